@@ -1,0 +1,99 @@
+// Package object is the interface to an object store: a cluster's MinIO server,
+// a user's S3 bucket or a folder.
+package object
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+)
+
+var (
+	// ErrNotFound means that the store answered, and has no such object.
+	ErrNotFound = errors.New("no such object")
+	// ErrChanged means that the object is no longer the version asked for.
+	ErrChanged = errors.New("the object has changed")
+)
+
+// A Store holds objects under keys. An object appears whole or not at all.
+// All methods may be called at once.
+type Store interface {
+	// Put stores data durably. It keeps no reference to data.
+	Put(ctx context.Context, key string, data []byte) error
+	// Create streams an object of unknown size, in bounded memory. It need not
+	// survive a power failure.
+	Create(ctx context.Context, key string) (Writer, error)
+	// Get opens part of an object. A missing object is reported here, not at
+	// the first read.
+	Get(ctx context.Context, key string, r Range) (io.ReadCloser, error)
+	// List yields the objects whose keys begin with prefix, in byte order.
+	List(ctx context.Context, prefix string) iter.Seq2[Info, error]
+	// Delete removes objects. A missing one is no error.
+	Delete(ctx context.Context, keys ...string) error
+}
+
+// A Writer is an object in the making. Abort after Commit does nothing.
+type Writer interface {
+	io.Writer
+	Commit() error
+	Abort()
+}
+
+// A Range selects bytes of an object. The zero Range is the whole.
+type Range struct {
+	Offset  int64
+	Length  int64  // 0 means to the end
+	Version string // if set, an Info.Version that the object must still have
+}
+
+// Info describes an object.
+type Info struct {
+	Key      string
+	Size     int64
+	Modified time.Time
+	Version  string // changes whenever the content does; empty in a folder
+}
+
+// A Presigner is a store that clients without credentials can reach directly.
+type Presigner interface {
+	// Presign returns a URL for one HTTP method, GET or PUT, on one key.
+	Presign(ctx context.Context, method, key string, valid time.Duration) (string, error)
+}
+
+// A Bucket is a user's S3 bucket, where output is staged as open uploads.
+type Bucket interface {
+	Store
+	// Stat describes one object.
+	Stat(ctx context.Context, key string) (Info, error)
+	// Stage opens an upload that stays invisible until Publish.
+	Stage(ctx context.Context, key string) (Stager, error)
+	// Publish completes an upload, from any process, any number of times.
+	Publish(ctx context.Context, u Upload) error
+	// Discard aborts an upload, of which Key and ID suffice. A missing one is no error.
+	Discard(ctx context.Context, u Upload) error
+}
+
+// A Stager writes an upload. Commit sends the last part and leaves it open.
+type Stager interface {
+	Writer
+	// Upload describes the upload so far.
+	Upload() Upload
+}
+
+// An Upload is an open multipart upload.
+type Upload struct {
+	Key   string   `json:"key"`
+	ID    string   `json:"id"`
+	ETags []string `json:"etags,omitempty"`
+	Size  int64    `json:"size"`
+}
+
+// A Site is one of the cluster's stores and where it stands.
+type Site struct {
+	Name string // unique and stable; holds no secret
+	Host string
+	Rack string
+	Store
+}

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Kind says whose move it is after an error.
+type Kind string
+
+// The kinds of error. Any other error is the operation's own failure.
+const (
+	Invalid     Kind = "invalid"     // the request is wrong; nothing was started
+	Conflict    Kind = "conflict"    // the output exists, or the job is in the wrong state
+	NotFound    Kind = "not_found"   // no such job
+	Unavailable Kind = "unavailable" // this coordinator is not leading; try again
+)
+
+// An Error is a refusal.
+type Error struct {
+	Kind    Kind
+	Field   string // of the spec, such as "steps[1].options.pattern"
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Field == "" {
+		return e.Message
+	}
+	return e.Field + ": " + e.Message
+}
+
+// Errorf returns a refusal. The field may be empty.
+func Errorf(kind Kind, field, format string, args ...any) error {
+	return &Error{Kind: kind, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// KindOf returns the kind of a refusal, or "" for any other error.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return ""
+}

@@ -1,0 +1,97 @@
+package api
+
+import "time"
+
+// A State is where a job stands.
+type State string
+
+// The states of a job.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Ended reports whether the job has stopped.
+func (s State) Ended() bool { return s != Queued && s != Running }
+
+// A Job is a job's status.
+type Job struct {
+	ID       string           `json:"id"`
+	Name     string           `json:"name"`
+	State    State            `json:"state" enum:"queued,running,succeeded,failed,cancelled"`
+	Error    string           `json:"error"`
+	Waiting  string           `json:"waiting,omitempty" doc:"What the job is waiting for."`
+	Partial  bool             `json:"partial,omitempty" doc:"Too many files were rejected; the rest are published."`
+	Tasks    Tasks            `json:"tasks"`
+	Locality Locality         `json:"locality"`
+	Rejects  int64            `json:"rejects"`
+	Counters map[string]int64 `json:"counters"`
+	Progress float64          `json:"progress" doc:"An estimate from 0 to 1."`
+
+	Outputs   []string  `json:"outputs"`
+	Stages    []Stage   `json:"stages,omitempty" doc:"Left out of lists."`
+	Submitted time.Time `json:"submitted"`
+	Started   time.Time `json:"started,omitzero" doc:"When the first attempt began."`
+	Ended     time.Time `json:"ended,omitzero"`
+}
+
+// Tasks counts the tasks of the stages planned so far.
+type Tasks struct {
+	Total       int `json:"total"`
+	Done        int `json:"done"`
+	Running     int `json:"running"`
+	Cached      int `json:"cached"`
+	Attempts    int `json:"attempts"`
+	Speculative int `json:"speculative"`
+}
+
+// Locality counts finished map tasks by how near they ran to their input.
+type Locality struct {
+	Host   int `json:"host"`
+	Rack   int `json:"rack"`
+	Remote int `json:"remote"`
+}
+
+// A Stage is the status of one stage of a job.
+type Stage struct {
+	Number int    `json:"number"`
+	Step   string `json:"step,omitempty"`
+	Name   string `json:"name"`
+	Round  int    `json:"round,omitempty"`
+	Total  int    `json:"total"`
+	Done   int    `json:"done"`
+}
+
+// An Attempt is one execution of a task.
+type Attempt struct {
+	Stage   int       `json:"stage"`
+	Task    int       `json:"task"`
+	Worker  string    `json:"worker"`
+	Host    string    `json:"host"`
+	Outcome string    `json:"outcome" doc:"running, succeeded, failed, fatal, starved, returned or lost."`
+	Backup  bool      `json:"backup,omitempty"`
+	Error   string    `json:"error,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// A Log is what one attempt logged.
+type Log struct {
+	Attempt
+	Text string `json:"text"`
+}
+
+// A Page asks for part of a list.
+type Page struct {
+	After string // the Next of the page before
+	Limit int    // 0 for the default
+}
+
+// A List is one page of a list.
+type List[T any] struct {
+	Items []T    `json:"items"`
+	Next  string `json:"next,omitempty" doc:"Pass as after to get the next page."`
+}

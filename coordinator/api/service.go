@@ -1,0 +1,67 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+)
+
+// Service is the job service: a coordinator in this process, or a client of one.
+type Service interface {
+	// Submit checks a spec and starts its job. Submitting again with the same
+	// non-empty key returns the same job.
+	Submit(ctx context.Context, spec Spec, key string) (Job, error)
+	Job(ctx context.Context, id string) (Job, error)
+	// Jobs lists jobs, newest first.
+	Jobs(ctx context.Context, page Page) (List[Job], error)
+	// Watch yields a job's status now and as it changes, until it has ended.
+	Watch(ctx context.Context, id string) iter.Seq2[Job, error]
+	Cancel(ctx context.Context, id string) (Job, error)
+	Resume(ctx context.Context, id string) (Job, error)
+	Attempts(ctx context.Context, id string, page Page) (List[Attempt], error)
+	// Logs lists the attempts that logged something or failed.
+	Logs(ctx context.Context, id string, page Page) (List[Log], error)
+	// Rejects lists the lines of _rejects.jsonl, so far.
+	Rejects(ctx context.Context, id string, page Page) (List[json.RawMessage], error)
+	Cluster(ctx context.Context) (Cluster, error)
+}
+
+// Cluster is the state of the stores, the workers and the queue.
+type Cluster struct {
+	Stores  []Store  `json:"stores"`
+	Workers []Worker `json:"workers"`
+	Queue   Queue    `json:"queue"`
+}
+
+// A Store is one of the cluster's stores.
+type Store struct {
+	Name     string `json:"name"`
+	Host     string `json:"host"`
+	Rack     string `json:"rack"`
+	Alive    bool   `json:"alive"`
+	Draining bool   `json:"draining,omitempty"`
+	Bytes    int64  `json:"bytes"`
+}
+
+// A Worker is a live worker.
+type Worker struct {
+	ID       string `json:"id"`
+	Host     string `json:"host"`
+	Platform string `json:"platform"`
+	Slots    int    `json:"slots"`
+	Running  int    `json:"running"`
+	Memory   int64  `json:"memory"`
+	State    string `json:"state" enum:"active,draining,resting"`
+}
+
+// Queue is the work in hand, as the coordinator counts it.
+type Queue struct {
+	Jobs        int     `json:"jobs" doc:"Jobs that have not ended."`
+	Waiting     int     `json:"waiting" doc:"Tasks that no worker has started."`
+	Running     int     `json:"running"`
+	TaskSeconds float64 `json:"task_seconds" doc:"The recent mean time of a task; 0 if unknown."`
+
+	// Totals since this coordinator took the lead.
+	Attempts map[string]int64 `json:"attempts" doc:"Ended attempts, by outcome."`
+	Ended    map[State]int64  `json:"ended" doc:"Ended jobs, by state."`
+}

@@ -1,0 +1,57 @@
+// Package api holds the types of Drover's HTTP API, and the interface that both
+// the coordinator and its client offer.
+package api
+
+import "example.com/drover/functions/mr"
+
+// A Spec describes a job: one step, or several under Steps.
+type Spec struct {
+	Step
+	Steps       []Step `json:"steps,omitempty" doc:"A pipeline. A step's input may name earlier steps."`
+	Priority    int    `json:"priority,omitempty" doc:"From -10 to 10. Each point doubles the job's share of the cluster."`
+	MaxAttempts int    `json:"max_attempts,omitempty" doc:"Failures of one task that fail the job; 4 by default."`
+	TaskTimeout string `json:"task_timeout,omitempty" doc:"How long a task may show no progress; 10m by default."`
+	NoCache     bool   `json:"no_cache,omitempty" doc:"Neither use nor keep cached map results."`
+	NoBackups   bool   `json:"no_backups,omitempty" doc:"Start no second attempt beside a straggler."`
+}
+
+// A Step runs one function.
+type Step struct {
+	Name     string         `json:"name,omitempty"`
+	Function string         `json:"function,omitempty"`
+	Input    []string       `json:"input,omitempty"`
+	Output   string         `json:"output,omitempty"`
+	Options  map[string]any `json:"options,omitempty" doc:"The function's flags."`
+
+	Reducers   int    `json:"reducers,omitempty"`
+	SplitSize  Size   `json:"split_size,omitempty"`
+	MaxRejects int64  `json:"max_rejects,omitempty"`
+	Encoding   string `json:"encoding,omitempty"`
+	Newline    string `json:"newline,omitempty" doc:"any (the default), or lf to keep CR as data."`
+	Compress   string `json:"compress,omitempty" doc:"gzip or zstd."`
+	AllowEmpty bool   `json:"allow_empty,omitempty"`
+	Overwrite  bool   `json:"overwrite,omitempty"`
+	Update     bool   `json:"update,omitempty"`
+
+	Files    []string          `json:"files,omitempty" doc:"LOCATION or LOCATION#NAME: files or folders for each task's folder."`
+	Archives []string          `json:"archives,omitempty" doc:"LOCATION#DIR: archives to unpack there."`
+	Env      map[string]string `json:"env,omitempty"`
+
+	Repeat *Repeat `json:"repeat,omitempty"`
+	Code   *Code   `json:"code,omitempty" doc:"A built Go function. The command line fills this in."`
+}
+
+// Repeat runs a step again on its own result, which takes the place of its
+// first input.
+type Repeat struct {
+	Max   int    `json:"max" doc:"The most rounds."`
+	Until string `json:"until,omitempty" doc:"A condition on a round's counter, such as changed == 0."`
+}
+
+// Code is a user's Go function, built and described by the client, because the
+// coordinator never runs it.
+type Code struct {
+	Function    mr.Function       `json:"function"`
+	Plan        mr.Plan           `json:"plan"`
+	Executables map[string]string `json:"executables" doc:"A location for each platform, such as linux-amd64."`
+}

@@ -1,0 +1,107 @@
+package mr
+
+import "io"
+
+// Input is the worker's side of a Read stage. Functions use it through [Task]
+// and [Piece]. Each method but NextPiece and NextDocument concerns the current
+// piece or document, and none may be called at the same time as another,
+// except that Reject may overlap the rest.
+type Input interface {
+	// NextPiece moves to the split's next piece, or returns io.EOF.
+	NextPiece() (Source, error)
+	// NextChunk returns the piece's next lines, or io.EOF. With beyond it goes
+	// on past the piece's end, as far as the end of the file.
+	NextChunk(beyond bool) (Chunk, error)
+	// Head returns the first lines of the piece's file, decoded as chunks are:
+	// at least n bytes, unless the file is shorter.
+	Head(n int) ([]byte, error)
+	// Transition records a scan's result for the piece.
+	Transition(next []uint8) error
+	// Reject lists a bad record, line being its index within the piece. The
+	// error is nil if the task may go on; otherwise it names file and position.
+	Reject(line int64, record []byte, reason string) error
+	// Position describes a line of the piece for a message: "a.txt line 7".
+	Position(line int64) string
+
+	// NextDocument moves to the split's next document, or returns io.EOF.
+	NextDocument() (DocumentInfo, error)
+	// DocumentFile returns the path of a local file, not to be changed, that
+	// holds the document's file i until the document is finished.
+	DocumentFile(i int) (string, error)
+	// WriteDocument appends to the document's output.
+	WriteDocument(p []byte) (int, error)
+	// FinishDocument keeps the output or, if the outcome has a reason,
+	// discards it and lists the document as rejected.
+	FinishDocument(Outcome) error
+}
+
+// A Source says where a piece comes from.
+type Source struct {
+	Path   string // the file's location, as users would write it
+	Input  int    // which INPUT argument it belongs to
+	Offset int64  // the piece holds the lines that start in this range of the file
+	Length int64
+	State  uint8 // at the piece's first line, by the scan stage; 0 at the start of a file
+}
+
+// ChunkSlack is the spare capacity after a chunk's data, so that vector loads
+// may run past the last line.
+const ChunkSlack = 64
+
+// A Chunk is a run of whole lines, each ended by one LF.
+type Chunk struct {
+	Data []byte // valid, and the function's to change, until the next chunk is asked for
+	Line int64  // how many lines of the piece came before
+}
+
+// DocumentInfo describes the input of one output file.
+type DocumentInfo struct {
+	Name   string            // the output's path within the output folder
+	Files  []FileInfo        // in order
+	Fields map[string]string // a manifest's other columns, such as "title"
+}
+
+// FileInfo describes one input file of a document.
+type FileInfo struct {
+	Name string // relative to its INPUT argument
+	Path string // its location, as users would write it
+	Size int64
+}
+
+// An Outcome is what _manifest.jsonl or _rejects.jsonl says of a document.
+type Outcome struct {
+	Pages   int
+	Repairs []string
+	Reason  string // why the document is rejected
+	File    int    // the file at fault
+}
+
+// Records is a stream of records in key order.
+type Records interface {
+	// Next returns the next record, valid until the following call. At the end,
+	// or after an error, ok is false.
+	Next() (key, value []byte, ok bool)
+	Err() error
+}
+
+// Engine is the executor's side of a task. Functions use it through [Task].
+// Emit, EmitTo and Write may overlap reading, but not one another; Count and Log
+// may be called at any time.
+type Engine interface {
+	// Emit copies a record to the stage's output. In a plan's last stage it
+	// writes the line "key TAB value", or "key" if the value is nil. A failure
+	// is kept, and ends the task at its next read.
+	Emit(key, value []byte)
+	// EmitTo is Emit with the partition chosen by the caller.
+	EmitTo(partition int, key, value []byte)
+	// Write appends bytes to the part that a task of the last stage writes.
+	io.Writer
+	// Records returns a From stage's input.
+	Records() Records
+	// Side returns all the output of a side stage.
+	Side(stage string) Records
+	// Count adds to a counter.
+	Count(name string, n int64)
+	// Log is the attempt's log. Writing to it, even nothing, shows progress.
+	Log() io.Writer
+}

@@ -1,0 +1,94 @@
+package mr
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// Info tells a task about itself.
+type Info struct {
+	Job        string
+	Attempt    string
+	Stage      string
+	Round      int // of a loop, from 0
+	Index      int // of this task within its stage
+	Tasks      int // in the stage; a pure function's output may not depend on it or, in a Read stage, on Index
+	Partitions int // that the task emits to; 0 in the last stage
+
+	// Totals holds the counters of the finished stages named in From and Side.
+	Totals map[string]int64
+
+	Dir    string   // a private folder that holds the shipped files
+	Env    []string // for child processes: K=V, without the cluster's credentials
+	Memory int64    // the attempt's budget, in bytes; the function may hold a quarter of it
+}
+
+// A Task is one attempt at a stage's work.
+type Task struct {
+	Info
+	Engine
+	ctx   context.Context
+	input Input
+}
+
+// NewTask is for the executor.
+func NewTask(ctx context.Context, info Info, input Input, engine Engine) *Task {
+	return &Task{Info: info, Engine: engine, ctx: ctx, input: input}
+}
+
+// Context ends when the attempt is cancelled or times out.
+func (t *Task) Context() context.Context { return t.ctx }
+
+// A Piece is the part of one file that lies in a task's split.
+type Piece struct {
+	Source
+	input Input
+}
+
+// Pieces calls fn for each piece of the task's split, in order.
+func (t *Task) Pieces(fn func(*Piece) error) error {
+	return drain(t.input.NextPiece, func(s Source) error { return fn(&Piece{s, t.input}) })
+}
+
+// Chunks calls fn for each chunk of the piece.
+func (p *Piece) Chunks(fn func(Chunk) error) error {
+	return drain(func() (Chunk, error) { return p.input.NextChunk(false) }, fn)
+}
+
+// Beyond returns lines that follow the piece, for a record that runs past its
+// end, or io.EOF at the end of the file.
+func (p *Piece) Beyond() (Chunk, error) { return p.input.NextChunk(true) }
+
+// Head returns the first lines of the piece's file: at least n bytes, unless
+// the file is shorter.
+func (p *Piece) Head(n int) ([]byte, error) { return p.input.Head(n) }
+
+// Transition gives a scan stage's result: a parser in state s at the piece's
+// first line is in state next[s] after its last.
+func (p *Piece) Transition(next ...uint8) error { return p.input.Transition(next) }
+
+// Reject lists the record at a line of the piece as bad. If the job allows no
+// more rejects it returns an error, which the function should return.
+func (p *Piece) Reject(line int64, record []byte, reason error) error {
+	return p.input.Reject(line, record, reason.Error())
+}
+
+// Position names the file and place of a line of the piece.
+func (p *Piece) Position(line int64) string { return p.input.Position(line) }
+
+// drain passes each value of next to fn, until io.EOF or an error.
+func drain[T any](next func() (T, error), fn func(T) error) error {
+	for {
+		v, err := next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = fn(v)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,42 @@
+// Package executor runs one attempt: records, function, combine, sort, spill
+// and merge. It sees only readers, writers, a scratch folder and a memory
+// budget, and needs only the standard library and the SDK.
+package executor
+
+import (
+	"io"
+
+	"example.com/drover/functions/mr"
+)
+
+// An Attempt is the work to do. The stage to run is Info.Stage.
+type Attempt struct {
+	Setup   mr.Setup
+	Info    mr.Info
+	Scratch string // an empty folder for spills, which the caller removes
+
+	// Runs lists, for each stage in From or Side, how many runs the host has
+	// for this task. FromStages is From as it applies to this round of a loop.
+	Runs       map[string]int
+	FromStages []string
+}
+
+// A Host gives an attempt its input and takes its output. The bytes of a run
+// are the executor's own format; the host stores and checks them.
+type Host interface {
+	mr.Input
+
+	// OpenRun opens what task i of an earlier stage emitted for this task.
+	OpenRun(stage string, i int) (io.ReadCloser, error)
+
+	// WriteRun appends to the run of a partition. Partitions come in ascending
+	// order, and empty ones are left out.
+	WriteRun(partition int, p []byte) error
+
+	// WriteOutput appends to the part of a task of the last stage.
+	WriteOutput(p []byte) error
+
+	// Log is the attempt's log. Writing to it, even nothing, shows progress.
+	// It may be used at any time.
+	Log() io.Writer
+}

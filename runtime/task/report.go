@@ -1,0 +1,82 @@
+package task
+
+import "time"
+
+// An Attempt is one execution of a task. A redelivery is a new attempt.
+type Attempt struct {
+	ID     string `json:"id"`
+	Task   ID     `json:"task"`
+	Ticket uint64 `json:"ticket"`
+	Worker string `json:"worker"`
+	Host   string `json:"host"`
+	Alone  bool   `json:"alone,omitempty"`
+}
+
+// An Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes of an attempt.
+const (
+	Succeeded Outcome = "succeeded"
+	// Failed attempts count towards --max-attempts.
+	Failed Outcome = "failed"
+	// Fatal is a failure that another attempt would repeat: a bad record, a
+	// corrupt archive, an input that has changed.
+	Fatal Outcome = "fatal"
+	// Starved attempts could not read the output of Report.Missing.
+	Starved Outcome = "starved"
+	// Returned attempts were handed back by a draining worker, or cancelled.
+	Returned Outcome = "returned"
+	// Lost is the coordinator's verdict on an attempt whose worker vanished.
+	Lost Outcome = "lost"
+)
+
+// A Report ends an attempt. The worker publishes it durably, then acks the task.
+type Report struct {
+	Attempt Attempt       `json:"attempt"`
+	Outcome Outcome       `json:"outcome"`
+	Error   string        `json:"error,omitempty"` // one line: the input, the position and the function's own words
+	Took    time.Duration `json:"took"`
+	Log     Blob          `json:"log,omitzero"`
+
+	// Missing is the task whose output could not be read, and MissingKey its Run.Key.
+	Missing    ID     `json:"missing,omitzero"`
+	MissingKey string `json:"missing_key,omitempty"`
+
+	Output   Run              `json:"output,omitzero"`
+	Staged   Blob             `json:"staged,omitzero"`   // files for the output package to publish or discard
+	Manifest Blob             `json:"manifest,omitzero"` // lines for _manifest.jsonl
+	Rejects  Blob             `json:"rejects,omitzero"`  // lines for _rejects.jsonl
+	Rejected int64            `json:"rejected,omitempty"`
+	Counters map[string]int64 `json:"counters,omitempty"`
+
+	// Transitions has a scan's result for each piece of the split.
+	Transitions [][]uint8 `json:"transitions,omitempty"`
+}
+
+// SharedLane serves the workers whose host has no store.
+const SharedLane = ""
+
+// A Heartbeat says that a worker is alive and what it is doing. It is sent at
+// every interval, and at once when the worker starts, drains, leaves or is asked.
+type Heartbeat struct {
+	Worker   string `json:"worker"`
+	Host     string `json:"host"`
+	Lane     string `json:"lane"` // the host, if it has a store
+	Slots    int    `json:"slots"`
+	Memory   int64  `json:"memory"`
+	Platform string `json:"platform"` // GOOS-GOARCH
+	Draining bool   `json:"draining,omitempty"`
+	Gone     bool   `json:"gone,omitempty"`
+
+	// Running lists attempts from their start until their report is stored.
+	Running []Attempt `json:"running,omitempty"`
+}
+
+// An Order goes from the coordinator to a worker. Orders may be lost; the
+// coordinator repeats them as long as heartbeats call for it.
+type Order struct {
+	Cancel []string      `json:"cancel,omitempty"` // attempt ids
+	Rest   time.Duration `json:"rest,omitempty"`   // take no task for this long
+	Beat   bool          `json:"beat,omitempty"`   // send a heartbeat now
+}

@@ -1,0 +1,129 @@
+// Package task holds the messages between the coordinator and its workers.
+package task
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/drover/functions/mr"
+)
+
+// An ID names a task. A stage that is voided and planned again gets a new
+// number, so the number is also the stage's generation.
+type ID struct {
+	Job   string `json:"job"`
+	Stage int    `json:"stage"`
+	Index int    `json:"index"`
+}
+
+func (id ID) String() string { return fmt.Sprintf("%s/%d/%d", id.Job, id.Stage, id.Index) }
+
+// A Task is the message that a worker takes from its lane.
+type Task struct {
+	ID     ID     `json:"id"`
+	Ticket uint64 `json:"ticket"` // names this publication of the task
+	Stage  *Stage `json:"stage"`
+
+	// Split is a Read stage's input: an encoded input.Split.
+	Split Blob `json:"split,omitzero"`
+	// States has the mr.Source.State of each piece of the split; missing ones are 0.
+	States []uint8 `json:"states,omitempty"`
+	// Upstream is, in place of Split, the text that a task of an earlier step wrote.
+	Upstream *Upstream `json:"upstream,omitempty"`
+
+	// From and Side name the outputs of earlier stages. The task reads
+	// partition ID.Index of each From output, and partition 0 of each Side one.
+	From []Dataset `json:"from,omitempty"`
+	Side []Dataset `json:"side,omitempty"`
+
+	// Cache stores the output where it outlives the job.
+	Cache bool `json:"cache,omitempty"`
+	// Alone runs the task with nothing beside it: it is suspected of killing workers.
+	Alone bool `json:"alone,omitempty"`
+}
+
+// A Stage holds what the tasks of one stage share.
+type Stage struct {
+	Function string   `json:"function"`
+	Setup    mr.Setup `json:"setup"`
+	Name     string   `json:"name"`
+	Round    int      `json:"round,omitempty"`
+	Tasks    int      `json:"tasks"`
+
+	// Code is an encoded input.Shipment holding a user's Go function, one
+	// executable for each platform, named GOOS-GOARCH. Built-ins have none.
+	Code Blob `json:"code,omitzero"`
+	// Files is an encoded input.Shipment: what --file and --archive named.
+	Files Blob     `json:"files,omitzero"`
+	Env   []string `json:"env,omitempty"`
+
+	Totals map[string]int64 `json:"totals,omitempty"`
+	Text   Text             `json:"text,omitzero"`
+	Sample bool             `json:"sample,omitempty"` // read only windows of an Upstream
+
+	// Partitions is how many the tasks emit to. It is 0 in a step's last stage,
+	// whose tasks stage a part at Output or, if that is nil, store their text
+	// for later steps as partition 0 of Report.Output.
+	Partitions int     `json:"partitions,omitempty"`
+	Output     *Output `json:"output,omitempty"`
+
+	MaxRejects int64         `json:"max_rejects,omitempty"`
+	Timeout    time.Duration `json:"timeout"`          // without progress
+	Memory     int64         `json:"memory,omitempty"` // the least that a task needs
+	Inline     int           `json:"inline,omitempty"` // the most bytes that a report may carry in each Blob or Run
+}
+
+// Text says how input bytes become lines.
+type Text struct {
+	Encoding string `json:"encoding,omitempty"`
+	KeepCR   bool   `json:"keep_cr,omitempty"` // --newline lf
+}
+
+// Output is where a step's result goes.
+type Output struct {
+	Job         string `json:"job"`
+	Location    string `json:"location"`
+	PartPrefix  string `json:"part_prefix,omitempty"`
+	Compression string `json:"compression,omitempty"` // "gzip" or "zstd"
+	Overwrite   bool   `json:"overwrite,omitempty"`
+	Update      bool   `json:"update,omitempty"`
+	PerFile     bool   `json:"per_file,omitempty"`
+}
+
+// A Dataset is the output of every task of one stage.
+type Dataset struct {
+	Stage int    `json:"stage"`
+	Name  string `json:"name"` // of the stage, within its plan
+	Runs  Blob   `json:"runs"` // an encoded []Run, by task index
+}
+
+// Upstream is one part of an earlier step's result.
+type Upstream struct {
+	Task  ID     `json:"task"`
+	Run   Run    `json:"run"`
+	Path  string `json:"path"`  // for messages
+	Input int    `json:"input"` // which of this step's inputs it belongs to
+}
+
+// A Run is one attempt's output: an indexed, checksummed object on one store
+// or, if small, the same bytes inline. With neither, every partition is empty.
+type Run struct {
+	Store  string `json:"store,omitempty"`
+	Key    string `json:"key,omitempty"`
+	Data   []byte `json:"data,omitempty"`
+	Size   int64  `json:"size,omitempty"`
+	Digest uint64 `json:"digest,omitempty"` // equal for equal content, wherever it is kept
+}
+
+// A Blob is a few bytes inline, or a range of an object kept on several stores.
+type Blob struct {
+	Data   []byte   `json:"data,omitempty"`
+	Stores []string `json:"stores,omitempty"`
+	Key    string   `json:"key,omitempty"`
+	Offset int64    `json:"offset,omitempty"`
+	Size   int64    `json:"size,omitempty"`
+	Sum    uint64   `json:"sum,omitempty"`
+}
+
+// IsZero reports whether the blob is empty.
+func (b Blob) IsZero() bool { return len(b.Data) == 0 && b.Size == 0 }
