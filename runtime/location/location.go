@@ -1,0 +1,138 @@
+// Package location names, lists and reads files in the three places where users
+// keep them: local folders, dfs:// and s3://.
+package location
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// A Kind is one of the places where files are kept.
+type Kind uint8
+
+// The kinds of location.
+const (
+	Local Kind = iota
+	DFS
+	S3
+)
+
+// A Location is a file, a folder or a glob.
+type Location struct {
+	Kind   Kind   `json:"kind,omitempty"`
+	Bucket string `json:"bucket,omitempty"`
+	Path   string `json:"path"` // begins with a slash, and ends with none unless it is the root
+}
+
+// A Refusal is an error that the user must mend before a job can start: a
+// missing input, say, or an output that exists.
+type Refusal struct {
+	Message  string
+	Conflict bool // the output exists, or another job is writing it
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Refusef returns a Refusal that is no conflict.
+func Refusef(format string, args ...any) error {
+	return &Refusal{Message: fmt.Sprintf(format, args...)}
+}
+
+// IsRefusal reports whether err is or wraps a Refusal.
+func IsRefusal(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
+}
+
+// Parse reads a location as users write it. Nothing in it is an escape: "%20"
+// and "?" are part of the name. A local path is made absolute.
+func Parse(s string) (Location, error) {
+	if s == "" || strings.ContainsRune(s, 0) {
+		return Location{}, Refusef("%q is not a location", s)
+	}
+	scheme, rest, ok := strings.Cut(s, "://")
+	if !ok || strings.ContainsAny(scheme, "/ ") {
+		abs, err := filepath.Abs(s)
+		return Location{Path: abs}, err
+	}
+	host, name, _ := strings.Cut(rest, "/")
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "s3" && host == "":
+		return Location{}, Refusef("%s names no bucket: write s3://BUCKET/PREFIX", s)
+	case scheme == "s3":
+		return Location{Kind: S3, Bucket: host, Path: "/" + strings.TrimRight(name, "/")}, nil
+	case scheme != "dfs" && scheme != "file":
+		return Location{}, Refusef("%s is not a local path, dfs:///PATH or s3://BUCKET/PREFIX", s)
+	case host != "":
+		return Location{}, Refusef("%s needs three slashes: %s:///%s", s, scheme, rest)
+	case scheme == "dfs":
+		return Location{Kind: DFS, Path: path.Clean("/" + name)}, nil
+	}
+	return Location{Path: path.Clean("/" + name)}, nil
+}
+
+func (l Location) String() string {
+	switch l.Kind {
+	case DFS:
+		return "dfs://" + l.Path
+	case S3:
+		return "s3://" + l.Bucket + l.Path
+	}
+	return l.Path
+}
+
+// Join returns the location of a relative name within l.
+func (l Location) Join(name string) Location {
+	if name != "" {
+		l.Path = l.prefix() + name
+	}
+	return l
+}
+
+// Split returns the folder that holds l, and l's name in it.
+func (l Location) Split() (Location, string) {
+	i := strings.LastIndexByte(l.Path, '/')
+	name := l.Path[i+1:]
+	l.Path = l.Path[:max(i, 1)]
+	return l, name
+}
+
+// Key is the object key of an S3 location.
+func (l Location) Key() string { return l.Path[1:] }
+
+// prefix is what the paths within l begin with.
+func (l Location) prefix() string { return strings.TrimSuffix(l.Path, "/") + "/" }
+
+// Holds reports whether other is l or lies within it, going by their names alone.
+func (l Location) Holds(other Location) bool {
+	return l.Kind == other.Kind && l.Bucket == other.Bucket && strings.HasPrefix(other.prefix(), l.prefix())
+}
+
+// Real returns l with the symbolic links in its existing part resolved.
+func (l Location) Real() Location {
+	if l.Kind != Local || l.Path == "/" {
+		return l
+	}
+	if real, err := filepath.EvalSymlinks(l.Path); err == nil {
+		return Location{Path: real}
+	}
+	dir, name := l.Split()
+	return dir.Real().Join(name)
+}
+
+// Overlap reports whether a job that reads in, which may be a glob, could meet
+// files in the folder out, or the other way round. It sees through symbolic links.
+func Overlap(in, out Location) bool {
+	in, out = in.Real(), out.Real()
+	if in.Holds(out) || out.Holds(in) {
+		return true
+	}
+	root, pattern := in.glob()
+	if pattern == "" || !root.Holds(out) {
+		return false
+	}
+	return pattern.reaches(strings.TrimPrefix(out.Path, root.prefix()))
+}
