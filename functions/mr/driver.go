@@ -85,20 +85,28 @@ type Records interface {
 }
 
 // Engine is the executor's side of a task. Functions use it through [Task].
-// Emit, EmitTo and Write may overlap reading, but not one another; Count and Log
-// may be called at any time.
+// Emitting and writing may overlap reading, but not one another; Count and Log
+// may be called at any time. Nothing may be used once the stage's Run returns.
 type Engine interface {
 	// Emit copies a record to the stage's output. In a plan's last stage it
 	// writes the line "key TAB value", or "key" if the value is nil. A failure
 	// is kept, and ends the task at its next read.
 	Emit(key, value []byte)
-	// EmitTo is Emit with the partition chosen by the caller.
+	// EmitInt emits n as [AppendInt] encodes it or, in a plan's last stage, in
+	// decimal.
+	EmitInt(key []byte, n int64)
+	// EmitTo is Emit with the partition chosen by the caller. It fails in a
+	// stage with Fold or Combine.
 	EmitTo(partition int, key, value []byte)
+	// PartitionBy replaces the stage's Partition. Call it before emitting.
+	PartitionBy(partition func(key []byte, n int) int)
 	// Write appends bytes to the part that a task of the last stage writes.
 	io.Writer
 	// Records returns a From stage's input.
 	Records() Records
-	// Side returns all the output of a side stage.
+	// Grouping returns the Group of the stage that emitted Records, or nil.
+	Grouping() func(key []byte) []byte
+	// Side returns all the output of a side stage, anew at each call.
 	Side(stage string) Records
 	// Count adds to a counter.
 	Count(name string, n int64)

@@ -61,7 +61,8 @@ type Stage struct {
 
 	// Combine shrinks emitted records before they are shuffled. It reads sorted
 	// records as a From stage does, emits in their place, and may run any
-	// number of times. A stage has Fold or Combine, not both.
+	// number of times. What it emits is partitioned and sorted afresh. A stage
+	// has Fold or Combine, not both.
 	Combine func(*Task) error `json:"-"`
 }
 
@@ -116,10 +117,4 @@ type Loop struct {
 	// Counter, if set, ends the loop after a round whose total is at most AtMost.
 	Counter string `json:"counter,omitempty"`
 	AtMost  int64  `json:"at_most,omitempty"`
-}
-
-// A Fold combines two values of one key. It must be associative and commutative.
-type Fold struct {
-	// Merge returns the combination of acc and value, and may build it in acc.
-	Merge func(acc, value []byte) []byte
 }

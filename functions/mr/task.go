@@ -19,22 +19,24 @@ type Info struct {
 	// Totals holds the counters of the finished stages named in From and Side.
 	Totals map[string]int64
 
-	Dir    string   // a private folder that holds the shipped files
-	Env    []string // for child processes: K=V, without the cluster's credentials
-	Memory int64    // the attempt's budget, in bytes; the function may hold a quarter of it
+	Dir     string   // a private folder that holds the shipped files
+	Scratch string   // an empty folder for temporary files, removed after the attempt
+	Env     []string // for child processes: K=V, without the cluster's credentials
+	Memory  int64    // the attempt's budget, in bytes; the function may hold a quarter of it
 }
 
 // A Task is one attempt at a stage's work.
 type Task struct {
 	Info
 	Engine
-	ctx   context.Context
-	input Input
+	Options Options
+	ctx     context.Context
+	input   Input
 }
 
 // NewTask is for the executor.
-func NewTask(ctx context.Context, info Info, input Input, engine Engine) *Task {
-	return &Task{Info: info, Engine: engine, ctx: ctx, input: input}
+func NewTask(ctx context.Context, info Info, options Options, input Input, engine Engine) *Task {
+	return &Task{Info: info, Engine: engine, Options: options, ctx: ctx, input: input}
 }
 
 // Context ends when the attempt is cancelled or times out.

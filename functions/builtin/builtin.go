@@ -1,0 +1,30 @@
+// Package builtin lists the functions that come with Drover.
+package builtin
+
+import (
+	"example.com/drover/functions/grep"
+	"example.com/drover/functions/linecount"
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/sort"
+	"example.com/drover/functions/wordcount"
+)
+
+// All returns the built-in functions, in the order that help lists them.
+func All() []*mr.Function {
+	return []*mr.Function{
+		linecount.Function,
+		wordcount.Function,
+		grep.Function,
+		sort.Function,
+	}
+}
+
+// Find returns the built-in function of that name, or nil.
+func Find(name string) *mr.Function {
+	for _, fn := range All() {
+		if fn.Name == name {
+			return fn
+		}
+	}
+	return nil
+}

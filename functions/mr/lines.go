@@ -1,0 +1,50 @@
+package mr
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+)
+
+// Chunks calls fn for each chunk of the task's split.
+func (t *Task) Chunks(fn func(Chunk) error) error {
+	return t.Pieces(func(p *Piece) error { return p.Chunks(fn) })
+}
+
+// Lines calls [Piece.Lines] for each piece of the task's split.
+func (t *Task) Lines(fn func(line []byte) error) error {
+	return t.Pieces(func(p *Piece) error { return p.Lines(fn) })
+}
+
+// Lines calls fn for each line, without its line end. The line is valid during
+// the call. An error made by [Bad] rejects the line; any other ends the task,
+// and gains the file and position.
+func (p *Piece) Lines(fn func(line []byte) error) error {
+	return p.Chunks(func(c Chunk) error {
+		for data, n := c.Data, c.Line; len(data) > 0; n++ {
+			end := bytes.IndexByte(data, '\n')
+			if err := fn(data[:end:end]); err != nil {
+				if err := p.blame(n, data[:end], err); err != nil {
+					return err
+				}
+			}
+			data = data[end+1:]
+		}
+		return nil
+	})
+}
+
+func (p *Piece) blame(line int64, record []byte, err error) error {
+	if errors.As(err, new(badError)) {
+		return p.Reject(line, record, err)
+	}
+	return fmt.Errorf("%s: %w", p.Position(line), err)
+}
+
+// Words yields the parts of text between spaces, tabs, form feeds and line ends.
+func Words(text []byte) iter.Seq[[]byte] {
+	return bytes.FieldsFuncSeq(text, func(r rune) bool {
+		return r == ' ' || r == '\t' || r == '\f' || r == '\n' || r == '\r'
+	})
+}

@@ -1,0 +1,165 @@
+// Package sort orders lines as GNU sort does with LC_ALL=C.
+package sort
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"example.com/drover/functions/mr"
+)
+
+// Function writes parts that are in order when joined in name order.
+var Function = &mr.Function{
+	Name: "sort", Summary: "Sort the lines", Plan: plan,
+	Options: []mr.Option{
+		{Name: "key", Type: mr.Int, Help: "sort by this field, counted from 1, instead of the whole line"},
+		{Name: "separator", Type: mr.String, Help: `the character between fields (\t for a tab); without it, each field starts with its blanks`},
+		{Name: "numeric", Type: mr.Bool, Help: "compare decimal numbers"},
+		{Name: "reverse", Type: mr.Bool, Help: "put the greatest first"},
+		{Name: "unique", Type: mr.Bool, Help: "keep only the first line of each key"},
+	},
+}
+
+// oneTaskBytes is an input so small that sampling it costs more than it saves.
+const oneTaskBytes = 4 << 20
+
+func plan(s mr.Setup) (*mr.Plan, error) {
+	o, err := newOrder(s.Options)
+	if err != nil {
+		return nil, err
+	}
+	stages := []mr.Stage{{Name: "map", Read: &mr.Read{}, Run: o.emit}}
+	reduce := mr.Stage{Name: "reduce", From: []string{"map"}, Run: o.write}
+	if s.Reducers == 1 || s.Reducers == 0 && small(s.InputBytes) {
+		reduce.Tasks = 1
+	} else {
+		stages = mr.ByRange(stages[0])
+	}
+	return &mr.Plan{Pure: true, Stages: append(stages, reduce)}, nil
+}
+
+func small(inputs []int64) bool {
+	var total int64
+	for _, size := range inputs {
+		if size < 0 {
+			return false
+		}
+		total += size
+	}
+	return total <= oneTaskBytes
+}
+
+// An order turns lines into records and back. Lines with equal keys are ordered
+// by all their bytes, so the line ends the record's key. Under --unique the
+// first in the input wins instead, so the line is the value.
+type order struct {
+	field                    int
+	separator                []byte
+	numeric, reverse, unique bool
+}
+
+func newOrder(options mr.Options) (*order, error) {
+	o := &order{
+		field: options.Int("key"), separator: []byte(options.String("separator")),
+		numeric: options.Bool("numeric"), reverse: options.Bool("reverse"), unique: options.Bool("unique"),
+	}
+	if string(o.separator) == `\t` {
+		o.separator = []byte("\t")
+	}
+	switch {
+	case options.Has("key") && o.field < 1:
+		return nil, fmt.Errorf("--key is %d, but fields are counted from 1", o.field)
+	case options.Has("separator") && len(bytes.Runes(o.separator)) != 1:
+		return nil, fmt.Errorf("--separator must be one character, not %q", o.separator)
+	}
+	return o, nil
+}
+
+func (o *order) keyed() bool { return o.field > 0 || o.numeric }
+
+func (o *order) emit(t *mr.Task) error {
+	if !o.keyed() && !o.reverse {
+		return t.Lines(func(line []byte) error {
+			t.Emit(line, nil)
+			return nil
+		})
+	}
+	var key, value []byte
+	return t.Lines(func(line []byte) error {
+		switch key = key[:0]; {
+		case o.numeric:
+			key = mr.AppendDecimal(key, o.cut(line))
+		case o.keyed():
+			key = mr.AppendString(key, o.cut(line))
+		}
+		if o.keyed() && o.unique {
+			value = line
+		} else {
+			value = binary.AppendUvarint(value[:0], uint64(len(key))) // where the line starts
+			key = mr.AppendString(key, line)
+		}
+		if o.reverse {
+			mr.Reverse(key)
+		}
+		t.Emit(key, value)
+		return nil
+	})
+}
+
+// cut returns the line's key field, which is empty if the line is too short.
+func (o *order) cut(line []byte) []byte {
+	field := line
+	for range o.field {
+		if len(line) == 0 {
+			return nil
+		}
+		if len(o.separator) > 0 {
+			field, line, _ = bytes.Cut(line, o.separator)
+			continue
+		}
+		n := 0
+		for n < len(line) && blank(line[n]) {
+			n++
+		}
+		for n < len(line) && !blank(line[n]) {
+			n++
+		}
+		field, line = line[:n], line[n:]
+	}
+	return field
+}
+
+func blank(c byte) bool { return c == ' ' || c == '\t' }
+
+func (o *order) write(t *mr.Task) error {
+	var encoded []byte
+	writeLine := func(key, value []byte) {
+		switch {
+		case o.keyed() && o.unique:
+			key = value
+		case o.keyed() || o.reverse:
+			start, _ := binary.Uvarint(value)
+			encoded = append(encoded[:0], key[start:]...)
+			if o.reverse {
+				mr.Reverse(encoded)
+			}
+			key, _ = mr.CutString(encoded)
+		}
+		t.Emit(key, nil)
+	}
+	if o.unique {
+		return t.Groups(func(g *mr.Group) error {
+			for key, value := range g.Records() {
+				writeLine(key, value)
+				break
+			}
+			return nil
+		})
+	}
+	records := t.Records()
+	for key, value, ok := records.Next(); ok; key, value, ok = records.Next() {
+		writeLine(key, value)
+	}
+	return records.Err()
+}
