@@ -1,0 +1,92 @@
+package blocks
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"slices"
+)
+
+// A stored block is a header, then chunks, each followed by its checksum. The
+// checksum also covers the block's id and the chunk's place, so that a replica
+// that is swapped, shuffled or cut short fails too.
+const (
+	header    = "DRVB\x00\x00\x00\x01"
+	chunkSize = 64 << 10
+	sumSize   = 4
+	frameSize = chunkSize + sumSize
+)
+
+// ErrCorrupt means that a replica's bytes are not those that were written.
+var ErrCorrupt = errors.New("bad checksum")
+
+func chunks(size int64) int64 { return (size + chunkSize - 1) / chunkSize }
+
+// StoredSize returns the size of a replica that holds size bytes of data.
+func StoredSize(size int64) int64 { return int64(len(header)) + size + sumSize*chunks(size) }
+
+func frameOffset(index int64) int64 { return int64(len(header)) + index*frameSize }
+
+// A summer computes the checksums of one block's chunks.
+type summer struct {
+	table *crc32.Table
+	place [len(ID{}) + 5]byte
+}
+
+func newSummer(id ID) *summer {
+	s := &summer{table: crc32.MakeTable(crc32.Castagnoli)}
+	copy(s.place[:], id[:])
+	return s
+}
+
+func (s *summer) sum(chunk []byte, index int64, last bool) uint32 {
+	binary.BigEndian.PutUint32(s.place[len(ID{}):], uint32(index))
+	s.place[len(s.place)-1] = 0
+	if last {
+		s.place[len(s.place)-1] = 1
+	}
+	return crc32.Update(crc32.Checksum(s.place[:], s.table), s.table, chunk)
+}
+
+// open returns the data of a frame: a chunk and its checksum.
+func (s *summer) open(frame []byte, index int64, last bool) ([]byte, error) {
+	n := len(frame) - sumSize
+	if n <= 0 || s.sum(frame[:n], index, last) != binary.BigEndian.Uint32(frame[n:]) {
+		return nil, ErrCorrupt
+	}
+	return frame[:n], nil
+}
+
+// encode turns data into a replica, in place if its capacity allows.
+func encode(id ID, data []byte) []byte {
+	size := int64(len(data))
+	stored := slices.Grow(data, int(StoredSize(size)-size))[:StoredSize(size)]
+	s := newSummer(id)
+	for i := chunks(size) - 1; i >= 0; i-- {
+		frame := stored[frameOffset(i):]
+		n := copy(frame, stored[i*chunkSize:min(size, (i+1)*chunkSize)])
+		binary.BigEndian.PutUint32(frame[n:], s.sum(frame[:n], i, i == chunks(size)-1))
+	}
+	copy(stored, header)
+	return stored
+}
+
+// verify checks a whole replica, and passes its data to each, chunk by chunk.
+func verify(id ID, stored []byte, each func([]byte)) error {
+	rest, ok := bytes.CutPrefix(stored, []byte(header))
+	if !ok || len(rest) == 0 {
+		return ErrCorrupt
+	}
+	s := newSummer(id)
+	for i := int64(0); len(rest) > 0; i++ {
+		n := min(len(rest), frameSize)
+		chunk, err := s.open(rest[:n], i, n == len(rest))
+		if err != nil {
+			return err
+		}
+		each(chunk)
+		rest = rest[n:]
+	}
+	return nil
+}
