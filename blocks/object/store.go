@@ -41,7 +41,8 @@ type Writer interface {
 	Abort()
 }
 
-// A Range selects bytes of an object. The zero Range is the whole.
+// A Range selects bytes of an object. The zero Range is the whole, and what
+// lies past the object's end is left out.
 type Range struct {
 	Offset  int64
 	Length  int64  // 0 means to the end
@@ -86,6 +87,7 @@ type Stager interface {
 type Upload struct {
 	Key   string   `json:"key"`
 	ID    string   `json:"id"`
+	Mark  string   `json:"mark,omitempty"` // in the object's metadata: tells it from any other at Key
 	ETags []string `json:"etags,omitempty"`
 	Size  int64    `json:"size"`
 }

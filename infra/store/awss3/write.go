@@ -1,0 +1,115 @@
+package awss3
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/blocks/object"
+	"example.com/drover/infra/store/internal/remote"
+)
+
+const (
+	// markField is the metadata field that holds [object.Upload.Mark].
+	markField     = "drover-upload"
+	deletesAtOnce = 16
+)
+
+func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
+	_, err := call(b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
+		return c.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: bytes.NewReader(data)})
+	})
+	return b.explain(key, err)
+}
+
+func (b *bucket) Create(ctx context.Context, key string) (object.Writer, error) {
+	return remote.Create(ctx, b, key), nil
+}
+
+func (b *bucket) Stage(ctx context.Context, key string) (object.Stager, error) {
+	u, err := b.Begin(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return remote.Stage(ctx, b, u), nil
+}
+
+func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {
+	mark := rand.Text()
+	out, err := call(b, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
+		return c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &b.name, Key: &key, Metadata: map[string]string{markField: mark}})
+	})
+	if err != nil {
+		return object.Upload{}, b.explain(key, err)
+	}
+	return object.Upload{Key: key, ID: aws.ToString(out.UploadId), Mark: mark}, nil
+}
+
+func (b *bucket) Part(ctx context.Context, u object.Upload, data []byte) (string, error) {
+	out, err := call(b, func(c *s3.Client) (*s3.UploadPartOutput, error) {
+		return c.UploadPart(ctx, &s3.UploadPartInput{
+			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, PartNumber: aws.Int32(int32(len(u.ETags) + 1)), Body: bytes.NewReader(data),
+		})
+	})
+	if err != nil {
+		return "", b.explain(u.Key, err)
+	}
+	return aws.ToString(out.ETag), nil
+}
+
+func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
+	parts := make([]types.CompletedPart, len(u.ETags))
+	for i := range parts {
+		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: &u.ETags[i]}
+	}
+	_, err := call(b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
+		return c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		})
+	})
+	if code(err) != "NoSuchUpload" {
+		return b.explain(u.Key, err)
+	}
+	// The upload was completed or aborted. Only the object can say which.
+	out, err := b.head(ctx, u.Key)
+	if errors.Is(err, object.ErrNotFound) || err == nil && out.Metadata[markField] != u.Mark {
+		return fmt.Errorf("%s: the upload was aborted or has expired, or its object was replaced", b.url(u.Key))
+	}
+	return err
+}
+
+func (b *bucket) Discard(ctx context.Context, u object.Upload) error {
+	_, err := call(b, func(c *s3.Client) (*s3.AbortMultipartUploadOutput, error) {
+		return c.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &b.name, Key: &u.Key, UploadId: &u.ID})
+	})
+	if code(err) == "NoSuchUpload" {
+		return nil
+	}
+	return b.explain(u.Key, err)
+}
+
+// Delete takes a request for each key: services disagree on the checksum that a
+// batch must carry, and some have no batches.
+func (b *bucket) Delete(ctx context.Context, keys ...string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(deletesAtOnce)
+	for _, key := range keys {
+		group.Go(func() error {
+			_, err := call(b, func(c *s3.Client) (*s3.DeleteObjectOutput, error) {
+				return c.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+			})
+			if code(err) == "NoSuchKey" {
+				return nil
+			}
+			return b.explain(key, err)
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,187 @@
+// Package minio is the adapter for the cluster's own stores. It gives up early
+// on a server that is dead or stalled, because its callers have other replicas.
+package minio
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	s3 "github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"example.com/drover/blocks/object"
+	"example.com/drover/infra/store/internal/remote"
+)
+
+const (
+	dialTimeout  = 3 * time.Second
+	defaultStall = 10 * time.Second
+	tries        = 3
+	retryPause   = 100 * time.Millisecond
+	idleConns    = 64
+)
+
+// Config says where a store is.
+type Config struct {
+	Endpoint    *url.URL // scheme and address
+	Public      *url.URL // the same for presigned URLs, if that differs
+	Bucket      string
+	Key, Secret string
+	Region      string        // us-east-1 if empty
+	Stall       time.Duration // how long a read may make no progress; 10 s if 0
+}
+
+// A Store is an [object.Store] and an [object.Presigner] over one bucket, which
+// is made at the first write that misses it.
+type Store struct {
+	core   *s3.Core
+	signer *s3.Core
+	bucket string
+	name   string
+	seen   atomic.Int64 // when the bucket was last known to exist, in Unix nanoseconds
+}
+
+// New returns a store, without any I/O.
+func New(c Config) (*Store, error) {
+	if err := s3utils.CheckValidBucketNameStrict(c.Bucket); err != nil {
+		return nil, err
+	}
+	transport, err := s3.DefaultTransport(c.Endpoint.Scheme == "https")
+	if err != nil {
+		return nil, err
+	}
+	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	transport.MaxIdleConnsPerHost = idleConns
+	transport.IdleConnTimeout = 20 * time.Second // before MinIO closes its end
+	open := func(u *url.URL) (*s3.Core, error) {
+		return s3.NewCore(u.Host, &s3.Options{
+			Creds:        credentials.NewStaticV4(c.Key, c.Secret, ""),
+			Secure:       u.Scheme == "https",
+			Transport:    remote.Watch(transport, cmp.Or(c.Stall, defaultStall)),
+			Region:       cmp.Or(c.Region, "us-east-1"), // or the client would ask the server
+			BucketLookup: s3.BucketLookupPath,
+			MaxRetries:   1,
+		})
+	}
+	s := &Store{bucket: c.Bucket, name: c.Endpoint.Scheme + "://" + c.Endpoint.Host + "/" + c.Bucket}
+	if s.core, err = open(c.Endpoint); err != nil {
+		return nil, err
+	}
+	if s.signer, err = open(cmp.Or(c.Public, c.Endpoint)); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// broken reports whether a connection failed although the server seems to be
+// up: it did not refuse the connection, and did not stall.
+func broken(err error) bool {
+	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {
+		return false
+	}
+	_, ok := errors.AsType[*url.Error](err)
+	return ok && !errors.Is(err, remote.ErrStalled)
+}
+
+// retry repeats a request after a broken connection or a busy server.
+func retry(ctx context.Context, request func() error) error {
+	for try := 1; ; try++ {
+		err := request()
+		busy := s3.ToErrorResponse(err).StatusCode >= http.StatusInternalServerError
+		if try == tries || !busy && !broken(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Duration(try) * retryPause):
+		}
+	}
+}
+
+func code(err error) string { return s3.ToErrorResponse(err).Code }
+
+// explain gives an error of the client one line that names the object.
+func (s *Store) explain(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	switch r := s3.ToErrorResponse(err); {
+	case r.Code == s3.NoSuchBucket:
+		err = object.ErrNotFound
+	case r.StatusCode != 0:
+		err = remote.Refusal(r.StatusCode, r.Code, r.Message)
+	default:
+		err = remote.Unreachable(err)
+	}
+	return fmt.Errorf("%s/%s: %w", s.name, key, err)
+}
+
+// Get implements [object.Store].
+func (s *Store) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, error) {
+	var opts s3.GetObjectOptions
+	if header := remote.RangeHeader(r); header != "" {
+		opts.Set("Range", header)
+	}
+	if r.Version != "" {
+		opts.Set("If-Match", `"`+r.Version+`"`)
+	}
+	var body io.ReadCloser
+	err := retry(ctx, func() (err error) {
+		body, _, _, err = s.core.GetObject(ctx, s.bucket, key, opts)
+		return err
+	})
+	if code(err) == s3.InvalidRange {
+		return http.NoBody, nil
+	}
+	if err != nil {
+		return nil, s.explain(key, err)
+	}
+	return remote.Body(body, s.name+"/"+key), nil
+}
+
+// List implements [object.Store].
+func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[object.Info, error] {
+	return func(yield func(object.Info, error) bool) {
+		opts := s3.ListObjectsOptions{Prefix: prefix, Recursive: true}
+		err := retry(ctx, func() error {
+			for o := range s.core.ListObjectsIter(ctx, s.bucket, opts) {
+				if o.Err != nil {
+					return o.Err
+				}
+				opts.StartAfter = o.Key
+				if !yield(object.Info{Key: o.Key, Size: o.Size, Modified: o.LastModified, Version: o.ETag}, nil) {
+					return nil
+				}
+			}
+			return ctx.Err() // the client ends a cancelled listing as if it were complete
+		})
+		if err != nil && code(err) != s3.NoSuchBucket {
+			yield(object.Info{}, s.explain(prefix, err))
+		}
+	}
+}
+
+// Presign implements [object.Presigner]. The URL names the public address.
+func (s *Store) Presign(ctx context.Context, method, key string, valid time.Duration) (string, error) {
+	if method == http.MethodPut {
+		if err := s.prepare(ctx); err != nil {
+			return "", s.explain(key, err)
+		}
+	}
+	u, err := s.signer.Presign(ctx, method, s.bucket, key, valid, nil)
+	if err != nil {
+		return "", fmt.Errorf("%s/%s: %w", s.name, key, err)
+	}
+	return u.String(), nil
+}
