@@ -1,0 +1,115 @@
+package namespace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/tree"
+)
+
+// A Change is a set of operations that take effect together or not at all.
+type Change struct {
+	// Lease is the one that the new blocks were written under, if there are any.
+	Lease string `cbor:"lease,omitempty"`
+	// Key, if set, makes it safe to send the change again at once.
+	Key string `cbor:"key,omitempty"`
+	Ops []Op   `cbor:"ops"`
+}
+
+// Commit applies operations in order, atomically and durably. The lease is the
+// one that their new blocks were written under, or empty if there are none. A
+// commit made of Put, Mkdir and Remove may be repeated.
+func (n *Namespace) Commit(ctx context.Context, lease string, ops ...Op) error {
+	return n.Apply(ctx, Change{Lease: lease, Ops: ops})
+}
+
+// Apply is Commit for a Change.
+func (n *Namespace) Apply(ctx context.Context, c Change) error {
+	if c.Key == "" {
+		c.Key = uuid.NewString()
+	}
+	if c.Lease == "" && slices.ContainsFunc(c.Ops, Op.bringsBlocks) {
+		return errors.New("new blocks can be committed only under their lease")
+	}
+	return n.update(ctx, c.Lease, c.Key, func(h *head, e *tree.Editor) error {
+		t := &transaction{Editor: e, forest: n.forest, bin: binName(n.now(), h.Sequence+1), stores: len(n.stores.All())}
+		for _, op := range c.Ops {
+			if err := t.apply(ctx, op); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// update commits what edit does to the head and its tree, calling it again
+// whenever another commit got in first.
+//
+// The order is what makes it safe beside the collector: the head is read before
+// the lease is checked and manifests are written, so a collection that could
+// have condemned either has changed the head's revision since.
+func (n *Namespace) update(ctx context.Context, lease, key string, edit func(*head, *tree.Editor) error) error {
+	select {
+	case n.writing <- struct{}{}:
+		defer func() { <-n.writing }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	for try := 0; ; try++ {
+		old, unmarked, err := n.writable(ctx)
+		if err != nil {
+			return err
+		}
+		if key != "" && slices.Contains(old.Recent, key) {
+			return n.record(ctx, old, unmarked)
+		}
+		if lease != "" {
+			if err := n.Renew(ctx, lease); err != nil {
+				return err
+			}
+		}
+		h := old
+		editor := n.forest.Edit(h.Root, lease, h.Draining, n.now())
+		if err := edit(&h, editor); err != nil {
+			return err
+		}
+		if h.Root, err = editor.Save(ctx); err != nil {
+			return err
+		}
+		if *h.Root.Folder == *old.Root.Folder && h.Fence == old.Fence && slices.Equal(h.Draining, old.Draining) {
+			// What the caller relies on may be a commit that died before its record.
+			return n.record(ctx, old, unmarked)
+		}
+		h.Sequence++
+		if key != "" {
+			h.Recent = append(slices.Clone(h.Recent[max(0, len(h.Recent)-recentKeys+1):]), key)
+		}
+		h.revision, err = n.kv.Swap(ctx, headKey, blocks.Marshal(h), old.revision)
+		if err == nil {
+			n.advance(h.position())
+			return n.record(ctx, h, unmarked)
+		}
+		if !errors.Is(err, blocks.ErrConflict) {
+			return fmt.Errorf("the change may or may not have been made: %w", err)
+		}
+		if err := sleep(ctx, rand.N(time.Millisecond<<min(try, 8))); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

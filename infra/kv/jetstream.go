@@ -1,0 +1,179 @@
+package kv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/drover/blocks"
+)
+
+const (
+	// patience covers the election of a new JetStream leader.
+	patience   = 20 * time.Second
+	tryTimeout = 4 * time.Second
+)
+
+// JetStream is a KV in a stream that keeps the last message of each subject,
+// as JetStream's own buckets do. Unlike those it is read only through the
+// stream's leader, since a follower's answer may be stale.
+type JetStream struct {
+	js     jetstream.JetStream
+	config jetstream.StreamConfig
+	prefix string
+
+	mu     sync.Mutex
+	stream jetstream.Stream
+}
+
+// NewJetStream returns the KV in the named bucket, which is made at first use.
+func NewJetStream(js jetstream.JetStream, bucket string, replicas int) *JetStream {
+	prefix := "drover.kv." + bucket + "."
+	return &JetStream{js: js, prefix: prefix, config: jetstream.StreamConfig{
+		Name:              "DROVER_KV_" + bucket,
+		Subjects:          []string{prefix + ">"},
+		MaxMsgsPerSubject: 1,
+		Storage:           jetstream.FileStorage,
+		Replicas:          max(replicas, 1),
+	}}
+}
+
+func (k *JetStream) open(ctx context.Context) (jetstream.Stream, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.stream != nil {
+		return k.stream, nil
+	}
+	stream, err := k.js.Stream(ctx, k.config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = k.js.CreateStream(ctx, k.config)
+	}
+	if err == nil {
+		k.stream = stream
+	}
+	return stream, err
+}
+
+// try repeats a call through an outage.
+func (k *JetStream) try(ctx context.Context, call func(context.Context, jetstream.Stream) error) error {
+	for start := time.Now(); ; {
+		limited, cancel := context.WithTimeout(ctx, tryTimeout)
+		stream, err := k.open(limited)
+		if err == nil {
+			err = call(limited, stream)
+		}
+		cancel()
+		if err == nil || errors.Is(err, blocks.ErrConflict) {
+			return err
+		}
+		k.mu.Lock()
+		k.stream = nil // it may have been wiped
+		k.mu.Unlock()
+		if time.Since(start) > patience || k.js.Conn().IsClosed() {
+			return fmt.Errorf("JetStream: %w", err)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// last returns a key's message. A deleted key may still have an empty one.
+func (k *JetStream) last(ctx context.Context, stream jetstream.Stream, key string) ([]byte, uint64, error) {
+	msg, err := stream.GetLastMsgForSubject(ctx, k.prefix+key)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, 0, nil
+	} else if err != nil {
+		return nil, 0, err
+	}
+	return msg.Data, msg.Sequence, nil
+}
+
+// Get implements blocks.KV.
+func (k *JetStream) Get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
+	if err := checkKey(key); err != nil {
+		return nil, 0, err
+	}
+	err = k.try(ctx, func(ctx context.Context, stream jetstream.Stream) (err error) {
+		value, revision, err = k.last(ctx, stream, key)
+		return err
+	})
+	if len(value) == 0 {
+		return nil, 0, err
+	}
+	return value, revision, err
+}
+
+// Swap implements blocks.KV. If the answer to a write is lost, the write that
+// repeats it may conflict with it.
+func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision uint64) (next uint64, err error) {
+	if err := checkKey(key); err != nil {
+		return 0, err
+	}
+	err = k.try(ctx, func(ctx context.Context, stream jetstream.Stream) (err error) {
+		expected := revision
+		if revision == 0 {
+			var old []byte
+			if old, expected, err = k.last(ctx, stream, key); err != nil {
+				return err
+			} else if len(old) > 0 {
+				return blocks.ErrConflict
+			}
+		}
+		ack, err := k.js.Publish(ctx, k.prefix+key, value, jetstream.WithExpectLastSequencePerSubject(expected))
+		if e, ok := errors.AsType[*jetstream.APIError](err); ok && slices.Contains(wrongSequence, e.ErrorCode) {
+			return blocks.ErrConflict
+		} else if err != nil {
+			return err
+		}
+		next = ack.Sequence
+		return nil
+	})
+	return next, err
+}
+
+// The second code is that of a replicated stream.
+var wrongSequence = []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, 10164}
+
+// Delete swaps in an empty message, and then drops that.
+func (k *JetStream) Delete(ctx context.Context, key string, revision uint64) error {
+	marker, err := k.Swap(ctx, key, nil, revision)
+	if err != nil {
+		return err
+	}
+	return k.try(ctx, func(ctx context.Context, stream jetstream.Stream) error {
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(k.prefix+key), jetstream.WithPurgeSequence(marker+1))
+	})
+}
+
+// Keys implements blocks.KV.
+func (k *JetStream) Keys(ctx context.Context, prefix string) (keys []string, err error) {
+	err = k.try(ctx, func(ctx context.Context, _ jetstream.Stream) error {
+		// Info changes the handle that it is called on, so it gets its own.
+		stream, err := k.js.Stream(ctx, k.config.Name)
+		if err != nil {
+			return err
+		}
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(k.prefix+prefix+">"))
+		if err != nil {
+			return err
+		}
+		if info.Cluster != nil && info.Config.Replicas > 1 && info.Cluster.Leader == "" {
+			return errors.New("the stream has no leader")
+		}
+		for subject := range info.State.Subjects {
+			keys = append(keys, strings.TrimPrefix(subject, k.prefix))
+		}
+		return nil
+	})
+	slices.Sort(keys)
+	return keys, err
+}
