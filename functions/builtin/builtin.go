@@ -2,10 +2,13 @@
 package builtin
 
 import (
+	"example.com/drover/functions/each"
 	"example.com/drover/functions/grep"
+	"example.com/drover/functions/hadoop"
 	"example.com/drover/functions/linecount"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sort"
+	"example.com/drover/functions/stream"
 	"example.com/drover/functions/wordcount"
 )
 
@@ -16,6 +19,9 @@ func All() []*mr.Function {
 		wordcount.Function,
 		grep.Function,
 		sort.Function,
+		stream.Function,
+		each.Function,
+		hadoop.Function,
 	}
 }
 

@@ -14,6 +14,9 @@ type Function struct {
 	// Ships says that the function takes --file, --archive and --env.
 	Ships bool `json:"ships,omitempty"`
 
+	// Hidden leaves the function out of help.
+	Hidden bool `json:"hidden,omitempty"`
+
 	// Plan checks the options and lays out the stages. It is called at
 	// submission and again for every task, so it must be quick, do no I/O and
 	// give the same plan for the same Setup.

@@ -19,6 +19,9 @@ type Plan struct {
 
 	// PartPrefix replaces "part-r-" or "part-m-" in the names of parts.
 	PartPrefix string `json:"part_prefix,omitempty"`
+
+	// OmitEmpty leaves out parts that hold nothing.
+	OmitEmpty bool `json:"omit_empty,omitempty"`
 }
 
 // A Stage is a set of tasks that run the same code. It has Read or From.

@@ -16,6 +16,9 @@ type Info struct {
 	Tasks      int // in the stage; a pure function's output may not depend on it or, in a Read stage, on Index
 	Partitions int // that the task emits to; 0 in the last stage
 
+	// MaxRejects is the job's --max-rejects.
+	MaxRejects int64
+
 	// Totals holds the counters of the finished stages named in From and Side.
 	Totals map[string]int64
 

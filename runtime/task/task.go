@@ -88,6 +88,7 @@ type Output struct {
 	Overwrite   bool   `json:"overwrite,omitempty"`
 	Update      bool   `json:"update,omitempty"`
 	PerFile     bool   `json:"per_file,omitempty"`
+	OmitEmpty   bool   `json:"omit_empty,omitempty"` // stage no part that holds nothing
 }
 
 // A Dataset is the output of every task of one stage.

@@ -1,0 +1,221 @@
+// Package pipe runs users' commands for stream, each and Hadoop Streaming jobs.
+package pipe
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/proc"
+)
+
+const (
+	bufferBytes = 256 << 10
+	// maxLine is the longest line that a command may print.
+	maxLine = 256 << 20
+)
+
+var buffers = sync.Pool{New: func() any { return new([bufferBytes]byte) }}
+
+// A Command is a user's program, ready to run in one task.
+type Command struct {
+	Role string   // for messages: "mapper"
+	Args []string // from Shell or Program
+	Env  []string // added to the task's
+
+	CounterSeparator string // joins a counter's group and name
+	IgnoreStatus     bool   // only a command that cannot be run has failed
+}
+
+// A Sink takes a command's output as runs of whole lines, each ended by LF.
+type Sink func(lines []byte) error
+
+// Output returns the sink that appends to the task's part.
+func Output(t *mr.Task) Sink {
+	return func(lines []byte) error {
+		_, err := t.Write(lines)
+		return err
+	}
+}
+
+// A process is one run of a command.
+type process struct {
+	*proc.Process
+	command *Command
+	report  *reporter
+	copied  chan error
+}
+
+// start runs the command, and hands its output to consume in another goroutine.
+func (c *Command) start(ctx context.Context, t *mr.Task, env []string, log io.Writer, consume func(io.Reader) error) (*process, error) {
+	report := &reporter{log: log, progress: t.Log(), separator: c.CounterSeparator}
+	child, err := proc.Start(ctx, proc.Command{Args: c.Args, Dir: t.Dir, Env: slices.Concat(t.Env, c.Env, env), Stderr: report})
+	if err != nil {
+		return nil, fmt.Errorf("starting the %s: %w", c.Role, err)
+	}
+	p := &process{Process: child, command: c, report: report, copied: make(chan error, 1)}
+	go func() {
+		err := consume(progressReader{child.Stdout, t.Log()})
+		if err != nil {
+			child.Kill()
+		}
+		p.copied <- err
+	}()
+	return p, nil
+}
+
+// feed reports whether the command is still reading.
+func (p *process) feed(data []byte) bool {
+	_, err := p.Stdin.Write(data)
+	return err == nil
+}
+
+// finish ends the command's input and waits for it. The error is a
+// [*proc.ExitError] if the command itself failed.
+func (p *process) finish() error {
+	_ = p.Stdin.Close() // a pipe has nothing to flush
+	copyErr, err := <-p.copied, p.Wait()
+	p.report.flush()
+	if copyErr != nil {
+		return copyErr
+	}
+	if p.Abandoned() {
+		_, _ = fmt.Fprintf(p.report.log, "drover: killed processes that the %s left running\n", p.command.Role)
+	}
+	exit, failed := errors.AsType[*proc.ExitError](err)
+	switch {
+	case err != nil && !failed:
+		return err
+	case failed && (!p.command.IgnoreStatus || unrunnable(exit)):
+		exit.Stderr = p.report.tail // without counters
+		return exit
+	}
+	return p.report.err
+}
+
+func (p *process) abort() {
+	p.Kill()
+	_ = p.finish() // it was killed
+}
+
+// unrunnable reports whether the shell could not find or execute a program.
+func unrunnable(exit *proc.ExitError) bool { return exit.Code == 126 || exit.Code == 127 }
+
+// Run runs the command with no input, copies its output to out, and returns its
+// last words on standard error. The error is a [*proc.ExitError] if the command
+// itself failed.
+func (c *Command) Run(t *mr.Task, out io.Writer) (stderr string, err error) {
+	p, err := c.start(t.Context(), t, nil, t.Log(), copyTo(out))
+	if err != nil {
+		return "", err
+	}
+	if err = p.finish(); err == nil {
+		p.report.count(t)
+	}
+	return p.report.tail.Summary(), err
+}
+
+// Reduce pipes records through the command, each as the line that
+// format appends, without its line end.
+func (c *Command) Reduce(t *mr.Task, records mr.Records, format func(dst, key, value []byte) []byte, sink Sink) error {
+	p, err := c.start(t.Context(), t, nil, t.Log(), sink.drain)
+	if err != nil {
+		return err
+	}
+	space := buffers.Get().(*[bufferBytes]byte)
+	defer buffers.Put(space)
+	buf := space[:0]
+	for more := true; more; {
+		var key, value []byte
+		if key, value, more = records.Next(); more {
+			buf = append(format(buf, key, value), '\n')
+		}
+		if len(buf) >= bufferBytes/2 || !more {
+			more = p.feed(buf) && more
+			buf = buf[:0]
+		}
+	}
+	if err := records.Err(); err != nil {
+		p.abort()
+		return err
+	}
+	if err := p.finish(); err != nil {
+		return fmt.Errorf("%s: %w", c.Role, err)
+	}
+	p.report.count(t)
+	return nil
+}
+
+// drain passes all of r to the sink. The end of r also ends a line.
+func (s Sink) drain(r io.Reader) error {
+	space := buffers.Get().(*[bufferBytes]byte)
+	defer buffers.Put(space)
+	for buf := space[:0]; ; {
+		if len(buf) >= maxLine {
+			return mr.Fatal(fmt.Errorf("it printed a line of over %d MiB", maxLine>>20))
+		}
+		if len(buf) == cap(buf) {
+			buf = slices.Grow(buf, len(buf))
+		}
+		held := len(buf)
+		n, err := r.Read(buf[held:cap(buf)])
+		buf = buf[:held+n]
+		if errors.Is(err, io.EOF) {
+			if len(buf) == 0 {
+				return nil
+			}
+			return s(append(buf, '\n'))
+		}
+		if err != nil {
+			return err
+		}
+		if last := bytes.LastIndexByte(buf[held:], '\n'); last >= 0 {
+			end := held + last + 1
+			if err := s(buf[:end]); err != nil {
+				return err
+			}
+			buf = buf[:copy(buf, buf[end:])]
+		}
+	}
+}
+
+func copyTo(w io.Writer) func(io.Reader) error {
+	return func(r io.Reader) error {
+		_, err := io.Copy(w, r)
+		return err
+	}
+}
+
+// A progressReader counts a command's output as progress.
+type progressReader struct {
+	io.Reader
+	progress io.Writer
+}
+
+func (r progressReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	_, _ = r.progress.Write(nil)
+	return n, err
+}
+
+// Shipped returns the path of a program among the task's shipped files, and
+// makes it executable, since not every location keeps file modes. Any other
+// name is returned as it is.
+func Shipped(t *mr.Task, name string) string {
+	path := filepath.Join(t.Dir, name)
+	info, err := os.Stat(path)
+	if !filepath.IsLocal(name) || err != nil || !info.Mode().IsRegular() {
+		return name
+	}
+	if info.Mode()&0o100 == 0 {
+		_ = os.Chmod(path, info.Mode()|0o100) // else running it gives the error
+	}
+	return path
+}
