@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"net/http"
 )
 
 // A Kind says whose move it is after an error.
@@ -39,6 +40,36 @@ func Errorf(kind Kind, field, format string, args ...any) error {
 func KindOf(err error) Kind {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.Kind
+	}
+	return ""
+}
+
+// Status returns the HTTP status that stands for the kind.
+func (k Kind) Status() int {
+	switch k {
+	case Invalid:
+		return http.StatusBadRequest
+	case Conflict:
+		return http.StatusConflict
+	case NotFound:
+		return http.StatusNotFound
+	case Unavailable:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+// KindOfStatus returns the kind that an HTTP status stands for, or "".
+func KindOfStatus(status int) Kind {
+	switch status {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return Invalid
+	case http.StatusConflict:
+		return Conflict
+	case http.StatusNotFound:
+		return NotFound
+	case http.StatusServiceUnavailable, http.StatusBadGateway, http.StatusGatewayTimeout:
+		return Unavailable // the last two come from a load balancer in front
 	}
 	return ""
 }
