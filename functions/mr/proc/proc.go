@@ -120,6 +120,9 @@ func (p *Process) Pid() int { return p.cmd.Process.Pid }
 // Exited is closed once the child itself has ended.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
+// Signal signals the child alone, unless it has ended.
+func (p *Process) Signal(sig syscall.Signal) { _ = p.cmd.Process.Signal(sig) }
+
 // Kill ends the child and its group. It may be called at any time.
 func (p *Process) Kill() {
 	select {
