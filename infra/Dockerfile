@@ -1,0 +1,18 @@
+# Build from the repository's root: docker build -f infra/Dockerfile -t drover .
+FROM --platform=$BUILDPLATFORM golang:1.26.8-trixie AS build
+WORKDIR /src
+COPY . .
+ARG TARGETARCH
+RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
+    CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -o /drover ./cmd/drover
+
+# Users' commands run in this image, so it has sh, bash and python3.
+FROM python:3.13.7-slim-trixie
+RUN useradd --uid 10001 --create-home drover && install -d -o drover /data
+COPY --from=build /drover /usr/local/bin/drover
+RUN ln -s drover /usr/local/bin/hadoop
+USER 10001
+WORKDIR /home/drover
+ENV DROVER_DATA_DIR=/data
+EXPOSE 7070
+ENTRYPOINT ["drover"]
