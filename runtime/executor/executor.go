@@ -3,11 +3,108 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
 
 	"example.com/drover/functions/mr"
 )
 
-// Run runs one attempt and returns its counters.
+// RecordsEmitted counts what the stages' Run code emitted, before any combining.
+const RecordsEmitted = "records_emitted"
+
+// defaultMemory is the budget of an attempt that is given none.
+const defaultMemory = 256 << 20
+
+// A sink is the engine of one kind of stage: it decides what emitting does.
+type sink interface {
+	mr.Engine
+	// finish hands the rest of the output to the host.
+	finish()
+	release()
+}
+
+// Run runs one attempt and returns its counters. A panic in the function's code
+// becomes an error. Errors of the host are returned as they are, or wrapped.
 func Run(ctx context.Context, fn *mr.Function, a Attempt, host Host) (counters map[string]int64, err error) {
-	return nil, errors.ErrUnsupported
+	defer func() {
+		if p := recover(); p != nil {
+			_, _ = fmt.Fprintf(host.Log(), "panic: %v\n\n%s", p, debug.Stack())
+			counters, err = nil, fmt.Errorf("panic: %v%s", p, panicSite())
+		}
+	}()
+	plan, err := fn.Plan(a.Setup)
+	if err != nil {
+		return nil, mr.Fatal(err)
+	}
+	if a.Info.Memory <= 0 {
+		a.Info.Memory = defaultMemory
+	}
+	a.Info.Scratch = filepath.Join(a.Scratch, "function")
+	if err := os.Mkdir(a.Info.Scratch, 0o700); err != nil {
+		return nil, err
+	}
+	e, err := newEngine(ctx, plan, a, host)
+	if err != nil {
+		return nil, mr.Fatal(err)
+	}
+	defer e.close()
+	defer context.AfterFunc(ctx, func() { e.fail(context.Cause(ctx)) })()
+
+	out := newSink(e)
+	defer out.release()
+	if err := e.run(e.stage.Run, out); err != nil {
+		return nil, err
+	}
+	out.finish()
+	if err := e.err(); err != nil {
+		return nil, err
+	}
+	if sample := e.stage.Read != nil && e.stage.Read.Sample; e.emitted > 0 && !sample {
+		e.Count(RecordsEmitted, e.emitted)
+	}
+	return e.counters, nil
+}
+
+func newSink(e *engine) sink {
+	// The function may hold a quarter of the budget, and merges need a little.
+	memory := int(e.Info.Memory / 16 * 11)
+	switch {
+	case e.Info.Partitions == 0:
+		return &lineWriter{engine: e, out: output{write: e.host.WriteOutput, fail: e.fail}}
+	case e.stage.Fold != nil:
+		return newFolder(e, memory)
+	case e.stage.Combine != nil:
+		return newCombiner(e, memory)
+	}
+	return newSorter(e, memory)
+}
+
+// run calls the function's code. A failure of the engine outranks what the code
+// made of it.
+func (e *engine) run(code func(*mr.Task) error, through mr.Engine) error {
+	err := code(mr.NewTask(e.ctx, e.Info, e.Setup.Options, guardedInput{e.host, e}, through))
+	if e.ctx.Err() != nil {
+		e.fail(context.Cause(e.ctx))
+	}
+	if failure := e.err(); failure != nil && !errors.Is(err, failure) {
+		return failure
+	}
+	return err
+}
+
+// panicSite names the line that is panicking.
+func panicSite() string {
+	var calls [32]uintptr
+	frames := runtime.CallersFrames(calls[:runtime.Callers(3, calls[:])])
+	for more := true; more; {
+		var f runtime.Frame
+		if f, more = frames.Next(); !strings.HasPrefix(f.Function, "runtime.") {
+			return fmt.Sprintf(" (%s:%d)", filepath.Base(f.File), f.Line)
+		}
+	}
+	return ""
 }

@@ -1,0 +1,171 @@
+package mrtest
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/executor"
+)
+
+// A host serves one attempt from memory.
+type host struct {
+	runner *runner
+	stage  mr.Stage
+	index  int
+	split  split
+	folder string
+
+	piece    piece
+	at       int   // in the piece's text
+	line     int64 // within the piece
+	chunk    []byte
+	document mr.DocumentInfo
+
+	runs   map[int][]byte
+	output []byte
+}
+
+func (h *host) run(a executor.Attempt) (counters map[string]int64, err error) {
+	if h.folder, err = os.MkdirTemp("", "mrtest-"); err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(h.folder) }()
+	a.Scratch, a.Info.Dir = h.folder, filepath.Join(h.folder, "dir")
+	if err := os.Mkdir(a.Info.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	for name, data := range h.runner.Files {
+		if err := writeFile(filepath.Join(a.Info.Dir, name), data); err != nil {
+			return nil, err
+		}
+	}
+	return executor.Run(h.runner.Context, h.runner.fn, a, h)
+}
+
+func writeFile(path, data string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(data), 0o700)
+}
+
+func (h *host) NextPiece() (mr.Source, error) {
+	if len(h.split.pieces) == 0 {
+		return mr.Source{}, io.EOF
+	}
+	h.piece, h.split.pieces = h.split.pieces[0], h.split.pieces[1:]
+	h.at, h.line = h.piece.start, 0
+	return h.piece.Source, nil
+}
+
+func (h *host) NextChunk(beyond bool) (mr.Chunk, error) {
+	text := h.piece.text
+	if !beyond {
+		text = text[:h.piece.end]
+	}
+	if h.at >= len(text) {
+		return mr.Chunk{}, io.EOF
+	}
+	lines := text[h.at:lineStart(text, h.at+cmp.Or(h.runner.ChunkSize, 64<<10))]
+	h.chunk = append(slices.Grow(h.chunk[:0], len(lines)+mr.ChunkSlack), lines...)
+	c := mr.Chunk{Data: h.chunk, Line: h.line}
+	h.at += len(lines)
+	h.line += int64(strings.Count(lines, "\n"))
+	return c, nil
+}
+
+func (h *host) Head(n int) ([]byte, error) {
+	return []byte(h.piece.text[:lineStart(h.piece.text, n)]), nil
+}
+
+func (h *host) Transition(next []uint8) error {
+	h.runner.scans[h.piece.id] = slices.Clone(next)
+	return nil
+}
+
+func (h *host) lineOfFile(line int64) int {
+	return strings.Count(h.piece.text[:h.piece.start], "\n") + int(line) + 1
+}
+
+func (h *host) Position(line int64) string {
+	return fmt.Sprintf("%s line %d", h.piece.Path, h.lineOfFile(line))
+}
+
+func (h *host) Reject(line int64, record []byte, reason string) error {
+	result := &h.runner.result
+	if len(result.Rejects) >= h.runner.MaxRejects {
+		return mr.Fatal(fmt.Errorf("%s: %s", h.Position(line), reason))
+	}
+	result.Rejects = append(result.Rejects, Reject{h.piece.Path, h.lineOfFile(line), string(record), reason})
+	return nil
+}
+
+func (h *host) NextDocument() (mr.DocumentInfo, error) {
+	if len(h.split.documents) == 0 {
+		return mr.DocumentInfo{}, io.EOF
+	}
+	h.document, h.split.documents, h.output = h.split.documents[0], h.split.documents[1:], nil
+	return h.document, nil
+}
+
+func (h *host) DocumentFile(i int) (string, error) {
+	for _, f := range h.runner.Inputs {
+		if f.Name == h.document.Files[i].Name {
+			path := filepath.Join(h.folder, "input", f.Name)
+			return path, writeFile(path, f.Data)
+		}
+	}
+	return "", fmt.Errorf("%s: %w", h.document.Files[i].Name, os.ErrNotExist)
+}
+
+func (h *host) WriteDocument(p []byte) (int, error) { return len(p), h.WriteOutput(p) }
+
+func (h *host) FinishDocument(o mr.Outcome) error {
+	result := &h.runner.result
+	if o.Reason != "" {
+		result.Rejects = append(result.Rejects, Reject{File: h.document.Files[o.File].Name, Reason: o.Reason})
+	} else {
+		result.Documents[h.document.Name] = Document{string(h.output), o}
+	}
+	return nil
+}
+
+func (h *host) OpenRun(stage string, i int) (io.ReadCloser, error) {
+	partition := h.index
+	if slices.Contains(h.stage.Side, stage) {
+		partition = 0
+	}
+	return io.NopCloser(bytes.NewReader(h.runner.finished[stage].runs[i][partition])), nil
+}
+
+func (h *host) WriteRun(partition int, p []byte) error {
+	h.runs[partition] = append(h.runs[partition], p...)
+	return nil
+}
+
+func (h *host) WriteOutput(p []byte) error {
+	h.output = append(h.output, p...)
+	return nil
+}
+
+func (h *host) Log() io.Writer { return &h.runner.log }
+
+type syncBuffer struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (b *syncBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.text = append(b.text, p...)
+	return len(p), nil
+}

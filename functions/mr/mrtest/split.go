@@ -1,0 +1,115 @@
+package mrtest
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/drover/functions/mr"
+)
+
+// sampleEvery is the share of pieces that a Sample stage sees.
+const sampleEvery = 3
+
+// A split is the input of one task.
+type split struct {
+	pieces    []piece
+	documents []mr.DocumentInfo
+}
+
+type pieceID struct{ file, offset int }
+
+type piece struct {
+	mr.Source
+	id         pieceID
+	text       string // of the whole file, each line ended by LF
+	start, end int    // of the piece's lines in text
+}
+
+// normalize does to a file's text what a worker does.
+func normalize(text string) string {
+	text = strings.TrimPrefix(text, "\uFEFF")
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text
+}
+
+// lineStart returns the start of the first line at or after an offset.
+func lineStart(text string, offset int) int {
+	if offset == 0 || offset >= len(text) {
+		return min(offset, len(text))
+	}
+	return offset + strings.IndexByte(text[offset-1:], '\n')
+}
+
+func (r *runner) splits(read *mr.Read) []split {
+	if read.Documents != nil {
+		return []split{{documents: r.documents(read.Documents)}}
+	}
+	var splits []split
+	for i, f := range r.Inputs {
+		if len(read.Inputs) > 0 && !slices.Contains(read.Inputs, f.Input) ||
+			read.SkipUnderscore && strings.Contains("/"+f.Name, "/_") {
+			continue
+		}
+		for n, p := range r.cut(i, read.LinesPerSplit) {
+			last := int(p.Offset+p.Length) == len(p.text)
+			if !(read.Scan && last || read.Sample && n%sampleEvery != 0) {
+				splits = append(splits, split{pieces: []piece{p}})
+			}
+		}
+	}
+	return splits
+}
+
+// cut divides a file into pieces, in the states that the last scan found.
+func (r *runner) cut(file, linesPerSplit int) []piece {
+	f, text := r.Inputs[file], normalize(r.Inputs[file].Data)
+	var pieces []piece
+	var state uint8
+	for offset := 0; offset < len(text) || pieces == nil; {
+		end := min(offset+cmp.Or(r.SplitSize, len(text)), len(text))
+		if linesPerSplit > 0 {
+			end = offset
+			for range linesPerSplit {
+				end = lineStart(text, end+1)
+			}
+		}
+		p := piece{
+			Source: mr.Source{Path: f.Name, Input: f.Input, Offset: int64(offset), Length: int64(end - offset), State: state},
+			id:     pieceID{file, offset}, text: text, start: lineStart(text, offset), end: lineStart(text, end),
+		}
+		if next := r.scans[p.id]; int(state) < len(next) {
+			state = next[state]
+		}
+		pieces, offset = append(pieces, p), end
+	}
+	return pieces
+}
+
+// documents gathers files into documents, in the order of Inputs.
+func (r *runner) documents(rule *mr.Documents) []mr.DocumentInfo {
+	if r.Documents != nil {
+		return r.Documents
+	}
+	var documents []mr.DocumentInfo
+	for _, f := range r.Inputs {
+		ext := path.Ext(f.Name)
+		if len(rule.Match) > 0 && !slices.Contains(rule.Match, strings.ToLower(ext)) {
+			continue
+		}
+		name := strings.TrimSuffix(f.Name, ext) + rule.Ext
+		if rule.ByFolder {
+			name = path.Dir(f.Name) + rule.Ext
+		}
+		i := slices.IndexFunc(documents, func(d mr.DocumentInfo) bool { return d.Name == name })
+		if i < 0 {
+			i, documents = len(documents), append(documents, mr.DocumentInfo{Name: name})
+		}
+		documents[i].Files = append(documents[i].Files, mr.FileInfo{Name: f.Name, Path: f.Name, Size: int64(len(f.Data))})
+	}
+	return documents
+}

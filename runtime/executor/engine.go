@@ -1,0 +1,147 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"example.com/drover/functions/mr"
+)
+
+// An engine is the part of [mr.Engine] that all sinks share.
+type engine struct {
+	Attempt
+	ctx   context.Context
+	host  Host
+	stage *mr.Stage
+
+	grouping  func([]byte) []byte // of the stages in From
+	partition func([]byte, int) int
+	emitted   int64
+	failure   atomic.Pointer[error]
+
+	mu       sync.Mutex
+	counters map[string]int64
+	input    *merger
+	open     map[*merger]bool
+}
+
+func newEngine(ctx context.Context, plan *mr.Plan, a Attempt, host Host) (*engine, error) {
+	e := &engine{Attempt: a, ctx: ctx, host: host, counters: map[string]int64{}, open: map[*merger]bool{}}
+	for i, s := range plan.Stages {
+		if s.Name == a.Info.Stage {
+			e.stage, e.partition = &plan.Stages[i], s.Partition
+		}
+		if e.grouping == nil && slices.Contains(a.FromStages, s.Name) {
+			e.grouping = s.Group
+		}
+	}
+	switch {
+	case e.stage == nil || e.stage.Run == nil:
+		return nil, fmt.Errorf("the function's plan has no code for stage %q", a.Info.Stage)
+	case e.stage.Fold != nil && e.stage.Combine != nil:
+		return nil, fmt.Errorf("stage %q has both Fold and Combine", a.Info.Stage)
+	}
+	return e, nil
+}
+
+// fail keeps the attempt's first error.
+func (e *engine) fail(err error) { e.failure.CompareAndSwap(nil, &err) }
+
+func (e *engine) err() error {
+	if err := e.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (e *engine) misuse(format string, args ...any) error {
+	err := mr.Fatal(fmt.Errorf("stage %q %s", e.stage.Name, fmt.Sprintf(format, args...)))
+	e.fail(err)
+	return err
+}
+
+func (e *engine) close() {
+	for m := range e.open {
+		m.close()
+	}
+}
+
+// progress keeps long work that the host cannot see from timing out.
+func (e *engine) progress() { _, _ = e.host.Log().Write(nil) }
+
+func (e *engine) Log() io.Writer { return e.host.Log() }
+
+func (e *engine) Count(name string, n int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.counters[name] += n
+}
+
+func (e *engine) Grouping() func([]byte) []byte { return e.grouping }
+
+func (e *engine) PartitionBy(partition func([]byte, int) int) { e.partition = partition }
+
+func (e *engine) Write([]byte) (int, error) {
+	return 0, e.misuse("called Write, which only a plan's last stage may")
+}
+
+func (e *engine) EmitTo(int, []byte, []byte) {
+	_ = e.misuse("called EmitTo, but has Fold or Combine: use Partition")
+}
+
+func (e *engine) Records() mr.Records {
+	if e.input == nil {
+		e.input = e.mergeStages(e.FromStages...)
+	}
+	return e.input
+}
+
+func (e *engine) Side(stage string) mr.Records {
+	if !slices.Contains(e.stage.Side, stage) {
+		_ = e.misuse("reads %q, which is not in its Side", stage)
+		return e.merge(nil)
+	}
+	return e.mergeStages(stage)
+}
+
+func (e *engine) mergeStages(stages ...string) *merger {
+	var runs []run
+	for _, stage := range stages {
+		for i := range e.Runs[stage] {
+			runs = append(runs, func() (io.ReadCloser, error) { return e.host.OpenRun(stage, i) })
+		}
+	}
+	return e.merge(runs)
+}
+
+// guardedInput ends a task that has failed at its next read, and makes sure
+// that a failed read is not overlooked.
+type guardedInput struct {
+	mr.Input
+	e *engine
+}
+
+func guard[T any](e *engine, read func() (T, error)) (v T, err error) {
+	if err := e.err(); err != nil {
+		return v, err
+	}
+	if v, err = read(); err != nil && !errors.Is(err, io.EOF) {
+		e.fail(err)
+	}
+	return v, err
+}
+
+func (g guardedInput) NextPiece() (mr.Source, error) { return guard(g.e, g.Input.NextPiece) }
+
+func (g guardedInput) NextChunk(beyond bool) (mr.Chunk, error) {
+	return guard(g.e, func() (mr.Chunk, error) { return g.Input.NextChunk(beyond) })
+}
+
+func (g guardedInput) NextDocument() (mr.DocumentInfo, error) {
+	return guard(g.e, g.Input.NextDocument)
+}

@@ -1,0 +1,17 @@
+//go:build !amd64
+
+package memory
+
+import "runtime"
+
+// Prefetch loads the cache line at each offset of b; the loads are independent,
+// so they overlap. Offsets may be out of range.
+func Prefetch(b []byte, offsets []uint32) {
+	var sum byte
+	for _, offset := range offsets {
+		if int(offset) < len(b) {
+			sum += b[offset]
+		}
+	}
+	runtime.KeepAlive(sum)
+}
