@@ -74,15 +74,19 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		})
 	})
-	if code(err) != "NoSuchUpload" {
+	if err != nil && code(err) != "NoSuchUpload" {
 		return b.explain(u.Key, err)
 	}
-	// The upload was completed or aborted. Only the object can say which.
-	out, err := b.head(ctx, u.Key)
-	if errors.Is(err, object.ErrNotFound) || err == nil && out.Metadata[markField] != u.Mark {
+	// An upload that is gone was completed or aborted, and only the object can
+	// say which. Some servers report success for it if the key has any object.
+	out, headErr := b.head(ctx, u.Key)
+	switch {
+	case errors.Is(headErr, object.ErrNotFound) || headErr == nil && out.Metadata[markField] != u.Mark:
 		return fmt.Errorf("%s: the upload was aborted or has expired, or its object was replaced", b.url(u.Key))
+	case err != nil:
+		return headErr
 	}
-	return err
+	return nil // credentials that may write need not be allowed to read
 }
 
 func (b *bucket) Discard(ctx context.Context, u object.Upload) error {

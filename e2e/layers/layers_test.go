@@ -1,0 +1,117 @@
+// Package layers enforces the rules on who may import what. It reads the source
+// of every platform.
+package layers
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "example.com/drover"
+
+// A package imports only its own layer and earlier ones. "." is the root
+// package, which embeds the SDK's source.
+var layers = []string{".", "functions", "blocks", "runtime", "coordinator", "infra", "cmd", "e2e"}
+
+func under(pkg string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(f string) bool { return pkg == f || strings.HasPrefix(pkg, f+"/") })
+}
+
+func layer(pkg string) int {
+	top, _, _ := strings.Cut(pkg, "/")
+	return slices.Index(layers, top)
+}
+
+// violation says which rule a file breaks by an import, or returns "".
+func violation(file, imported string) string {
+	pkg, test := path.Dir(file), strings.HasSuffix(file, "_test.go")
+	own := under(imported, module)
+	target := path.Clean("./" + strings.TrimPrefix(imported, module))
+	top, _, _ := strings.Cut(imported, "/")
+	standard := !strings.Contains(top, ".")
+	switch {
+	case imported == "C":
+		return "the binary has no cgo"
+	case test && under(target, "infra", "runtime/executor") && own, under(pkg, "e2e"), under(pkg, "examples") && test:
+		return "" // tests run on real adapters
+	case under(imported, "github.com/nats-io", "github.com/minio/minio-go", "github.com/aws") && !under(pkg, "infra"):
+		return "only infra imports NATS or an S3 client"
+	case test && !own:
+		return ""
+	case under(pkg, "functions/mr", "runtime/executor") && !test && !standard && (!own || !under(target, "functions/mr", "runtime/executor")):
+		return "the SDK and the executor need only each other and the standard library"
+	case under(pkg, "coordinator/api", "coordinator/client") && !test && own && under(target, "coordinator/server"):
+		return "the API's types and client are free of the server"
+	case !own, under(pkg, "functions/mr/mrtest") && under(target, "runtime/executor"):
+		return ""
+	case under(pkg, "examples"):
+		if !under(target, "functions") {
+			return "an example uses only the SDK"
+		}
+	case layer(pkg) < 0:
+		return "the package is in no layer"
+	case layer(target) > layer(pkg):
+		return "a package imports only its own layer and lower ones"
+	}
+	return ""
+}
+
+func TestImports(t *testing.T) {
+	const root = "../.."
+	files := 0
+	err := filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == root {
+			return err
+		}
+		if entry.IsDir() && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")) {
+			return filepath.SkipDir
+		}
+		if filepath.Ext(name) != ".go" {
+			return nil
+		}
+		source, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		files++
+		file := strings.TrimPrefix(name, root+"/")
+		if path.Dir(file) == "runtime" {
+			t.Errorf("%s: runtime holds only subpackages", file)
+		}
+		for _, spec := range source.Imports {
+			if rule := violation(file, strings.Trim(spec.Path.Value, `"`)); rule != "" {
+				t.Errorf("%s imports %s: %s", file, spec.Path.Value, rule)
+			}
+		}
+		return nil
+	})
+	if err != nil || files == 0 {
+		t.Fatalf("read %d files: %v", files, err)
+	}
+}
+
+func TestRulesCatchViolations(t *testing.T) {
+	for _, c := range [][2]string{
+		{"blocks/a.go", module + "/runtime/task"},
+		{"blocks/a.go", module + "/infra/testenv"},
+		{"blocks/a_test.go", module + "/coordinator"},
+		{"coordinator/a.go", "github.com/nats-io/nats.go"},
+		{"coordinator/client/a.go", module + "/coordinator/server"},
+		{"examples/x/a.go", module + "/blocks"},
+		{"functions/grep/a.go", module + "/runtime/executor"},
+		{"functions/mr/a.go", "github.com/zeebo/xxh3"},
+		{"infra/a.go", "C"},
+		{"runtime/executor/a.go", module + "/runtime/task"},
+		{"util/a.go", module + "/blocks"},
+	} {
+		if violation(c[0], c[1]) == "" {
+			t.Errorf("%s may import %s", c[0], c[1])
+		}
+	}
+}
