@@ -2,6 +2,7 @@
 package builtin
 
 import (
+	"example.com/drover/functions/copylines"
 	"example.com/drover/functions/each"
 	"example.com/drover/functions/grep"
 	"example.com/drover/functions/hadoop"
@@ -19,6 +20,7 @@ func All() []*mr.Function {
 		wordcount.Function,
 		grep.Function,
 		sort.Function,
+		copylines.Function,
 		stream.Function,
 		each.Function,
 		hadoop.Function,

@@ -1,0 +1,234 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/builtin"
+	"example.com/drover/functions/mr"
+)
+
+// Limits on a job, far above real use.
+const (
+	MaxSteps    = 1000
+	MaxReducers = 100_000
+	MaxRounds   = 10_000
+	maxPriority = 10
+	maxName     = 256
+)
+
+// A Job is a spec that has been checked, with its defaults filled in.
+type Job struct {
+	Name        string        `json:"name"`
+	Steps       []Step        `json:"steps"`
+	Priority    int           `json:"priority,omitempty"`
+	MaxAttempts int           `json:"max_attempts"`
+	TaskTimeout time.Duration `json:"task_timeout"`
+	NoCache     bool          `json:"no_cache,omitempty"`
+	NoBackups   bool          `json:"no_backups,omitempty"`
+}
+
+// A Step is a checked step. Its options have moved to Settings.
+type Step struct {
+	api.Step
+	Path     string     `json:"path,omitempty"` // of its fields in the spec, for messages
+	Settings mr.Options `json:"settings,omitempty"`
+	PerFile  bool       `json:"per_file,omitempty"`
+	Until    *Condition `json:"until,omitempty"`
+
+	// From has, for each input, the index of the step that it names, or -1.
+	From []int `json:"from"`
+	// Feeds says that a later step reads this one.
+	Feeds bool `json:"feeds,omitempty"`
+	// Delivers says that the step only copies a repeated step's last round to
+	// the output: which round is the last is known only once it has run.
+	Delivers bool `json:"delivers,omitempty"`
+}
+
+// Field returns the path of one of the step's fields.
+func (s *Step) Field(name string) string { return join(s.Path, name) }
+
+// Function returns the function that a step runs.
+func Function(s api.Step, path string) (*mr.Function, error) {
+	if s.Code != nil {
+		fn := s.Code.Function
+		fn.Plan = func(mr.Setup) (*mr.Plan, error) { return &s.Code.Plan, nil }
+		return &fn, nil
+	}
+	var names []string
+	for _, fn := range builtin.All() {
+		if fn.Name == s.Function {
+			return fn, nil
+		}
+		names = append(names, fn.Name)
+	}
+	if s.Function == "" {
+		return nil, invalid(join(path, "function"), "missing")
+	}
+	return nil, invalid(join(path, "function"), "there is no function %q%s", s.Function, Suggest(s.Function, names))
+}
+
+// Plan returns the step's plan for inputs of the given sizes.
+func (s *Step) Plan(inputBytes []int64) (mr.Setup, *mr.Plan, error) {
+	setup := mr.Setup{Options: s.Settings, InputBytes: inputBytes, Reducers: s.Reducers}
+	fn, err := Function(s.Step, s.Path)
+	if err != nil {
+		return setup, nil, err
+	}
+	plan, err := fn.Plan(setup)
+	if err == nil {
+		err = checkPlan(plan, len(s.Input))
+	}
+	if err != nil {
+		return setup, nil, invalid(s.Path, "%s: %v", fn.Name, err)
+	}
+	return setup, plan, nil
+}
+
+// Check validates a spec, without looking at its locations.
+func Check(s api.Spec) (*Job, error) {
+	job := &Job{
+		Name: cmp.Or(s.Name, s.Function, "pipeline"), Priority: s.Priority, MaxAttempts: cmp.Or(s.MaxAttempts, 4),
+		NoCache: s.NoCache, NoBackups: s.NoBackups,
+	}
+	var err error
+	if job.TaskTimeout, err = time.ParseDuration(cmp.Or(s.TaskTimeout, "10m")); err != nil || job.TaskTimeout <= 0 {
+		return nil, invalid("task_timeout", "%q is not a time such as 90s or 10m", s.TaskTimeout)
+	}
+	if err := cmp.Or(
+		within("priority", int64(s.Priority), -maxPriority, maxPriority),
+		within("max_attempts", int64(job.MaxAttempts), 1, 100),
+		checkName("name", s.Name),
+	); err != nil {
+		return nil, err
+	}
+	if job.Steps, err = checkSteps(s); err != nil {
+		return nil, err
+	}
+	return job, nil
+}
+
+func checkStep(given api.Step, path string) (Step, error) {
+	s := Step{Step: given, Path: path}
+	fn, err := Function(given, path)
+	if err != nil {
+		return s, err
+	}
+	if s.Settings, err = Options(fn, given.Options, path); err != nil {
+		return s, err
+	}
+	s.Options = nil
+	if len(s.Input) == 0 || slices.Contains(s.Input, "") {
+		return s, invalid(s.Field("input"), "missing")
+	}
+	if err := cmp.Or(
+		within(s.Field("reducers"), int64(s.Reducers), 0, MaxReducers),
+		within(s.Field("max_rejects"), s.MaxRejects, 0, 1<<62),
+		oneOf(s.Field("newline"), s.Newline, "any", "lf"),
+		oneOf(s.Field("compress"), s.Compress, "gzip", "zstd"),
+		s.checkShipping(fn),
+	); err != nil {
+		return s, err
+	}
+	_, plan, err := s.Plan(slices.Repeat([]int64{-1}, len(s.Input)))
+	if err != nil {
+		return s, err
+	}
+	read := plan.Stages[0].Read
+	s.PerFile = read != nil && read.Documents != nil
+	return s, cmp.Or(s.checkPerFile(fn), s.checkRepeat())
+}
+
+func (s *Step) checkShipping(fn *mr.Function) error {
+	if !fn.Ships && s.Code == nil && len(s.Files)+len(s.Archives)+len(s.Env) > 0 {
+		return invalid(s.Field("function"), "%s takes no files, archives or env", fn.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(s.Env[name], "\x00") {
+			return invalid(s.Field("env"), "%q cannot be an environment variable", name)
+		}
+	}
+	return nil
+}
+
+func (s *Step) checkPerFile(fn *mr.Function) error {
+	switch {
+	case !s.PerFile && s.Update:
+		return invalid(s.Field("update"), "is for per-file functions; %s takes overwrite", fn.Name)
+	case !s.PerFile:
+		return nil
+	case s.Overwrite:
+		return invalid(s.Field("overwrite"), "%s writes a file for each input; use update", fn.Name)
+	case s.Compress != "":
+		return invalid(s.Field("compress"), "%s writes a file for each input, which cannot be compressed", fn.Name)
+	case s.Repeat != nil:
+		return invalid(s.Field("repeat"), "%s writes a file for each input, and cannot repeat", fn.Name)
+	case s.Output == "":
+		return invalid(s.Field("output"), "missing")
+	}
+	return nil
+}
+
+func checkName(field, name string) error {
+	if len(name) > maxName {
+		return invalid(field, "longer than %d bytes", maxName)
+	}
+	return nil
+}
+
+func within(field string, n, low, high int64) error {
+	if n < low || n > high {
+		return invalid(field, "%d is not between %d and %d", n, low, high)
+	}
+	return nil
+}
+
+func oneOf(field, value string, choices ...string) error {
+	if value != "" && !slices.Contains(choices, value) {
+		return invalid(field, "%q is not %s", value, strings.Join(choices, " or "))
+	}
+	return nil
+}
+
+// checkPlan guards the planner, since the plan of a Go function comes from a client.
+func checkPlan(plan *mr.Plan, inputs int) error {
+	if len(plan.Stages) == 0 || len(plan.Stages) > MaxSteps {
+		return fmt.Errorf("its plan has %d stages", len(plan.Stages))
+	}
+	var earlier []string
+	for _, stage := range plan.Stages {
+		for _, name := range slices.Concat(stage.From, stage.Side) {
+			if !slices.Contains(earlier, name) {
+				return fmt.Errorf("stage %q reads %q, which is not an earlier stage", stage.Name, name)
+			}
+		}
+		switch {
+		case slices.Contains(earlier, stage.Name):
+			return fmt.Errorf("two stages are named %q", stage.Name)
+		case (stage.Read == nil) == (len(stage.From) == 0):
+			return fmt.Errorf("stage %q must have either Read or From", stage.Name)
+		case stage.Tasks < 0 || stage.Tasks > MaxReducers:
+			return fmt.Errorf("stage %q has %d tasks", stage.Name, stage.Tasks)
+		case stage.Read != nil && stage.Read.Documents != nil && len(plan.Stages) > 1:
+			return fmt.Errorf("stage %q reads documents, so it must be the only stage", stage.Name)
+		case stage.Read != nil && slices.ContainsFunc(stage.Read.Inputs, func(i int) bool { return i < 0 || i >= inputs }):
+			return fmt.Errorf("stage %q reads an input that is not among the %d given", stage.Name, inputs)
+		}
+		earlier = append(earlier, stage.Name)
+	}
+	if loop := plan.Loop; loop != nil {
+		i := slices.Index(earlier, loop.Stage)
+		if i < 0 || i == len(earlier)-1 || len(plan.Stages[i].From) == 0 {
+			return fmt.Errorf("the loop's stage %q must be a From stage other than the last", loop.Stage)
+		}
+		if loop.MaxRounds < 1 || loop.MaxRounds > MaxRounds {
+			return fmt.Errorf("a loop has from 1 to %d rounds, not %d", MaxRounds, loop.MaxRounds)
+		}
+	}
+	return nil
+}

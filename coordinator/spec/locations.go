@@ -1,0 +1,149 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/mr"
+)
+
+// A Role is what a location is to its job.
+type Role int
+
+// The roles of locations.
+const (
+	Input Role = iota
+	Output
+	Option     // the value of an option, such as a manifest
+	Shipped    // --file or --archive
+	Executable // a built Go function
+)
+
+// A Place is one location in a spec.
+type Place struct {
+	Field    string
+	Role     Role
+	Location string
+}
+
+// Relocate returns the spec with each location replaced by what move returns.
+// Inputs that name steps are not locations.
+func Relocate(s api.Spec, move func(Place) (string, error)) (api.Spec, error) {
+	r := relocator{move: move, steps: s.Steps}
+	s.Step = r.step(s.Step, "")
+	s.Steps = slices.Clone(s.Steps)
+	for i := range s.Steps {
+		s.Steps[i] = r.step(s.Steps[i], stepPath(i))
+	}
+	return s, r.err
+}
+
+func stepPath(i int) string { return fmt.Sprintf("steps[%d]", i) }
+
+type relocator struct {
+	move  func(Place) (string, error)
+	steps []api.Step
+	err   error // the first
+}
+
+func (r *relocator) one(location, field string, role Role) string {
+	if r.err == nil && location != "" {
+		location, r.err = r.move(Place{field, role, location})
+	}
+	return location
+}
+
+func (r *relocator) step(s api.Step, path string) api.Step {
+	s.Input = slices.Clone(s.Input)
+	for i, in := range s.Input {
+		if stepNamed(r.steps, in) < 0 {
+			s.Input[i] = r.one(in, join(path, "input"), Input)
+		}
+	}
+	s.Output = r.one(s.Output, join(path, "output"), Output)
+	s.Files = r.shipped(s.Files, join(path, "files"))
+	s.Archives = r.shipped(s.Archives, join(path, "archives"))
+	if fn, err := Function(s, path); err == nil { // Check reports an unknown function
+		s.Options = maps.Clone(s.Options)
+		for key, value := range s.Options {
+			if o, _ := findOption(fn, key); o.Type != mr.Location {
+				continue
+			} else if values, _ := optionValues(o, value, ""); len(values) == 1 {
+				s.Options[key] = r.one(values[0], join(path, "options."+key), Option)
+			}
+		}
+	}
+	if s.Code != nil {
+		s.Code = r.code(*s.Code, join(path, "code"))
+	}
+	return s
+}
+
+func (r *relocator) shipped(list []string, field string) []string {
+	list = slices.Clone(list)
+	for i, item := range list {
+		location, name := SplitShipped(item)
+		if list[i] = r.one(location, field, Shipped); name != "" {
+			list[i] += "#" + name
+		}
+	}
+	return list
+}
+
+func (r *relocator) code(c api.Code, field string) *api.Code {
+	c.Executables = maps.Clone(c.Executables)
+	for platform, location := range c.Executables {
+		c.Executables[platform] = r.one(location, field, Executable)
+	}
+	c.Plan.Stages = slices.Clone(c.Plan.Stages)
+	for i, stage := range c.Plan.Stages {
+		if stage.Read != nil && stage.Read.Documents != nil {
+			read, documents := *stage.Read, *stage.Read.Documents
+			documents.Manifest = r.one(documents.Manifest, field, Option)
+			read.Documents = &documents
+			c.Plan.Stages[i].Read = &read
+		}
+	}
+	return &c
+}
+
+// SplitShipped cuts LOCATION#NAME at the last #.
+func SplitShipped(item string) (location, name string) {
+	if i := strings.LastIndexByte(item, '#'); i >= 0 {
+		return item[:i], item[i+1:]
+	}
+	return item, ""
+}
+
+// IsLocal reports whether a location is a path on the caller's machine.
+func IsLocal(location string) bool {
+	return !strings.HasPrefix(location, "dfs://") && !strings.HasPrefix(location, "s3://")
+}
+
+// Remote refuses a spec that names files of the machine that receives it.
+func Remote(s api.Spec) error {
+	_, err := Relocate(s, func(p Place) (string, error) {
+		switch {
+		case !IsLocal(p.Location):
+			return p.Location, nil
+		case p.Role == Input && len(s.Steps) > 0:
+			return "", invalid(p.Field, "%q is not a step, nor a dfs:// or s3:// location%s", p.Location, Suggest(p.Location, stepNames(s.Steps)))
+		}
+		return "", invalid(p.Field, "%q is not a dfs:// or s3:// location; a server does not use its own files", p.Location)
+	})
+	return err
+}
+
+func stepNamed(steps []api.Step, name string) int {
+	return slices.IndexFunc(steps, func(s api.Step) bool { return s.Name == name && name != "" })
+}
+
+func stepNames(steps []api.Step) (names []string) {
+	for _, s := range steps {
+		names = append(names, s.Name)
+	}
+	return names
+}

@@ -1,0 +1,134 @@
+package spec
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/copylines"
+)
+
+// checkSteps checks each step and how the steps refer to one another.
+func checkSteps(s api.Spec) ([]Step, error) {
+	given, pipeline := s.Steps, len(s.Steps) > 0
+	if !pipeline {
+		given = []api.Step{s.Step}
+		given[0].Name = ""
+	} else if !reflect.DeepEqual(s.Step, api.Step{Name: s.Name}) {
+		return nil, invalid("steps", "with steps, the function, input, output and their settings belong in each step")
+	} else if len(given) > MaxSteps {
+		return nil, invalid("steps", "more than %d", MaxSteps)
+	}
+
+	var steps []Step
+	result := map[string]int{} // by name, the step that holds the result
+	for i, g := range given {
+		path := ""
+		if pipeline {
+			path = stepPath(i)
+			if err := checkStepName(given, i); err != nil {
+				return nil, err
+			}
+		}
+		step, err := checkStep(g, path)
+		if err != nil {
+			return nil, err
+		}
+		for _, in := range step.Input {
+			from, earlier := result[in]
+			switch {
+			case !earlier && stepNamed(s.Steps, in) >= 0:
+				return nil, invalid(step.Field("input"), "%q is not an earlier step; steps may not form a cycle", in)
+			case !earlier:
+				from = -1
+			case step.PerFile && steps[from].Output == "":
+				return nil, invalid(step.Field("input"), "%s reads files, so step %q needs an output", step.Function, in)
+			default:
+				steps[from].Feeds = true
+			}
+			step.From = append(step.From, from)
+		}
+		steps = append(steps, step)
+		if step.Repeat != nil && step.Output != "" {
+			steps = deliver(steps)
+		}
+		result[step.Name] = len(steps) - 1
+	}
+	for _, step := range steps {
+		if step.Output == "" && !step.Feeds {
+			if pipeline {
+				return nil, invalid(step.Field("output"), "missing, and no step reads %q", step.Name)
+			}
+			return nil, invalid("output", "missing")
+		}
+	}
+	return steps, nil
+}
+
+func checkStepName(steps []api.Step, i int) error {
+	name, field := steps[i].Name, join(stepPath(i), "name")
+	switch {
+	case name == "":
+		return invalid(field, "missing")
+	case strings.ContainsAny(name, "/:"):
+		return invalid(field, "%q would read as a location", name)
+	case stepNamed(steps, name) != i:
+		return invalid(field, "two steps are named %q", name)
+	}
+	return checkName(field, name)
+}
+
+// deliver moves the last step's output to a new step that copies its result.
+func deliver(steps []Step) []Step {
+	last := &steps[len(steps)-1]
+	copier := Step{
+		Step: api.Step{
+			Name: last.Name, Function: copylines.Function.Name, Input: []string{last.Name}, Newline: "lf",
+			Output: last.Output, Compress: last.Compress, Overwrite: last.Overwrite,
+		},
+		Path: last.Path, From: []int{len(steps) - 1}, Delivers: true,
+	}
+	last.Output, last.Feeds = "", true
+	return append(steps, copier)
+}
+
+// A Condition compares a counter with a number.
+type Condition struct {
+	Counter string `json:"counter"`
+	Op      string `json:"op"`
+	Value   int64  `json:"value"`
+}
+
+var conditionForm = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*([^<>=!]*[^<>=!\s])\s*(<=|>=|==|!=|<|>|=)\s*(-?\d{1,18})\s*$`)
+})
+
+func (s *Step) checkRepeat() error {
+	if s.Repeat == nil {
+		return nil
+	}
+	if s.Repeat.Until != "" {
+		m := conditionForm().FindStringSubmatch(s.Repeat.Until)
+		if m == nil {
+			return invalid(s.Field("repeat.until"), "%q is not a condition such as \"changed == 0\"", s.Repeat.Until)
+		}
+		value, _ := strconv.ParseInt(m[3], 10, 64)
+		s.Until = &Condition{m[1], m[2], value}
+	}
+	return within(s.Field("repeat.max"), int64(s.Repeat.Max), 1, MaxRounds)
+}
+
+// Holds reports whether a value of the counter meets the condition.
+func (c *Condition) Holds(n int64) bool {
+	switch {
+	case n < c.Value:
+		return slices.Contains([]string{"<", "<=", "!="}, c.Op)
+	case n > c.Value:
+		return slices.Contains([]string{">", ">=", "!="}, c.Op)
+	}
+	return slices.Contains([]string{"=", "==", "<=", ">="}, c.Op)
+}
