@@ -1,0 +1,158 @@
+package job
+
+import (
+	"slices"
+
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/task"
+)
+
+// A Kind is a kind of chore.
+type Kind string
+
+// The kinds of chore. The words complete "waiting to".
+const (
+	Reserve Kind = "reserve the output"
+	Lay     Kind = "list the input"
+	Build   Kind = "plan a stage"
+	Publish Kind = "publish files"
+	Commit  Kind = "commit the output"
+	Abandon Kind = "tidy the output"
+)
+
+// A Chore is I/O that the coordinator does for one step of a job, and whose
+// outcome is events. It holds all that it needs, and may be repeated.
+type Chore struct {
+	Kind Kind
+	Job  string
+	Spec *spec.Job
+	Position
+	Layout *Layout
+	Sealed bool
+
+	// Stages are the step's stages so far.
+	Stages []*Snapshot
+	// Feeds has, for each input that is the unpublished result of a step, that
+	// step's last stage; nil for the others.
+	Feeds []*Snapshot
+}
+
+// StepSpec returns the spec of the chore's step.
+func (c *Chore) StepSpec() *spec.Step { return &c.Spec.Steps[c.Step] }
+
+// Output returns where the chore's step writes, or nil if only later steps read it.
+func (c *Chore) Output() *task.Output {
+	s := c.StepSpec()
+	if s.Output == "" {
+		return nil
+	}
+	return &task.Output{
+		Job: c.Job, Location: s.Output, Compression: s.Compress,
+		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile,
+	}
+}
+
+// TooManyRejects reports whether the step has rejected more than it may.
+func (c *Chore) TooManyRejects() bool {
+	var n int64
+	for _, s := range c.Stages {
+		n += s.Rejected
+	}
+	return n > c.StepSpec().MaxRejects
+}
+
+// Chore returns a chore for a position, from the job's present state.
+func (j *Job) Chore(kind Kind, at Position) Chore {
+	step := &j.Steps[at.Step]
+	c := Chore{Kind: kind, Job: j.ID, Spec: j.Spec, Position: at, Layout: step.Layout, Sealed: step.Sealed}
+	for _, s := range step.Stages {
+		c.Stages = append(c.Stages, s.Snapshot())
+	}
+	if kind != Lay && kind != Build {
+		return c
+	}
+	for _, from := range c.StepSpec().From {
+		var feed *Snapshot
+		if from >= 0 && j.Spec.Steps[from].Output == "" {
+			feed = j.Steps[from].last().Snapshot()
+		}
+		c.Feeds = append(c.Feeds, feed)
+	}
+	if at.Pass > 0 {
+		i := slices.IndexFunc(c.Stages, func(s *Snapshot) bool { return s.Pass == at.Pass })
+		if i < 0 {
+			i = len(c.Stages)
+		}
+		c.Feeds[0] = c.Stages[i-1]
+	}
+	return c
+}
+
+// Current reports whether the results that a Build chore worked from still stand.
+func (j *Job) Current(c *Chore) bool {
+	for _, s := range slices.Concat(c.Stages, c.Feeds) {
+		if s == nil {
+			continue
+		}
+		if now := j.stages[s.Number]; now == nil || now.changes != s.changes {
+			return false
+		}
+	}
+	return true
+}
+
+// Frame returns the stage that a Build chore adds, without its tasks' share:
+// its place in the graph, and the counters that it may read.
+func (c *Chore) Frame() StageSpec {
+	plan := &c.Layout.Plan
+	stage := &plan.Stages[c.Index]
+	s := StageSpec{Position: c.Position}
+	s.Shared.Totals = map[string]int64{}
+	from := slices.Clone(stage.From)
+	if c.Round > 0 {
+		from[len(from)-1] = stage.Name
+	}
+	for i, name := range slices.Concat(from, stage.Side) {
+		read := c.Latest(name)
+		if i < len(from) {
+			s.From = append(s.From, read.Number)
+		} else {
+			s.Side = append(s.Side, read.Number)
+		}
+		for counter, n := range read.Counters {
+			s.Shared.Totals[counter] += n
+		}
+	}
+	if n := len(c.Stages); n > 0 {
+		s.After = append(s.After, c.Stages[n-1].Number)
+	}
+	for i, feed := range c.Feeds {
+		if feed != nil {
+			s.After = append(s.After, feed.Number)
+			if c.ReadsInput(i) {
+				s.Sources = append(s.Sources, feed.Number)
+			}
+		}
+	}
+	if read := stage.Read; read != nil {
+		s.Aside = read.Sample || read.Scan
+		s.Reads = !s.Aside
+	}
+	return s
+}
+
+// ReadsInput reports whether the stage to build reads an input of its step.
+func (c *Chore) ReadsInput(i int) bool {
+	read := c.Layout.Plan.Stages[c.Index].Read
+	return read != nil && (len(read.Inputs) == 0 || slices.Contains(read.Inputs, i))
+}
+
+// Latest returns the newest of the step's stages with a name.
+func (c *Chore) Latest(name string) *Snapshot {
+	for _, s := range slices.Backward(c.Stages) {
+		if s.Shared.Name == name {
+			return s
+		}
+	}
+	return nil
+}

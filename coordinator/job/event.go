@@ -1,0 +1,166 @@
+// Package job is the durable state of jobs: the events of the journal, the state
+// that they add up to, and the chores that a state calls for. It is pure.
+// Restart, takeover and resume all apply the same events in the same order.
+package job
+
+import (
+	"time"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/task"
+)
+
+// A Time is nanoseconds since 1970, or 0 for never.
+type Time int64
+
+// At converts a time.
+func At(t time.Time) Time { return Time(t.UnixNano()) }
+
+// Time converts back.
+func (t Time) Time() time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(t)).UTC()
+}
+
+// An Event is one accepted fact about a job. Beside At, one field is set.
+type Event struct {
+	At Time `json:"at"`
+
+	Submitted *Submission `json:"submitted,omitempty"`
+	Laid      *Layout     `json:"laid,omitempty"`
+	Tasks     *TaskBatch  `json:"tasks,omitempty"` // of the stage that follows
+	Stage     *StageSpec  `json:"stage,omitempty"`
+	Attempt   *Ending     `json:"attempt,omitempty"`
+	Reopened  *Selection  `json:"reopened,omitempty"`  // their results are lost
+	Published *Selection  `json:"published,omitempty"` // tasks of a per-file stage
+	Sealed    *int        `json:"sealed,omitempty"`    // a step whose results are now its commit plan
+	Committed *int        `json:"committed,omitempty"` // a step
+	Verdict   *Verdict    `json:"verdict,omitempty"`   // nothing more will run
+	Ended     bool        `json:"ended,omitempty"`     // the outputs are settled, and the verdict shows
+	Resumed   bool        `json:"resumed,omitempty"`
+}
+
+// A Submission begins a job.
+type Submission struct {
+	Spec spec.Job `json:"spec"`
+	Key  string   `json:"key,omitempty"` // the client's idempotency key
+}
+
+// A Layout is what is fixed when a step starts: its pinned input, its plan and its sizes.
+type Layout struct {
+	Step      int           `json:"step"`
+	Setup     mr.Setup      `json:"setup"`
+	Plan      mr.Plan       `json:"plan"`
+	Listing   input.Listing `json:"listing"`
+	Reducers  int           `json:"reducers"`
+	SplitSize int64         `json:"split_size"`
+	Code      task.Blob     `json:"code,omitzero"`
+	Files     task.Blob     `json:"files,omitzero"`
+	// Identity covers the code and shipped files. It is empty if results may not be cached.
+	Identity string `json:"identity,omitempty"`
+}
+
+// A Position places a stage in its job.
+type Position struct {
+	Step  int `json:"step"`
+	Pass  int `json:"pass,omitempty"`  // of a repeated step
+	Index int `json:"index,omitempty"` // in the step's plan
+	Round int `json:"round,omitempty"` // of the plan's loop
+}
+
+// A StageSpec adds a stage, made of the task batches before it. Stages are
+// named by number.
+type StageSpec struct {
+	Position
+	Shared task.Stage `json:"shared"`
+
+	From    []int `json:"from,omitempty"`
+	Side    []int `json:"side,omitempty"`
+	Sources []int `json:"sources,omitempty"` // the stages whose text the tasks read
+	// After lists the stages from whose results this one was planned.
+	After []int `json:"after,omitempty"`
+
+	Reads   bool  `json:"reads,omitempty"`   // the tasks read input, and count in the job's locality
+	Aside   bool  `json:"aside,omitempty"`   // a sample or a scan, whose counters and rejects do not count
+	Skipped int64 `json:"skipped,omitempty"` // input files
+}
+
+// A TaskBatch carries tasks in pieces small enough for the journal.
+type TaskBatch struct {
+	First int      `json:"first"`
+	Specs [][]byte `json:"specs"` // each an encoded TaskSpec
+}
+
+// A TaskSpec is what sets one task apart from the rest of its stage.
+type TaskSpec struct {
+	Split  task.Blob `json:"split,omitzero"`
+	States []uint8   `json:"states,omitempty"`
+	Source *Source   `json:"source,omitempty"`
+	Label  string    `json:"label,omitempty"`
+	Bytes  int64     `json:"bytes,omitempty"`
+	Hosts  []string  `json:"hosts,omitempty"`
+
+	Fingerprint string `json:"fingerprint,omitempty"` // set if the result may be cached
+	Known       []byte `json:"known,omitempty"`       // an encoded Result that needs no attempt
+}
+
+// A Source is the task of an earlier step whose text a task reads.
+type Source struct {
+	Stage int `json:"stage"`
+	Index int `json:"index"`
+	Input int `json:"input"`
+}
+
+// A Nearness says where an attempt ran, seen from its input.
+type Nearness uint8
+
+// The degrees of nearness.
+const (
+	Remote Nearness = iota
+	SameRack
+	SameHost
+)
+
+// An Ending records how an attempt ended. The first success of a task is its result.
+type Ending struct {
+	Report  task.Report `json:"report"`
+	Started Time        `json:"started"`
+	Backup  bool        `json:"backup,omitempty"`
+	Near    Nearness    `json:"near,omitempty"`
+	// Excused attempts count towards none of the task's limits.
+	Excused bool `json:"excused,omitempty"`
+}
+
+// A Selection is some tasks of one stage.
+type Selection struct {
+	Stage int   `json:"stage"`
+	Tasks []int `json:"tasks"`
+}
+
+// A Verdict is how a job ends.
+type Verdict struct {
+	State   api.State `json:"state"`
+	Error   string    `json:"error,omitempty"`
+	Partial bool      `json:"partial,omitempty"`
+}
+
+// batchBytes keeps an event well under JetStream's limit on a message.
+const batchBytes = 256 << 10
+
+// AddStage returns the events that add a stage of encoded task specs.
+func AddStage(stage StageSpec, specs [][]byte) (events []Event) {
+	stage.Shared.Tasks = len(specs)
+	first, size := 0, 0
+	for i, s := range specs {
+		if size += len(s); size >= batchBytes || i == len(specs)-1 {
+			events = append(events, Event{Tasks: &TaskBatch{First: first, Specs: specs[first : i+1]}})
+			first, size = i+1, 0
+		}
+	}
+	return append(events, Event{Stage: &stage})
+}

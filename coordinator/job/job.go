@@ -1,0 +1,221 @@
+package job
+
+import (
+	"maps"
+	"slices"
+	"unique"
+
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/task"
+)
+
+// A Job is the sum of its events.
+type Job struct {
+	ID   string
+	Key  string
+	Spec *spec.Job
+
+	Submitted, Started, Ended Time
+	Verdict                   *Verdict
+
+	Steps   []Step
+	History []Attempt // in the order of their endings
+	Backups int       // how many of those were backups
+
+	stages   map[int]*Stage
+	numbered int      // stages ever added
+	incoming [][]byte // specs for the next stage
+}
+
+// A Step is the progress of one step.
+type Step struct {
+	Layout *Layout
+	// Stages form a chain: each was planned when the one before was complete.
+	Stages            []*Stage
+	Sealed, Committed bool
+}
+
+// An Attempt is an entry in a job's history.
+type Attempt struct {
+	Stage, Task    int32
+	Worker, Host   unique.Handle[string]
+	Outcome        unique.Handle[task.Outcome]
+	Started, Ended Time
+	Backup         bool
+	Note           *Note
+}
+
+// A Note is what an attempt had to say.
+type Note struct {
+	Error string
+	Log   task.Blob
+}
+
+// Stage returns a stage by number, or nil if it has been voided.
+func (j *Job) Stage(number int) *Stage { return j.stages[number] }
+
+// Stages yields every stage, step by step.
+func (j *Job) Stages(yield func(*Stage) bool) {
+	for _, step := range j.Steps {
+		for _, s := range step.Stages {
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// Open returns the stage of a task that may still get a result, or nil.
+func (j *Job) Open(id task.ID) *Stage {
+	s := j.stages[id.Stage]
+	if j.Verdict != nil || s == nil || id.Index < 0 || id.Index >= s.Total() || s.IsDone(id.Index) {
+		return nil
+	}
+	return s
+}
+
+// Apply adds an event to the job's state.
+func (j *Job) Apply(e Event) {
+	switch {
+	case e.Submitted != nil:
+		j.Spec, j.Key, j.Submitted = &e.Submitted.Spec, e.Submitted.Key, e.At
+		j.Steps, j.stages = make([]Step, len(j.Spec.Steps)), map[int]*Stage{}
+	case e.Laid != nil:
+		j.Steps[e.Laid.Step].Layout = e.Laid
+	case e.Tasks != nil:
+		// First drops the batches of a stage that a crash left unfinished.
+		j.incoming = append(j.incoming[:e.Tasks.First], e.Tasks.Specs...)
+	case e.Stage != nil:
+		j.addStage(*e.Stage)
+	case e.Attempt != nil:
+		j.endAttempt(e.Attempt, e.At)
+	case e.Reopened != nil:
+		if s := j.stages[e.Reopened.Stage]; s != nil {
+			for _, i := range e.Reopened.Tasks {
+				s.reopen(i)
+			}
+		}
+	case e.Published != nil:
+		s := j.stages[e.Published.Stage]
+		s.unpublished = slices.DeleteFunc(s.unpublished, func(i int) bool { return slices.Contains(e.Published.Tasks, i) })
+		s.snapshot = nil
+	case e.Sealed != nil:
+		j.Steps[*e.Sealed].Sealed = true
+	case e.Committed != nil:
+		j.Steps[*e.Committed].Committed = true
+	case e.Verdict != nil:
+		j.Verdict = e.Verdict
+	case e.Ended:
+		j.Ended = e.At
+		if !j.Resumable() {
+			for s := range j.Stages {
+				s.shed()
+			}
+		}
+	case e.Resumed:
+		j.Verdict, j.Ended = nil, 0
+		for s := range j.Stages {
+			for i, t := range s.troubles {
+				s.troubles[i] = &Trouble{reported: t.reported}
+			}
+		}
+	}
+}
+
+// Resumable reports whether the job has work left that a resume would do.
+func (j *Job) Resumable() bool {
+	for i, step := range j.Steps {
+		if j.Spec.Steps[i].Output != "" && !step.Committed {
+			return j.Verdict == nil || !j.Verdict.Partial
+		}
+	}
+	return false
+}
+
+func (j *Job) addStage(spec StageSpec) {
+	s := &Stage{
+		StageSpec: spec, Number: j.numbered, Counters: map[string]int64{},
+		tasks: make([]taskState, spec.Shared.Tasks), troubles: map[int]*Trouble{},
+	}
+	for i := range s.tasks {
+		s.tasks[i].spec = j.incoming[i]
+		if known := s.Spec(i).Known; known != nil {
+			s.accept(i, decode[Result](known), Remote, true)
+		}
+	}
+	j.numbered++
+	j.incoming = nil
+	j.stages[s.Number] = s
+	j.Steps[s.Step].Stages = append(j.Steps[s.Step].Stages, s)
+}
+
+func (j *Job) endAttempt(e *Ending, at Time) {
+	r := &e.Report
+	j.remember(e, at)
+	s, i := j.stages[r.Attempt.Task.Stage], r.Attempt.Task.Index
+	if s == nil {
+		return
+	}
+	if r.Outcome == task.Succeeded {
+		if s.tasks[i].result != nil && s.Result(i).Output.Digest != r.Output.Digest {
+			j.void(s)
+		}
+		s.accept(i, ResultOf(r), e.Near, false)
+		return
+	}
+	t := s.trouble(i)
+	if r.Outcome != task.Lost { // a lost attempt may yet report
+		t.reported = append(t.reported, r.Attempt.ID)
+	}
+	switch {
+	case e.Excused:
+	case r.Outcome == task.Failed:
+		t.Failures++
+	case r.Outcome == task.Lost:
+		t.Losses++
+		if r.Attempt.Alone {
+			t.AloneLosses++
+		}
+	}
+}
+
+func (j *Job) remember(e *Ending, at Time) {
+	r := &e.Report
+	a := Attempt{
+		Stage: int32(r.Attempt.Task.Stage), Task: int32(r.Attempt.Task.Index),
+		Worker: unique.Make(r.Attempt.Worker), Host: unique.Make(r.Attempt.Host), Outcome: unique.Make(r.Outcome),
+		Started: e.Started, Ended: at, Backup: e.Backup,
+	}
+	if r.Error != "" || !r.Log.IsZero() {
+		a.Note = &Note{r.Error, r.Log}
+	}
+	j.History = append(j.History, a)
+	if e.Backup {
+		j.Backups++
+	}
+	if j.Started == 0 {
+		j.Started = e.Started
+	}
+}
+
+// void drops every stage that was built on the old results of s. They are
+// planned again once s is complete.
+func (j *Job) void(s *Stage) {
+	s.changes++
+	stale := map[int]bool{s.Number: true}
+	for _, number := range slices.Sorted(maps.Keys(j.stages)) {
+		later := j.stages[number]
+		if !slices.ContainsFunc(later.After, func(n int) bool { return stale[n] }) {
+			continue
+		}
+		step := &j.Steps[later.Step]
+		if step.Sealed {
+			j.Verdict = failure("a lost result of %s came out differently the second time, after %s had been published from it; run the job anew",
+				j.Describe(s), j.Describe(later))
+			continue
+		}
+		stale[number] = true
+		delete(j.stages, number)
+		step.Stages = slices.DeleteFunc(step.Stages, func(x *Stage) bool { return x == later })
+	}
+}

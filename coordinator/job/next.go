@@ -1,0 +1,156 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/drover/coordinator/api"
+)
+
+func failure(format string, args ...any) *Verdict {
+	return &Verdict{State: api.Failed, Error: fmt.Sprintf(format, args...)}
+}
+
+// Decide returns an event that follows from the state alone, if there is one.
+// Call it until there is none, and then ask Due for each step.
+func (j *Job) Decide() (Event, bool) {
+	if j.Verdict != nil {
+		return Event{}, false
+	}
+	allDone, allCommitted := true, true
+	for i := range j.Steps {
+		allDone = allDone && j.finished(i) && j.Steps[i].complete()
+		allCommitted = allCommitted && (j.Steps[i].Committed || j.Spec.Steps[i].Output == "")
+	}
+	for i, step := range j.Steps {
+		s := &j.Spec.Steps[i]
+		rejected := step.rejected()
+		switch {
+		case rejected > s.MaxRejects && !s.PerFile:
+			return Event{Verdict: failure("%s rejected %d records, and max_rejects allows %d; drover job logs lists them",
+				j.stepName(i), rejected, s.MaxRejects)}, true
+		case rejected > s.MaxRejects && step.Committed && (s.Feeds || allCommitted):
+			v := failure("%s rejected %d of its documents, and max_rejects allows %d; see %s/_rejects.jsonl",
+				j.stepName(i), rejected, s.MaxRejects, s.Output)
+			v.Partial = true
+			return Event{Verdict: v}, true
+		// Outputs wait for the whole job, so that all come from one generation and
+		// a failure publishes nothing. Only one that a later step reads goes early.
+		case s.Output != "" && !step.Sealed && (allDone || s.Feeds && j.finished(i) && step.complete()):
+			return Event{Sealed: &i}, true
+		}
+	}
+	if allCommitted {
+		return Event{Verdict: &Verdict{State: api.Succeeded}}, true
+	}
+	return Event{}, false
+}
+
+// Due returns the chore that a step of a running job needs now, if any.
+func (j *Job) Due(i int) (Chore, bool) {
+	step := &j.Steps[i]
+	at, kind := Position{Step: i}, Kind("")
+	next, more := j.successor(i)
+	switch {
+	case step.Committed:
+	case step.Sealed:
+		kind = Commit
+	case len(step.Stages) > 0 && len(step.last().unpublished) > 0:
+		kind = Publish
+	case !more || !j.fed(i) || !step.complete():
+	case step.Layout == nil:
+		kind = Lay
+	default:
+		at, kind = next, Build
+	}
+	if kind == "" {
+		return Chore{}, false
+	}
+	return j.Chore(kind, at), true
+}
+
+// Committing reports whether the job is past the point where it can be cancelled.
+func (j *Job) Committing() bool {
+	for i, step := range j.Steps {
+		if step.Sealed && !j.Spec.Steps[i].Feeds {
+			return true
+		}
+	}
+	return false
+}
+
+// fed reports whether the steps that step i reads have their results ready.
+func (j *Job) fed(i int) bool {
+	for _, from := range j.Spec.Steps[i].From {
+		if from >= 0 && (!j.finished(from) || j.Spec.Steps[from].Output != "" && !j.Steps[from].Committed) {
+			return false
+		}
+	}
+	return true
+}
+
+// finished reports whether a step has run its last stage.
+func (j *Job) finished(i int) bool {
+	_, more := j.successor(i)
+	return !more && j.Steps[i].last().Complete()
+}
+
+// successor returns the position that follows the step's last stage, if the
+// step does not end there. It holds only once that stage is complete.
+func (j *Job) successor(i int) (Position, bool) {
+	step, s := &j.Steps[i], &j.Spec.Steps[i]
+	if len(step.Stages) == 0 {
+		return Position{Step: i}, true
+	}
+	last, plan := step.last(), &step.Layout.Plan
+	at := last.Position
+	if loop := plan.Loop; loop != nil && loop.Stage == last.Shared.Name && at.Round+1 < loop.MaxRounds &&
+		(loop.Counter == "" || last.Counters[loop.Counter] > loop.AtMost) {
+		at.Round++
+		return at, true
+	}
+	if at.Index+1 < len(plan.Stages) {
+		return Position{Step: i, Pass: at.Pass, Index: at.Index + 1}, true
+	}
+	if s.Repeat == nil || at.Pass+1 >= s.Repeat.Max {
+		return at, false
+	}
+	return Position{Step: i, Pass: at.Pass + 1}, s.Until == nil || !s.Until.Holds(step.count(at.Pass, s.Until.Counter))
+}
+
+func (s *Step) last() *Stage { return s.Stages[len(s.Stages)-1] }
+
+func (s *Step) complete() bool {
+	return !slices.ContainsFunc(s.Stages, func(s *Stage) bool { return !s.Complete() })
+}
+
+func (s *Step) count(pass int, counter string) (n int64) {
+	for _, stage := range s.Stages {
+		if stage.Pass == pass && !stage.Aside {
+			n += stage.Counters[counter]
+		}
+	}
+	return n
+}
+
+func (s *Step) rejected() (n int64) {
+	for _, stage := range s.Stages {
+		n += stage.Rejected
+	}
+	return n
+}
+
+func (j *Job) stepName(i int) string {
+	if s := &j.Spec.Steps[i]; s.Name != "" {
+		return fmt.Sprintf("step %q", s.Name)
+	}
+	return j.Spec.Steps[i].Function
+}
+
+// Describe names a stage for a message.
+func (j *Job) Describe(s *Stage) string {
+	if j.Spec.Steps[s.Step].Name == "" {
+		return "stage " + s.Shared.Name
+	}
+	return fmt.Sprintf("stage %s of %s", s.Shared.Name, j.stepName(s.Step))
+}

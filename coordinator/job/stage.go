@@ -1,0 +1,201 @@
+package job
+
+import (
+	"maps"
+	"slices"
+
+	"example.com/drover/runtime/task"
+)
+
+// A Result is what the one attempt of a task that counts has produced.
+type Result struct {
+	Attempt     string           `json:"attempt,omitempty"` // set if it has staged files
+	Output      task.Run         `json:"output,omitzero"`
+	Staged      task.Blob        `json:"staged,omitzero"`
+	Manifest    task.Blob        `json:"manifest,omitzero"`
+	Rejects     task.Blob        `json:"rejects,omitzero"`
+	Rejected    int64            `json:"rejected,omitempty"`
+	Counters    map[string]int64 `json:"counters,omitempty"`
+	Transitions [][]uint8        `json:"transitions,omitempty"`
+}
+
+// ResultOf takes the result from a successful report.
+func ResultOf(r *task.Report) Result {
+	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions}
+	if !r.Staged.IsZero() {
+		result.Attempt = r.Attempt.ID
+	}
+	return result
+}
+
+// A Stage is a set of tasks and their results. A stage that is voided and
+// planned again gets a new number, so late reports cannot be mistaken for its own.
+type Stage struct {
+	StageSpec
+	Number   int
+	Done     int
+	Cached   int
+	Near     [SameHost + 1]int // finished tasks by nearness
+	Rejected int64
+	Counters map[string]int64
+
+	tasks       []taskState
+	troubles    map[int]*Trouble
+	unpublished []int
+	changes     int // how often a lost result has come out differently
+	snapshot    *Snapshot
+}
+
+// Specs and results stay encoded, which makes a task a few hundred bytes.
+type taskState struct {
+	spec, result []byte // a reopened task keeps its result, to compare digests
+	near         Nearness
+	done, cached bool
+}
+
+// Trouble is the record of a task's attempts that did not succeed.
+type Trouble struct {
+	Failures    int
+	Losses      int
+	AloneLosses int
+	Reopenings  int
+	reported    []string // attempt ids
+}
+
+// Total is the number of tasks.
+func (s *Stage) Total() int { return s.Shared.Tasks }
+
+// Complete reports whether every task has a result.
+func (s *Stage) Complete() bool { return s.Done == s.Total() }
+
+// IsDone reports whether task i has a result.
+func (s *Stage) IsDone(i int) bool { return s.tasks[i].done }
+
+// Spec returns the spec of task i.
+func (s *Stage) Spec(i int) TaskSpec { return decode[TaskSpec](s.tasks[i].spec) }
+
+// Result returns the result of task i, or its lost one.
+func (s *Stage) Result(i int) Result { return decode[Result](s.tasks[i].result) }
+
+// Trouble returns the record of task i.
+func (s *Stage) Trouble(i int) Trouble {
+	if t := s.troubles[i]; t != nil {
+		return *t
+	}
+	return Trouble{}
+}
+
+// Reported reports whether an attempt at task i has ended, and may never count.
+func (s *Stage) Reported(i int, attempt string) bool {
+	return slices.Contains(s.Trouble(i).reported, attempt)
+}
+
+// Needs lists the stages whose output the tasks read.
+func (s *Stage) Needs() []int { return slices.Concat(s.From, s.Side, s.Sources) }
+
+func (s *Stage) trouble(i int) *Trouble {
+	if s.troubles[i] == nil {
+		s.troubles[i] = &Trouble{}
+	}
+	return s.troubles[i]
+}
+
+func (s *Stage) perFile() bool { return s.Shared.Output != nil && s.Shared.Output.PerFile }
+
+func (s *Stage) accept(i int, r Result, near Nearness, cached bool) {
+	s.tasks[i] = taskState{spec: s.tasks[i].spec, result: task.Encode(r), near: near, done: true, cached: cached}
+	s.tally(i, r, +1)
+	if s.perFile() && !r.Staged.IsZero() {
+		s.unpublished = append(s.unpublished, i)
+	}
+}
+
+func (s *Stage) reopen(i int) {
+	if !s.tasks[i].done {
+		return
+	}
+	lost, t := s.Result(i), s.trouble(i)
+	s.tasks[i].done = false
+	s.tally(i, lost, -1)
+	t.Reopenings++
+	t.reported = append(t.reported, lost.Attempt)
+	s.unpublished = slices.DeleteFunc(s.unpublished, func(u int) bool { return u == i })
+}
+
+// tally adds a task's result to the stage's sums, or takes it out again.
+func (s *Stage) tally(i int, r Result, sign int) {
+	s.snapshot = nil
+	s.Done += sign
+	if s.tasks[i].cached {
+		s.Cached += sign
+	} else {
+		s.Near[s.tasks[i].near] += sign
+	}
+	if !s.Aside {
+		s.Rejected += int64(sign) * r.Rejected
+	}
+	for name, n := range r.Counters {
+		s.Counters[name] += int64(sign) * n
+	}
+}
+
+// shed drops what only a resume would need.
+func (s *Stage) shed() {
+	s.snapshot = nil
+	if s.Rejected == 0 && s.Shared.Output == nil {
+		s.tasks = nil
+	}
+	for i := range s.tasks {
+		s.tasks[i].spec = nil
+	}
+}
+
+// A Snapshot is a stage's results at one moment. It never changes, so other
+// goroutines may read it.
+type Snapshot struct {
+	*StageSpec
+	Number      int
+	Rejected    int64
+	Counters    map[string]int64
+	Unpublished []int // tasks of a per-file stage
+	changes     int
+	results     [][]byte
+}
+
+// Snapshot returns the stage's results; the same value until they change.
+func (s *Stage) Snapshot() *Snapshot {
+	if s.snapshot == nil {
+		s.snapshot = &Snapshot{
+			StageSpec: &s.StageSpec, Number: s.Number, Rejected: s.Rejected, Counters: maps.Clone(s.Counters), changes: s.changes,
+			Unpublished: slices.Clone(s.unpublished), results: make([][]byte, len(s.tasks)),
+		}
+		for i, t := range s.tasks {
+			if t.done {
+				s.snapshot.results[i] = t.result
+			}
+		}
+	}
+	return s.snapshot
+}
+
+// Result returns the result of task i, which is zero if it has none.
+func (s *Snapshot) Result(i int) Result { return decode[Result](s.results[i]) }
+
+// Results yields the tasks that have results.
+func (s *Snapshot) Results(yield func(int, Result) bool) {
+	for i, r := range s.results {
+		if r != nil && !yield(i, s.Result(i)) {
+			return
+		}
+	}
+}
+
+// decode reads bytes that the coordinator itself encoded.
+func decode[T any](data []byte) (v T) {
+	if len(data) > 0 {
+		if err := task.Decode(data, &v); err != nil {
+			panic(err)
+		}
+	}
+	return v
+}

@@ -1,0 +1,92 @@
+package job
+
+import "example.com/drover/coordinator/api"
+
+// Status returns what the journal knows of the job. The scheduler adds what is running.
+func (j *Job) Status() api.Job {
+	status := api.Job{
+		ID: j.ID, Name: j.Spec.Name, State: api.Queued, Counters: map[string]int64{}, Outputs: []string{},
+		Submitted: j.Submitted.Time(), Started: j.Started.Time(), Ended: j.Ended.Time(),
+		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups},
+	}
+	for i, step := range j.Steps {
+		s := &j.Spec.Steps[i]
+		if s.Output != "" {
+			status.Outputs = append(status.Outputs, s.Output)
+		}
+		status.Progress += j.progress(i) / float64(len(j.Steps))
+		for _, stage := range step.Stages {
+			stage.addTo(&status, s.Name, s.Delivers)
+		}
+	}
+	switch {
+	case j.Ended != 0:
+		status.State, status.Error, status.Partial = j.Verdict.State, j.Verdict.Error, j.Verdict.Partial
+		if !j.Resumable() {
+			status.Progress = 1
+		}
+	case j.Started != 0:
+		status.State = api.Running
+	}
+	return status
+}
+
+func (s *Stage) addTo(status *api.Job, step string, delivers bool) {
+	status.Stages = append(status.Stages, api.Stage{
+		Number: s.Number, Step: step, Name: s.Shared.Name, Round: s.Shared.Round, Total: s.Total(), Done: s.Done,
+	})
+	status.Tasks.Total += s.Total()
+	status.Tasks.Done += s.Done
+	status.Tasks.Cached += s.Cached
+	if s.Aside || delivers {
+		return
+	}
+	if s.Reads {
+		status.Locality.Host += s.Near[SameHost]
+		status.Locality.Rack += s.Near[SameRack]
+		status.Locality.Remote += s.Near[Remote]
+	}
+	status.Rejects += s.Rejected
+	for name, n := range s.Counters {
+		status.Counters[name] += n
+	}
+	if s.Skipped > 0 {
+		status.Counters["input_skipped"] = max(status.Counters["input_skipped"], s.Skipped)
+	}
+}
+
+// progress guesses how much of a step is done, taking its stages to be equal work.
+func (j *Job) progress(i int) float64 {
+	step := &j.Steps[i]
+	if len(step.Stages) == 0 {
+		return 0
+	}
+	if j.finished(i) {
+		return 1
+	}
+	var done, planned float64
+	for _, s := range step.Stages {
+		if !s.Aside {
+			done += float64(s.Done) / float64(max(s.Total(), 1))
+			planned++
+		}
+	}
+	last := step.last()
+	planned += float64(len(step.Layout.Plan.Stages) - last.Index - 1)
+	if repeat := j.Spec.Steps[i].Repeat; repeat != nil {
+		planned *= float64(repeat.Max) / float64(last.Pass+1)
+	}
+	return done / max(planned, 1)
+}
+
+// API returns the attempt as the API shows it.
+func (a *Attempt) API() api.Attempt {
+	shown := api.Attempt{
+		Stage: int(a.Stage), Task: int(a.Task), Worker: a.Worker.Value(), Host: a.Host.Value(),
+		Outcome: string(a.Outcome.Value()), Backup: a.Backup, Started: a.Started.Time(), Ended: a.Ended.Time(),
+	}
+	if a.Note != nil {
+		shown.Error = a.Note.Error
+	}
+	return shown
+}

@@ -1,0 +1,192 @@
+package sched
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/drover/coordinator/job"
+	"example.com/drover/runtime/task"
+)
+
+// aloneAfter is how many workers a task may lose before it is run alone.
+const aloneAfter = 2
+
+// A flight is a task that has been published and has no result yet.
+type flight struct {
+	queue   *queue
+	index   int
+	spec    job.TaskSpec
+	tickets []*ticket
+	backups int
+}
+
+// A ticket is a message in a lane. It takes up a place there until its last
+// attempt has ended. A redelivery gives it a second attempt.
+type ticket struct {
+	number    uint64
+	flight    *flight
+	lane      *lane
+	published time.Time
+	backup    bool
+	attempts  []*attempt
+}
+
+// An attempt is running, as far as the scheduler knows.
+type attempt struct {
+	task.Attempt
+	ticket        *ticket
+	worker        *worker
+	started, seen time.Time
+}
+
+func (q *queue) sortedFlights() []*flight {
+	return slices.SortedFunc(maps.Values(q.flights), func(a, b *flight) int { return cmp.Compare(a.index, b.index) })
+}
+
+// launch returns a task's flight, which it begins if need be.
+func (s *Scheduler) launch(q *queue, i int) *flight {
+	if q.flights[i] == nil {
+		s.unqueue(q, i)
+		q.flights[i] = &flight{queue: q, index: i, spec: q.stage.Spec(i)}
+	}
+	return q.flights[i]
+}
+
+func (s *Scheduler) openTicket(f *flight, l *lane, number uint64) *ticket {
+	t := &ticket{number: number, flight: f, lane: l, published: s.now}
+	s.tickets[number] = t
+	f.tickets = append(f.tickets, t)
+	l.tickets = append(l.tickets, t)
+	f.queue.run.load++
+	return t
+}
+
+// publish puts a task in a lane.
+func (s *Scheduler) publish(f *flight, l *lane) *ticket {
+	s.issued++
+	r, stage := f.queue.run, f.queue.stage
+	r.served = s.issued
+	p := Publication{Lane: l.name, Task: task.Task{
+		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Ticket: s.issued, Stage: &stage.Shared,
+		Split: f.spec.Split, States: f.spec.States,
+		Cache: f.spec.Fingerprint != "", Alone: stage.Trouble(f.index).Losses >= aloneAfter,
+	}}
+	for _, n := range stage.From {
+		p.From = append(p.From, r.Stage(n).Snapshot())
+	}
+	for _, n := range stage.Side {
+		p.Side = append(p.Side, r.Stage(n).Snapshot())
+	}
+	if src := f.spec.Source; src != nil {
+		p.Task.Upstream = &task.Upstream{
+			Task: task.ID{Job: r.ID, Stage: src.Stage, Index: src.Index},
+			Run:  r.Stage(src.Stage).Result(src.Index).Output, Path: f.spec.Label, Input: src.Input,
+		}
+	}
+	s.out.Publish = append(s.out.Publish, p)
+	return s.openTicket(f, l, s.issued)
+}
+
+// closeTicket frees a ticket's place. With withdraw its message may still be in the lane.
+func (s *Scheduler) closeTicket(t *ticket, withdraw bool) {
+	f := t.flight
+	delete(s.tickets, t.number)
+	f.tickets = remove(f.tickets, t)
+	t.lane.tickets = remove(t.lane.tickets, t)
+	f.queue.run.load--
+	s.wake(t.lane)
+	if withdraw {
+		s.out.Withdraw = append(s.out.Withdraw, Ticket{t.lane.name, t.number})
+	}
+	if len(f.tickets) == 0 {
+		delete(f.queue.flights, f.index)
+	}
+}
+
+// recall takes back a ticket that no worker has started.
+func (s *Scheduler) recall(t *ticket) {
+	s.closeTicket(t, true)
+	if f := t.flight; len(f.tickets) == 0 {
+		s.push(f.queue, f.index)
+	}
+}
+
+// detach forgets an attempt, and closes its ticket if it was the last.
+func (s *Scheduler) detach(a *attempt, withdraw bool) {
+	delete(s.attempts, a.ID)
+	a.worker.attempts = remove(a.worker.attempts, a)
+	if a.ticket.attempts = remove(a.ticket.attempts, a); len(a.ticket.attempts) == 0 {
+		s.closeTicket(a.ticket, withdraw)
+	}
+}
+
+// ground ends a flight whose task needs no more work, and cancels its attempts.
+func (s *Scheduler) ground(f *flight) {
+	for _, t := range slices.Clone(f.tickets) {
+		if len(t.attempts) == 0 {
+			s.closeTicket(t, true)
+		}
+		for _, a := range slices.Clone(t.attempts) {
+			s.judgePace(a, false)
+			s.cancel(a.Attempt)
+			s.detach(a, false)
+			s.recordEnding(f.queue.run.ID, job.Ending{
+				Report: task.Report{Attempt: a.Attempt, Outcome: task.Returned}, Started: job.At(a.started), Backup: t.backup,
+			})
+		}
+	}
+}
+
+func (s *Scheduler) cancel(a task.Attempt) {
+	s.out.Orders = append(s.out.Orders, Order{a.Worker, task.Order{Cancel: []string{a.ID}}})
+}
+
+// Started takes note of a running attempt. One that the scheduler did not ask
+// for, such as the last leader's, is adopted if nobody else is at its task.
+func (s *Scheduler) Started(started task.Attempt) {
+	if a := s.attempts[started.ID]; a != nil {
+		a.seen = s.now
+		return
+	}
+	w, r := s.workerByID[started.Worker], s.runByID[started.Task.Job]
+	if w == nil {
+		return // its first heartbeat will name the attempt again
+	}
+	var q *queue
+	if r != nil && r.Open(started.Task) != nil {
+		q = r.queue(started.Task.Stage)
+	}
+	i, t := started.Task.Index, s.tickets[started.Ticket]
+	if q == nil || q.stage.Reported(i, started.ID) || t == nil && q.flights[i].running() > 0 {
+		s.cancel(started)
+		return
+	}
+	if t == nil {
+		f := s.launch(q, i)
+		queued := slices.Clone(f.tickets)
+		t = s.openTicket(f, w.lane, started.Ticket)
+		for _, other := range queued {
+			s.closeTicket(other, true)
+		}
+	}
+	a := &attempt{Attempt: started, ticket: t, worker: w, started: s.now, seen: s.now}
+	s.attempts[a.ID] = a
+	t.attempts = append(t.attempts, a)
+	w.attempts = append(w.attempts, a)
+	w.lane.lastStart = s.now
+	if r.Started == 0 {
+		r.Started = job.At(s.now)
+	}
+	s.out.Changed = append(s.out.Changed, r.ID)
+}
+
+func (f *flight) running() (n int) {
+	if f != nil {
+		for _, t := range f.tickets {
+			n += len(t.attempts)
+		}
+	}
+	return n
+}

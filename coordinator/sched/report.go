@@ -1,0 +1,202 @@
+package sched
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/drover/coordinator/job"
+	"example.com/drover/runtime/task"
+)
+
+// Limits on mishaps that are not the task's own failures.
+const (
+	maxLosses      = 12
+	maxAloneLosses = 2
+	maxReopenings  = 10
+)
+
+// Report takes an attempt's report. Reports may come twice, late or out of order.
+func (s *Scheduler) Report(report *task.Report) {
+	id := report.Attempt.Task
+	r := s.runByID[id.Job]
+	var q *queue
+	if r != nil && r.Open(id) != nil {
+		q = r.queue(id.Stage)
+	}
+	if q == nil || q.stage.Reported(id.Index, report.Attempt.ID) {
+		s.ignore(report)
+		return
+	}
+
+	e := job.Ending{Report: *report, Started: job.At(s.now.Add(-report.Took))}
+	t := s.tickets[report.Attempt.Ticket]
+	e.Backup = t != nil && t.backup
+	var from *lane
+	if a := s.attempts[report.Attempt.ID]; a != nil {
+		from = a.ticket.lane
+		if report.Outcome == task.Succeeded {
+			s.judgePace(a, true)
+		}
+		s.detach(a, false)
+	} else if t != nil && len(t.attempts) == 0 { // the report has overtaken the start
+		from = t.lane
+		from.lastStart = s.now
+		s.closeTicket(t, false)
+	}
+
+	if report.Outcome == task.Succeeded {
+		s.succeed(q, e)
+		return
+	}
+	if report.Outcome == task.Failed {
+		e.Excused = s.blame(report.Attempt)
+	}
+	s.recordEnding(r.ID, e)
+	failures := q.stage.Trouble(id.Index).Failures
+	switch {
+	case report.Outcome == task.Fatal:
+		s.fail(r, "%s: %s", s.describe(q, id.Index, false), report.Error)
+	case failures >= r.Spec.MaxAttempts:
+		s.fail(r, "%s failed %s: %s", s.describe(q, id.Index, false), times(failures), report.Error)
+	case report.Outcome == task.Starved:
+		s.recompute(q, report)
+	}
+	s.requeue(q, id.Index)
+	if report.Outcome == task.Failed && q.isPending[id.Index] {
+		s.unqueue(q, id.Index)
+		q.retries = append(q.retries, retry{id.Index, s.now.Add(s.backoff(failures)), from})
+	}
+}
+
+// ignore deals with a report that cannot count. Its staged files are discarded,
+// once the journal makes sure that the attempt is never accepted later.
+func (s *Scheduler) ignore(report *task.Report) {
+	id := report.Attempt.Task
+	j := s.jobs.Get(id.Job)
+	if j == nil || report.Staged.IsZero() {
+		return
+	}
+	if stage := j.Stage(id.Stage); stage != nil {
+		if stage.Result(id.Index).Attempt == report.Attempt.ID {
+			return
+		}
+		if !stage.Reported(id.Index, report.Attempt.ID) {
+			s.recordEnding(j.ID, job.Ending{
+				Report: task.Report{Attempt: report.Attempt, Outcome: task.Returned}, Started: job.At(s.now.Add(-report.Took)),
+			})
+		}
+	}
+	s.out.Discard = append(s.out.Discard, report.Staged)
+}
+
+func (s *Scheduler) recordEnding(id string, e job.Ending) {
+	s.attemptCount[string(e.Report.Outcome)]++
+	s.record(id, job.Event{Attempt: &e})
+}
+
+func (s *Scheduler) succeed(q *queue, e job.Ending) {
+	report := &e.Report
+	i := report.Attempt.Task.Index
+	spec := q.stage.Spec(i)
+	e.Near = s.nearness(report.Attempt.Host, s.hosts(q, spec))
+	s.recordEnding(q.run.ID, e)
+	s.unqueue(q, i)
+	if f := q.flights[i]; f != nil {
+		s.ground(f)
+	}
+	if w := s.workerByID[report.Attempt.Worker]; w != nil {
+		w.failures = 0
+	}
+	q.timed++
+	q.took += report.Took
+	q.bytes += spec.Bytes
+	if s.taskSeconds == 0 {
+		s.taskSeconds = report.Took.Seconds()
+	}
+	s.taskSeconds += (report.Took.Seconds() - s.taskSeconds) / 16
+	// A task with rejects depends on the job's limit, and its list expires with the job.
+	if spec.Fingerprint != "" && report.Rejected == 0 {
+		s.out.Cache = append(s.out.Cache, CacheEntry{spec.Fingerprint, job.ResultOf(report)})
+	}
+}
+
+func (s *Scheduler) nearness(host string, hosts []string) job.Nearness {
+	rack := s.cfg.Racks[host]
+	switch {
+	case slices.Contains(hosts, host):
+		return job.SameHost
+	case rack != "" && slices.ContainsFunc(hosts, func(h string) bool { return s.cfg.Racks[h] == rack }):
+		return job.SameRack
+	}
+	return job.Remote
+}
+
+// requeue makes a task pending again, unless another ticket of it is still out.
+func (s *Scheduler) requeue(q *queue, i int) {
+	if q.flights[i] == nil {
+		s.unqueue(q, i)
+		s.push(q, i)
+	}
+}
+
+// recompute reopens the task whose output an attempt could not read. A second
+// miss on one store is taken for the store's death, and reopens all that the
+// stage has there.
+func (s *Scheduler) recompute(q *queue, report *task.Report) {
+	r, missing := q.run, report.Missing
+	stage := r.Stage(missing.Stage)
+	if !slices.Contains(q.needs, missing.Stage) || missing.Index < 0 || missing.Index >= stage.Total() {
+		s.fail(r, "%s: %s", s.describe(q, report.Attempt.Task.Index, false), report.Error)
+		return
+	}
+	lost := stage.Result(missing.Index).Output
+	if !stage.IsDone(missing.Index) || lost.Key != report.MissingKey {
+		return // already in hand
+	}
+	if stage.Trouble(missing.Index).Reopenings >= maxReopenings {
+		s.fail(r, "the result of task %d of %s was lost %s: %s", missing.Index, r.Describe(stage), times(maxReopenings), report.Error)
+		return
+	}
+	tasks := []int{missing.Index}
+	if q.misses[lost.Store]++; q.misses[lost.Store] > 1 {
+		tasks = nil
+		for i, result := range stage.Snapshot().Results {
+			if result.Output.Store == lost.Store {
+				tasks = append(tasks, i)
+			}
+		}
+	}
+	s.record(r.ID, job.Event{Reopened: &job.Selection{Stage: stage.Number, Tasks: tasks}})
+}
+
+// lose ends an attempt that will not be heard from. It counts against the task
+// only if the worker died.
+func (s *Scheduler) lose(a *attempt, died bool) {
+	f := a.ticket.flight
+	q := f.queue
+	s.detach(a, true)
+	s.recordEnding(q.run.ID, job.Ending{
+		Report: task.Report{Attempt: a.Attempt, Outcome: task.Lost}, Started: job.At(a.started), Backup: a.ticket.backup, Excused: !died,
+	})
+	if t := q.stage.Trouble(f.index); t.Losses >= maxLosses || t.AloneLosses >= maxAloneLosses {
+		s.fail(q.run, "%s lost its worker %s; it may be what kills them, for instance by using too much memory",
+			s.describe(q, f.index, true), times(t.Losses))
+	}
+	s.requeue(q, f.index)
+}
+
+// describe names a task for a message. A worker's own errors already name the input.
+func (s *Scheduler) describe(q *queue, i int, withInput bool) string {
+	text := fmt.Sprintf("task %d of %s", i, q.run.Describe(q.stage))
+	if label := q.stage.Spec(i).Label; withInput && label != "" {
+		text += " (" + label + ")"
+	}
+	return text
+}
+
+func times(n int) string {
+	if n == 1 {
+		return "once"
+	}
+	return fmt.Sprintf("%d times", n)
+}

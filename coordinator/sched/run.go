@@ -1,0 +1,181 @@
+package sched
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/job"
+)
+
+// maxChoreTries, with backoff, outlasts the election of a JetStream leader.
+const maxChoreTries = 7
+
+// A run is a job that has not ended.
+type run struct {
+	*job.Job
+	steps  []stepRun
+	queues []*queue // of the stages that are not complete
+
+	weight float64
+	load   int    // open tickets
+	served uint64 // the last ticket
+
+	unsolved bool
+	retrying bool // a chore waits for its time
+}
+
+// A stepRun has at most one chore in hand.
+type stepRun struct {
+	busy     job.Kind
+	reserved bool // or there is no output
+	settled  bool // nothing is left to tidy
+	tries    int
+	retryAt  time.Time
+	trouble  string
+}
+
+// Submit starts a job.
+func (s *Scheduler) Submit(id string, sub job.Submission) {
+	s.record(id, job.Event{Submitted: &sub})
+	s.admit(s.jobs.Get(id))
+}
+
+// Cancel stops a job. One that is already stopping is left to it.
+func (s *Scheduler) Cancel(j *job.Job) error {
+	switch {
+	case j.Ended != 0 && j.Verdict.State != api.Cancelled:
+		return api.Errorf(api.Conflict, "", "job %s has already %s", j.ID, j.Verdict.State)
+	case j.Verdict != nil:
+	case j.Committing():
+		return api.Errorf(api.Conflict, "", "job %s is publishing its output, and can no longer be cancelled", j.ID)
+	default:
+		s.record(j.ID, job.Event{Verdict: &job.Verdict{State: api.Cancelled}})
+	}
+	return nil
+}
+
+// Resume continues a job that has ended. One that is running is left to it.
+func (s *Scheduler) Resume(j *job.Job) error {
+	switch {
+	case j.Verdict == nil:
+	case j.Ended == 0:
+		return api.Errorf(api.Conflict, "", "job %s is still stopping", j.ID)
+	case j.Verdict.Partial:
+		return api.Errorf(api.Conflict, "", "job %s has done all it can; mend the rejected files and run it again with --update", j.ID)
+	case !j.Resumable():
+		return api.Errorf(api.Conflict, "", "job %s has already %s", j.ID, j.Verdict.State)
+	default:
+		s.record(j.ID, job.Event{Resumed: true})
+		s.admit(j)
+	}
+	return nil
+}
+
+func (s *Scheduler) admit(j *job.Job) {
+	r := &run{Job: j, steps: make([]stepRun, len(j.Steps)), weight: math.Exp2(float64(j.Spec.Priority))}
+	for i, step := range j.Steps {
+		none := j.Spec.Steps[i].Output == "" || step.Committed
+		r.steps[i] = stepRun{reserved: none, settled: none}
+	}
+	s.runs, s.runByID[j.ID] = append(s.runs, r), r
+	s.syncQueues(r)
+	s.touch(r)
+}
+
+func (s *Scheduler) touch(r *run) {
+	if !r.unsolved && s.runByID[r.ID] == r {
+		r.unsolved = true
+		s.unsolved = append(s.unsolved, r)
+	}
+}
+
+func (s *Scheduler) fail(r *run, format string, args ...any) {
+	if r.Verdict == nil {
+		s.record(r.ID, job.Event{Verdict: &job.Verdict{State: api.Failed, Error: fmt.Sprintf(format, args...)}})
+	}
+}
+
+// held reports whether every output is reserved, without which nothing may run.
+func (r *run) held() bool {
+	return !slices.ContainsFunc(r.steps, func(s stepRun) bool { return !s.reserved })
+}
+
+// advance takes a job as far as it goes without I/O, and asks for the chores it needs.
+func (s *Scheduler) advance(r *run) {
+	held := r.held()
+	for held {
+		e, ok := r.Decide()
+		if !ok {
+			break
+		}
+		s.record(r.ID, e)
+	}
+	s.syncQueues(r)
+
+	r.retrying = false
+	ended := r.Verdict != nil
+	for i := range r.steps {
+		step := &r.steps[i]
+		step.settled = step.settled || r.Steps[i].Committed
+		ended = ended && step.settled && step.busy == ""
+		switch {
+		case step.busy != "":
+		case s.now.Before(step.retryAt):
+			r.retrying = true
+		case r.Verdict != nil:
+			if !step.settled {
+				s.assign(step, r.Chore(job.Abandon, job.Position{Step: i}))
+			}
+		case !step.reserved:
+			s.assign(step, r.Chore(job.Reserve, job.Position{Step: i}))
+		case held:
+			if c, ok := r.Due(i); ok {
+				s.assign(step, c)
+			}
+		}
+	}
+	if ended {
+		s.runs = remove(s.runs, r)
+		delete(s.runByID, r.ID)
+		s.record(r.ID, job.Event{Ended: true})
+		s.endedCount[r.Verdict.State]++
+		s.pardon(r)
+	}
+}
+
+func (s *Scheduler) assign(step *stepRun, c job.Chore) {
+	step.busy = c.Kind
+	s.out.Chores = append(s.out.Chores, c)
+}
+
+// Finish takes the outcome of a chore. A final error is one that another try would repeat.
+func (s *Scheduler) Finish(c *job.Chore, events []job.Event, err error, final bool) {
+	r := s.runByID[c.Job]
+	step := &r.steps[c.Step]
+	step.busy = ""
+	s.touch(r)
+	s.out.Changed = append(s.out.Changed, r.ID)
+	if err != nil {
+		step.tries++
+		if !final && step.tries < maxChoreTries && c.Kind != job.Abandon {
+			step.retryAt, step.trouble = s.now.Add(s.backoff(step.tries)), fmt.Sprintf("to %s: %v", c.Kind, err)
+			return
+		}
+		s.fail(r, "cannot %s: %v", c.Kind, err)
+		events = nil
+	}
+	step.tries, step.trouble = 0, ""
+	if c.Kind == job.Reserve && err == nil {
+		step.reserved, s.fresh = true, true
+	}
+	step.settled = step.settled || c.Kind == job.Abandon
+	if (c.Kind == job.Lay || c.Kind == job.Build) && (r.Verdict != nil || !r.Current(c)) {
+		return
+	}
+	for _, e := range events {
+		s.record(r.ID, e)
+	}
+}

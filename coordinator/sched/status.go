@@ -1,0 +1,110 @@
+package sched
+
+import (
+	"maps"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/job"
+)
+
+// Status returns a job's status.
+func (s *Scheduler) Status(j *job.Job) api.Job {
+	status := j.Status()
+	r := s.runByID[j.ID]
+	if r == nil {
+		return status
+	}
+	for _, a := range s.Running(j) {
+		status.Tasks.Running++
+		status.Tasks.Attempts++
+		if a.Backup {
+			status.Tasks.Speculative++
+		}
+	}
+	if status.Tasks.Running == 0 {
+		status.Waiting = s.waiting(r)
+	}
+	return status
+}
+
+// waiting says why a job has nothing running.
+func (s *Scheduler) waiting(r *run) string {
+	for _, step := range r.steps {
+		if step.trouble != "" {
+			return step.trouble
+		}
+		if step.busy != "" {
+			return "to " + string(step.busy)
+		}
+	}
+	for _, q := range r.queues {
+		if len(q.retries) > 0 {
+			return "to try a failed task again"
+		}
+	}
+	if s.slots == 0 {
+		return "for a worker: there is none that takes tasks"
+	}
+	return "for a free slot"
+}
+
+// Running lists a job's running attempts.
+func (s *Scheduler) Running(j *job.Job) (running []api.Attempt) {
+	r := s.runByID[j.ID]
+	if r == nil {
+		return nil
+	}
+	for _, q := range r.queues {
+		for _, f := range q.flights {
+			for _, t := range f.tickets {
+				for _, a := range t.attempts {
+					running = append(running, api.Attempt{
+						Stage: a.Task.Stage, Task: a.Task.Index, Worker: a.Worker, Host: a.Host,
+						Outcome: "running", Backup: t.backup, Started: a.started.UTC(),
+					})
+				}
+			}
+		}
+	}
+	return running
+}
+
+// Slots is how many tasks the workers can run at once.
+func (s *Scheduler) Slots() int { return s.slots }
+
+// Cluster returns the workers and the queue.
+func (s *Scheduler) Cluster() api.Cluster {
+	c := api.Cluster{Workers: []api.Worker{}, Queue: api.Queue{
+		Jobs: len(s.runs), Running: len(s.attempts), Attempts: maps.Clone(s.attemptCount), Ended: maps.Clone(s.endedCount),
+	}}
+	var age float64
+	for _, w := range s.workers {
+		state := "active"
+		switch {
+		case w.Gone:
+			continue
+		case w.Draining:
+			state = "draining"
+		case w.resting(s.now):
+			state = "resting"
+		}
+		c.Workers = append(c.Workers, api.Worker{
+			ID: w.Worker, Host: w.Host, Platform: w.Platform, Slots: w.Slots, Running: len(w.attempts), Memory: w.Memory, State: state,
+		})
+		for _, a := range w.attempts {
+			age += s.now.Sub(a.started).Seconds() / float64(len(s.attempts))
+		}
+	}
+	c.Queue.TaskSeconds = max(s.taskSeconds, age)
+	for _, r := range s.runs {
+		for _, q := range r.queues {
+			c.Queue.Waiting += q.pending + len(q.retries)
+			for _, f := range q.flights {
+				if f.running() == 0 {
+					c.Queue.Waiting++
+				}
+			}
+		}
+	}
+	return c
+}
