@@ -1,0 +1,39 @@
+// @ts-check
+const whole = new Intl.NumberFormat();
+const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** @param {number} n @returns {string} */
+export const count = (n) => whole.format(n);
+
+/** @param {number} share from 0 to 1 @returns {string} */
+export const percent = (share) => `${Math.floor(share * 100)}%`;
+
+/** @param {string} time @returns {string} */
+export const date = (time) => dates.format(new Date(time));
+
+/** @param {number} n @returns {string} */
+export function bytes(n) {
+  const power = Math.min(5, Math.floor(Math.log2(Math.max(n, 1)) / 10));
+  return power ? `${+(n / 1024 ** power).toFixed(1)} ${"KMGTP"[power - 1]}iB` : `${n} B`;
+}
+
+/** @param {number} ms @returns {string} */
+export function duration(ms) {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 60e3) return `${+(ms / 1000).toFixed(ms < 10e3 ? 2 : 1)} s`;
+  if (ms < 3600e3) return `${Math.floor(ms / 60e3)} min ${Math.floor(ms / 1000) % 60} s`;
+  return `${Math.floor(ms / 3600e3)} h ${Math.floor(ms / 60e3) % 60} min`;
+}
+
+/** @param {import("./types.js").Job} job @returns {string} */
+export function elapsed(job) {
+  return duration((job.ended ? Date.parse(job.ended) : Date.now()) - Date.parse(job.submitted));
+}
+
+/** @param {import("./types.js").Stage} stage @returns {string} */
+export function stageName(stage) {
+  return [stage.step, stage.name, stage.round && `round ${stage.round}`].filter(Boolean).join(" · ");
+}
+
+/** Escapes a path for an address, and keeps its slashes. @param {string} path @returns {string} */
+export const escapePath = (path) => path.split("/").map(encodeURIComponent).join("/");

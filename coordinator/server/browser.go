@@ -1,0 +1,102 @@
+package server
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/dashboard"
+)
+
+// A browser sends no token when it loads a page or saves a file, so it gets a
+// narrow pass for each. A cookie opens the dashboard's own files and nothing
+// else, because other servers on the same host are sent it too. A ticket opens
+// one download, briefly. Both are void after a restart.
+
+const (
+	ticketLife = time.Minute
+	filesPath  = "/v1/files/"
+)
+
+func (s *server) sign(parts ...string) string {
+	mac := hmac.New(sha256.New, []byte(s.key))
+	mac.Write([]byte(strings.Join(parts, "\n")))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+// cookieName includes the port, which cookies ignore.
+func cookieName(r *http.Request) string { return "drover" + (&url.URL{Host: r.Host}).Port() }
+
+func (s *server) ticket(path string, expires time.Time) string {
+	at := strconv.FormatInt(expires.Unix(), 10)
+	return at + "." + s.sign(at, path)
+}
+
+func (s *server) hasPass(r *http.Request) bool {
+	if dashboard.Owns(r.URL.Path) {
+		cookie, err := r.Cookie(cookieName(r))
+		return err == nil && matches(cookie.Value, s.sign("dashboard"))
+	}
+	ticket := r.URL.Query().Get("ticket")
+	at, _, _ := strings.Cut(ticket, ".")
+	seconds, _ := strconv.ParseInt(at, 10, 64) // 0 has expired
+	expires := time.Unix(seconds, 0)
+	return time.Now().Before(expires) && matches(ticket, s.ticket(r.URL.Path, expires))
+}
+
+type sessionParams struct{ request *http.Request }
+
+func (p *sessionParams) Resolve(c huma.Context) []error {
+	p.request, _ = humago.Unwrap(c)
+	return nil
+}
+
+type session struct {
+	ReadOnly bool `json:"read_only"`
+}
+
+type sessionReply struct {
+	Cookie http.Cookie `header:"Set-Cookie"`
+	Body   session
+}
+
+type downloadLink struct {
+	URL string `json:"url"`
+}
+
+func (s *server) browserRoutes(routes huma.API, mux *http.ServeMux) {
+	mux.HandleFunc("GET /{$}", dashboard.Serve)
+	mux.HandleFunc("GET /ui/", dashboard.Serve)
+	huma.Register(routes, get("get-session", "/v1/session", "Check a token, and let a browser load the dashboard"),
+		func(_ context.Context, in *sessionParams) (*sessionReply, error) {
+			r := in.request
+			return &sessionReply{
+				http.Cookie{Name: cookieName(r), Value: s.sign("dashboard"), Path: "/", HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode},
+				session{ReadOnly: !matches(bearer(r), s.Token)},
+			}, nil
+		})
+	huma.Register(routes, get("get-link", "/v1/link", "Get an address that downloads one file, for a minute, with no token"),
+		func(_ context.Context, in *struct {
+			Path string `query:"path" required:"true"`
+		}) (*reply[downloadLink], error) {
+			u := url.URL{Path: filesPath + strings.TrimLeft(in.Path, "/")}
+			u.RawQuery = "ticket=" + s.ticket(u.Path, time.Now().Add(ticketLife))
+			return answer(downloadLink{u.String()}, nil)
+		})
+	huma.Register(routes, get("list-history", "/v1/history", "List the last hour's load, a sample a second"),
+		func(_ context.Context, in *struct {
+			After int64 `query:"after" doc:"The time of the last sample already seen."`
+		}) (*reply[api.List[dashboard.Sample]], error) {
+			return answerList(api.List[dashboard.Sample]{Items: s.history.After(in.After)}, nil)
+		})
+}

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/autoscale"
+)
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (s *server) clusterRoutes(routes huma.API) {
+	huma.Register(routes, get("get-cluster", "/v1/cluster", "Get the stores, the workers and the queue"),
+		func(ctx context.Context, _ *struct{}) (*reply[api.Cluster], error) {
+			return answer(s.Service.Cluster(ctx))
+		})
+	huma.Register(routes, get("get-scale", "/v1/scale", "Get the number of workers wanted"), s.scale)
+
+	huma.Register(routes, open(get("health", "/healthz", "Check that the process answers")),
+		func(context.Context, *struct{}) (*reply[health], error) { return answer(health{"ok"}, nil) })
+	huma.Register(routes, open(get("ready", "/readyz", "Check that this coordinator leads")),
+		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
+			if _, err := s.Service.Cluster(ctx); err != nil {
+				// Anyone may ask, so the cause is not given.
+				return nil, huma.Error503ServiceUnavailable("this coordinator is not leading")
+			}
+			return answer(health{"ok"}, nil)
+		})
+}
+
+type scaleParams struct {
+	Storeless bool `query:"storeless" doc:"Count only the workers wanted beyond those on hosts with a store."`
+	Slots     int  `query:"slots" minimum:"0" maximum:"4096" doc:"A worker's slots, for when none is running; 4 by default."`
+}
+
+func (s *server) scale(ctx context.Context, in *scaleParams) (*reply[autoscale.Demand], error) {
+	pool := autoscale.Pool{Slots: in.Slots}
+	if in.Storeless {
+		pool.Has = autoscale.Storeless
+	}
+	c, err := s.Service.Cluster(ctx)
+	return answer(autoscale.Want(c, pool), err)
+}
+
+// open documents that an operation needs no token; admit decides it.
+func open(op huma.Operation) huma.Operation {
+	op.Security = []map[string][]string{{}}
+	return op
+}

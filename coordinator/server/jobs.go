@@ -1,0 +1,116 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/builtin"
+	"example.com/drover/functions/mr"
+)
+
+// maxSpec is the size limit of a posted spec.
+const maxSpec = 1 << 20
+
+// The library sees the parameters of an embedded struct only if it is exported.
+
+// JobParam names a job in a path.
+type JobParam struct {
+	ID string `path:"id"`
+}
+
+// PageParams ask for a page of a list.
+type PageParams struct {
+	After string `query:"after" doc:"The next of the page before."`
+	Limit int    `query:"limit" minimum:"0" doc:"The most items wanted. A page may hold fewer."`
+}
+
+// WaitParam asks for a job's last status.
+type WaitParam struct {
+	Wait bool `query:"wait" doc:"Answer once the job has ended."`
+}
+
+type submission struct {
+	WaitParam
+	Key     string `header:"Idempotency-Key" maxLength:"256" doc:"Submitting again with the same key returns the same job."`
+	RawBody []byte
+}
+
+func (s *server) jobRoutes(routes huma.API) {
+	submit := post("submit-job", "/v1/jobs", "Start a job")
+	submit.DefaultStatus, submit.MaxBodyBytes = http.StatusCreated, maxSpec
+	huma.Register(routes, submit, s.submit)
+	// The body is taken raw, so that it is checked once, by the spec package.
+	doc := routes.OpenAPI()
+	body := &huma.MediaType{Schema: doc.Components.Schemas.Schema(reflect.TypeFor[api.Spec](), true, "")}
+	doc.Paths[submit.Path].Post.RequestBody.Content = map[string]*huma.MediaType{"application/json": body, "application/yaml": body}
+
+	huma.Register(routes, get("list-jobs", "/v1/jobs", "List jobs, newest first"),
+		func(ctx context.Context, in *PageParams) (*reply[api.List[api.Job]], error) {
+			return answerList(s.Service.Jobs(ctx, api.Page(*in)))
+		})
+	huma.Register(routes, get("get-job", "/v1/jobs/{id}", "Get a job's status"),
+		func(ctx context.Context, in *struct {
+			JobParam
+			WaitParam
+		}) (*reply[api.Job], error) {
+			if in.Wait {
+				return answer(api.Wait(ctx, s.Service, in.ID))
+			}
+			return answer(s.Service.Job(ctx, in.ID))
+		})
+	action(routes, "cancel", "Stop a job, and keep its finished work", s.Service.Cancel)
+	action(routes, "resume", "Continue a failed or cancelled job", s.Service.Resume)
+	list(routes, "attempts", "List a job's attempts", s.Service.Attempts)
+	list(routes, "logs", "List the attempts that logged something or failed", s.Service.Logs)
+	list(routes, "rejects", "List the records and files that a job rejected", s.Service.Rejects)
+	s.eventRoute(routes)
+	huma.Register(routes, get("list-functions", "/v1/functions", "List the built-in functions and their options"),
+		func(context.Context, *struct{}) (*reply[api.List[*mr.Function]], error) {
+			shown := slices.DeleteFunc(builtin.All(), func(fn *mr.Function) bool { return fn.Hidden })
+			return answerList(api.List[*mr.Function]{Items: shown}, nil)
+		})
+}
+
+func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], error) {
+	parsed, err := spec.Parse(in.RawBody)
+	if err == nil {
+		err = spec.Remote(parsed)
+	}
+	if err != nil {
+		return nil, Problem(err)
+	}
+	job, err := s.Service.Submit(ctx, parsed, in.Key)
+	if err == nil && in.Wait {
+		job, err = api.Wait(ctx, s.Service, job.ID)
+	}
+	return answer(job, err)
+}
+
+func action(routes huma.API, name, summary string, do func(context.Context, string) (api.Job, error)) {
+	huma.Register(routes, post(name+"-job", "/v1/jobs/{id}/"+name, summary),
+		func(ctx context.Context, in *JobParam) (*reply[api.Job], error) { return answer(do(ctx, in.ID)) })
+}
+
+func list[T any](routes huma.API, name, summary string, page func(context.Context, string, api.Page) (api.List[T], error)) {
+	huma.Register(routes, get("list-"+name, "/v1/jobs/{id}/"+name, summary),
+		func(ctx context.Context, in *struct {
+			JobParam
+			PageParams
+		}) (*reply[api.List[T]], error) {
+			return answerList(page(ctx, in.ID, api.Page(in.PageParams)))
+		})
+}
+
+// answerList sends an empty page as [], never as null.
+func answerList[T any](page api.List[T], err error) (*reply[api.List[T]], error) {
+	if page.Items == nil {
+		page.Items = []T{}
+	}
+	return answer(page, err)
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// stallLimit is how long a client may send or take nothing in the middle of a
+// body. A limit on the whole request would cut off big files and long watches.
+var stallLimit = time.Minute
+
+// observe drops clients that stall, and counts and logs each request. Queries
+// and headers are never logged.
+func (s *server) observe(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		began := time.Now()
+		conn := http.NewResponseController(w)
+		out := &response{ResponseWriter: w, conn: conn, status: http.StatusOK}
+		if r.ContentLength != 0 {
+			in := &requestBody{ReadCloser: r.Body, conn: conn}
+			in.arm() // net/http reads what a handler leaves
+			defer in.arm()
+			r = r.WithContext(r.Context()) // net/http still needs the first body
+			r.Body = in
+		}
+		next(out, r)
+		// What is still buffered is written after the rest of the body is read.
+		_ = conn.SetWriteDeadline(time.Now().Add(2 * stallLimit))
+
+		s.requests.WithLabelValues(strconv.Itoa(out.status)).Inc()
+		level := slog.LevelInfo
+		if out.status == http.StatusInternalServerError {
+			level = slog.LevelError
+		} else if reads(r) && out.status != http.StatusUnauthorized {
+			level = slog.LevelDebug
+		}
+		s.Log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path,
+			"status", out.status, "took", time.Since(began), "client", r.RemoteAddr)
+	}
+}
+
+// Setting a deadline fails only on a closed connection, which the read or write
+// then reports.
+
+type requestBody struct {
+	io.ReadCloser
+	conn  *http.ResponseController
+	ended bool
+}
+
+func (b *requestBody) arm() {
+	if !b.ended {
+		_ = b.conn.SetReadDeadline(time.Now().Add(stallLimit))
+	}
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	b.arm()
+	n, err := b.ReadCloser.Read(p)
+	b.ended = err != nil
+	if err == nil || err == io.EOF {
+		_ = b.conn.SetReadDeadline(time.Time{})
+	}
+	return n, err
+}
+
+type response struct {
+	http.ResponseWriter
+	conn   *http.ResponseController
+	status int
+}
+
+func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *response) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *response) Write(p []byte) (int, error) {
+	defer w.arm()()
+	return w.ResponseWriter.Write(p)
+}
+
+func (w *response) FlushError() error {
+	defer w.arm()()
+	return w.conn.Flush()
+}
+
+func (w *response) arm() (disarm func()) {
+	_ = w.conn.SetWriteDeadline(time.Now().Add(stallLimit))
+	return func() { _ = w.conn.SetWriteDeadline(time.Time{}) }
+}
