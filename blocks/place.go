@@ -86,12 +86,13 @@ func (s *Stores) Fetch(ctx context.Context, site object.Site, key string) (data 
 // lately are chosen only for want of others.
 func (s *Stores) Place(ctx context.Context, n int) []object.Site {
 	s.refresh(ctx)
-	return s.Extend(nil, s.sites, n, 0)
+	return s.Extend(nil, s.sites, nil, n, 0)
 }
 
-// Extend chooses up to n more stores among candidates, for an object of the
-// given size that the stores in have already hold.
-func (s *Stores) Extend(have, candidates []object.Site, n int, size int64) []object.Site {
+// Extend adds up to n of the candidates to the stores in have, for an object of
+// the given size, and returns the additions. Where it is as safe it takes the
+// object's present holders, or for a new object this host's store.
+func (s *Stores) Extend(have, candidates, holders []object.Site, n int, size int64) []object.Site {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all := slices.Clone(have)
@@ -102,7 +103,7 @@ func (s *Stores) Extend(have, candidates []object.Site, n int, size int64) []obj
 			if Holds(all, site.Name) {
 				continue
 			}
-			if cost := s.cost(all, site); len(best) == 0 || cost < least {
+			if cost := s.cost(all, holders, site); len(best) == 0 || cost < least {
 				best, least = append(best[:0], site), cost
 			} else if cost == least {
 				best = append(best, site)
@@ -121,14 +122,16 @@ func (s *Stores) Extend(have, candidates []object.Site, n int, size int64) []obj
 		if s.placement.Bytes == nil {
 			s.placement.Bytes = map[string]int64{}
 		}
-		s.placement.Bytes[pick.Name] += size
+		if !Holds(holders, pick.Name) {
+			s.placement.Bytes[pick.Name] += size
+		}
 		all = append(all, pick)
 	}
 	return all[len(have):]
 }
 
 // cost ranks a store as the next to hold an object; the weightiest rule is first.
-func (s *Stores) cost(have []object.Site, site object.Site) int {
+func (s *Stores) cost(have, holders []object.Site, site object.Site) int {
 	sameHost := func(o object.Site) bool { return o.Host == site.Host }
 	otherRack := func(o object.Site) bool { return o.Rack != site.Rack }
 	cost := 0
@@ -136,8 +139,9 @@ func (s *Stores) cost(have []object.Site, site object.Site) int {
 		time.Since(s.dead[site.Name]) <= deadFor,
 		slices.Contains(s.placement.Draining, site.Name),
 		slices.ContainsFunc(have, sameHost),
-		len(have) == 0 && site.Host != s.config.Host,
 		len(have) > 0 && !slices.ContainsFunc(have, otherRack),
+		!Holds(holders, site.Name),
+		len(have) == 0 && site.Host != s.config.Host,
 		len(have) == 2 && site.Rack != have[1].Rack,
 	} {
 		cost *= 2
@@ -165,7 +169,7 @@ func (s *Stores) Replicate(ctx context.Context, key string, data []byte, n int) 
 	failure := errors.New("there is no store")
 	left := slices.Clone(s.sites)
 	for n = min(n, len(left)); len(have) < n && ctx.Err() == nil; {
-		next := s.Extend(have, left, n-len(have), int64(len(data)))
+		next := s.Extend(have, left, nil, n-len(have), int64(len(data)))
 		// Unfit stores come last, and are worth the wait only to reach a quorum.
 		for len(next) > 0 && len(have)+len(next) > Quorum(n) {
 			if last := next[len(next)-1].Name; s.Alive(last) && !slices.Contains(draining, last) {

@@ -77,3 +77,14 @@ func (s *Stores) Salvage(ctx context.Context, b *Block, buf *bytes.Buffer) error
 	*buf = *bytes.NewBuffer(encode(b.ID, data))
 	return nil
 }
+
+// Has reports whether a store holds a replica of a block, going by its last byte.
+func (s *Stores) Has(ctx context.Context, site object.Site, b Block) bool {
+	stream, err := openStream(ctx, site, b.ID.Key(), object.Range{Offset: StoredSize(b.Size) - 1, Length: 1}, s.config.Stall)
+	if err != nil {
+		return false
+	}
+	defer stream.close()
+	_, err = io.ReadFull(stream, make([]byte, 1))
+	return err == nil
+}

@@ -42,21 +42,28 @@ type head struct {
 // A Namespace is one process's handle. Any number may share a KV and its
 // stores, and their methods may be called at once.
 type Namespace struct {
+	// Scratch lets the collector reclaim what jobs have left under jobs/ and
+	// cache/. It is called after those are listed, and returns a test for the
+	// keys that are still needed. If it is nil, all are. Set it before use.
+	Scratch func(context.Context) (keep func(key string) bool, err error)
+
 	kv     blocks.KV
 	stores *blocks.Stores
 	forest *tree.Forest
 	now    func() time.Time
+	settle time.Duration // for new advice to reach every writer
 
 	writing chan struct{} // spares this process's commits from racing each other
 
 	mu      sync.Mutex
 	checked position // the head last known not to be behind the stores
 	trusted time.Time
+	status  []StoreStatus // kept fresh by Maintain, and nil without it
 }
 
 // New returns a handle, without touching the KV or the stores.
 func New(kv blocks.KV, stores *blocks.Stores) *Namespace {
-	return &Namespace{kv: kv, stores: stores, forest: tree.NewForest(stores), now: time.Now, writing: make(chan struct{}, 1)}
+	return &Namespace{kv: kv, stores: stores, forest: tree.NewForest(stores), now: time.Now, settle: blocks.PlacementAge, writing: make(chan struct{}, 1)}
 }
 
 // Stores returns the stores that hold the namespace's files.
@@ -112,6 +119,12 @@ func (n *Namespace) readable(ctx context.Context) (head, error) {
 func (n *Namespace) Snapshot(ctx context.Context) (tree.Snapshot, error) {
 	h, err := n.readable(ctx)
 	return n.snapshot(h.Root), err
+}
+
+// Root returns the root of Snapshot, for a client that reads manifests itself.
+func (n *Namespace) Root(ctx context.Context) (tree.Entry, error) {
+	h, err := n.readable(ctx)
+	return h.Root, err
 }
 
 func (n *Namespace) snapshot(root tree.Entry) tree.Snapshot {

@@ -162,3 +162,5 @@ func (n *Namespace) record(ctx context.Context, h head, unmarked []string) error
 	_, _ = n.stores.PutAll(ctx, others, key, data) // tried again at the next poll
 	return nil
 }
+
+func stopsWrites(err error) bool { return errors.Is(err, ErrStale) || errors.Is(err, ErrForeign) }

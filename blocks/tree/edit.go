@@ -2,6 +2,8 @@ package tree
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -75,6 +77,19 @@ func (e *Editor) Set(ctx context.Context, p string, entry Entry) error {
 	}
 	it.name = names[len(names)-1]
 	return e.change(ctx, names, it)
+}
+
+// Add is Set at the entry's own path, for an empty folder or a file. It
+// replaces nothing: a second folder is the first, and anything else is refused.
+func (e *Editor) Add(ctx context.Context, entry Entry) error {
+	old, err := e.forest.lookup(ctx, e.root, entry.Path, func(Link) {})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return e.Set(ctx, entry.Path, entry)
+	case err == nil && (old.link == nil || !entry.IsDir()):
+		return Exists(entry.Path, "two sources would have this name")
+	}
+	return err
 }
 
 // Delete removes a path that exists, other than the root.

@@ -141,7 +141,7 @@ func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision
 }
 
 // The second code is that of a replicated stream.
-var wrongSequence = []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, 10164}
+var wrongSequence = []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant}
 
 // Delete swaps in an empty message, and then drops that.
 func (k *JetStream) Delete(ctx context.Context, key string, revision uint64) error {

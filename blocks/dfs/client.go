@@ -1,0 +1,142 @@
+// Package dfs is the client of dfs://. It reads manifests and moves blocks
+// itself, and asks its backend only for the root, leases and commits.
+package dfs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/tree"
+)
+
+// A Backend is a [namespace.Namespace], in this process or behind a server.
+type Backend interface {
+	Stores() *blocks.Stores
+	Root(ctx context.Context) (tree.Entry, error)
+	Acquire(ctx context.Context, lease string, life time.Duration) error
+	Renew(ctx context.Context, lease string) error
+	Release(ctx context.Context, lease string) error
+	Apply(ctx context.Context, c namespace.Change) error
+	Tend(ctx context.Context, c namespace.Chore) (namespace.Health, error)
+	Collect(ctx context.Context, grace time.Duration) (namespace.Reclaimed, error)
+}
+
+// A Client's methods may be called at once. Its refusals wrap fs.ErrNotExist,
+// fs.ErrExist or fs.ErrInvalid.
+type Client struct {
+	Backend
+	forest   *tree.Forest
+	journals string
+}
+
+// New returns a client. Uploads note their progress in the folder journals,
+// unless that is empty.
+func New(b Backend, journals string) *Client {
+	return &Client{Backend: b, forest: tree.NewForest(b.Stores()), journals: journals}
+}
+
+// Snapshot returns the namespace as it is now, to stat, list, walk and glob.
+func (c *Client) Snapshot(ctx context.Context) (tree.Snapshot, error) {
+	root, err := c.Root(ctx)
+	return tree.Snapshot{Forest: c.forest, Root: root}, err
+}
+
+// Stat describes a path as it is now.
+func (c *Client) Stat(ctx context.Context, p string) (tree.Entry, error) {
+	s, err := c.Snapshot(ctx)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	return s.Stat(ctx, p)
+}
+
+// Open reads a range of a file; a negative length means to the end.
+func (c *Client) Open(ctx context.Context, e tree.Entry, offset, length int64) io.ReadCloser {
+	return c.Stores().Open(ctx, tree.URL(e.Path), e.File, offset, length)
+}
+
+// Commit applies operations that bring no new blocks, all or none.
+func (c *Client) Commit(ctx context.Context, ops ...namespace.Op) error {
+	return c.Apply(ctx, namespace.Change{Key: uuid.NewString(), Ops: ops})
+}
+
+// Bins returns the bins of the trash, newest first.
+func Bins(ctx context.Context, s tree.Snapshot) (bins []tree.Entry, err error) {
+	trash, err := s.Stat(ctx, namespace.Trash)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for bin, err := range s.List(ctx, trash, "") {
+		if err != nil {
+			return nil, err
+		}
+		bins = append(bins, bin)
+	}
+	slices.Reverse(bins)
+	return bins, nil
+}
+
+// Restore brings back, for each path or pattern, what was last removed there,
+// and returns the paths restored. A path in the trash picks an earlier removal.
+func (c *Client) Restore(ctx context.Context, patterns []string, overwrite bool) (restored []string, err error) {
+	s, err := c.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bins, err := Bins(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	var found []tree.Entry
+	for _, pattern := range patterns {
+		var matches []tree.Entry
+		if pattern = tree.Clean(pattern); tree.Within(pattern, namespace.Trash) && pattern != namespace.Trash {
+			matches, err = s.Glob(ctx, pattern)
+		}
+		for i := 0; i < len(bins) && len(matches) == 0 && err == nil; i++ {
+			matches, err = s.Glob(ctx, bins[i].Path+pattern)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(matches) == 0 {
+			return nil, &tree.Error{Kind: fs.ErrNotExist, Path: pattern, Reason: "not in the trash"}
+		}
+		found = append(found, matches...)
+	}
+	var ops []namespace.Op
+	for _, e := range Outermost(found) {
+		_, p, _ := strings.Cut(strings.TrimPrefix(e.Path, namespace.Trash+"/"), "/")
+		restored, ops = append(restored, "/"+p), append(ops, namespace.Move(e.Path, p, overwrite))
+	}
+	return restored, c.Commit(ctx, ops...)
+}
+
+// Outermost drops repeats, and the entries that lie under others.
+func Outermost(entries []tree.Entry) (outer []tree.Entry) {
+	entries = slices.Clone(entries)
+	slices.SortFunc(entries, func(a, b tree.Entry) int { return strings.Compare(a.Path+"/", b.Path+"/") })
+	for _, e := range entries {
+		if len(outer) == 0 || !tree.Within(e.Path, outer[len(outer)-1].Path) {
+			outer = append(outer, e)
+		}
+	}
+	return outer
+}
+
+// System holds the inputs and code that are uploaded for jobs.
+const System = "/.drover"
+
+// IsInternal reports whether a clean path is in the trash or Drover's own folder.
+func IsInternal(p string) bool { return tree.Within(p, namespace.Trash) || tree.Within(p, System) }

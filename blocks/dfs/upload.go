@@ -1,0 +1,251 @@
+package dfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/google/uuid"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/tree"
+)
+
+const (
+	parallelBlocks = 3
+	// stageEvery bounds how many files wait in memory for their blocks to be sent.
+	stageEvery = 50_000
+)
+
+// Options shape an upload or a download. All may be left out.
+type Options struct {
+	Overwrite bool // replace files that differ
+
+	// Planned is told the size of the work before it starts. Bytes is negative
+	// if it is not known.
+	Planned func(files, bytes int64)
+	// Progress is told of each run of bytes, perhaps from several goroutines.
+	Progress func(bytes int)
+
+	// The rest are for uploads.
+	BlockSize int64
+	Replicas  int
+	// Resume names the upload. After an interruption, one of the same name
+	// reads its sources again and sends only the blocks that are not there yet.
+	Resume string
+}
+
+func (o Options) planned(files, bytes int64) {
+	if o.Planned != nil {
+		o.Planned(files, bytes)
+	}
+}
+
+// A meter reports what is read through it.
+type meter struct {
+	io.Reader
+	progress func(int)
+}
+
+func (m meter) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	if m.progress != nil {
+		m.progress(n)
+	}
+	return n, err
+}
+
+// A Transfer is the result of an upload or a download.
+type Transfer struct {
+	Files     int64 `json:"files"`
+	Bytes     int64 `json:"bytes"`
+	Unchanged int64 `json:"unchanged" doc:"Further files that were there already."`
+	Resumed   int64 `json:"resumed_bytes" doc:"Bytes that an interrupted upload had sent."`
+}
+
+// Upload stores files and folders, which appear all at once or not at all.
+// Missing parents are made. A path that is taken is refused before any block is
+// sent, where that can be known.
+func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transfer, error) {
+	if stores := len(c.Stores().All()); o.Replicas < 0 || o.Replicas > stores {
+		return Transfer{}, namespace.Refusal(fmt.Sprintf("there cannot be %d replicas on %d stores", o.Replicas, stores))
+	}
+	before, err := c.Snapshot(ctx)
+	if err != nil {
+		return Transfer{}, err
+	}
+	u := &upload{Client: c, Options: o, before: before}
+	if err := u.plan(ctx, sources); err != nil {
+		return Transfer{}, err
+	}
+	journal, err := c.openJournal(ctx, o)
+	if err != nil {
+		return Transfer{}, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go c.keepAlive(ctx, journal.lease, cancel)
+
+	err = u.run(ctx, sources, journal)
+	u.result.Resumed = journal.resumed.Load()
+	if resumable := journal.close(err == nil); !resumable {
+		// Releasing is safe even if the commit's fate is unknown.
+		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = c.Release(release, journal.lease) // or else it lapses
+	}
+	return u.result, err
+}
+
+func (c *Client) keepAlive(ctx context.Context, lease string, fail context.CancelCauseFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(namespace.UploadLease / 24):
+			if err := c.Renew(ctx, lease); errors.Is(err, namespace.ErrLeaseLost) {
+				fail(err)
+			}
+		}
+	}
+}
+
+type upload struct {
+	*Client
+	Options
+	before tree.Snapshot
+	result Transfer
+}
+
+// present reports whether a source can be left out, given that plan has passed it.
+func (u *upload) present(ctx context.Context, s Source) bool {
+	if u.Overwrite || s.Open == nil || s.Size < 0 || u.result.Unchanged == 0 {
+		return false
+	}
+	_, err := u.before.Stat(ctx, s.Path)
+	return err == nil
+}
+
+// plan measures the sources and checks them against what is there.
+func (u *upload) plan(ctx context.Context, sources Sources) error {
+	var files, bytes int64
+	unknown := false
+	for s, err := range sources {
+		if err = cmp.Or(err, ctx.Err(), namespace.CheckTarget(tree.Clean(s.Path))); err != nil {
+			return err
+		}
+		same, err := u.compare(ctx, s)
+		if err != nil {
+			return err
+		}
+		if same {
+			u.result.Unchanged++
+		} else if s.Open != nil {
+			files, bytes, unknown = files+1, bytes+s.Size, unknown || s.Size < 0
+		}
+	}
+	if unknown {
+		bytes = -1
+	}
+	u.planned(files, bytes)
+	return nil
+}
+
+func (u *upload) compare(ctx context.Context, s Source) (same bool, err error) {
+	old, err := u.before.Stat(ctx, s.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	var e tree.Entry
+	if s.Open == nil {
+		e.Folder = new(tree.Link)
+	}
+	if e.IsDir() || old.IsDir() || u.Overwrite || s.Size < 0 {
+		return false, namespace.Clash(old, e, true)
+	}
+	if s.Size == old.File.Size {
+		r, err := s.Open(ctx)
+		if err != nil {
+			return false, err
+		}
+		e.File.Sum, err = blocks.SumOf(r)
+		if err := errors.Join(err, r.Close()); err != nil {
+			return false, err
+		}
+	}
+	return true, namespace.Clash(old, e, false)
+}
+
+// run builds a tree of its own under the lease, and merges that into the namespace.
+func (u *upload) run(ctx context.Context, sources Sources, journal *journal) error {
+	options := blocks.WriteOptions{Lease: journal.lease, BlockSize: u.BlockSize, Replicas: u.Replicas, Parallel: parallelBlocks}
+	if journal.file != nil {
+		options.Journal = journal
+	}
+	w := u.Stores().NewWriter(ctx, options)
+	defer w.Close()
+	staged := u.forest.Edit(tree.Entry{Folder: new(tree.Link)}, journal.lease, u.Stores().Placement(ctx).Draining, time.Now())
+	var waiting []tree.Entry
+	stage := func() error {
+		err := w.Flush()
+		for i := 0; i < len(waiting) && err == nil; i++ {
+			err = staged.Add(ctx, waiting[i])
+		}
+		waiting = waiting[:0]
+		return err
+	}
+	needed := func(yield func(Source, error) bool) {
+		for s, err := range sources {
+			if (err != nil || !u.present(ctx, s)) && !yield(s, err) {
+				return
+			}
+		}
+	}
+	for s, err := range prefetch(ctx, needed) {
+		var e tree.Entry
+		if err == nil {
+			e, err = u.write(ctx, w, s)
+		}
+		if waiting = append(waiting, e); err == nil && len(waiting) == stageEvery {
+			err = stage()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := stage(); err != nil {
+		return err
+	}
+	root, err := staged.Save(ctx)
+	if err != nil {
+		return err
+	}
+	return u.Apply(ctx, namespace.Change{Lease: journal.lease, Key: uuid.NewString(), Ops: []namespace.Op{namespace.Merge("/", root, u.Overwrite)}})
+}
+
+func (u *upload) write(ctx context.Context, w *blocks.Writer, s Source) (tree.Entry, error) {
+	if s.Open == nil {
+		return tree.Entry{Path: s.Path, Folder: new(tree.Link)}, nil
+	}
+	r, err := s.Open(ctx)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	n, err := w.ReadFrom(meter{r, u.Progress})
+	if err := errors.Join(err, r.Close()); err != nil {
+		return tree.Entry{}, fmt.Errorf("%s: %w", tree.URL(s.Path), err)
+	}
+	if n < s.Size {
+		return tree.Entry{}, fmt.Errorf("%s: its source shrank from %d bytes to %d while it was read", tree.URL(s.Path), s.Size, n)
+	}
+	u.result.Files++
+	u.result.Bytes += n
+	return tree.Entry{Path: s.Path, File: w.End()}, nil
+}

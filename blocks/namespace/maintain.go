@@ -1,0 +1,174 @@
+package namespace
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/object"
+)
+
+// Upkeep paces Maintain. Zero values take defaults.
+type Upkeep struct {
+	// RepairAfter is how long a store may be silent before its replicas are
+	// made again elsewhere; a minute by default.
+	RepairAfter time.Duration
+	// ScrubInterval is the rest between two readings of every replica; a day by default.
+	ScrubInterval time.Duration
+	Log           *slog.Logger
+}
+
+// A warden is the state of Maintain.
+type warden struct {
+	*Namespace
+	Upkeep
+
+	mu       sync.Mutex
+	silent   map[string]time.Time // since when
+	upset    bool                 // a store has died or come back since the last repair
+	suspects map[blocks.ID]bool
+}
+
+// Maintain watches the stores, scrubs, repairs and collects until ctx ends.
+// One process of a cluster should run it; more do no harm.
+func (n *Namespace) Maintain(ctx context.Context, u Upkeep) {
+	u.RepairAfter = cmp.Or(u.RepairAfter, time.Minute)
+	u.ScrubInterval = cmp.Or(u.ScrubInterval, 24*time.Hour)
+	u.Log = cmp.Or(u.Log, slog.New(slog.DiscardHandler))
+	w := &warden{Namespace: n, Upkeep: u, silent: map[string]time.Time{}, suspects: map[blocks.ID]bool{}}
+	defer n.setStatus(nil)
+	tick := min(u.RepairAfter/2, 2*time.Second)
+	_ = w.probe(ctx) // it logs what it finds
+	var wg sync.WaitGroup
+	wg.Go(func() { w.repeat(ctx, "watching the stores", tick, w.probe) })
+	wg.Go(func() { w.repeat(ctx, "repair", tick, w.repairer()) })
+	wg.Go(func() { w.repeat(ctx, "scrub", min(u.ScrubInterval, time.Minute), w.scrub) })
+	wg.Go(func() { w.repeat(ctx, "collection", time.Minute, w.collect) })
+	wg.Wait()
+}
+
+// repeat runs work after each pause, and logs a failure once.
+func (w *warden) repeat(ctx context.Context, name string, pause time.Duration, work func(context.Context) error) {
+	last := ""
+	for sleep(ctx, pause) == nil {
+		if err := work(ctx); err == nil {
+			last = ""
+		} else if ctx.Err() == nil && err.Error() != last {
+			last = err.Error()
+			w.Log.Warn("dfs "+name+" failed", "error", err)
+		}
+	}
+}
+
+func (w *warden) probe(ctx context.Context) error {
+	errs := w.stores.Each(ctx, w.stores.All(), w.stores.Probe)
+	if ctx.Err() != nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	advice := w.stores.Placement(ctx)
+	var status []StoreStatus
+	for i, site := range w.stores.All() {
+		if _, silent := w.silent[site.Name]; errs[i] != nil && !silent {
+			w.Log.Warn("a store does not answer", "error", errs[i])
+			w.silent[site.Name], w.upset = time.Now(), true
+		} else if errs[i] == nil && silent {
+			w.Log.Info("a store is back", "store", site.Name)
+			delete(w.silent, site.Name)
+			w.upset = true
+		}
+		status = append(status, StoreStatus{site.Name, site.Host, site.Rack, errs[i] == nil, slices.Contains(advice.Draining, site.Name), advice.Bytes[site.Name]})
+	}
+	w.setStatus(status)
+	return nil
+}
+
+// repairer returns the work of deciding whether a repair is due, and doing it.
+func (w *warden) repairer() func(context.Context) error {
+	var (
+		ended time.Time
+		rest  time.Duration // keeps routine passes to a small share of the time
+		seen  position
+	)
+	return func(ctx context.Context) error {
+		h, err := w.head(ctx)
+		if err != nil || h.revision == 0 {
+			return err
+		}
+		since := time.Since(ended)
+		routine := since > rest && (h.position() != seen || since > 10*w.RepairAfter)
+		suspects, due := w.takeWork(routine)
+		if !due {
+			return nil
+		}
+		began := time.Now()
+		health, err := w.Tend(ctx, Chore{Repair: true, suspects: suspects})
+		ended, seen = time.Now(), h.position()
+		rest = min(30*ended.Sub(began), 10*w.RepairAfter)
+		if err != nil || health.Failure != "" {
+			seen = position{}
+			rest = max(rest, w.RepairAfter)
+		}
+		if err != nil {
+			return err
+		}
+		if health.Copied+health.Trimmed > 0 {
+			w.Log.Info("dfs repaired", "copied", health.Copied, "trimmed", health.Trimmed)
+		}
+		if !health.Healthy {
+			w.Log.Warn("dfs is damaged; `drover fs fsck` names the files", "lost", health.Lost, "under_replicated", health.UnderReplicated, "failure", health.Failure)
+		}
+		return nil
+	}
+}
+
+func (w *warden) takeWork(routine bool) (suspects map[blocks.ID]bool, due bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// A store that has just gone silent may only be restarting. One that keeps
+	// doing so cannot put off the repair for good, since it is sometimes back.
+	recent, old := false, false
+	for _, since := range w.silent {
+		waiting := time.Since(since) < w.RepairAfter
+		recent, old = recent || waiting, old || !waiting
+	}
+	if recent && !old || !routine && !w.upset && len(w.suspects) == 0 {
+		return nil, false
+	}
+	suspects, w.suspects, w.upset = w.suspects, map[blocks.ID]bool{}, false
+	return suspects, true
+}
+
+func (w *warden) collect(ctx context.Context) error {
+	r, err := w.CollectIfDue(ctx, time.Hour)
+	if r.Objects > 0 {
+		w.Log.Info("dfs collected", "objects", r.Objects, "bytes", r.Bytes)
+	}
+	return err
+}
+
+func (n *Namespace) setStatus(status []StoreStatus) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.status = status
+}
+
+// Status describes the stores, with the bytes of blocks on each. While Maintain
+// runs it answers at once from the last look; otherwise it lists them.
+func (n *Namespace) Status(ctx context.Context) []StoreStatus {
+	n.mu.Lock()
+	status := slices.Clone(n.status)
+	n.mu.Unlock()
+	if status != nil {
+		return status
+	}
+	c := &census{head: head{Draining: n.stores.Placement(ctx).Draining}, bytes: map[string]int64{}}
+	// A failure shows as stores that are not alive.
+	c.alive, _ = n.list(ctx, func(store string, info object.Info) { c.bytes[store] += info.Size }, blocks.DataPrefix, blocks.ManifestPrefix)
+	return n.describe(c)
+}
