@@ -34,7 +34,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 		return nil, errors.New("--command is empty")
 	}
 	documents := &mr.Documents{Ext: dotted(s.Options.String("ext"))}
-	if documents.Ext == "." || plain(documents.Ext) != documents.Ext {
+	if documents.Ext == "." || plain(documents.Ext) != documents.Ext || strings.Contains(documents.Ext, "/") {
 		return nil, fmt.Errorf("--ext %q is not an extension such as txt or tar.gz", s.Options.String("ext"))
 	}
 	for _, ext := range s.Options.List("match") {

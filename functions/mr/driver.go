@@ -17,11 +17,12 @@ type Input interface {
 	Head(n int) ([]byte, error)
 	// Transition records a scan's result for the piece.
 	Transition(next []uint8) error
-	// Reject lists a bad record, line being its index within the piece. The
-	// error is nil if the task may go on; otherwise it names file and position.
-	Reject(line int64, record []byte, reason string) error
-	// Position describes a line of the piece for a message: "a.txt line 7".
-	Position(line int64) string
+	// Reject lists a bad record, line being its index within a piece, and piece
+	// the index of any that NextPiece has returned. The error is nil if the
+	// task may go on; otherwise it names file and position.
+	Reject(piece int, line int64, record []byte, reason string) error
+	// Position describes a line of such a piece for a message: "a.txt line 7".
+	Position(piece int, line int64) string
 
 	// NextDocument moves to the split's next document, or returns io.EOF.
 	NextDocument() (DocumentInfo, error)

@@ -81,4 +81,4 @@ func (s *sampler) Count(string, int64)         {}
 // lenient leaves bad records for the stage that reads the whole input to report.
 type lenient struct{ Input }
 
-func (lenient) Reject(int64, []byte, string) error { return nil }
+func (lenient) Reject(int, int64, []byte, string) error { return nil }

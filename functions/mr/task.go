@@ -35,6 +35,7 @@ type Task struct {
 	Options Options
 	ctx     context.Context
 	input   Input
+	pieces  int // how many have been read
 }
 
 // NewTask is for the executor.
@@ -49,11 +50,15 @@ func (t *Task) Context() context.Context { return t.ctx }
 type Piece struct {
 	Source
 	input Input
+	index int
 }
 
 // Pieces calls fn for each piece of the task's split, in order.
 func (t *Task) Pieces(fn func(*Piece) error) error {
-	return drain(t.input.NextPiece, func(s Source) error { return fn(&Piece{s, t.input}) })
+	return drain(t.input.NextPiece, func(s Source) error {
+		t.pieces++
+		return fn(&Piece{s, t.input, t.pieces - 1})
+	})
 }
 
 // Chunks calls fn for each chunk of the piece.
@@ -74,13 +79,14 @@ func (p *Piece) Head(n int) ([]byte, error) { return p.input.Head(n) }
 func (p *Piece) Transition(next ...uint8) error { return p.input.Transition(next) }
 
 // Reject lists the record at a line of the piece as bad. If the job allows no
-// more rejects it returns an error, which the function should return.
+// more rejects it returns an error, which the function should return. Unlike
+// reading, it may be done after the task has moved on to later pieces.
 func (p *Piece) Reject(line int64, record []byte, reason error) error {
-	return p.input.Reject(line, record, reason.Error())
+	return p.input.Reject(p.index, line, record, reason.Error())
 }
 
 // Position names the file and place of a line of the piece.
-func (p *Piece) Position(line int64) string { return p.input.Position(line) }
+func (p *Piece) Position(line int64) string { return p.input.Position(p.index, line) }
 
 // drain passes each value of next to fn, until io.EOF or an error.
 func drain[T any](next func() (T, error), fn func(T) error) error {

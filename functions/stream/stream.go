@@ -9,6 +9,7 @@ import (
 
 	"example.com/drover/functions/internal/pipe"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/proc"
 )
 
 const inputFile = "DROVER_INPUT_FILE"
@@ -43,8 +44,6 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 		}
 	case s.Options.Has("combiner"):
 		return nil, errors.New("--combiner needs --reducer")
-	case s.Reducers > 0:
-		return nil, errors.New("--reducers needs --reducer; use --reducer cat to sort and partition the mappers' lines")
 	}
 	return &mr.Plan{Stages: stages, Pure: s.Options.Bool("pure")}, nil
 }
@@ -60,7 +59,11 @@ func runMapper(t *mr.Task) error {
 	if t.Options.Has("reducer") {
 		m.Sink = emit(t)
 	}
-	return m.Run(t)
+	err := m.Run(t)
+	if exit, ok := errors.AsType[*proc.ExitError](err); ok && exit.Code == 1 && exit.Stderr.String() == "" && strings.Contains(script, "grep") {
+		return fmt.Errorf("%w (grep exits with 1 when nothing matches; write { grep ... || [ $? = 1 ]; })", err)
+	}
+	return err
 }
 
 // emit keeps the tab in the value, so that a line reaches the reducer as it was

@@ -16,6 +16,7 @@ import (
 type engine struct {
 	Attempt
 	ctx   context.Context
+	stop  context.CancelCauseFunc
 	host  Host
 	stage *mr.Stage
 
@@ -31,7 +32,7 @@ type engine struct {
 }
 
 func newEngine(ctx context.Context, plan *mr.Plan, a Attempt, host Host) (*engine, error) {
-	e := &engine{Attempt: a, ctx: ctx, host: host, counters: map[string]int64{}, open: map[*merger]bool{}}
+	e := &engine{Attempt: a, host: host, counters: map[string]int64{}, open: map[*merger]bool{}}
 	for i, s := range plan.Stages {
 		if s.Name == a.Info.Stage {
 			e.stage, e.partition = &plan.Stages[i], s.Partition
@@ -46,11 +47,16 @@ func newEngine(ctx context.Context, plan *mr.Plan, a Attempt, host Host) (*engin
 	case e.stage.Fold != nil && e.stage.Combine != nil:
 		return nil, fmt.Errorf("stage %q has both Fold and Combine", a.Info.Stage)
 	}
+	e.ctx, e.stop = context.WithCancelCause(ctx)
 	return e, nil
 }
 
-// fail keeps the attempt's first error.
-func (e *engine) fail(err error) { e.failure.CompareAndSwap(nil, &err) }
+// fail keeps the attempt's first error, and ends the task's context, so that
+// a child process stops even if the task reads no more.
+func (e *engine) fail(err error) {
+	e.failure.CompareAndSwap(nil, &err)
+	e.stop(err)
+}
 
 func (e *engine) err() error {
 	if err := e.failure.Load(); err != nil {
@@ -66,6 +72,7 @@ func (e *engine) misuse(format string, args ...any) error {
 }
 
 func (e *engine) close() {
+	e.stop(nil)
 	for m := range e.open {
 		m.close()
 	}

@@ -24,6 +24,7 @@ type host struct {
 	folder string
 
 	piece    piece
+	read     []piece
 	at       int   // in the piece's text
 	line     int64 // within the piece
 	chunk    []byte
@@ -62,7 +63,7 @@ func (h *host) NextPiece() (mr.Source, error) {
 		return mr.Source{}, io.EOF
 	}
 	h.piece, h.split.pieces = h.split.pieces[0], h.split.pieces[1:]
-	h.at, h.line = h.piece.start, 0
+	h.at, h.line, h.read = h.piece.start, 0, append(h.read, h.piece)
 	return h.piece.Source, nil
 }
 
@@ -91,20 +92,20 @@ func (h *host) Transition(next []uint8) error {
 	return nil
 }
 
-func (h *host) lineOfFile(line int64) int {
-	return strings.Count(h.piece.text[:h.piece.start], "\n") + int(line) + 1
+func (p piece) lineOfFile(line int64) int {
+	return strings.Count(p.text[:p.start], "\n") + int(line) + 1
 }
 
-func (h *host) Position(line int64) string {
-	return fmt.Sprintf("%s line %d", h.piece.Path, h.lineOfFile(line))
+func (h *host) Position(i int, line int64) string {
+	return fmt.Sprintf("%s line %d", h.read[i].Path, h.read[i].lineOfFile(line))
 }
 
-func (h *host) Reject(line int64, record []byte, reason string) error {
+func (h *host) Reject(i int, line int64, record []byte, reason string) error {
 	result := &h.runner.result
 	if len(result.Rejects) >= h.runner.MaxRejects {
-		return mr.Fatal(fmt.Errorf("%s: %s", h.Position(line), reason))
+		return mr.Fatal(fmt.Errorf("%s: %s", h.Position(i, line), reason))
 	}
-	result.Rejects = append(result.Rejects, Reject{h.piece.Path, h.lineOfFile(line), string(record), reason})
+	result.Rejects = append(result.Rejects, Reject{h.read[i].Path, h.read[i].lineOfFile(line), string(record), reason})
 	return nil
 }
 

@@ -38,6 +38,7 @@ type Job struct {
 	Options mr.Options // defaults are filled in
 
 	SplitSize  int   // in bytes; by default each file is one split
+	OneSplit   bool  // gives every file to one task, as happens to small files
 	ChunkSize  int   // in bytes, rounded up to whole lines; 64 KiB by default
 	Reducers   int   // 1 by default
 	Memory     int64 // for each task; 64 MiB by default
@@ -201,6 +202,7 @@ func (r *runner) runStage(stage mr.Stage, round int) error {
 	a := executor.Attempt{Setup: r.setup, Runs: map[string]int{}, FromStages: stage.From, Info: mr.Info{
 		Job: "test", Stage: stage.Name, Round: round, Partitions: r.partitionsOf(stage.Name), Totals: map[string]int64{},
 		Env: append(os.Environ(), r.Env...), Memory: max(cmp.Or(r.Memory, 64<<20), stage.Memory),
+		MaxRejects: int64(r.MaxRejects),
 	}}
 	for _, name := range slices.Concat(stage.From, stage.Side) {
 		if r.finished[name] == nil {

@@ -57,7 +57,11 @@ func (r *runner) splits(read *mr.Read) []split {
 		}
 		for n, p := range r.cut(i, read.LinesPerSplit) {
 			last := int(p.Offset+p.Length) == len(p.text)
-			if !(read.Scan && last || read.Sample && n%sampleEvery != 0) {
+			switch {
+			case read.Scan && last, read.Sample && n%sampleEvery != 0:
+			case r.OneSplit && splits != nil:
+				splits[0].pieces = append(splits[0].pieces, p)
+			default:
 				splits = append(splits, split{pieces: []piece{p}})
 			}
 		}
