@@ -13,6 +13,9 @@ import (
 var (
 	// ErrNotFound means that the store answered, and has no such object.
 	ErrNotFound = errors.New("no such object")
+	// ErrNoBucket and ErrDenied are answers that only the user can mend.
+	ErrNoBucket = errors.New("no such bucket")
+	ErrDenied   = errors.New("access refused")
 	// ErrChanged means that the object is no longer the version asked for.
 	ErrChanged = errors.New("the object has changed")
 )

@@ -3,7 +3,16 @@ package blob
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
 
+	"github.com/zeebo/xxh3"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/object"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -20,29 +29,83 @@ func WorkPrefix(job string) string { return JobPrefix(job) + "work/" }
 // KeepPrefix begins the keys of a job's logs and rejects.
 func KeepPrefix(job string) string { return JobPrefix(job) + "keep/" }
 
+// NewKey returns a key that has never been used.
+func NewKey(prefix string) string { return prefix + strings.ToLower(rand.Text()) }
+
+const replicas = 3
+
 // Put returns data as a blob: inline if it has at most inline bytes, or else in
-// a new object under prefix.
+// a new object under prefix. An inline blob shares data's memory.
 func Put(ctx context.Context, a *location.Access, prefix string, data []byte, inline int) (task.Blob, error) {
-	panic("pending")
+	if len(data) == 0 {
+		return task.Blob{}, nil
+	}
+	if len(data) <= inline {
+		return task.Blob{Data: data}, nil
+	}
+	b := task.Blob{Key: NewKey(prefix), Size: int64(len(data)), Sum: xxh3.Hash(data)}
+	var err error
+	b.Stores, err = a.Stores.Replicate(ctx, b.Key, data, replicas)
+	return b, err
 }
 
 // Get returns a blob's bytes, which the caller must not change.
-func Get(ctx context.Context, a *location.Access, b task.Blob) ([]byte, error) { panic("pending") }
+func Get(ctx context.Context, a *location.Access, b task.Blob) ([]byte, error) {
+	if b.Size == 0 {
+		return b.Data, nil
+	}
+	data := make([]byte, b.Size)
+	err := fmt.Errorf("its stores (%s) are not among this cluster's", strings.Join(b.Stores, ", "))
+	for _, site := range a.Stores.Nearest(a.Stores.Named(b.Stores)) {
+		if err = ReadAt(ctx, a, site, b.Key, data, b.Offset); err != nil {
+			continue
+		}
+		if xxh3.Hash(data) == b.Sum {
+			return data, nil
+		}
+		err = fmt.Errorf("store %s: %w", site.Name, blocks.ErrCorrupt)
+	}
+	return nil, fmt.Errorf("cannot read %s: %w", b.Key, location.NoEOF(err))
+}
+
+// ReadAt fills p from an object on one store, unchecked.
+func ReadAt(ctx context.Context, a *location.Access, site object.Site, key string, p []byte, offset int64) error {
+	return a.Stores.Call(ctx, site, func(ctx context.Context) error {
+		body, err := site.Get(ctx, key, object.Range{Offset: offset, Length: int64(len(p))})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = body.Close() }()
+		_, err = io.ReadFull(body, p)
+		return err
+	})
+}
 
 // Decode reads a blob that holds the result of task.Encode.
-func Decode(ctx context.Context, a *location.Access, b task.Blob, v any) error { panic("pending") }
+func Decode(ctx context.Context, a *location.Access, b task.Blob, v any) error {
+	data, err := Get(ctx, a, b)
+	if err != nil {
+		return err
+	}
+	return location.NoEOF(task.Decode(data, v))
+}
 
-// DeletePrefix removes the objects under a prefix from every store that answers.
-func DeletePrefix(ctx context.Context, a *location.Access, prefix string) error { panic("pending") }
-
-// A Packer stores many blobs in few objects.
-type Packer struct{}
-
-// NewPacker returns a packer that keeps up to inline bytes, in all, inline.
-func NewPacker(a *location.Access, prefix string, inline int) *Packer { panic("pending") }
-
-// Add copies data into the next blob.
-func (p *Packer) Add(ctx context.Context, data []byte) error { panic("pending") }
-
-// Finish stores what is left, and returns the blobs in the order of Add.
-func (p *Packer) Finish(ctx context.Context) ([]task.Blob, error) { panic("pending") }
+// DeletePrefix removes the objects under a prefix from every store that
+// answers. The error names those that do not.
+func DeletePrefix(ctx context.Context, a *location.Access, prefix string) error {
+	return errors.Join(a.Stores.Each(ctx, a.Stores.All(), func(ctx context.Context, site object.Site) error {
+		var keys []string
+		for info, err := range site.List(ctx, prefix) {
+			if err != nil {
+				return err
+			}
+			if keys = append(keys, info.Key); len(keys) == 1000 {
+				if err := site.Delete(ctx, keys...); err != nil {
+					return err
+				}
+				keys = keys[:0]
+			}
+		}
+		return site.Delete(ctx, keys...)
+	})...)
+}

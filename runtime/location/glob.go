@@ -9,13 +9,16 @@ import (
 // A pattern is the part of a glob from its first segment with a wildcard.
 type pattern string
 
-// glob reads l as a glob. The pattern is empty if l cannot be one.
-func (l Location) glob() (root Location, p pattern) {
-	wild := strings.IndexAny(l.Path, "*?[{")
+const wildcards = "*?[{"
+
+// glob reads l as a glob whose first from bytes are literal. The pattern is
+// empty if l cannot be one.
+func (l Location) glob(from int) (root Location, p pattern) {
+	wild := strings.IndexAny(l.Path[from:], wildcards)
 	if wild < 0 {
 		return l, ""
 	}
-	slash := strings.LastIndexByte(l.Path[:wild], '/')
+	slash := strings.LastIndexByte(l.Path[:from+wild], '/')
 	if !doublestar.ValidatePattern(l.Path[slash+1:]) {
 		return l, ""
 	}

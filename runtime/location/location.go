@@ -130,7 +130,7 @@ func Overlap(in, out Location) bool {
 	if in.Holds(out) || out.Holds(in) {
 		return true
 	}
-	root, pattern := in.glob()
+	root, pattern := in.glob(0)
 	if pattern == "" || !root.Holds(out) {
 		return false
 	}

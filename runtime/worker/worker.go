@@ -2,9 +2,17 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"log/slog"
+	"runtime"
+	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
@@ -13,7 +21,7 @@ import (
 
 // Config describes a worker.
 type Config struct {
-	ID     string // unique; safe as a file name
+	ID     string // unique
 	Host   string
 	Lane   string // for heartbeats
 	Slots  int
@@ -30,6 +38,219 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// graceTime is how long a stopped attempt may take to end, and a leaving worker
+// to store its last reports.
+const graceTime = 3 * time.Second
+
+var (
+	errCancelled = errors.New("the attempt was cancelled")
+	errDrained   = errors.New("the worker is shutting down")
+	errResting   = errors.New("the worker has been set aside")
+)
+
+type worker struct {
+	Config
+	runner *runner
+	share  int64               // a slot's memory
+	memory *semaphore.Weighted // no task takes less than a share, so this bounds the slots too
+	ended  sync.WaitGroup      // attempts, until they are acked
+
+	mu        sync.Mutex
+	running   map[string]*attempt
+	draining  bool
+	restUntil time.Time
+	idleSince time.Time
+}
+
 // Run works until ctx ends or the worker has been idle for ExitIdle, and then
 // drains. When it returns, no process or scratch file of its tasks is left.
-func Run(ctx context.Context, c Config) error { panic("pending") }
+func Run(ctx context.Context, c Config) error {
+	if c.Slots < 1 || c.Memory < int64(c.Slots) || c.Heartbeat <= 0 {
+		return errors.New("a worker needs slots, memory and a heartbeat interval")
+	}
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	runner, err := newRunner(c)
+	if err != nil {
+		return err
+	}
+	w := &worker{Config: c, runner: runner, share: c.Memory / int64(c.Slots), running: map[string]*attempt{}, idleSince: time.Now()}
+	w.memory = semaphore.NewWeighted(w.share * int64(c.Slots))
+
+	pulling, stopPulling := context.WithCancel(ctx)
+	defer stopPulling()
+	// Reports outlive attempts, and attempts outlive ctx.
+	reporting, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopReporting()
+	working, stopWorking := context.WithCancelCause(reporting)
+	defer stopWorking(nil)
+
+	w.beat(false)
+	var watcher sync.WaitGroup
+	watcher.Go(func() { w.watch(reporting, stopPulling) })
+	w.pull(pulling, working, reporting)
+
+	w.mu.Lock()
+	w.draining = true
+	w.mu.Unlock()
+	w.beat(false)
+	defer time.AfterFunc(c.DrainTimeout, func() { stopWorking(errDrained) }).Stop()
+	defer time.AfterFunc(c.DrainTimeout+graceTime+time.Second, stopReporting).Stop()
+	w.ended.Wait()
+	stopReporting()
+	watcher.Wait()
+	w.beat(true)
+	return runner.close()
+}
+
+// pull takes a task whenever a slot is free, until ctx ends.
+func (w *worker) pull(ctx, working, reporting context.Context) {
+	for w.rest(ctx) && w.memory.Acquire(ctx, w.share) == nil {
+		if w.restLeft() > 0 {
+			w.memory.Release(w.share)
+			continue
+		}
+		delivery, err := w.Queue.Next(ctx)
+		if err != nil {
+			return
+		}
+		a := w.register(working, delivery)
+		w.admit(ctx, a)
+		w.ended.Go(func() { w.finish(reporting, a, w.execute(a)) })
+	}
+}
+
+func (w *worker) restLeft() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Until(w.restUntil)
+}
+
+// rest waits out a Rest order, and reports whether ctx is still live.
+func (w *worker) rest(ctx context.Context) bool {
+	if left := w.restLeft(); left > 0 {
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+func (w *worker) register(ctx context.Context, d task.Delivery) *attempt {
+	t := d.Task()
+	a := &attempt{task: t, delivery: d, memory: w.share, began: time.Now()}
+	a.Attempt = task.Attempt{ID: strings.ToLower(rand.Text()[:16]), Task: t.ID, Ticket: t.Ticket, Worker: w.ID, Host: w.Host}
+	a.ctx, a.stop = context.WithCancelCause(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.running[a.ID] = a
+	return a
+}
+
+// admit waits for what a task needs beyond its slot, while no other is pulled.
+// A task that cannot be admitted is stopped.
+func (w *worker) admit(ctx context.Context, a *attempt) {
+	all := w.share * int64(w.Slots)
+	need := min(max(a.task.Stage.Memory, w.share), all)
+	a.budget = need
+	if a.task.Alone {
+		need = all
+	}
+	defer context.AfterFunc(ctx, func() { a.stop(errDrained) })()
+	switch {
+	case ctx.Err() != nil:
+		a.stop(errDrained)
+	case w.restLeft() > 0:
+		a.stop(errResting)
+	case w.memory.Acquire(a.ctx, need-a.memory) == nil:
+		a.memory = need
+		// Until now, another task might have been what killed the worker.
+		w.mu.Lock()
+		a.Alone = a.task.Alone
+		w.mu.Unlock()
+	}
+}
+
+// finish stores an attempt's report, and only then acks its task.
+func (w *worker) finish(ctx context.Context, a *attempt, r *task.Report) {
+	level := slog.LevelDebug
+	if r.Outcome != task.Succeeded && r.Outcome != task.Returned {
+		level = slog.LevelWarn
+	}
+	w.Logger.Log(ctx, level, "attempt ended", "task", a.Task, "attempt", a.ID, "outcome", r.Outcome, "took", r.Took, "error", r.Error)
+	if err := w.Queue.Report(ctx, r); err != nil {
+		w.Logger.Warn("a report was not stored; the task will be delivered again", "task", a.Task, "error", err)
+	} else {
+		a.delivery.Ack()
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.running, a.ID)
+	w.idleSince = time.Now()
+}
+
+// watch sends heartbeats and obeys orders until ctx ends. It calls leave once
+// the worker has been idle too long.
+func (w *worker) watch(ctx context.Context, leave func()) {
+	tick := time.NewTicker(w.Heartbeat)
+	defer tick.Stop()
+	orders := w.Queue.Orders()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case order, ok := <-orders:
+			if !ok {
+				orders = nil
+			}
+			w.obey(order)
+		case <-tick.C:
+			for _, d := range w.beat(false) {
+				d.InProgress()
+			}
+			if w.ExitIdle > 0 && w.idleFor() >= w.ExitIdle {
+				leave()
+			}
+		}
+	}
+}
+
+func (w *worker) idleFor() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.running) > 0 {
+		return 0
+	}
+	return time.Since(w.idleSince)
+}
+
+func (w *worker) obey(order task.Order) {
+	w.mu.Lock()
+	for _, id := range order.Cancel {
+		if a := w.running[id]; a != nil {
+			a.stop(errCancelled)
+		}
+	}
+	if order.Rest > 0 {
+		w.restUntil = time.Now().Add(order.Rest)
+	}
+	w.mu.Unlock()
+	if order.Beat {
+		w.beat(false)
+	}
+}
+
+// beat sends a heartbeat, and returns the deliveries that it covers.
+func (w *worker) beat(gone bool) (held []task.Delivery) {
+	h := task.Heartbeat{Worker: w.ID, Host: w.Host, Lane: w.Lane, Slots: w.Slots, Memory: w.Memory, Platform: platform, Gone: gone}
+	w.mu.Lock()
+	h.Draining = w.draining
+	for _, a := range w.running {
+		h.Running, held = append(h.Running, a.Attempt), append(held, a.delivery)
+	}
+	w.mu.Unlock()
+	w.Queue.Beat(h)
+	return held
+}
+
+const platform = runtime.GOOS + "-" + runtime.GOARCH

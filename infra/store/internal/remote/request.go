@@ -30,13 +30,13 @@ func RangeHeader(r object.Range) string {
 func Refusal(status int, code, message string) error {
 	switch {
 	case code == "NoSuchBucket":
-		return errors.New("no such bucket")
+		return object.ErrNoBucket
 	case status == http.StatusNotFound && code != "NoSuchUpload":
 		return object.ErrNotFound
 	case status == http.StatusPreconditionFailed:
 		return object.ErrChanged
 	case status == http.StatusForbidden || status == http.StatusUnauthorized:
-		return fmt.Errorf("access refused (%s): check the key, the secret and their permissions", code)
+		return fmt.Errorf("%w (%s): check the key, the secret and their permissions", object.ErrDenied, code)
 	}
 	return fmt.Errorf("the server answered %d %s: %.200s", status, code, strings.Join(strings.Fields(message), " "))
 }

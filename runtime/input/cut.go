@@ -1,0 +1,172 @@
+package input
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/drover/blocks"
+	"example.com/drover/runtime/blob"
+)
+
+const (
+	maxBatchFiles = 8192
+	// expansion is roughly how much more work a compressed byte is.
+	expansion = 4
+	// nearExtents is how many extents a file may have for each piece to carry all.
+	nearExtents = 16
+)
+
+// cutByBytes batches a small file, and cuts a large one evenly within its blocks.
+func (p *planner) cutByBytes(whole piece) error {
+	spans := extents(whole.File)
+	if compression(whole.File.Name) != "" {
+		return p.batch(whole, expansion*whole.Length)
+	}
+	if whole.Length <= p.Size && len(spans) <= 1 {
+		return p.batch(whole, whole.Length)
+	}
+	if spans == nil {
+		spans = []blocks.Extent{{Length: whole.Length}}
+	}
+	for _, span := range spans {
+		n := (span.Length-1)/p.Size + 1
+		for at, end := span.At, span.At+span.Length; n > 0; n-- {
+			length := (end - at) / n
+			if err := p.alone(&whole, at, length); err != nil {
+				return err
+			}
+			at += length
+		}
+	}
+	return nil
+}
+
+// batch adds a whole file to the split being filled. Past a quarter of the size,
+// the name of a file decides whether the split ends with it, so that after a new
+// file the boundaries soon fall where they fell before.
+func (p *planner) batch(whole piece, weight int64) error {
+	weight = max(weight, p.Size/maxBatchFiles)
+	if p.weight+weight > p.Size || len(p.next.Pieces) == maxBatchFiles {
+		if err := p.flush(); err != nil {
+			return err
+		}
+	}
+	p.next.Pieces = append(p.next.Pieces, whole)
+	p.weight += weight
+	quarter := max(p.Size/4, 1)
+	if p.weight >= quarter && float64(xxh3.HashString(whole.File.Name))/math.MaxUint64*float64(quarter) < float64(weight) {
+		return p.flush()
+	}
+	return nil
+}
+
+// alone makes a split of one range of a file.
+func (p *planner) alone(whole *piece, offset, length int64) error {
+	if err := p.flush(); err != nil {
+		return err
+	}
+	if err := p.add(whole, offset, length); err != nil {
+		return err
+	}
+	return p.flush()
+}
+
+// add puts one range of a file into the split being filled.
+func (p *planner) add(whole *piece, offset, length int64) (err error) {
+	part := *whole
+	part.Offset, part.Length = offset, length
+	if all := whole.File.Blocks; len(extents(whole.File)) > nearExtents {
+		if whole.Blocks.IsZero() {
+			whole.Blocks, err = blob.Put(p.ctx, p.access, blob.WorkPrefix(p.Job), encode(all), 0)
+		}
+		// The first extent has the byte order mark, and the header of a table.
+		near := all.Slice(max(offset-1, 0), length+2)
+		if len(near.Extents) == 0 || near.Extents[0].At > 0 {
+			near.Extents = slices.Concat(all.Extents[:1], near.Extents)
+		}
+		part.File.Blocks, part.Blocks = &near, whole.Blocks
+	}
+	p.next.Pieces = append(p.next.Pieces, part)
+	return err
+}
+
+const (
+	windowBytes     = 4 << 10
+	windowsPerSplit = 128
+)
+
+// sampleStride returns how far apart the windows over so many bytes begin.
+func sampleStride(total int64) int64 {
+	windows := min(min(max(total>>18, 32), 256)+total>>28, 1<<16)
+	return max(total/windows, windowBytes)
+}
+
+// sample spreads windows evenly over all the files, as if they were one.
+func (p *planner) sample() error {
+	_, total := p.totals()
+	stride := sampleStride(total)
+	var next int64 // where the next window begins, from the start of the file
+	return p.eachFile(func(whole piece) error {
+		for ; next < whole.Length; next += stride {
+			offset, length := next, min(windowBytes, whole.Length-next)
+			if compression(whole.File.Name) != "" {
+				// Only the start can be had cheaply. The length counts unpacked bytes.
+				n := (whole.Length - next - 1) / stride
+				next += n * stride
+				offset, length = 0, (n+1)*windowBytes*expansion
+			} else if whole.Length <= windowBytes {
+				offset, length = 0, whole.Length // it may have only one line
+			}
+			if err := p.add(&whole, offset, length); err != nil {
+				return err
+			}
+			if len(p.next.Pieces) == windowsPerSplit {
+				if err := p.flush(); err != nil {
+					return err
+				}
+			}
+		}
+		next -= whole.Length
+		return nil
+	})
+}
+
+// cutByLines reads a file to cut it after every so many lines. One that cannot
+// be split stays whole.
+func (p *planner) cutByLines(whole piece) error {
+	body, err := p.access.Open(p.ctx, whole.File, 0, whole.Length)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	r := bufio.NewReaderSize(body, 64<<10)
+	head, _ := r.Peek(3) // an error comes again below, or in the task
+	if _, unsplit, _, _ := encodingOf(head, p.Text.Encoding); unsplit || compression(whole.File.Name) != "" {
+		return p.alone(&whole, 0, whole.Length)
+	}
+	var start int64
+	var last byte
+	for at, lines := int64(0), 0; ; at++ {
+		b, err := r.ReadByte()
+		if errors.Is(err, io.EOF) {
+			return p.alone(&whole, start, at-start)
+		}
+		if err != nil {
+			return err
+		}
+		if last == '\n' || last == '\r' && b != '\n' && !p.Text.KeepCR {
+			if lines++; lines == p.Read.LinesPerSplit {
+				if err := p.alone(&whole, start, at-start); err != nil {
+					return err
+				}
+				start, lines = at, 0
+			}
+		}
+		last = b
+	}
+}

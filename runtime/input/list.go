@@ -1,0 +1,210 @@
+// Package input lists a step's input, cuts it into splits, and reads them.
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+// A Request names a step's input.
+type Request struct {
+	Job        string   // also names the lease that holds dfs:// snapshots
+	Inputs     []string // locations; "" holds the place of an earlier step
+	Output     string   // if set, a location that no input may overlap
+	AllowEmpty bool
+}
+
+// A Listing is a step's input, pinned. It is small, and meant for the journal:
+// the files are in blobs under the job's work prefix.
+type Listing struct {
+	Inputs []Listed `json:"inputs"`
+}
+
+// Listed describes one INPUT argument.
+type Listed struct {
+	Files      int64 `json:"files,omitempty"`
+	Bytes      int64 `json:"bytes,omitempty"`
+	Skipped    int64 `json:"skipped,omitempty"`
+	Compressed bool  `json:"compressed,omitempty"` // some file is
+
+	Root  location.Location `json:"root,omitzero"`
+	Pages []Page            `json:"pages,omitempty"`
+}
+
+// A Page holds consecutive files of one input.
+type Page struct {
+	First string    `json:"first"` // the name of the first
+	Files task.Blob `json:"files"`
+}
+
+const (
+	pageEntries = 1024     // files and their extents
+	inlineBytes = 32 << 10 // of a whole listing or shipment
+)
+
+// formatVersion is that of pages, splits and shipments.
+const formatVersion = 1
+
+// A versioned value is how each of those is stored.
+type versioned[T any] struct {
+	Version int `cbor:"1,keyasint"`
+	Value   T   `cbor:"2,keyasint"`
+}
+
+func encode[T any](v T) []byte { return task.Encode(versioned[T]{formatVersion, v}) }
+
+func load[T any](ctx context.Context, a *location.Access, b task.Blob) (T, error) {
+	var v versioned[T]
+	err := blob.Decode(ctx, a, b, &v)
+	if err == nil && v.Version != formatVersion {
+		err = fmt.Errorf("the job's plan has version %d; this release reads version %d", v.Version, formatVersion)
+	}
+	return v.Value, err
+}
+
+var errEnough = errors.New("enough")
+
+// Check is the quick test at submission: every input exists, can be reached,
+// has a file and does not overlap the output. What the user must mend is a
+// *location.Refusal.
+func Check(ctx context.Context, a *location.Access, r Request) error {
+	inputs, output, err := r.parse()
+	view := a.View()
+	for i := 0; err == nil && i < len(inputs); i++ {
+		_, err = r.walk(ctx, view, inputs[i], output, func(f location.File) error {
+			// Credentials that may list need not be able to read.
+			if f.At.Kind == location.S3 {
+				body, err := a.Open(ctx, f, 0, min(f.Size, 1))
+				if err != nil {
+					return location.S3Error(err)
+				}
+				_ = body.Close()
+			}
+			return errEnough
+		})
+		if errors.Is(err, errEnough) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// List lists and pins the input. It refuses all that Check does.
+func List(ctx context.Context, a *location.Access, r Request) (*Listing, error) {
+	inputs, output, err := r.parse()
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.Pin(ctx, r.Job, inputs)
+	if err != nil {
+		return nil, err
+	}
+	l := &Listing{Inputs: make([]Listed, len(inputs))}
+	packer := blob.NewPacker(a, blob.WorkPrefix(r.Job), inlineBytes)
+	for i := range inputs {
+		w := pageWriter{Listed: &l.Inputs[i], packer: packer}
+		s, err := r.walk(ctx, view, inputs[i], output, func(f location.File) error { return w.add(ctx, f) })
+		if err == nil {
+			err = w.flush(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		w.Root, w.Skipped = s.Root, s.Skipped
+	}
+	blobs, err := packer.Finish(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range l.Inputs {
+		for i := range in.Pages {
+			in.Pages[i].Files, blobs = blobs[0], blobs[1:]
+		}
+	}
+	return l, nil
+}
+
+// parse gives the zero Location for an earlier step, and for no output.
+func (r Request) parse() (inputs []location.Location, output location.Location, err error) {
+	inputs = make([]location.Location, len(r.Inputs))
+	if r.Output != "" {
+		output, err = location.Parse(r.Output)
+	}
+	for i := 0; err == nil && i < len(inputs); i++ {
+		if r.Inputs[i] != "" {
+			inputs[i], err = location.Parse(r.Inputs[i])
+		}
+	}
+	return inputs, output, err
+}
+
+func (r Request) walk(ctx context.Context, view *location.View, in, out location.Location, visit func(location.File) error) (s location.Selection, err error) {
+	if in.Path == "" {
+		return s, nil
+	}
+	apart := func(l location.Location) error {
+		if out.Path != "" && location.Overlap(l, out) {
+			return location.Refusef("the output %v overlaps the input %v", out, l)
+		}
+		return nil
+	}
+	if err := apart(in); err != nil {
+		return s, err
+	}
+	found := false
+	s, err = view.Select(ctx, in, location.Visitor{Link: apart, File: func(f location.File) error {
+		found = true
+		return visit(f)
+	}})
+	switch {
+	case err != nil || found || r.AllowEmpty:
+		return s, err
+	case s.Skipped > 0:
+		return s, location.Refusef("%v has no files but dot files and job markers; --allow-empty runs the job all the same", in)
+	case s.Root != in:
+		return s, location.Refusef("%v matches no files; --allow-empty runs the job all the same", in)
+	}
+	return s, location.Refusef("%v has no files; --allow-empty runs the job all the same", in)
+}
+
+type pageWriter struct {
+	*Listed
+	packer  *blob.Packer
+	files   []location.File
+	entries int
+}
+
+func (w *pageWriter) add(ctx context.Context, f location.File) error {
+	w.Files++
+	w.Bytes += f.Size
+	w.Compressed = w.Compressed || compression(f.Name) != ""
+	f.At = location.Location{} // the root and the name give it
+	w.files = append(w.files, f)
+	if w.entries += max(len(extents(f)), 1); w.entries < pageEntries {
+		return nil
+	}
+	return w.flush(ctx)
+}
+
+func (w *pageWriter) flush(ctx context.Context) error {
+	if len(w.files) == 0 {
+		return nil
+	}
+	w.Pages = append(w.Pages, Page{First: w.files[0].Name})
+	data := encode(w.files)
+	w.files, w.entries = w.files[:0], 0
+	return w.packer.Add(ctx, data)
+}
+
+func (in *Listed) page(ctx context.Context, a *location.Access, i int) ([]location.File, error) {
+	files, err := load[[]location.File](ctx, a, in.Pages[i].Files)
+	for i := range files {
+		files[i].At = in.Root.Join(files[i].Name)
+	}
+	return files, err
+}

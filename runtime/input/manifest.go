@@ -1,0 +1,5 @@
+package input
+
+import "errors"
+
+func (g *gatherer) byManifest() error { return errors.ErrUnsupported }

@@ -1,0 +1,270 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"example.com/drover/blocks"
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/shuffle"
+	"example.com/drover/runtime/task"
+)
+
+// An Attempt is what a Reader needs of the attempt that it serves.
+type Attempt struct {
+	Access   *location.Access
+	Task     *task.Task
+	Progress func()
+
+	// Staging takes the outputs of documents, and Folder returns an empty folder
+	// for their files. Only a per-file stage needs them.
+	Staging *output.Staging
+	Folder  func() (string, error)
+}
+
+// A Result is what reading adds to an attempt's report.
+type Result struct {
+	Counters          map[string]int64
+	Rejects, Manifest []byte
+	Rejected          int64
+	Transitions       [][]uint8
+}
+
+// A Reader is the mr.Input of one attempt. A task that is not of a Read stage
+// has no pieces.
+type Reader struct {
+	Attempt
+	ctx context.Context
+	split
+	upstream *source
+
+	text  *text // of the current piece, once it is read
+	lines int64 // that it has given
+	doc   docState
+
+	mu      sync.Mutex // Reject may overlap the rest
+	current int        // piece
+	before  map[int]int64
+	result  Result
+	err     error
+}
+
+// Open returns the reader of a task's input, which the caller must close.
+func Open(ctx context.Context, a Attempt) (r *Reader, err error) {
+	r = &Reader{Attempt: a, ctx: ctx, current: -1, before: map[int]int64{}, result: Result{Counters: map[string]int64{}}}
+	r.doc.index = -1
+	if !a.Task.Split.IsZero() {
+		r.split, err = load[split](ctx, a.Access, a.Task.Split)
+	} else if a.Task.Upstream != nil {
+		err = r.openUpstream(a.Task.Upstream)
+	}
+	if r.Scan {
+		r.result.Transitions = make([][]uint8, len(r.Pieces))
+	}
+	return r, err
+}
+
+func (r *Reader) openUpstream(u *task.Upstream) error {
+	part, err := shuffle.Find(r.ctx, r.Access, u.Task, u.Run, 0)
+	if err != nil {
+		return err
+	}
+	size := part.Size()
+	r.upstream = &source{name: u.Path, size: size, plain: true, text: task.Text{KeepCR: true}}
+	r.upstream.open = func(offset, length int64) (io.ReadCloser, error) { return part.Open(offset, length), nil }
+	whole := piece{File: location.File{At: location.Location{Path: u.Path}, Size: size}, Input: u.Input, Length: size}
+	if r.Sample = r.Task.Stage.Sample; !r.Sample {
+		r.Pieces = []piece{whole}
+		return nil
+	}
+	// A fixed share, so that larger parts weigh more.
+	for ; whole.Offset < size; whole.Offset += 256 * windowBytes {
+		whole.Length = min(4*windowBytes, size-whole.Offset)
+		r.Pieces = append(r.Pieces, whole)
+	}
+	return nil
+}
+
+// Close frees the reader.
+func (r *Reader) Close() {
+	r.closeText()
+	r.doc.close()
+}
+
+// Result returns what was read, or the first fault that the reader met, which
+// stands whatever the function has made of it.
+func (r *Reader) Result() (Result, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.result, r.err
+}
+
+// fail notes a fault, and returns the first.
+func (r *Reader) fail(err error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err == nil {
+		r.err = location.NoEOF(err)
+	}
+	return r.err
+}
+
+// check shows progress, and returns the reason to stop, if there is one.
+func (r *Reader) check() error {
+	r.Progress()
+	return r.fail(r.ctx.Err())
+}
+
+// count adds to a counter, unless another stage will read the same input.
+func (r *Reader) count(name string, n int64) {
+	if !r.Scan && !r.Sample {
+		r.result.Counters[name] += n
+	}
+}
+
+func (r *Reader) closeText() {
+	if r.text != nil {
+		r.text.close()
+		r.text = nil
+	}
+}
+
+func (r *Reader) source(p piece) *source {
+	if r.upstream != nil {
+		return r.upstream
+	}
+	s := fileSource(r.ctx, r.Access, p.File, r.Task.Stage.Text)
+	if p.Blocks.IsZero() {
+		return s
+	}
+	s.open = func(offset, length int64) (_ io.ReadCloser, err error) {
+		if !covers(p.File.Blocks, offset, length) {
+			all, err := load[*blocks.File](r.ctx, r.Access, p.Blocks)
+			if err != nil {
+				return nil, err
+			}
+			p.File.Blocks = all
+		}
+		return r.Access.Open(r.ctx, p.File, offset, length)
+	}
+	return s
+}
+
+func fileSource(ctx context.Context, a *location.Access, f location.File, text task.Text) *source {
+	open := func(offset, length int64) (io.ReadCloser, error) { return a.Open(ctx, f, offset, length) }
+	return &source{name: f.At.String(), size: f.Size, open: open, text: text}
+}
+
+func covers(f *blocks.File, offset, length int64) bool {
+	at := offset
+	for _, e := range f.Slice(offset, length).Extents {
+		if e.At <= at {
+			at = e.At + e.Length
+		}
+	}
+	return at >= offset+length
+}
+
+// NextPiece implements mr.Input.
+func (r *Reader) NextPiece() (mr.Source, error) {
+	r.closeText()
+	if err := r.check(); err != nil {
+		return mr.Source{}, err
+	}
+	i := r.current + 1
+	for i < len(r.Pieces) && r.Scan && !r.Pieces[i].followed() {
+		i++
+	}
+	if i >= len(r.Pieces) {
+		return mr.Source{}, io.EOF
+	}
+	r.mu.Lock()
+	r.current, r.lines = i, 0
+	r.mu.Unlock()
+	p := r.Pieces[i]
+	s := mr.Source{Path: p.File.At.String(), Input: p.Input, Offset: p.Offset, Length: p.Length}
+	if i < len(r.Task.States) {
+		s.State = r.Task.States[i]
+	}
+	if p.Offset == 0 && r.upstream == nil {
+		r.count("input_files", 1)
+	}
+	r.count("input_bytes", p.Length)
+	return s, nil
+}
+
+var errNoPiece = errors.New("the function reads before it has taken a piece or a document")
+
+// NextChunk implements mr.Input.
+func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
+	if r.current < 0 {
+		return c, errNoPiece
+	}
+	if err := r.check(); err != nil {
+		return c, err
+	}
+	if r.text == nil {
+		p := r.Pieces[r.current]
+		if r.text, err = r.source(p).lines(p.Offset, p.Length); err != nil {
+			return c, r.fail(err)
+		}
+	}
+	limit := r.text.end
+	if beyond || r.text.whole && !r.Sample {
+		limit = noLimit
+	}
+	switch c.Data, err = r.text.read(limit); {
+	case errors.Is(err, io.EOF):
+		return mr.Chunk{}, io.EOF
+	case errors.Is(err, errLongLine):
+		return mr.Chunk{}, r.fail(fatalf("%s: %w", r.Position(r.lines), err))
+	case err != nil:
+		return mr.Chunk{}, r.fail(err)
+	}
+	n := countLines(c.Data)
+	c.Line, r.lines = r.lines, r.lines+n
+	if !beyond {
+		r.count("input_lines", n)
+	}
+	return c, nil
+}
+
+// Head implements mr.Input.
+func (r *Reader) Head(n int) (head []byte, err error) {
+	if r.current < 0 {
+		return nil, errNoPiece
+	}
+	t, err := r.source(r.Pieces[r.current]).lines(0, int64(n))
+	if err != nil {
+		return nil, r.fail(err)
+	}
+	defer t.close()
+	for len(head) < n {
+		data, err := t.read(t.pos + int64(n-len(head)))
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if errors.Is(err, errLongLine) {
+			err = fatalf("%s line %d: %w", t.name, countLines(head)+1, err)
+		}
+		if err != nil {
+			return nil, r.fail(err)
+		}
+		head = append(head, data...)
+	}
+	return append(head, make([]byte, mr.ChunkSlack)...)[:len(head)], nil
+}
+
+// Transition implements mr.Input.
+func (r *Reader) Transition(next []uint8) error {
+	if !r.Scan || r.current < 0 {
+		return fmt.Errorf("stage %s gives a transition, but is not scanning a piece", r.Task.Stage.Name)
+	}
+	r.result.Transitions[r.current] = append([]uint8{}, next...)
+	return nil
+}

@@ -1,0 +1,155 @@
+package input
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+// maxShippedFiles bounds --file; an archive counts as one.
+const maxShippedFiles = 100_000
+
+// A Cargo names what to ship to each task.
+type Cargo struct {
+	Job      string
+	Files    []string // LOCATION or LOCATION#NAME; for Stage.Code, LOCATION#GOOS-GOARCH
+	Archives []string // LOCATION or LOCATION#DIR
+}
+
+// A shipment is the content of Stage.Files or Stage.Code.
+type shipment struct {
+	Identity string   `cbor:"1,keyasint"`
+	Parcels  []parcel `cbor:"2,keyasint"`
+}
+
+// A parcel is one file, folder or archive.
+type parcel struct {
+	Name    string          `cbor:"1,keyasint"` // in a task's folder
+	Folder  bool            `cbor:"2,keyasint,omitempty"`
+	Archive bool            `cbor:"3,keyasint,omitempty"`
+	Files   []location.File `cbor:"4,keyasint,omitempty"`
+
+	at location.Location
+}
+
+// CheckCargo is the quick test at submission.
+func CheckCargo(ctx context.Context, a *location.Access, c Cargo) error {
+	_, err := c.parcels(ctx, a.View())
+	return err
+}
+
+// parcels finds what a cargo names, without listing folders.
+func (c Cargo) parcels(ctx context.Context, view *location.View) (parcels []parcel, err error) {
+	for i, arg := range append(c.Files[:len(c.Files):len(c.Files)], c.Archives...) {
+		p, err := findParcel(ctx, view, arg)
+		if err != nil {
+			return nil, err
+		}
+		if p.Archive = i >= len(c.Files); p.Archive && (p.Folder || archiveKind(p.at.Path) == "") {
+			return nil, location.Refusef("%v is not a .zip, .tar, .tgz, .tar.gz, .tar.bz2 or .tar.zst archive", p.at)
+		}
+		if !filepath.IsLocal(p.Name) || filepath.Clean(p.Name) == "." {
+			return nil, location.Refusef("%s: %q is not a name within a task's folder", arg, p.Name)
+		}
+		p.Name = filepath.Clean(p.Name)
+		for _, other := range parcels {
+			if strings.HasPrefix(p.Name+"/", other.Name+"/") || strings.HasPrefix(other.Name, p.Name+"/") {
+				return nil, location.Refusef("%v and %v would both be shipped as %s: give one another name with #NAME", other.at, p.at, min(p.Name, other.Name))
+			}
+		}
+		parcels = append(parcels, p)
+	}
+	return parcels, nil
+}
+
+// findParcel takes a "#" as part of a name that exists.
+func findParcel(ctx context.Context, view *location.View, arg string) (p parcel, err error) {
+	for {
+		if p.at, err = location.Parse(arg); err != nil {
+			return p, err
+		}
+		file, kind, err := view.Stat(ctx, p.at)
+		if err != nil {
+			return p, err
+		}
+		if kind != location.Missing {
+			if p.Name == "" {
+				_, p.Name = p.at.Split()
+			}
+			if p.Folder = kind == location.Folder; !p.Folder {
+				p.Files = []location.File{file}
+			}
+			return p, nil
+		}
+		i := strings.LastIndexByte(arg, '#')
+		if i <= 0 || p.Name != "" {
+			return p, location.Refusef("%v does not exist", p.at)
+		}
+		arg, p.Name = arg[:i], arg[i+1:]
+	}
+}
+
+// Ship pins a cargo. It returns a blob for Stage.Files or Stage.Code, zero if
+// there is nothing to ship, and the identity of the content.
+func Ship(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identity string, err error) {
+	parcels, err := c.parcels(ctx, a.View())
+	if err != nil || len(parcels) == 0 {
+		return b, "", err
+	}
+	var locations []location.Location
+	for _, p := range parcels {
+		locations = append(locations, p.at)
+	}
+	view, err := a.Pin(ctx, c.Job, locations)
+	if err == nil {
+		parcels, err = c.parcels(ctx, view)
+	}
+	count, hash := 0, xxh3.New()
+	for i := 0; err == nil && i < len(parcels); i++ {
+		p := &parcels[i]
+		if p.Folder {
+			err = view.Walk(ctx, p.at, location.Visitor{File: func(f location.File) error {
+				if count++; count > maxShippedFiles {
+					return location.Refusef("%v: more than %d files to ship: use --archive", p.at, maxShippedFiles)
+				}
+				p.Files = append(p.Files, f)
+				return nil
+			}})
+		}
+		if err == nil {
+			err = p.identify(ctx, a, hash)
+		}
+	}
+	if err != nil {
+		return b, "", err
+	}
+	identity = fmt.Sprintf("%x", hash.Sum128().Bytes())
+	b, err = blob.Put(ctx, a, blob.WorkPrefix(c.Job), encode(shipment{identity, parcels}), inlineBytes)
+	return b, identity, err
+}
+
+func (p *parcel) identify(ctx context.Context, a *location.Access, hash *xxh3.Hasher) error {
+	_, _ = fmt.Fprintf(hash, "%q %t %t %d\n", p.Name, p.Folder, p.Archive, len(p.Files))
+	for _, f := range p.Files {
+		if p.Folder {
+			_, _ = fmt.Fprintf(hash, "%q ", f.Name)
+		}
+		_, _ = fmt.Fprintf(hash, "%d %q\n", f.Size, f.Identity())
+		switch f.At.Kind {
+		case location.S3: // a version means something only with its key
+			_, _ = fmt.Fprintf(hash, "%q\n", f.At)
+		case location.Local:
+			if err := a.Copy(ctx, hash, f); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

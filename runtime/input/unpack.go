@@ -1,0 +1,159 @@
+package input
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"example.com/drover/runtime/location"
+)
+
+// The limits of one unpacked archive.
+const (
+	maxUnpackedBytes   = 64 << 30
+	maxUnpackedEntries = 1_000_000
+)
+
+// archiveKind returns ".zip", ".tar", a tar's compression, or "" for no archive.
+func archiveKind(name string) string {
+	name = strings.ToLower(name)
+	switch ext := path.Ext(name); ext {
+	case ".zip", ".jar", ".whl":
+		return ".zip"
+	case ".tar":
+		return ext
+	case ".tgz":
+		return ".gz"
+	}
+	if path.Ext(stemOf(name)) == ".tar" {
+		return compression(name)
+	}
+	return ""
+}
+
+// An unpacker writes an archive's entries, none of them outside its root.
+type unpacker struct {
+	ctx      context.Context
+	root     *os.Root
+	progress func()
+	bytes    int64
+	entries  int
+}
+
+// unpack unpacks the local copy of an archive into dir, read-only.
+func unpack(ctx context.Context, archive location.File, local, dir string, progress func()) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	f, err := os.Open(local)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	u := &unpacker{ctx: ctx, root: root, progress: progress}
+	if kind := archiveKind(archive.Name); kind == ".zip" {
+		err = u.zip(f, archive.Size)
+	} else {
+		err = u.tar(kind, bufio.NewReaderSize(f, 64<<10))
+	}
+	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.ENOSPC) {
+		return err
+	}
+	return fatalf("cannot unpack %v: %v", archive.At, err)
+}
+
+func (u *unpacker) tar(kind string, r io.Reader) error {
+	plain, err := decompress(kind, r)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = plain.Close() }()
+	for entries := tar.NewReader(plain); ; {
+		h, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, io.LimitReader(plain, 1<<20)) // reach the checksum
+			return err
+		}
+		if err == nil && h.Typeflag != tar.TypeXGlobalHeader {
+			err = u.entry(h.Name, h.FileInfo(), h.Linkname, entries)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (u *unpacker) zip(r io.ReaderAt, size int64) error {
+	entries, err := zip.NewReader(r, size)
+	if err != nil {
+		return err
+	}
+	for _, f := range entries.File {
+		body, err := f.Open()
+		if err != nil {
+			return err
+		}
+		var link []byte
+		if f.Mode()&fs.ModeSymlink != 0 {
+			link, err = io.ReadAll(io.LimitReader(body, 4096))
+		}
+		if err == nil {
+			err = u.entry(strings.ReplaceAll(f.Name, `\`, "/"), f.FileInfo(), string(link), body)
+		}
+		if err = errors.Join(err, body.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *unpacker) entry(name string, info fs.FileInfo, link string, body io.Reader) error {
+	u.progress()
+	u.entries++
+	switch {
+	case u.ctx.Err() != nil:
+		return u.ctx.Err()
+	case u.entries > maxUnpackedEntries || info.Size() < 0 || info.Size() > maxUnpackedBytes-u.bytes:
+		return fmt.Errorf("it holds more than %d entries or %d GiB", maxUnpackedEntries, maxUnpackedBytes>>30)
+	case !filepath.IsLocal(name):
+		return fmt.Errorf("%q leads out of its folder", name)
+	case info.IsDir() || strings.HasSuffix(name, "/"):
+		return u.root.MkdirAll(path.Clean(name), 0o755)
+	}
+	u.bytes += info.Size()
+	if err := u.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	_ = u.root.Remove(name) // a later entry replaces an earlier one
+	switch {
+	case info.Mode()&fs.ModeSymlink != 0:
+		return u.root.Symlink(link, name)
+	case link != "":
+		return u.root.Link(link, name)
+	case !info.Mode().IsRegular():
+		return nil
+	}
+	f, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode()&0o111|0o444)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, body)
+	// Python goes by the times to tell whether its compiled files are current.
+	return errors.Join(err, f.Close(), u.root.Chtimes(name, time.Time{}, info.ModTime()))
+}

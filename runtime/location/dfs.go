@@ -1,0 +1,102 @@
+package location
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"example.com/drover/blocks/tree"
+)
+
+var errNoNamespace = errors.New("this process cannot list dfs://")
+
+func (a *Access) snapshot(ctx context.Context) (Tree, error) {
+	if a.Namespace == nil {
+		return nil, errNoNamespace
+	}
+	snapshot, err := a.Namespace.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return dfsTree{snapshot}, nil
+}
+
+// Pin returns a view in which those of the locations that are on dfs:// stay
+// readable, whatever is removed, for as long as the job's lease lasts.
+func (a *Access) Pin(ctx context.Context, job string, locations []Location) (*View, error) {
+	var paths []string
+	for _, l := range locations {
+		if l.Kind == DFS {
+			paths = append(paths, l.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return a.View(), nil
+	}
+	if a.Namespace == nil {
+		return nil, errNoNamespace
+	}
+	snapshot, err := a.Namespace.Pin(ctx, job, paths...)
+	return &View{access: a, dfs: dfsTree{snapshot}}, err
+}
+
+type dfsTree struct{ snapshot tree.Snapshot }
+
+func dfsFile(name string, e tree.Entry) File {
+	return File{At: Location{Kind: DFS, Path: e.Path}, Name: name, Size: e.File.Size, Blocks: &e.File}
+}
+
+func (t dfsTree) Stat(ctx context.Context, l Location) (File, Type, error) {
+	e, err := t.snapshot.Stat(ctx, l.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return File{}, Missing, nil
+	case err != nil:
+		return File{}, Missing, err
+	case e.IsDir():
+		return File{}, Folder, nil
+	}
+	return dfsFile(e.Name(), e), Regular, nil
+}
+
+func (t dfsTree) Walk(ctx context.Context, root Location, v Visitor) error {
+	e, err := t.snapshot.Stat(ctx, root.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return t.walk(ctx, e, len(root.prefix()), v)
+}
+
+// walk visits a folder. Names begin at byte base of the paths.
+func (t dfsTree) walk(ctx context.Context, dir tree.Entry, base int, v Visitor) error {
+	// The files of folder "a" sort after "a.txt", so folders wait their turn.
+	var waiting []tree.Entry
+	enterBefore := func(next string) error {
+		for n := len(waiting); n > 0 && (next == "" || waiting[n-1].Path+"/" < next); n-- {
+			if err := t.walk(ctx, waiting[n-1], base, v); err != nil {
+				return err
+			}
+			waiting = waiting[:n-1]
+		}
+		return nil
+	}
+	for e, err := range t.snapshot.List(ctx, dir, "") {
+		if err == nil {
+			err = enterBefore(e.Path)
+		}
+		switch {
+		case err != nil, !v.wants(e.Path[base:], e.IsDir()):
+		case e.IsDir():
+			waiting = append(waiting, e)
+		default:
+			err = v.File(dfsFile(e.Path[base:], e))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return enterBefore("")
+}

@@ -1,0 +1,158 @@
+package location
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/object"
+)
+
+// ErrChanged means that a file is no longer the version that was listed.
+var ErrChanged = errors.New("has changed or vanished since the job began")
+
+// A File is one version of a file.
+type File struct {
+	At   Location `cbor:"1,keyasint,omitzero"`
+	Name string   `cbor:"2,keyasint,omitempty"` // relative to the folder that was listed
+	Size int64    `cbor:"3,keyasint,omitempty"`
+
+	Modified int64        `cbor:"4,keyasint,omitempty"` // local, in Unix nanoseconds
+	Inode    uint64       `cbor:"5,keyasint,omitempty"` // local
+	Version  string       `cbor:"6,keyasint,omitempty"` // S3
+	Blocks   *blocks.File `cbor:"7,keyasint,omitempty"` // dfs
+}
+
+// Identity is equal only for equal content. It is empty for a local file.
+func (f File) Identity() string {
+	if f.Blocks != nil {
+		return f.Blocks.Sum.String()
+	}
+	return f.Version
+}
+
+// Stamp is Identity or, for a local file, its size and time of modification.
+func (f File) Stamp() string {
+	if f.At.Kind != Local {
+		return f.Identity()
+	}
+	return strconv.FormatInt(f.Size, 10) + "@" + strconv.FormatInt(f.Modified, 10)
+}
+
+func (f File) changed() error { return fmt.Errorf("%v %w", f.At, ErrChanged) }
+
+// Verify fails with ErrChanged unless a local file is still the same.
+func (f File) Verify() error { return f.compare(os.Stat(f.At.Path)) }
+
+func (f File) compare(info fs.FileInfo, err error) error {
+	if absent(err) {
+		return f.changed()
+	}
+	if err != nil {
+		return err
+	}
+	if now := localFile(f.At, f.Name, info); now != f {
+		return f.changed()
+	}
+	return nil
+}
+
+// Open reads a range of a file, which must lie within it. It returns exactly
+// those bytes of that version, or an error that names the file.
+func (a *Access) Open(ctx context.Context, f File, offset, length int64) (io.ReadCloser, error) {
+	r := &rangeReader{file: f, left: length}
+	switch {
+	case f.At.Kind == Local:
+		file, err := os.Open(f.At.Path)
+		if absent(err) {
+			return nil, f.changed()
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, Refusef("%v cannot be read: permission denied", f.At)
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.Reader, r.Closer, r.local = io.NewSectionReader(file, offset, length), file, file
+	case f.At.Kind == DFS:
+		body := a.Stores.Open(ctx, f.At.String(), *f.Blocks, offset, length)
+		r.Reader, r.Closer = body, body
+	case length == 0:
+		r.Closer = io.NopCloser(nil)
+	default:
+		bucket, err := a.Bucket(ctx, f.At.Bucket)
+		if err != nil {
+			return nil, err
+		}
+		body, err := bucket.Get(ctx, f.At.Key(), object.Range{Offset: offset, Length: length, Version: f.Version})
+		if err != nil {
+			return nil, r.explain(err)
+		}
+		r.Reader, r.Closer = body, body
+	}
+	return r, nil
+}
+
+type rangeReader struct {
+	io.Reader
+	io.Closer
+	file  File
+	local *os.File
+	left  int64
+}
+
+func (r *rangeReader) Read(p []byte) (n int, err error) {
+	done := r.left == 0
+	if !done {
+		n, err = r.Reader.Read(p)
+		r.left -= int64(n)
+	}
+	// Looking after each read means that no byte of a later version is returned.
+	if r.local != nil && (!done || r.file.Size == 0) {
+		if err := r.file.compare(r.local.Stat()); err != nil {
+			return 0, err
+		}
+	}
+	switch {
+	case r.left == 0:
+		return n, io.EOF
+	case err != nil:
+		return n, r.explain(err)
+	}
+	return n, nil
+}
+
+func (r *rangeReader) explain(err error) error {
+	switch {
+	case r.file.At.Kind == DFS:
+		return NoEOF(err)
+	case errors.Is(err, object.ErrChanged), errors.Is(err, object.ErrNotFound):
+		return r.file.changed()
+	}
+	return fmt.Errorf("%v: %w", r.file.At, NoEOF(err))
+}
+
+// NoEOF keeps a failure, such as a dropped connection, from passing for the end
+// of the data.
+func NoEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// Copy writes all of a file to w.
+func (a *Access) Copy(ctx context.Context, w io.Writer, f File) error {
+	r, err := a.Open(ctx, f, 0, f.Size)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = r.Close() }()
+	_, err = io.CopyBuffer(struct{ io.Writer }{w}, r, make([]byte, min(f.Size+1, 256<<10)))
+	return err
+}

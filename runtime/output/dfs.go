@@ -1,0 +1,78 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/runtime/location"
+)
+
+// A dfsPlace stages files as blocks that only the job's lease refers to. What is
+// never published, the collector reclaims once the lease has ended.
+type dfsPlace struct {
+	access *location.Access
+	at     location.Location
+	job    string
+}
+
+func (p *dfsPlace) path(name string) string { return p.at.Join(name).Path }
+
+func (p *dfsPlace) open(ctx context.Context) (kept bool, err error) {
+	if err := namespace.CheckTarget(p.at.Path); err != nil {
+		return false, location.Refusef("%v", err)
+	}
+	ns := p.access.Namespace
+	if err = ns.Renew(ctx, p.job); errors.Is(err, namespace.ErrLeaseLost) {
+		return false, ns.Acquire(ctx, p.job, namespace.JobLease)
+	}
+	return true, err
+}
+
+func (p *dfsPlace) close() {}
+
+// apply is one transaction.
+func (p *dfsPlace) apply(ctx context.Context, c change) error {
+	var ops []namespace.Op
+	for _, f := range c.files {
+		ops = append(ops, namespace.Put(p.path(f.Name), *f.Blocks, f.Replace))
+	}
+	for _, name := range c.remove {
+		ops = append(ops, namespace.Remove(p.path(name)))
+	}
+	marker := namespace.Remove(p.path(location.SuccessName))
+	if c.success {
+		w := p.access.Stores.NewWriter(ctx, blocks.WriteOptions{Lease: p.job})
+		defer w.Close()
+		marker = namespace.Put(marker.Path, w.End(), true)
+	}
+	marker.SkipTrash = true
+	err := p.access.Namespace.Commit(ctx, p.job, append(ops, marker)...)
+	if errors.Is(err, namespace.ErrLeaseLost) {
+		err = fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return explain(p.at, err)
+}
+
+func (p *dfsPlace) discard(context.Context, []staged) error { return nil }
+func (p *dfsPlace) sweep(context.Context, []staged) error   { return nil }
+
+func (p *dfsPlace) stager(ctx context.Context) stager {
+	return dfsStager{p.access.Stores.NewWriter(ctx, blocks.WriteOptions{Lease: p.job})}
+}
+
+type dfsStager struct{ w *blocks.Writer }
+
+func (s dfsStager) create(string) (io.Writer, error) { return s.w, nil }
+
+func (s dfsStager) keep(f *staged) error {
+	f.Blocks = new(s.w.End())
+	return nil
+}
+
+func (s dfsStager) drop()        { s.w.Drop() }
+func (s dfsStager) flush() error { return s.w.Flush() }
+func (s dfsStager) close()       { s.w.Close() }

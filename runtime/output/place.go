@@ -1,0 +1,126 @@
+// Package output stages, publishes and discards the results of steps.
+//
+// Attempts stage files where no reader looks. Only the coordinator publishes,
+// and only what accepted reports name, so no other attempt can touch the output.
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/object"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+// ErrLost means that a staged file is gone: its task must run again.
+var ErrLost = errors.New("what was staged for it is gone")
+
+// formatVersion is that of staged lists, _manifest.jsonl and _rejects.jsonl.
+const formatVersion = 1
+
+// A stagedList is the content of Report.Staged.
+type stagedList struct {
+	Version int         `cbor:"1,keyasint"`
+	Output  task.Output `cbor:"2,keyasint"`
+	Files   []staged    `cbor:"3,keyasint"`
+}
+
+// A staged file is complete, and invisible.
+type staged struct {
+	Name    string `cbor:"1,keyasint"`
+	Size    int64  `cbor:"2,keyasint,omitempty"`
+	Replace bool   `cbor:"3,keyasint,omitempty"` // a file of that name is Drover's to replace
+
+	Temp     string         `cbor:"4,keyasint,omitempty"` // local: its name; S3: the key of its note
+	Modified int64          `cbor:"5,keyasint,omitempty"` // local: tells it once it is renamed
+	Upload   *object.Upload `cbor:"6,keyasint,omitempty"`
+	Store    string         `cbor:"7,keyasint,omitempty"` // S3: of its note
+	Blocks   *blocks.File   `cbor:"8,keyasint,omitempty"`
+}
+
+// A change is what one publication does to an output.
+type change struct {
+	files   []staged
+	remove  []string // once the files are in place
+	success bool     // _SUCCESS goes first in any case, and returns last if this is set
+	last    bool     // nothing else that is staged is wanted
+}
+
+// A place is an output at one kind of location. All but create may be repeated.
+type place interface {
+	// open makes the place ready for staging, and reports whether what was
+	// staged before may still be there. Close undoes any lock that it takes.
+	open(ctx context.Context) (kept bool, err error)
+	close()
+	// stager returns what stages one attempt's files.
+	stager(ctx context.Context) stager
+	apply(ctx context.Context, c change) error
+	discard(ctx context.Context, files []staged) error
+	// sweep discards all that the job has staged, but for some files.
+	sweep(ctx context.Context, keep []staged) error
+}
+
+// A stager writes files, one at a time.
+type stager interface {
+	create(name string) (io.Writer, error)
+	// keep finishes the current file, and drop forgets it, if there is one.
+	keep(f *staged) error
+	drop()
+	// flush makes the kept files complete.
+	flush() error
+	close()
+}
+
+func findPlace(ctx context.Context, a *location.Access, out task.Output) (place, location.Location, error) {
+	at, err := location.Parse(out.Location)
+	if err != nil {
+		return nil, at, err
+	}
+	switch at.Kind {
+	case location.DFS:
+		return &dfsPlace{access: a, at: at, job: out.Job}, at, nil
+	case location.S3:
+		bucket, err := a.Bucket(ctx, at.Bucket)
+		return &s3Place{access: a, at: at, job: out.Job, bucket: bucket}, at, err
+	}
+	return &localPlace{at: at, job: out.Job}, at, nil
+}
+
+func readStaged(ctx context.Context, a *location.Access, b task.Blob) (list stagedList, err error) {
+	if b.IsZero() {
+		return list, nil
+	}
+	if err = blob.Decode(ctx, a, b, &list); err == nil && list.Version != formatVersion {
+		err = fmt.Errorf("a list of staged files has version %d; this release reads version %d", list.Version, formatVersion)
+	}
+	return list, err
+}
+
+// Discard removes what an attempt that does not count has staged. It needs no
+// reservation, and may be called after the job has ended.
+func Discard(ctx context.Context, a *location.Access, staged task.Blob) error {
+	list, err := readStaged(ctx, a, staged)
+	if err != nil || len(list.Files) == 0 {
+		return err
+	}
+	p, _, err := findPlace(ctx, a, list.Output)
+	if err != nil {
+		return err
+	}
+	return p.discard(ctx, list.Files)
+}
+
+// Purge removes all that a job has left staged, when it can no longer be
+// resumed. Call it before deleting blob.JobPrefix.
+func Purge(ctx context.Context, a *location.Access, out task.Output) error {
+	p, _, err := findPlace(ctx, a, out)
+	if err != nil {
+		return err
+	}
+	return p.sweep(ctx, nil)
+}

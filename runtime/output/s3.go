@@ -1,0 +1,173 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/blocks/object"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+// An s3Place stages files as open multipart uploads. Those cannot be listed, so
+// each has a note on one of the cluster's stores until it is published or discarded.
+type s3Place struct {
+	access *location.Access
+	at     location.Location
+	job    string
+	bucket object.Bucket
+}
+
+func (p *s3Place) key(name string) string { return p.at.Join(name).Key() }
+
+func (p *s3Place) notes() string {
+	return fmt.Sprintf("%suploads/%016x/", blob.JobPrefix(p.job), xxh3.HashString(p.at.String()))
+}
+
+func (p *s3Place) open(ctx context.Context) (bool, error) {
+	probe, err := p.bucket.Stage(ctx, p.key(location.SuccessName))
+	if err != nil {
+		return false, explain(p.at, location.S3Error(err))
+	}
+	probe.Abort()
+	return true, nil
+}
+
+func (p *s3Place) close() {}
+
+func (p *s3Place) apply(ctx context.Context, c change) error {
+	success := p.key(location.SuccessName)
+	// Credentials that may not delete are enough for a new output.
+	_, err := p.bucket.Stat(ctx, success)
+	if err == nil {
+		err = p.bucket.Delete(ctx, success)
+	}
+	if err != nil && !errors.Is(err, object.ErrNotFound) {
+		return explain(p.at, err)
+	}
+	err = p.settle(ctx, c.files, func(ctx context.Context, u object.Upload) error {
+		err := p.bucket.Publish(ctx, u)
+		if errors.Is(err, object.ErrNotFound) {
+			return ErrLost
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var keys []string
+	for _, name := range c.remove {
+		keys = append(keys, p.key(name))
+	}
+	if len(keys) > 0 {
+		err = p.bucket.Delete(ctx, keys...)
+	}
+	if err == nil && c.last {
+		_ = p.sweep(ctx, nil) // leftovers are invisible, and Purge tries again
+	}
+	if err == nil && c.success {
+		err = p.bucket.Put(ctx, success, nil)
+	}
+	return explain(p.at, err)
+}
+
+func (p *s3Place) discard(ctx context.Context, files []staged) error {
+	return p.settle(ctx, files, p.bucket.Discard)
+}
+
+// settle ends uploads, and then removes their notes.
+func (p *s3Place) settle(ctx context.Context, files []staged, end func(context.Context, object.Upload) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	notes := map[string][]string{}
+	for _, f := range files {
+		notes[f.Store] = append(notes[f.Store], f.Temp)
+		group.Go(func() error { return explain(p.at.Join(f.Name), end(groupCtx, *f.Upload)) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for name, keys := range notes {
+		// A note that stays costs a sweep one needless request.
+		if site, ok := p.access.Stores.Site(name); ok && p.access.Stores.Alive(name) {
+			_ = p.access.Stores.Call(ctx, site, func(ctx context.Context) error { return site.Delete(ctx, keys...) })
+		}
+	}
+	return nil
+}
+
+func (p *s3Place) sweep(ctx context.Context, keep []staged) error {
+	stores, wanted := p.access.Stores, temps(keep)
+	found := make(chan []staged, len(stores.All()))
+	errs := stores.Each(ctx, stores.All(), func(ctx context.Context, site object.Site) error {
+		var files []staged
+		defer func() { found <- files }()
+		for info, err := range site.List(ctx, p.notes()) {
+			if err != nil {
+				return err
+			}
+			if wanted[info.Key] {
+				continue
+			}
+			f := staged{Temp: info.Key, Store: site.Name}
+			if note, err := stores.Fetch(ctx, site, info.Key); err == nil && task.Decode(note, &f.Upload) == nil {
+				files = append(files, f)
+			}
+		}
+		return nil
+	})
+	close(found)
+	for files := range found {
+		errs = append(errs, p.discard(ctx, files))
+	}
+	return errors.Join(errs...)
+}
+
+func (p *s3Place) stager(ctx context.Context) stager { return &s3Stager{ctx: ctx, place: p} }
+
+type s3Stager struct {
+	ctx         context.Context
+	place       *s3Place
+	upload      object.Stager
+	note, store string
+}
+
+func (s *s3Stager) create(name string) (io.Writer, error) {
+	upload, err := s.place.bucket.Stage(s.ctx, s.place.key(name))
+	if err != nil {
+		return nil, err
+	}
+	s.note = blob.NewKey(s.place.notes())
+	stores, err := s.place.access.Stores.Replicate(s.ctx, s.note, task.Encode(upload.Upload()), 1)
+	if err != nil {
+		upload.Abort()
+		return nil, err
+	}
+	s.upload, s.store = upload, stores[0]
+	return upload, nil
+}
+
+func (s *s3Stager) keep(f *staged) error {
+	if err := s.upload.Commit(); err != nil {
+		return err
+	}
+	f.Upload, f.Temp, f.Store, s.upload = new(s.upload.Upload()), s.note, s.store, nil
+	return nil
+}
+
+// drop leaves the note, so the job's end discards the upload if this cannot.
+func (s *s3Stager) drop() {
+	if s.upload != nil {
+		s.upload.Abort()
+		s.upload = nil
+	}
+}
+
+func (s *s3Stager) flush() error { return nil }
+func (s *s3Stager) close()       {}

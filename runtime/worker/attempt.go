@@ -1,0 +1,135 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/shuffle"
+	"example.com/drover/runtime/task"
+)
+
+// An attempt is a delivery from the moment it is pulled until it is acked.
+type attempt struct {
+	task.Attempt
+	task     *task.Task
+	delivery task.Delivery
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	memory   int64 // taken from the worker's
+	budget   int64 // what the task may use
+	log      attemptLog
+
+	began      time.Time
+	progressed atomic.Int64 // a time.Duration since began
+}
+
+func (a *attempt) progress() { a.progressed.Store(int64(time.Since(a.began))) }
+
+// Write logs, which shows progress.
+func (a *attempt) Write(p []byte) (int, error) {
+	a.progress()
+	a.log.write(p)
+	return len(p), nil
+}
+
+// execute runs an attempt and frees its slot.
+func (w *worker) execute(a *attempt) *task.Report {
+	defer a.stop(nil)
+	start := time.Now()
+	var r *task.Report
+	if a.ctx.Err() != nil {
+		w.memory.Release(a.memory)
+		r = a.failure(nil)
+	} else {
+		w.Queue.Started(a.Attempt)
+		a.progress()
+		done := make(chan *task.Report, 1)
+		go func() {
+			defer w.memory.Release(a.memory)
+			done <- w.runner.run(a)
+		}()
+		r = a.await(done)
+	}
+	r.Attempt, r.Took = a.Attempt, time.Since(start)
+	r.Log = w.storeLog(a)
+	return r
+}
+
+// await waits for the attempt, and stops it if it shows no progress. One that
+// will not stop is reported all the same, and keeps its slot until it does.
+func (a *attempt) await(done <-chan *task.Report) *task.Report {
+	timeout := a.task.Stage.Timeout
+	timer := time.NewTimer(timeout)
+	defer timer.Stop()
+	if timeout <= 0 {
+		timer.Stop()
+	}
+	for a.ctx.Err() == nil {
+		select {
+		case r := <-done:
+			return r
+		case <-a.ctx.Done():
+		case <-timer.C:
+			if quiet := time.Since(a.began) - time.Duration(a.progressed.Load()); quiet < timeout {
+				timer.Reset(timeout - quiet)
+			} else {
+				a.stop(fmt.Errorf("no progress for %v (--task-timeout)", timeout))
+			}
+		}
+	}
+	select {
+	case r := <-done:
+		return r
+	case <-time.After(graceTime):
+		return a.failure(nil)
+	}
+}
+
+// failure returns the report of an attempt that erred or was stopped.
+func (a *attempt) failure(err error) *task.Report {
+	if cause := context.Cause(a.ctx); cause != nil {
+		err = cause
+	}
+	r := &task.Report{Outcome: task.Failed, Error: oneLine(err.Error())}
+	missing, starved := errors.AsType[*shuffle.MissingError](err)
+	switch {
+	case errors.Is(err, errCancelled), errors.Is(err, errDrained), errors.Is(err, errResting):
+		r.Outcome = task.Returned
+	case starved:
+		r.Outcome, r.Missing, r.MissingKey = task.Starved, missing.Task, missing.Key
+	case mr.IsFatal(err), errors.Is(err, location.ErrChanged), location.IsRefusal(err):
+		r.Outcome = task.Fatal
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		r.Error = "the disk is full: " + r.Error
+	}
+	return r
+}
+
+const maxErrorBytes = 4 << 10
+
+func oneLine(message string) string {
+	if len(message) > maxErrorBytes {
+		message = message[:maxErrorBytes/2] + " ... " + message[len(message)-maxErrorBytes/2:]
+	}
+	return strings.ReplaceAll(strings.TrimSpace(message), "\n", " | ")
+}
+
+// storeLog returns the attempt's log or, if no store takes it, its end.
+func (w *worker) storeLog(a *attempt) task.Blob {
+	text, inline := a.log.text(), a.task.Stage.Inline
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(a.ctx), graceTime)
+	defer cancel()
+	b, err := blob.Put(ctx, w.Access, blob.KeepPrefix(a.Task.Job), text, inline)
+	if err != nil {
+		return task.Blob{Data: text[len(text)-inline:]}
+	}
+	return b
+}

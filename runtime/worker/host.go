@@ -1,0 +1,191 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/executor"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/shuffle"
+	"example.com/drover/runtime/task"
+)
+
+// A host is the executor.Host of one attempt.
+type host struct {
+	*input.Reader
+	runner  *runner
+	attempt *attempt
+	folders []string
+	sources map[string]source
+
+	run     *shuffle.Writer
+	staging *output.Staging // if the task writes to a step's output
+	part    bool            // has been created
+	written int64           // to the part
+
+	mu  sync.Mutex
+	err error
+}
+
+// A source is the output of an earlier stage.
+type source struct {
+	stage, partition int
+	runs             []task.Run
+}
+
+// prepare opens the attempt's input and output.
+func (h *host) prepare() (work executor.Attempt, err error) {
+	a, access := h.attempt, h.runner.access
+	t, stage := a.task, a.task.Stage
+	work = executor.Attempt{Setup: stage.Setup, Runs: map[string]int{}, Info: mr.Info{
+		Job: t.ID.Job, Attempt: a.ID, Stage: stage.Name, Round: stage.Round, Index: t.ID.Index, Tasks: stage.Tasks,
+		Partitions: stage.Partitions, MaxRejects: stage.MaxRejects, Totals: stage.Totals, Memory: a.budget,
+	}}
+	h.sources = map[string]source{}
+	for i, d := range slices.Concat(t.From, t.Side) {
+		s := source{stage: d.Stage}
+		if s.runs, err = h.runner.datasets.get(a.ctx, access, d.Runs); err != nil {
+			return work, err
+		}
+		if i < len(t.From) {
+			s.partition, work.FromStages = t.ID.Index, append(work.FromStages, d.Name)
+		}
+		h.sources[d.Name], work.Runs[d.Name] = s, len(s.runs)
+	}
+	prefix := blob.WorkPrefix(t.ID.Job)
+	if t.Cache {
+		prefix = blob.CachePrefix
+	}
+	h.run = shuffle.NewWriter(a.ctx, access, prefix, stage.Inline)
+	if stage.Output != nil && stage.Partitions == 0 {
+		out := *stage.Output
+		if out.PartPrefix == "" && len(t.From) > 0 {
+			out.PartPrefix = "part-r-"
+		}
+		out.PartPrefix = cmp.Or(out.PartPrefix, "part-m-")
+		if h.staging, err = output.NewStaging(a.ctx, access, out); err != nil {
+			return work, err
+		}
+	}
+	if h.Reader, err = input.Open(a.ctx, input.Attempt{Access: access, Task: t, Progress: a.progress, Staging: h.staging, Folder: h.folder}); err != nil {
+		return work, err
+	}
+	work.Scratch, err = h.folder()
+	return work, err
+}
+
+// folder returns an empty folder that lasts as long as the attempt.
+func (h *host) folder() (string, error) {
+	dir, err := os.MkdirTemp(h.runner.scratch.dir, "")
+	if err == nil {
+		h.folders = append(h.folders, dir)
+	}
+	return dir, err
+}
+
+// fault notes a failure of a store or a disk, and returns the first.
+func (h *host) fault(err error) error {
+	h.attempt.progress()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.err = cmp.Or(h.err, err)
+	return h.err
+}
+
+func (h *host) Log() io.Writer { return h.attempt }
+
+func (h *host) OpenRun(stage string, i int) (io.ReadCloser, error) {
+	s := h.sources[stage]
+	if i < 0 || i >= len(s.runs) {
+		return nil, fmt.Errorf("stage %q has no run %d for this task", stage, i)
+	}
+	from := task.ID{Job: h.attempt.Task.Job, Stage: s.stage, Index: i}
+	r, err := shuffle.Open(h.attempt.ctx, h.runner.access, from, s.runs[i], s.partition)
+	if err != nil {
+		return nil, h.fault(err)
+	}
+	return runReader{r, h}, nil
+}
+
+type runReader struct {
+	io.ReadCloser
+	host *host
+}
+
+func (r runReader) Read(p []byte) (int, error) {
+	r.host.attempt.progress()
+	n, err := r.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = r.host.fault(err)
+	}
+	return n, err
+}
+
+func (h *host) WriteRun(partition int, p []byte) error { return h.fault(h.run.Write(partition, p)) }
+
+func (h *host) WriteOutput(p []byte) (err error) {
+	h.written += int64(len(p))
+	switch {
+	case len(p) == 0:
+	case h.staging == nil:
+		err = h.run.Write(0, p)
+	case h.attempt.task.Stage.Output.PerFile:
+		err = mr.Fatal(errors.New("a per-file stage may write only to its documents"))
+	default:
+		if err = h.createPart(); err == nil {
+			_, err = h.staging.Write(p)
+		}
+	}
+	return h.fault(err)
+}
+
+func (h *host) createPart() error {
+	if h.part {
+		return nil
+	}
+	err := h.staging.CreatePart(h.attempt.Task.Index, h.attempt.task.Stage.Tasks)
+	h.part = err == nil
+	return err
+}
+
+// commit finishes the attempt's output, and returns the content of Report.Staged.
+func (h *host) commit(report *task.Report) (staged []byte, err error) {
+	if h.staging == nil {
+		report.Output, err = h.run.Commit()
+		return nil, err
+	}
+	if out := h.attempt.task.Stage.Output; !out.PerFile && (h.part || !out.OmitEmpty) {
+		report.Counters["output_bytes"] += h.written
+		if err = h.createPart(); err == nil {
+			err = h.staging.Keep()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return h.staging.Finish()
+}
+
+// close frees what the attempt holds, and discards its output unless that is wanted.
+func (h *host) close(wanted bool) {
+	if h.Reader != nil {
+		h.Close()
+	}
+	if h.run != nil {
+		h.run.Abort()
+	}
+	if h.staging != nil {
+		h.staging.Close(wanted)
+	}
+	for _, dir := range h.folders {
+		_ = removeAll(dir) // the worker's end tries again, and reports
+	}
+}

@@ -1,0 +1,115 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/executor"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/shuffle"
+	"example.com/drover/runtime/task"
+)
+
+// A runner holds what a worker's attempts share. Its methods may be called at once.
+type runner struct {
+	access   *location.Access
+	lookup   func(name string) (mr.Function, bool)
+	scratch  *scratch
+	depot    *input.Depot
+	datasets datasetCache
+	env      []string
+}
+
+func newRunner(c Config) (*runner, error) {
+	s, err := newScratch(c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return &runner{access: c.Access, lookup: c.Lookup, scratch: s, depot: input.NewDepot(c.Access, s.dir), env: inheritedEnv(os.Environ())}, nil
+}
+
+func (r *runner) close() error {
+	return r.scratch.close()
+}
+
+// run runs an attempt to its end.
+func (r *runner) run(a *attempt) *task.Report {
+	report, err := r.try(a)
+	// A store's death is not the task's failure, while there is another store.
+	for tries := min(len(r.access.Stores.All()), 3); tries > 1 && errors.Is(err, shuffle.ErrStore); tries-- {
+		_, _ = fmt.Fprintf(a, "%v; starting again\n", err)
+		report, err = r.try(a)
+	}
+	if err != nil {
+		return a.failure(err)
+	}
+	return report
+}
+
+func (r *runner) try(a *attempt) (report *task.Report, err error) {
+	h := &host{runner: r, attempt: a}
+	defer func() { h.close(err == nil) }()
+	work, err := h.prepare()
+	if err != nil {
+		return nil, err
+	}
+	counters, err := r.execute(a, work, h)
+	read, fault := h.Reader.Result()
+	// The function may have reworded or swallowed a fault of the host's.
+	if err = cmp.Or(context.Cause(a.ctx), h.fault(nil), fault, err); err != nil {
+		return nil, err
+	}
+	report = &task.Report{Outcome: task.Succeeded, Counters: read.Counters, Rejected: read.Rejected, Transitions: read.Transitions}
+	for name, n := range counters {
+		report.Counters[name] += n
+	}
+	staged, err := h.commit(report)
+	put := func(prefix string, data []byte) (b task.Blob) {
+		if err == nil {
+			b, err = blob.Put(a.ctx, r.access, prefix, data, a.task.Stage.Inline)
+		}
+		return b
+	}
+	report.Staged = put(blob.WorkPrefix(a.Task.Job), staged)
+	report.Manifest = put(blob.WorkPrefix(a.Task.Job), read.Manifest)
+	report.Rejects = put(blob.KeepPrefix(a.Task.Job), read.Rejects)
+	return report, err
+}
+
+// execute runs the function: a built-in in this process, a user's in a child.
+func (r *runner) execute(a *attempt, work executor.Attempt, h *host) (counters map[string]int64, err error) {
+	stage := a.task.Stage
+	fn, found := r.lookup(stage.Function)
+	if stage.Code.IsZero() && !found {
+		return nil, fmt.Errorf("this worker has no function %q: it may be of an older release", stage.Function)
+	}
+	if fn.Ships || !stage.Code.IsZero() || !stage.Files.IsZero() {
+		if work.Info.Dir, err = h.folder(); err != nil {
+			return nil, err
+		}
+	}
+	work.Info.Env = slices.Concat(r.env, stage.Env)
+	if !stage.Files.IsZero() {
+		release, err := r.depot.Deliver(a.ctx, stage.Files, work.Info.Dir, a.progress)
+		defer release()
+		if err != nil {
+			return nil, err
+		}
+	}
+	if stage.Code.IsZero() {
+		return executor.Run(a.ctx, &fn, work, h)
+	}
+	executable, release, err := r.depot.Executable(a.ctx, stage.Code, platform, a.progress)
+	defer release()
+	if err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("cannot run %s: %w", executable, errors.ErrUnsupported)
+}
