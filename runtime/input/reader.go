@@ -43,15 +43,16 @@ type Reader struct {
 	split
 	upstream *source
 
-	text  *text // of the current piece, once it is read
-	lines int64 // that it has given
-	doc   docState
+	current int   // piece
+	text    *text // of it, once it is read
+	lines   int64 // that it has given
+	doc     docState
 
-	mu      sync.Mutex // Reject may overlap the rest
-	current int        // piece
-	before  map[int]int64
-	result  Result
-	err     error
+	mu     sync.Mutex    // Reject may overlap the rest
+	taken  []int         // the pieces that NextPiece has returned
+	before map[int]int64 // how many lines precede a piece, once counted
+	result Result
+	err    error
 }
 
 // Open returns the reader of a task's input, which the caller must close.
@@ -184,7 +185,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 		return mr.Source{}, io.EOF
 	}
 	r.mu.Lock()
-	r.current, r.lines = i, 0
+	r.current, r.lines, r.taken = i, 0, append(r.taken, i)
 	r.mu.Unlock()
 	p := r.Pieces[i]
 	s := mr.Source{Path: p.File.At.String(), Input: p.Input, Offset: p.Offset, Length: p.Length}
@@ -222,7 +223,7 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	case errors.Is(err, io.EOF):
 		return mr.Chunk{}, io.EOF
 	case errors.Is(err, errLongLine):
-		return mr.Chunk{}, r.fail(fatalf("%s: %w", r.Position(r.lines), err))
+		return mr.Chunk{}, r.fail(fatalf("%s: %w", describe(r.locate(r.current, r.lines)), err))
 	case err != nil:
 		return mr.Chunk{}, r.fail(err)
 	}

@@ -73,15 +73,19 @@ func describe(at output.Reject) string {
 	return fmt.Sprintf("%s line %d", at.File, at.Line)
 }
 
-func (r *Reader) piece() int {
+// piece returns the index in the split of the nth piece that was taken, or -1.
+func (r *Reader) piece(n int) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.current
+	if n < 0 || n >= len(r.taken) {
+		return -1
+	}
+	return r.taken[n]
 }
 
 // Position implements mr.Input.
-func (r *Reader) Position(line int64) string {
-	i := r.piece()
+func (r *Reader) Position(piece int, line int64) string {
+	i := r.piece(piece)
 	if i < 0 {
 		return "the input"
 	}
@@ -89,8 +93,8 @@ func (r *Reader) Position(line int64) string {
 }
 
 // Reject implements mr.Input. The coordinator checks the sum over all tasks.
-func (r *Reader) Reject(line int64, record []byte, reason string) error {
-	i := r.piece()
+func (r *Reader) Reject(piece int, line int64, record []byte, reason string) error {
+	i := r.piece(piece)
 	if i < 0 {
 		return errNoPiece
 	}
