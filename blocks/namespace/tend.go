@@ -26,6 +26,11 @@ type Chore struct {
 	suspects map[blocks.ID]bool // verified even without Verify
 }
 
+// OnlyLooks reports whether the chore changes nothing.
+func (c Chore) OnlyLooks() bool { return !c.repairs() && !c.Rebuild }
+
+func (c Chore) repairs() bool { return c.Repair || c.Rebalance || len(c.Drain)+len(c.Undrain) > 0 }
+
 // Health is the state of the replicas after a Chore.
 type Health struct {
 	Healthy bool  `json:"healthy"`
@@ -80,8 +85,10 @@ func (n *Namespace) Tend(ctx context.Context, c Chore) (health Health, err error
 		if err := n.setDraining(ctx, c.Drain, c.Undrain); err != nil {
 			return health, err
 		}
-	} else if !c.Repair && !c.Rebalance {
-		return health, n.reconcile(ctx, c, nil, &health)
+	}
+	if !c.repairs() {
+		err = n.reconcile(ctx, c, nil, &health)
+		return health, err
 	}
 	err = n.exclusively(ctx, func(ctx context.Context, held func() error) error {
 		// Writers that had not yet heard of a drain may leave work for another pass.

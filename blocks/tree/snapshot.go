@@ -125,7 +125,8 @@ func (s Snapshot) Glob(ctx context.Context, pattern string) ([]Entry, error) {
 		return nil, Invalid(pattern, "no such file or folder, and not a valid pattern")
 	}
 	var found []Entry
-	return found, s.glob(ctx, Entry{Path: "/", Folder: s.Root.Folder}, [][]string{parts}, &found)
+	err = s.glob(ctx, Entry{Path: "/", Folder: s.Root.Folder}, [][]string{parts}, &found)
+	return found, err
 }
 
 // glob matches the entries of dir against what may be left of a pattern.

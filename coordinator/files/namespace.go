@@ -1,0 +1,174 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/object"
+	"example.com/drover/coordinator/files/remote"
+)
+
+const (
+	urlLife   = 15 * time.Minute
+	probeLife = 7 * 24 * time.Hour // the longest that S3 allows
+	maxCommit = 64 << 20
+)
+
+func (s *service) namespaceRoutes(api huma.API) {
+	op := func(id, method, path, summary string) huma.Operation {
+		o := operation("dfs-"+id, method, remote.Prefix+path, summary)
+		o.Tags = []string{"drover fs"}
+		return o
+	}
+	huma.Register(api, op("layout", http.MethodGet, "/layout", "List the stores, and the settings for new files"), s.layout)
+	huma.Register(api, op("root", http.MethodGet, "/root", "Take a snapshot of the namespace"),
+		func(ctx context.Context, _ *struct{}) (*reply[remote.Root], error) {
+			root, err := s.ns.Root(ctx)
+			return answer(remote.Root{Entry: blocks.Marshal(root)}, err)
+		})
+	huma.Register(api, op("lease", http.MethodPost, "/lease", "Acquire, renew or release an upload's lease"), s.lease)
+	commit := op("commit", http.MethodPost, "/commit", "Apply operations to the namespace, all or none")
+	commit.MaxBodyBytes, commit.BodyReadTimeout = maxCommit, -1 // the server drops clients that stall
+	huma.Register(api, commit, s.commit)
+
+	huma.Register(api, op("read-url", http.MethodGet, "/url", "Get a URL to read a block from a store"), s.presign(http.MethodGet))
+	huma.Register(api, op("write-url", http.MethodPost, "/url", "Get a URL to write a block to a store"), s.presign(http.MethodPut))
+	huma.Register(api, op("read-object", http.MethodGet, "/object", "Read a block from a store that has no URLs"), s.readObject)
+	registerStream(api, op("write-object", http.MethodPut, "/object", "Write a block to a store that has no URLs"), s.writeObject)
+
+	huma.Register(api, op("health", http.MethodGet, "/health", "Check the replicas"),
+		func(ctx context.Context, in *struct {
+			Path   string `query:"path"`
+			Verify bool   `query:"verify" doc:"Read every replica."`
+		}) (*reply[namespace.Health], error) {
+			return answer(s.ns.Tend(ctx, namespace.Chore{Path: in.Path, Verify: in.Verify}))
+		})
+	huma.Register(api, op("tend", http.MethodPost, "/tend", "Repair, rebalance, drain or rebuild"),
+		func(ctx context.Context, in *reply[namespace.Chore]) (*reply[namespace.Health], error) {
+			return answer(s.ns.Tend(ctx, in.Body))
+		})
+	huma.Register(api, op("collect", http.MethodPost, "/collect", "Reclaim space"),
+		func(ctx context.Context, in *struct {
+			Now bool `query:"now" doc:"Do not spare what went out of use in the last hour."`
+		}) (*reply[namespace.Reclaimed], error) {
+			if in.Now {
+				return answer(s.ns.Collect(ctx, 0))
+			}
+			return answer(s.ns.Collect(ctx, namespace.Grace))
+		})
+}
+
+func (s *service) layout(ctx context.Context, _ *struct{}) (*reply[remote.Layout], error) {
+	config := s.ns.Stores().Config()
+	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas}
+	for _, site := range s.ns.Stores().All() {
+		store := remote.LayoutStore{Name: site.Name, Host: site.Host, Rack: site.Rack}
+		if signer, ok := site.Store.(object.Presigner); ok {
+			var err error
+			if store.Probe, err = signer.Presign(ctx, http.MethodGet, blocks.PlacementKey, probeLife); err != nil {
+				return nil, problem(err)
+			}
+		}
+		layout.Stores = append(layout.Stores, store)
+	}
+	return answer(layout, nil)
+}
+
+func (s *service) lease(ctx context.Context, in *reply[remote.LeaseCall]) (*struct{}, error) {
+	switch in.Body.Action {
+	case "acquire":
+		return done(s.ns.Acquire(ctx, in.Body.ID, namespace.UploadLease))
+	case "renew":
+		return done(s.ns.Renew(ctx, in.Body.ID))
+	}
+	return done(s.ns.Release(ctx, in.Body.ID))
+}
+
+func (s *service) commit(ctx context.Context, in *struct {
+	RawBody []byte `contentType:"application/cbor"`
+}) (*struct{}, error) {
+	var c namespace.Change
+	if err := blocks.Unmarshal(in.RawBody, &c); err != nil || len(c.Key) > 64 {
+		return done(namespace.Refusal("the body is not a change"))
+	}
+	return done(s.ns.Apply(ctx, c))
+}
+
+// Object names a replica.
+type Object struct {
+	Raw
+	Store string `query:"store" required:"true"`
+	Key   string `query:"key" required:"true"`
+}
+
+// site lets a client at blocks, and read the placement: not at records or jobs' objects.
+func (s *service) site(o Object, method string) (object.Site, error) {
+	site, ok := s.ns.Stores().Site(o.Store)
+	if !ok {
+		return site, namespace.Refusal(fmt.Sprintf("no store is named %q", o.Store))
+	}
+	if _, block := blocks.ParseKey(o.Key); !block && (o.Key != blocks.PlacementKey || method != http.MethodGet) {
+		return site, namespace.Refusal(fmt.Sprintf("%q is not the key of a block", o.Key))
+	}
+	return site, nil
+}
+
+func (s *service) presign(method string) func(context.Context, *Object) (*reply[remote.Presigned], error) {
+	return func(ctx context.Context, in *Object) (*reply[remote.Presigned], error) {
+		site, err := s.site(*in, method)
+		if err != nil {
+			return nil, problem(err)
+		}
+		signer, ok := site.Store.(object.Presigner)
+		if !ok {
+			return nil, problem(namespace.Refusal("store " + site.Name + " has no URLs"))
+		}
+		url, err := signer.Presign(ctx, method, in.Key, urlLife)
+		return answer(remote.Presigned{URL: url}, err)
+	}
+}
+
+func (s *service) readObject(ctx context.Context, in *struct {
+	Object
+	Offset int64 `query:"offset" minimum:"0"`
+	Length int64 `query:"length" minimum:"0" doc:"0 means to the end."`
+}) (*huma.StreamResponse, error) {
+	site, err := s.site(in.Object, http.MethodGet)
+	if err != nil {
+		return nil, problem(err)
+	}
+	body, err := site.Get(ctx, in.Key, object.Range{Offset: in.Offset, Length: in.Length})
+	if err != nil {
+		return nil, problem(err)
+	}
+	return stream(func(w http.ResponseWriter, _ *http.Request) {
+		defer func() { _ = body.Close() }()
+		w.Header().Set("Content-Type", "application/octet-stream")
+		_, _ = io.CopyBuffer(w, body, make([]byte, 256<<10)) // the client's checksums notice
+	})
+}
+
+func (s *service) writeObject(ctx context.Context, in *Object) (*struct{}, error) {
+	site, err := s.site(*in, http.MethodPut)
+	if err != nil {
+		return done(err)
+	}
+	size := in.request.ContentLength
+	if size <= 0 || size > blocks.StoredSize(blocks.MaxBlockSize) {
+		return done(namespace.Refusal("a block needs a Content-Length, of 1 GiB at most"))
+	}
+	return done(s.withRoom(ctx, size, func() error {
+		data := make([]byte, size)
+		if _, err := io.ReadFull(in.request.Body, data); err != nil {
+			return err
+		}
+		return site.Put(ctx, in.Key, data)
+	}))
+}

@@ -1,0 +1,156 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/object"
+	"example.com/drover/coordinator/client"
+)
+
+// A store can get and put blocks, which is all that a client does.
+type store struct {
+	*backend
+	LayoutStore
+	http *http.Client
+}
+
+func directClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+		MaxIdleConnsPerHost: 16,
+		IdleConnTimeout:     20 * time.Second,
+		DisableCompression:  true,
+	}}
+}
+
+func (s *store) query(key string) url.Values { return url.Values{"store": {s.Name}, "key": {key}} }
+
+// presign asks with GET for a URL to read, and with POST for one to write. A
+// probe needs no server, so a store is not blamed for the server's silence.
+func (s *store) presign(ctx context.Context, method, key string) (string, error) {
+	if key == blocks.PlacementKey && method == http.MethodGet {
+		return s.Probe, nil
+	}
+	var p Presigned
+	err := s.call(ctx, client.Request{Method: method, Path: "/url", Query: s.query(key)}, &p)
+	return p.URL, err
+}
+
+// send keeps the URL, which is a credential, out of errors.
+func (s *store) send(req *http.Request) (*http.Response, error) {
+	resp, err := s.http.Do(req)
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("cannot reach it from here: %w", e.Err)
+	}
+	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
+		return resp, err
+	}
+	_, _ = io.CopyN(io.Discard, resp.Body, 4096) // so that the connection is kept
+	_ = resp.Body.Close()
+	switch resp.StatusCode {
+	case http.StatusNotFound:
+		return nil, object.ErrNotFound
+	case http.StatusRequestedRangeNotSatisfiable:
+		return &http.Response{Body: http.NoBody}, nil
+	}
+	return nil, fmt.Errorf("it answered %s", resp.Status)
+}
+
+func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, error) {
+	if s.Probe == "" {
+		query := s.query(key)
+		query.Set("offset", strconv.FormatInt(r.Offset, 10))
+		query.Set("length", strconv.FormatInt(r.Length, 10))
+		return s.open(ctx, "/object", query)
+	}
+	target, err := s.presign(ctx, http.MethodGet, key)
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+	if err != nil {
+		return nil, err
+	}
+	if r.Length > 0 {
+		req.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", r.Offset, r.Offset+r.Length-1))
+	} else if r.Offset > 0 {
+		return nil, errors.ErrUnsupported
+	}
+	resp, err := s.send(req)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}
+
+func (s *store) Put(ctx context.Context, key string, data []byte) error {
+	if s.Probe == "" {
+		return s.call(ctx, client.Request{Method: http.MethodPut, Path: "/object", Query: s.query(key), Body: data}, nil)
+	}
+	target, err := s.presign(ctx, http.MethodPost, key)
+	if err != nil {
+		return err
+	}
+	// A second try covers a connection that the store had just closed, or a busy moment.
+	if err = s.put(ctx, target, data); err != nil && ctx.Err() == nil {
+		err = s.put(ctx, target, data)
+	}
+	return err
+}
+
+func (s *store) put(ctx context.Context, target string, data []byte) error {
+	body := &loan{data: bytes.NewReader(data)}
+	defer body.recall()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPut, target, body)
+	if err != nil {
+		return err
+	}
+	req.ContentLength = int64(len(data))
+	resp, err := s.send(req)
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
+}
+
+// A loan lends a buffer to net/http, which may go on reading a body after its
+// request has failed.
+type loan struct {
+	mu   sync.Mutex
+	data *bytes.Reader
+}
+
+func (l *loan) Read(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.data.Read(p)
+}
+
+func (l *loan) recall() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.data.Reset(nil)
+}
+
+func (*store) Create(context.Context, string) (object.Writer, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (*store) Delete(context.Context, ...string) error { return errors.ErrUnsupported }
+
+func (*store) List(context.Context, string) iter.Seq2[object.Info, error] {
+	return func(yield func(object.Info, error) bool) { yield(object.Info{}, errors.ErrUnsupported) }
+}
