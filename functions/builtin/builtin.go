@@ -10,6 +10,7 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sort"
 	"example.com/drover/functions/stream"
+	"example.com/drover/functions/tiff2pdf"
 	"example.com/drover/functions/wordcount"
 )
 
@@ -23,6 +24,7 @@ func All() []*mr.Function {
 		copylines.Function,
 		stream.Function,
 		each.Function,
+		tiff2pdf.Function,
 		hadoop.Function,
 	}
 }

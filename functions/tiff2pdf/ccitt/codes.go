@@ -1,0 +1,101 @@
+// Package ccitt reads the fax codings of ITU-T T.4 and T.6 and writes T.6
+// (Group 4). It works on run lengths, so recoding a page needs no bitmap.
+package ccitt
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// The code words of T.4: runs of 0 to 63, then of 64 to 1728 in steps of 64.
+// Both colours share the words for 1792 to 2560.
+const (
+	whiteWords = `00110101 000111 0111 1000 1011 1100 1110 1111
+		10011 10100 00111 01000 001000 000011 110100 110101
+		101010 101011 0100111 0001100 0001000 0010111 0000011 0000100
+		0101000 0101011 0010011 0100100 0011000 00000010 00000011 00011010
+		00011011 00010010 00010011 00010100 00010101 00010110 00010111 00101000
+		00101001 00101010 00101011 00101100 00101101 00000100 00000101 00001010
+		00001011 01010010 01010011 01010100 01010101 00100100 00100101 01011000
+		01011001 01011010 01011011 01001010 01001011 00110010 00110011 00110100
+		11011 10010 010111 0110111 00110110 00110111 01100100 01100101 01101000
+		01100111 011001100 011001101 011010010 011010011 011010100 011010101 011010110 011010111
+		011011000 011011001 011011010 011011011 010011000 010011001 010011010 011000 010011011 `
+	blackWords = `0000110111 010 11 10 011 0011 0010 00011
+		000101 000100 0000100 0000101 0000111 00000100 00000111 000011000
+		0000010111 0000011000 0000001000 00001100111 00001101000 00001101100 00000110111 00000101000
+		00000010111 00000011000 000011001010 000011001011 000011001100 000011001101 000001101000 000001101001
+		000001101010 000001101011 000011010010 000011010011 000011010100 000011010101 000011010110 000011010111
+		000001101100 000001101101 000011011010 000011011011 000001010100 000001010101 000001010110 000001010111
+		000001100100 000001100101 000001010010 000001010011 000000100100 000000110111 000000111000 000000100111
+		000000101000 000001011000 000001011001 000000101011 000000101100 000001011010 000001100110 000001100111
+		0000001111 000011001000 000011001001 000001011011 000000110011 000000110100 000000110101
+		0000001101100 0000001101101 0000001001010 0000001001011 0000001001100 0000001001101 0000001110010
+		0000001110011 0000001110100 0000001110101 0000001110110 0000001110111 0000001010010 0000001010011
+		0000001010100 0000001010101 0000001011010 0000001011011 0000001100100 0000001100101 `
+	sharedWords = `00000001000 00000001100 00000001101 000000010010 000000010011 000000010100
+		000000010101 000000010110 000000010111 000000011100 000000011101 000000011110 000000011111`
+)
+
+const (
+	longestRun  = 2560 // that one word can stand for
+	longestWord = 13   // in bits
+	eolZeros    = 11   // an end-of-line word is this many zeros, then a one
+)
+
+// A word is a code of size bits.
+type word struct{ bits, size uint16 }
+
+var (
+	passWord       = word{1, 4}
+	horizontalWord = word{1, 3}
+	eolWord        = word{1, eolZeros + 1}
+	// verticalWords is indexed by the distance from the change above, plus 3.
+	verticalWords = [7]word{{2, 7}, {2, 6}, {2, 3}, {1, 1}, {3, 3}, {3, 6}, {3, 7}}
+)
+
+// A mode is what a word of a two-dimensional row means. Size 0 is no word.
+type mode struct {
+	move int8 // -3 to 3, or one of the two below
+	size uint8
+}
+
+const (
+	pass       = 4
+	horizontal = 5
+)
+
+type codeTables struct {
+	words [2][64 + longestRun/64]word // by colour, as listed above
+	runs  [2][1 << longestWord]uint16 // by colour and next bits: run<<4 | size
+	modes [1 << 7]mode                // by next bits
+}
+
+var tables = sync.OnceValue(func() *codeTables {
+	t := new(codeTables)
+	for colour, list := range []string{whiteWords, blackWords} {
+		for i, text := range strings.Fields(list + sharedWords) {
+			bits, _ := strconv.ParseUint(text, 2, 16)
+			w := word{uint16(bits), uint16(len(text))}
+			t.words[colour][i] = w
+			run := i
+			if i >= 64 {
+				run = (i - 63) * 64
+			}
+			spread(t.runs[colour][:], longestWord, w, uint16(run)<<4|w.size)
+		}
+	}
+	for i, w := range append(verticalWords[:], passWord, horizontalWord) {
+		spread(t.modes[:], 7, w, mode{int8(i - 3), uint8(w.size)})
+	}
+	return t
+})
+
+// spread stores v at every index of indexBits bits that begins with w.
+func spread[T any](table []T, indexBits uint16, w word, v T) {
+	free := indexBits - w.size
+	for i := range 1 << free {
+		table[int(w.bits)<<free|i] = v
+	}
+}

@@ -1,0 +1,199 @@
+package tiff
+
+import (
+	"errors"
+	"math"
+	"slices"
+)
+
+// Rows calls fn with each row from the top. A row has each pixel's samples
+// together, packed from the high bit down, and is fn's to change. YCbCr comes
+// as RGB.
+func (p *Page) Rows(fn func(row []byte) error) error {
+	if p.across > 1 && p.across*p.lineBytes(p.segmentWidth)*p.planes*min(p.segmentRows, p.Height) > maxHeld {
+		return errHeld
+	}
+	planes := make([]plane, p.planes)
+	for i := range planes {
+		planes[i] = plane{p: p, src: p.newSource(), segment: i * p.across * p.down}
+	}
+	var joined []byte
+	if p.planes > 1 {
+		joined = make([]byte, ceilDiv(p.Width*p.Samples*p.Bits, 8))
+	}
+	var toRGB *ycbcr
+	if p.Model == YCbCr {
+		var err error
+		if toRGB, err = newYCbCr(p); err != nil {
+			return err
+		}
+	}
+	for y := 0; y < p.Height; y += p.subV {
+		var line []byte
+		for i := range planes {
+			var err error
+			if line, err = planes[i].next(); err != nil {
+				return err
+			}
+			if joined != nil {
+				p.interleave(joined, line, i)
+				line = joined
+			}
+		}
+		for dy := range min(p.subV, p.Height-y) {
+			row := line
+			if toRGB != nil {
+				row = toRGB.row(line, dy)
+			}
+			if err := fn(row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Page) interleave(row, line []byte, plane int) {
+	if plane == 0 {
+		clear(row)
+	}
+	for x := range p.Width {
+		PutSample(row, x*p.Samples+plane, p.Bits, Sample(line, x, p.Bits))
+	}
+}
+
+// Sample returns sample i of a packed row.
+func Sample(row []byte, i, bits int) uint16 {
+	if bits == 8 {
+		return uint16(row[i])
+	}
+	var v uint32
+	end := (i + 1) * bits
+	for _, b := range row[i*bits/8 : (end+7)/8] {
+		v = v<<8 | uint32(b)
+	}
+	return uint16(v >> (-end & 7) & (1<<bits - 1))
+}
+
+// PutSample sets sample i of a packed row, where it must have been zero.
+func PutSample(row []byte, i, bits int, sample uint16) {
+	end := (i + 1) * bits
+	v := uint32(sample) << (-end & 7)
+	for at := (end - 1) / 8; v != 0; at-- {
+		row[at] |= byte(v)
+		v >>= 8
+	}
+}
+
+// A plane gives the lines of one plane, at the page's full width. Strips are
+// decoded line by line, and tiles a band at a time.
+type plane struct {
+	p       *Page
+	src     source
+	segment int // the first of the current band
+	y       int // lines given from the band
+	line    []byte
+	band    []byte // its tiles, one after another
+}
+
+func (pl *plane) next() ([]byte, error) {
+	p := pl.p
+	size, lines := p.lineBytes(p.segmentWidth), ceilDiv(p.visibleRows(pl.segment), p.subV)
+	if pl.line == nil {
+		pl.line = make([]byte, size*p.across)
+	}
+	if p.across == 1 {
+		if err := pl.read(pl.line, pl.segment, pl.y, lines); err != nil {
+			return nil, err
+		}
+	} else {
+		if pl.y == 0 {
+			if err := pl.readBand(size, lines); err != nil {
+				return nil, err
+			}
+		}
+		for tile := range p.across {
+			copy(pl.line[tile*size:], pl.band[(tile*lines+pl.y)*size:][:size])
+		}
+	}
+	if pl.y++; pl.y == lines {
+		pl.segment, pl.y = pl.segment+p.across, 0
+	}
+	return pl.line[:p.lineBytes(p.Width)], nil
+}
+
+// readBand grows the band only as data turns up to fill it.
+func (pl *plane) readBand(size, lines int) error {
+	pl.band = pl.band[:0]
+	for tile := range pl.p.across {
+		for y := range lines {
+			n := len(pl.band)
+			pl.band = slices.Grow(pl.band, size)[:n+size]
+			if err := pl.read(pl.band[n:], pl.segment+tile, y, lines); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// read decodes line y of a segment, opening and finishing the segment in turn.
+func (pl *plane) read(dst []byte, segment, y, lines int) (err error) {
+	if y == 0 {
+		err = pl.src.open(segment)
+	}
+	if err == nil {
+		err = pl.src.line(dst)
+	}
+	if err == nil && y == lines-1 {
+		err = pl.src.finish()
+	}
+	return pl.p.at(segment, err)
+}
+
+// A ycbcr turns lines of YCbCr into rows of RGB.
+type ycbcr struct {
+	p *Page
+	// What each sample adds to a colour, in 65536ths.
+	luma, crRed, crGreen, cbGreen, cbBlue [256]int32
+	rgb                                   []byte
+}
+
+func newYCbCr(p *Page) (*ycbcr, error) {
+	k, ref := []float64{0.299, 0.587, 0.114}, []float64{0, 255, 128, 255, 128, 255}
+	if !p.isJPEG() { // whose decoders all go by the values above
+		k, ref = p.d.floats(tagYCbCrCoefficients, k...), p.d.floats(tagReferenceBlackWhite, ref...)
+	}
+	c := &ycbcr{p: p, rgb: make([]byte, 3*p.Width)}
+	valid := true
+	fixed := func(v float64) int32 {
+		valid = valid && math.Abs(v) < 8192
+		return int32(math.Round(v * 65536))
+	}
+	for i := range 256 {
+		v := float64(i)
+		blue := (v - ref[2]) * 127 / (ref[3] - ref[2]) * (2 - 2*k[2])
+		red := (v - ref[4]) * 127 / (ref[5] - ref[4]) * (2 - 2*k[0])
+		c.luma[i] = fixed((v-ref[0])*255/(ref[1]-ref[0]) + 0.5)
+		c.crRed[i], c.crGreen[i] = fixed(red), fixed(-red*k[0]/k[1])
+		c.cbBlue[i], c.cbGreen[i] = fixed(blue), fixed(-blue*k[2]/k[1])
+	}
+	if !valid {
+		return nil, errors.New("the YCbCr coefficients or reference levels are not valid")
+	}
+	return c, p.d.err
+}
+
+// row converts row dy of a line.
+func (c *ycbcr) row(line []byte, dy int) []byte {
+	h, lumas := c.p.subH, c.p.subH*c.p.subV
+	clamp := func(v int32) byte { return byte(min(max(v>>16, 0), 255)) }
+	for x := range c.p.Width {
+		unit := line[x/h*(lumas+2):]
+		y, cb, cr := c.luma[unit[dy*h+x%h]], unit[lumas], unit[lumas+1]
+		c.rgb[3*x] = clamp(y + c.crRed[cr])
+		c.rgb[3*x+1] = clamp(y + c.crGreen[cr] + c.cbGreen[cb])
+		c.rgb[3*x+2] = clamp(y + c.cbBlue[cb])
+	}
+	return c.rgb
+}
