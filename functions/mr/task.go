@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 )
 
 // Info tells a task about itself.
@@ -26,6 +27,16 @@ type Info struct {
 	Scratch string   // an empty folder for temporary files, removed after the attempt
 	Env     []string // for child processes: K=V, without the cluster's credentials
 	Memory  int64    // the attempt's budget, in bytes; the function may hold a quarter of it
+}
+
+// Getenv returns the value of a variable in Env, such as one from --env.
+func (i *Info) Getenv(name string) (value string) {
+	for _, setting := range i.Env {
+		if v, ok := strings.CutPrefix(setting, name+"="); ok {
+			value = v
+		}
+	}
+	return value
 }
 
 // A Task is one attempt at a stage's work.

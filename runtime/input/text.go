@@ -72,6 +72,11 @@ func compression(name string) string {
 	return ""
 }
 
+// Decompress unpacks a file's bytes if its name says that they are compressed.
+func Decompress(name string, r io.Reader) (io.ReadCloser, error) {
+	return decompress(compression(name), r)
+}
+
 func decompress(ext string, r io.Reader) (io.ReadCloser, error) {
 	switch ext {
 	case ".gz":

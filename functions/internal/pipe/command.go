@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -203,19 +201,4 @@ func (r progressReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	_, _ = r.progress.Write(nil)
 	return n, err
-}
-
-// Shipped returns the path of a program among the task's shipped files, and
-// makes it executable, since not every location keeps file modes. Any other
-// name is returned as it is.
-func Shipped(t *mr.Task, name string) string {
-	path := filepath.Join(t.Dir, name)
-	info, err := os.Stat(path)
-	if !filepath.IsLocal(name) || err != nil || !info.Mode().IsRegular() {
-		return name
-	}
-	if info.Mode()&0o100 == 0 {
-		_ = os.Chmod(path, info.Mode()|0o100) // else running it gives the error
-	}
-	return path
 }

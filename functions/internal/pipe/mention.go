@@ -27,7 +27,7 @@ func MayUse(t *mr.Task, script, variable string) bool {
 	}
 	s := search{text: []byte(variable)}
 	for word := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune(" \t\n'\"|&;()<>=", r) }) {
-		folders := filepath.SplitList(getenv(t, "PATH"))
+		folders := filepath.SplitList(t.Getenv("PATH"))
 		if filepath.IsAbs(word) {
 			folders = []string{"/"}
 		}

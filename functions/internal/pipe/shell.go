@@ -26,11 +26,8 @@ const shPrelude = `command set -o pipefail 2>/dev/null || ` +
 // Shell returns the command that runs a script in bash or, where there is none,
 // in sh. Shipped programs are found after those on the PATH.
 func Shell(t *mr.Task, role, script string) *Command {
-	if words := strings.Fields(script); len(words) > 0 {
-		Shipped(t, words[0])
-	}
 	c := &Command{Role: role, CounterSeparator: "."}
-	if path := getenv(t, "PATH"); path != "" {
+	if path := t.Getenv("PATH"); path != "" {
 		c.Env = []string{"PATH=" + path + string(filepath.ListSeparator) + t.Dir}
 	}
 	if bash, err := exec.LookPath("bash"); err == nil {
@@ -48,14 +45,9 @@ func Shell(t *mr.Task, role, script string) *Command {
 // comes before one on the PATH.
 func Program(t *mr.Task, role string, words []string) *Command {
 	// The shell only searches the task's PATH, and runs a script that has no #! line.
-	return &Command{Role: role, Args: append([]string{"/bin/sh", "-c", `exec "$@"`, "sh", Shipped(t, words[0])}, words[1:]...)}
-}
-
-func getenv(t *mr.Task, name string) (value string) {
-	for _, setting := range t.Env {
-		if v, ok := strings.CutPrefix(setting, name+"="); ok {
-			value = v
-		}
+	args := []string{"/bin/sh", "-c", `exec "$@"`, "sh", words[0]}
+	if shipped := filepath.Join(t.Dir, words[0]); !filepath.IsAbs(words[0]) && isFile(shipped) {
+		args[len(args)-1] = shipped
 	}
-	return value
+	return &Command{Role: role, Args: append(args, words[1:]...)}
 }

@@ -1,0 +1,146 @@
+package hadoopcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/hadoop"
+	"example.com/drover/infra/taskfs"
+	"example.com/drover/runtime/location"
+)
+
+// The exit codes of "hadoop jar".
+const (
+	jobFailed    = 1
+	outputExists = 4
+)
+
+func (h *session) jar(ctx context.Context, args []string) int {
+	if len(args) == 2 && (args[1] == "-help" || args[1] == "-info") {
+		_, _ = fmt.Fprint(h.out, jarHelp)
+		return 0
+	}
+	j, err := parseJar(args)
+	if err == nil {
+		err = h.checkOutput(ctx, j.output)
+	}
+	var job api.Job
+	watcher := &jobLog{session: h}
+	if err == nil {
+		job, err = h.run(ctx, j.Spec, watcher.update)
+	}
+	if job.ID != "" {
+		watcher.end(job)
+	}
+	if job.State == api.Succeeded && err == nil {
+		h.log("INFO", "Output directory: %s", hadoop.URI(j.Output))
+		return 0
+	}
+	message := cmp.Or(job.Error, "the job was "+string(job.State))
+	if err != nil && job.Error == "" {
+		message = err.Error()
+	}
+	h.log("ERROR", "%s", message)
+	_, _ = fmt.Fprintln(h.errs, "Streaming Command Failed!")
+	if api.KindOf(err) == api.Conflict {
+		return outputExists
+	}
+	return jobFailed
+}
+
+// checkOutput refuses even an empty folder, as Hadoop does.
+func (h *session) checkOutput(ctx context.Context, output place) error {
+	if taskfs.InTask() != nil {
+		return errors.New("a task cannot start a job")
+	}
+	err := fs.ErrNotExist // S3 has no empty folders
+	switch output.Kind {
+	case location.Local:
+		_, err = os.Stat(output.Path)
+	case location.DFS:
+		client, openErr := h.dfs(ctx)
+		if openErr != nil {
+			return openErr
+		}
+		_, err = client.Stat(ctx, output.Path)
+	}
+	if err == nil {
+		return api.Errorf(api.Conflict, "", "Output directory %s already exists", hadoop.URI(output.String()))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// log prints a line in the shape that Hadoop's tools parse.
+func (h *session) log(level, format string, args ...any) {
+	_, _ = fmt.Fprintf(h.errs, "%s %s mapreduce.Job: %s\n", time.Now().Format("2006-01-02 15:04:05,000"), level, fmt.Sprintf(format, args...))
+}
+
+// A jobLog tells of a job as Hadoop's client would.
+type jobLog struct {
+	*session
+	id, progress, waiting string
+}
+
+func (l *jobLog) update(job api.Job) {
+	if l.id == "" {
+		l.id = hadoop.JobID(job.ID)
+		l.log("INFO", "Running job: %s", l.id)
+		l.log("INFO", "For the tasks' logs, run: drover job logs %s", job.ID)
+	}
+	percent := map[string]int{}
+	for _, stage := range job.Stages {
+		percent[stage.Name] = 100
+		if stage.Total > 0 {
+			percent[stage.Name] = 100 * stage.Done / stage.Total
+		}
+	}
+	if progress := fmt.Sprintf(" map %d%% reduce %d%%", percent["map"], percent["reduce"]); progress != l.progress {
+		l.progress = progress
+		l.log("INFO", "%s", progress)
+	}
+	if job.Waiting != l.waiting && job.Waiting != "" {
+		l.log("INFO", "Waiting: %s", job.Waiting)
+	}
+	l.waiting = job.Waiting
+}
+
+func (l *jobLog) end(job api.Job) {
+	l.update(job)
+	switch job.State {
+	case api.Succeeded:
+		l.log("INFO", "Job %s completed successfully", l.id)
+	case api.Failed:
+		l.log("INFO", "Job %s failed with state FAILED", l.id)
+	case api.Cancelled:
+		l.log("INFO", "Job %s failed with state KILLED", l.id)
+	}
+	l.log("INFO", "Counters: %d%s", len(job.Counters), formatCounters(job.Counters))
+}
+
+func formatCounters(counters map[string]int64) string {
+	groups := map[string]string{}
+	for _, full := range slices.Sorted(maps.Keys(counters)) {
+		group, name, reported := strings.Cut(full, hadoop.CounterSeparator)
+		if !reported {
+			group, name = "Drover", full
+		}
+		groups[group] += fmt.Sprintf("\n\t\t%s=%d", name, counters[full])
+	}
+	var text strings.Builder
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		text.WriteString("\n\t" + group + groups[group])
+	}
+	return text.String()
+}

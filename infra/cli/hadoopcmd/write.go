@@ -1,0 +1,251 @@
+package hadoopcmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/tree"
+	"example.com/drover/runtime/location"
+)
+
+// stat describes a path that is no pattern. The user's home folder counts as
+// there before anything has been put in it.
+func (s *shell) stat(name string) (e tree.Entry, exists bool, err error) {
+	e, err = s.client.Stat(s.ctx, name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return e, err == nil, err
+	}
+	if name == homeFolder() {
+		return tree.Entry{Path: name, Folder: &tree.Link{}}, true, nil
+	}
+	return e, false, nil
+}
+
+func (s *shell) mkdir(operands []string) error {
+	return s.eachNew(operands, func(p place, old tree.Entry, exists bool) error {
+		if exists && !old.IsDir() {
+			return pathError(p.asked, errNotDir)
+		}
+		if !s.flags["p"] && p.Path != homeFolder() {
+			if exists {
+				return pathError(p.asked, errExists)
+			}
+			if _, exists, err := s.stat(path.Dir(p.Path)); err != nil {
+				return err
+			} else if !exists {
+				return pathError(p.spell(path.Dir(p.Path)), errMissing)
+			}
+		}
+		return s.client.Commit(s.ctx, namespace.Mkdir(p.Path))
+	})
+}
+
+func (s *shell) touch(operands []string) error {
+	return s.eachNew(operands, func(p place, old tree.Entry, _ bool) error {
+		if old.IsDir() {
+			return pathError(p.asked, errIsDir)
+		}
+		if old.Size() > 0 {
+			return pathError(p.asked, errors.New("Not a zero-length file")) //nolint:staticcheck // Hadoop's words
+		}
+		_, err := s.client.Upload(s.ctx, dfs.Stream(strings.NewReader(""), p.Path), dfs.Options{})
+		return err
+	})
+}
+
+// eachNew calls fn for operands that need not exist.
+func (s *shell) eachNew(operands []string, fn func(p place, old tree.Entry, exists bool) error) error {
+	for _, operand := range operands {
+		p, err := dfsPlace(operand)
+		if err != nil {
+			return err
+		}
+		old, exists, err := s.stat(p.Path)
+		if err != nil {
+			return err
+		}
+		s.report(fn(p, old, exists))
+	}
+	return nil
+}
+
+// A destination is the last operand of -put, -cp or -mv.
+type destination struct {
+	place
+	into bool // sources keep their names, within it
+}
+
+func (s *shell) destination(asked string, sources int) (d destination, err error) {
+	if d.place, err = dfsPlace(asked); err != nil {
+		return d, err
+	}
+	e, exists, err := s.stat(d.Path)
+	if d.into = e.IsDir() || !exists && strings.HasSuffix(asked, "/"); err != nil || d.into || sources <= 1 {
+		return d, err
+	}
+	if exists {
+		return d, pathError(asked, errNotDir)
+	}
+	return d, pathError(asked, errMissing)
+}
+
+// target returns the path for a source. Only a folder may meet a folder, unless
+// -f lets a file replace a file.
+func (s *shell) target(d destination, name string, merges bool) (string, error) {
+	target := d.Path
+	if d.into {
+		target = path.Join(target, name)
+	}
+	old, exists, err := s.stat(target)
+	if exists && (old.IsDir() && !merges || !old.IsDir() && !s.flags["f"]) {
+		err = pathError(d.spell(target), errExists)
+	}
+	return target, err
+}
+
+func (s *shell) put(operands []string) error {
+	if len(operands) == 1 {
+		operands = append(operands, ".")
+	}
+	last := len(operands) - 1
+	var names []string
+	for _, operand := range operands[:last] {
+		matches, err := localMatches(operand)
+		s.report(err)
+		names = append(names, matches...)
+	}
+	d, err := s.destination(operands[last], len(names))
+	if err != nil {
+		return err
+	}
+	var sources []dfs.Sources
+	taken := map[string]bool{}
+	for _, name := range names {
+		info, err := os.Stat(name)
+		isDir := err == nil && info.IsDir()
+		full, _ := filepath.Abs(name)
+		switch target, err := s.target(d, filepath.Base(full), isDir); {
+		case err != nil:
+			s.report(err)
+		case taken[target]:
+			s.report(pathError(d.spell(target), errExists))
+		case name == "-":
+			sources = append(sources, dfs.Stream(s.in, target))
+		default:
+			sources, taken[target] = append(sources, dfs.Local(name, target)), true
+		}
+	}
+	if sources != nil {
+		_, err = s.client.Upload(s.ctx, dfs.Join(sources...), dfs.Options{Overwrite: s.flags["f"]})
+	}
+	return err
+}
+
+// localMatches returns the local file of that name, or else those that it
+// matches as a pattern.
+func localMatches(operand string) ([]string, error) {
+	name, err := localPath(operand)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(name); name == "-" || !errors.Is(err, fs.ErrNotExist) {
+		return []string{name}, nil
+	}
+	matches, _ := doublestar.FilepathGlob(name) // a bad pattern is a missing name
+	if len(matches) == 0 {
+		return nil, pathError(operand, errMissing)
+	}
+	return matches, nil
+}
+
+func (s *shell) copy(operands []string) error {
+	isLocal := func(operand string) bool {
+		p, err := remotePlace(operand)
+		return err == nil && p.Kind == location.Local
+	}
+	last := len(operands) - 1
+	switch {
+	case isLocal(operands[last]):
+		return s.get(operands)
+	case !slices.ContainsFunc(operands[:last], func(operand string) bool { return !isLocal(operand) }):
+		return s.put(operands)
+	}
+	return s.transfer(operands, true, namespace.Copy)
+}
+
+func (s *shell) move(operands []string) error { return s.transfer(operands, false, namespace.Move) }
+
+func (s *shell) transfer(operands []string, merges bool, op func(from, to string, overwrite bool) namespace.Op) error {
+	last := len(operands) - 1
+	items := s.gather(operands[:last])
+	d, err := s.destination(operands[last], len(items))
+	if err != nil {
+		return err
+	}
+	var ops []namespace.Op
+	for _, i := range items {
+		target, err := s.target(d, i.name(), merges && i.Dir)
+		if s.report(err); err == nil {
+			ops = append(ops, op(i.Path, target, s.flags["f"]))
+		}
+	}
+	return s.commit(ops)
+}
+
+func (s *shell) commit(ops []namespace.Op) error {
+	if len(ops) == 0 {
+		return nil
+	}
+	return s.client.Commit(s.ctx, ops...)
+}
+
+func (s *shell) remove(operands []string) error {
+	var ops []namespace.Op
+	var removed strings.Builder
+	for _, operand := range operands {
+		items, err := s.expand(operand)
+		if !s.flags["f"] || !errors.Is(err, errMissing) {
+			s.report(err)
+		}
+		for _, i := range items {
+			if i.Dir && !s.flags["r"] && !s.flags["R"] {
+				s.report(pathError(i.String(), errIsDir))
+				continue
+			}
+			op := namespace.Remove(i.Path)
+			op.SkipTrash = s.flags["skipTrash"]
+			ops = append(ops, op)
+			fmt.Fprintf(&removed, "Deleted %s\n", i)
+		}
+	}
+	err := s.commit(ops)
+	if err == nil {
+		s.printf("%s", &removed)
+	}
+	return err
+}
+
+func (s *shell) setReplicas(operands []string) error {
+	n, err := strconv.Atoi(operands[0])
+	if err != nil || n < 1 {
+		return fmt.Errorf("%q is not a number of replicas", operands[0])
+	}
+	return s.each(operands[1:], func(i item) error {
+		if err := s.client.Commit(s.ctx, namespace.SetReplicas(i.Path, n)); err != nil {
+			return err
+		}
+		s.printf("Replication %d set: %s\n", n, i)
+		return nil
+	})
+}
