@@ -152,12 +152,14 @@ type Verdict struct {
 // batchBytes keeps an event well under JetStream's limit on a message.
 const batchBytes = 256 << 10
 
-// AddStage returns the events that add a stage of encoded task specs.
-func AddStage(stage StageSpec, specs [][]byte) (events []Event) {
-	stage.Shared.Tasks = len(specs)
+// AddStage returns the events that add a stage.
+func AddStage(stage StageSpec, tasks []TaskSpec) (events []Event) {
+	stage.Shared.Tasks = len(tasks)
+	specs := make([][]byte, len(tasks))
 	first, size := 0, 0
-	for i, s := range specs {
-		if size += len(s); size >= batchBytes || i == len(specs)-1 {
+	for i := range tasks {
+		specs[i] = task.Encode(&tasks[i])
+		if size += len(specs[i]); size >= batchBytes || i == len(specs)-1 {
 			events = append(events, Event{Tasks: &TaskBatch{First: first, Specs: specs[first : i+1]}})
 			first, size = i+1, 0
 		}

@@ -100,7 +100,7 @@ func (s *Stage) trouble(i int) *Trouble {
 	return s.troubles[i]
 }
 
-func (s *Stage) perFile() bool { return s.Shared.Output != nil && s.Shared.Output.PerFile }
+func (s *StageSpec) perFile() bool { return s.Shared.Output != nil && s.Shared.Output.PerFile }
 
 func (s *Stage) accept(i int, r Result, near Nearness, cached bool) {
 	s.tasks[i] = taskState{spec: s.tasks[i].spec, result: task.Encode(r), near: near, done: true, cached: cached}
@@ -180,6 +180,9 @@ func (s *Stage) Snapshot() *Snapshot {
 
 // Result returns the result of task i, which is zero if it has none.
 func (s *Snapshot) Result(i int) Result { return decode[Result](s.results[i]) }
+
+// Published reports whether task i belongs to a per-file stage and has no files left to publish.
+func (s *Snapshot) Published(i int) bool { return s.perFile() && !slices.Contains(s.Unpublished, i) }
 
 // Results yields the tasks that have results.
 func (s *Snapshot) Results(yield func(int, Result) bool) {

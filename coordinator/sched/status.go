@@ -2,6 +2,7 @@ package sched
 
 import (
 	"maps"
+	"time"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
@@ -67,6 +68,16 @@ func (s *Scheduler) Running(j *job.Job) (running []api.Attempt) {
 		}
 	}
 	return running
+}
+
+// Oldest returns when the oldest job that has not ended was submitted, or zero.
+func (s *Scheduler) Oldest() (oldest time.Time) {
+	for _, r := range s.runs {
+		if at := r.Submitted.Time(); oldest.IsZero() || at.Before(oldest) {
+			oldest = at
+		}
+	}
+	return oldest
 }
 
 // Slots is how many tasks the workers can run at once.

@@ -45,9 +45,12 @@ type Step struct {
 	From []int `json:"from"`
 	// Feeds says that a later step reads this one.
 	Feeds bool `json:"feeds,omitempty"`
-	// Delivers says that the step only copies a repeated step's last round to
-	// the output: which round is the last is known only once it has run.
+	// Delivers says that the step only copies the result of the one before to
+	// the output. That one repeats, and its last round is known only afterwards,
+	// or is a single pure stage, whose result can then be cached.
 	Delivers bool `json:"delivers,omitempty"`
+
+	filter bool // a pure built-in with one stage, which writes lines
 }
 
 // Field returns the path of one of the step's fields.
@@ -141,6 +144,7 @@ func checkStep(given api.Step, path string) (Step, error) {
 	}
 	read := plan.Stages[0].Read
 	s.PerFile = read != nil && read.Documents != nil
+	s.filter = plan.Pure && len(plan.Stages) == 1 && !s.PerFile && !fn.Ships && s.Code == nil
 	return s, cmp.Or(s.checkPerFile(fn), s.checkRepeat())
 }
 

@@ -53,7 +53,8 @@ func checkSteps(s api.Spec) ([]Step, error) {
 			step.From = append(step.From, from)
 		}
 		steps = append(steps, step)
-		if step.Repeat != nil && step.Output != "" {
+		cacheable := step.filter && !s.NoCache && !slices.ContainsFunc(step.Input, IsLocal)
+		if step.Output != "" && (step.Repeat != nil || cacheable) {
 			steps = deliver(steps)
 		}
 		result[step.Name] = len(steps) - 1

@@ -8,7 +8,8 @@ var Function = &mr.Function{
 	Name:    "copy",
 	Summary: "Copy lines into parts: merge small files, or change compression or encoding",
 	Plan: func(mr.Setup) (*mr.Plan, error) {
-		return &mr.Plan{Pure: true, Stages: []mr.Stage{{Name: "copy", Read: &mr.Read{}, Run: run}}}, nil
+		// Pure in truth, but a cached copy would cost more than it saves.
+		return &mr.Plan{Stages: []mr.Stage{{Name: "copy", Read: &mr.Read{}, Run: run}}}, nil
 	},
 }
 

@@ -1,0 +1,116 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/job"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/output"
+)
+
+// planning is the context of a job's listing and planning, which a verdict cuts short.
+type planning struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+// start does a chore beside the loop, and hands the outcome back.
+func (t *term) start(c job.Chore) {
+	ctx := t.ctx
+	if c.Kind == job.Lay || c.Kind == job.Build {
+		p, ok := t.planning[c.Job]
+		if !ok {
+			p.ctx, p.cancel = context.WithCancel(t.ctx)
+			t.planning[c.Job] = p
+		}
+		ctx = p.ctx
+	}
+	slots := max(t.sched.Slots(), t.Slots)
+	t.background.Go(func() {
+		events, err := t.perform(ctx, &c, slots)
+		if t.ctx.Err() != nil {
+			return // the next leader does it again
+		}
+		if err != nil && ctx.Err() == nil {
+			t.Log.Warn("cannot "+string(c.Kind), "job", c.Job, "error", err)
+		}
+		final := ctx.Err() != nil || location.IsRefusal(err) || api.KindOf(err) != "" || errors.Is(err, namespace.ErrLeaseLost)
+		t.post(func() { t.sched.Finish(&c, events, err, final) })
+	})
+}
+
+func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Event, error) {
+	switch c.Kind {
+	case job.Reserve:
+		return t.reserveAgain(ctx, c)
+	case job.Lay:
+		layout, err := t.planner.Lay(ctx, c, slots)
+		return []job.Event{{Laid: layout}}, err
+	case job.Build:
+		return t.planner.Build(ctx, c)
+	case job.Publish:
+		stage := c.Stages[len(c.Stages)-1]
+		for _, i := range stage.Unpublished {
+			if err := t.outputs.held(c).Publish(ctx, stage.Result(i).Staged); err != nil {
+				return nil, err
+			}
+		}
+		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: stage.Unpublished}}}, nil
+	case job.Commit:
+		if err := t.outputs.held(c).Commit(ctx, results(c), !c.TooManyRejects()); err != nil {
+			return nil, err
+		}
+		t.outputs.release(c)
+		return []job.Event{{Committed: &c.Step}}, nil
+	}
+	defer t.outputs.release(c)
+	if c.Sealed { // a commit is only ever rolled forward, by a resume
+		return nil, nil
+	}
+	r, err := t.outputs.reserve(ctx, c, output.Resumed)
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.Abandon(ctx, results(c))
+}
+
+// reserveAgain takes back an output after a restart or for a resume, and
+// reopens the tasks whose staged files have gone meanwhile.
+func (t *term) reserveAgain(ctx context.Context, c *job.Chore) (events []job.Event, err error) {
+	phase := output.Resumed
+	if c.Sealed {
+		phase = output.Committing
+	}
+	r, err := t.outputs.reserve(ctx, c, phase)
+	if err != nil || !r.Lost || c.Sealed {
+		return nil, err
+	}
+	for _, stage := range c.Stages {
+		lost := job.Selection{Stage: stage.Number}
+		for i, result := range stage.Results {
+			if !result.Staged.IsZero() && !stage.Published(i) {
+				lost.Tasks = append(lost.Tasks, i)
+			}
+		}
+		if len(lost.Tasks) > 0 {
+			events = append(events, job.Event{Reopened: &lost})
+		}
+	}
+	return events, nil
+}
+
+// results lists what a step's tasks give to its output.
+func results(c *job.Chore) (list []output.Result) {
+	for _, stage := range c.Stages {
+		if stage.Shared.Output == nil && stage.Rejected == 0 {
+			continue
+		}
+		for i, r := range stage.Results {
+			list = append(list, output.Result{Staged: r.Staged, Manifest: r.Manifest, Rejects: r.Rejects, Published: stage.Published(i)})
+		}
+	}
+	return list
+}

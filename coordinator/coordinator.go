@@ -1,0 +1,187 @@
+// Package coordinator runs jobs. It is a thin loop around the scheduler: it
+// writes events to the journal, and then does what they call for. It holds no
+// state of its own, so any coordinator can take the lead from another.
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/cache"
+	"example.com/drover/coordinator/job"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+// A Journal is a durable log of records, each of which belongs to a job.
+type Journal interface {
+	// Read passes fn the records after a position, and returns the last
+	// position. That is lower than after if the journal has been replaced.
+	Read(ctx context.Context, after uint64, fn func(job string, record []byte) error) (uint64, error)
+	// Append adds a record only if the journal still ends at a position, and
+	// returns the new one. With no job it adds a mark that Read leaves out.
+	Append(ctx context.Context, after uint64, job string, record []byte) (uint64, error)
+	// Forget removes a job's records.
+	Forget(ctx context.Context, job string) error
+}
+
+// A Queue is the leader's link to the workers. Anything sent may be lost.
+type Queue interface {
+	// Listen empties the lanes, asks every worker for a heartbeat and, until
+	// ctx ends, delivers what workers send, beginning with all stored reports.
+	Listen(ctx context.Context, inbox chan<- Message) error
+	// Publish fails only for a task that can never be sent.
+	Publish(lane string, t *task.Task) error
+	Withdraw(lane string, ticket uint64)
+	Order(worker string, o task.Order)
+	// Trim drops the stored reports up to a position.
+	Trim(position uint64)
+}
+
+// A Message is one thing that a worker has sent.
+type Message struct {
+	Heartbeat *task.Heartbeat
+	Started   *task.Attempt
+	Report    *task.Report
+	Position  uint64 // of the report
+}
+
+// A Lease is held by one coordinator at a time.
+type Lease interface {
+	// Take returns a context that ends when ctx does or the lease is lost, and a
+	// function that gives the lease up. The context is nil if another holds it.
+	Take(ctx context.Context) (held context.Context, release func(), err error)
+}
+
+// Config is what a coordinator works with.
+type Config struct {
+	Journal Journal
+	Queue   Queue
+	// Lease is nil if a file lock keeps other coordinators, and their workers, away.
+	Lease  Lease
+	Access *location.Access
+	Cache  *cache.Cache
+
+	Heartbeat time.Duration
+	// Slots is what to plan for when no more are at work.
+	Slots int
+	// Retention is how long a job is remembered, and can be resumed, after its end.
+	Retention time.Duration
+	// NewID names a job.
+	NewID func() string
+	// Lead, if set, runs for as long as this coordinator leads.
+	Lead func(context.Context)
+	// Stores describes the stores, for Cluster.
+	Stores func(context.Context) []api.Store
+	Log    *slog.Logger
+}
+
+// A Coordinator serves [api.Service] while it leads.
+type Coordinator struct {
+	cfg Config
+
+	mu      sync.Mutex
+	term    *term
+	leading chan struct{} // closed when the first term begins
+}
+
+var _ api.Service = (*Coordinator)(nil)
+
+// New returns a coordinator, which does nothing until Run.
+func New(cfg Config) *Coordinator { return &Coordinator{cfg: cfg, leading: make(chan struct{})} }
+
+// Leading is closed once the coordinator first leads.
+func (c *Coordinator) Leading() <-chan struct{} { return c.leading }
+
+// Run leads whenever it can, until ctx ends. Without a lease it gives up at the first error.
+func (c *Coordinator) Run(ctx context.Context) error {
+	past := newReplica()
+	for {
+		led, err := c.campaign(ctx, past)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, job.ErrFormat) || err != nil && c.cfg.Lease == nil:
+			return err
+		case err != nil:
+			c.cfg.Log.Warn("not leading", "error", err)
+		}
+		if led || err != nil {
+			past = newReplica() // it may hold events that the journal does not
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(c.cfg.Heartbeat / 2):
+		}
+	}
+}
+
+// campaign leads for one term if the lease is free, and otherwise catches up
+// with the journal, so that a takeover has little left to read.
+func (c *Coordinator) campaign(ctx context.Context, past *replica) (led bool, err error) {
+	held := ctx
+	if c.cfg.Lease != nil {
+		var release func()
+		if held, release, err = c.cfg.Lease.Take(ctx); err != nil {
+			return false, err
+		}
+		if held == nil {
+			return false, past.catchUp(ctx, c.cfg.Journal)
+		}
+		defer release()
+	}
+	if err := past.catchUp(held, c.cfg.Journal); err != nil {
+		return false, err
+	}
+	// The mark fences the last leader: its next append names the wrong position.
+	if past.position, err = c.cfg.Journal.Append(held, past.position, "", nil); err != nil {
+		return false, fmt.Errorf("writing the journal: %w", err)
+	}
+	t := newTerm(held, &c.cfg, past)
+	return true, t.run(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.term == nil {
+			close(c.leading)
+		}
+		c.term = t
+	})
+}
+
+var errStandby = api.Errorf(api.Unavailable, "", "this coordinator is not leading")
+
+// current returns the latest term, whose calls fail if it is over.
+func (c *Coordinator) current() (*term, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.term == nil || c.term.ctx.Err() != nil {
+		return nil, errStandby
+	}
+	return c.term, nil
+}
+
+// A replica is the state of all jobs at a position in the journal.
+type replica struct {
+	jobs     *job.Table
+	position uint64
+}
+
+func newReplica() *replica { return &replica{jobs: job.NewTable()} }
+
+func (r *replica) catchUp(ctx context.Context, journal Journal) error {
+	last, err := journal.Read(ctx, r.position, r.jobs.Replay)
+	if err != nil {
+		return fmt.Errorf("reading the journal: %w", err)
+	}
+	if last < r.position {
+		return errors.New("the journal has been replaced by an older one")
+	}
+	r.position = last
+	return nil
+}

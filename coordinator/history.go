@@ -1,0 +1,114 @@
+package coordinator
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/job"
+	"example.com/drover/runtime/blob"
+)
+
+func limit(page api.Page, usual, most int) int { return min(cmp.Or(max(page.Limit, 0), usual), most) }
+
+// offset reads the cursor of a list that only grows at its end.
+func offset(page api.Page) (int, error) {
+	n, err := strconv.Atoi(cmp.Or(page.After, "0"))
+	if err != nil || n < 0 {
+		return 0, api.Errorf(api.Invalid, "after", "%q is not the next of a page", page.After)
+	}
+	return n, nil
+}
+
+// Attempts implements [api.Service]. The last page also has those that are running.
+func (c *Coordinator) Attempts(ctx context.Context, id string, page api.Page) (api.List[api.Attempt], error) {
+	list, err := inspect(ctx, c, id, func(t *term, j *job.Job) (api.List[api.Attempt], error) {
+		list := api.List[api.Attempt]{Items: []api.Attempt{}}
+		from, err := offset(page)
+		from = min(from, len(j.History))
+		to := min(from+limit(page, 1000, 10_000), len(j.History))
+		for i := from; i < to; i++ {
+			list.Items = append(list.Items, j.History[i].API())
+		}
+		if to < len(j.History) {
+			list.Next = strconv.Itoa(to)
+		} else {
+			list.Items = append(list.Items, t.sched.Running(j)...)
+		}
+		return list, err
+	})
+	slices.SortStableFunc(list.Items, func(a, b api.Attempt) int { return a.Started.Compare(b.Started) })
+	return list, err
+}
+
+// Logs implements [api.Service].
+func (c *Coordinator) Logs(ctx context.Context, id string, page api.Page) (api.List[api.Log], error) {
+	list := api.List[api.Log]{Items: []api.Log{}}
+	from, err := offset(page)
+	if err != nil {
+		return list, err
+	}
+	// Entries of the history never change, so they can be read outside the loop.
+	history, err := inspect(ctx, c, id, func(_ *term, j *job.Job) ([]job.Attempt, error) { return j.History, nil })
+	for i := from; i < len(history); i++ {
+		a := &history[i]
+		if a.Note == nil {
+			continue
+		}
+		if len(list.Items) == limit(page, 100, 1000) {
+			list.Next = strconv.Itoa(i)
+			break
+		}
+		text, err := blob.Get(ctx, c.cfg.Access, a.Note.Log)
+		if err != nil {
+			text = fmt.Appendf(nil, "(the log cannot be read: %v)\n", err)
+		}
+		list.Items = append(list.Items, api.Log{Attempt: a.API(), Text: string(text)})
+	}
+	return list, err
+}
+
+// Rejects implements [api.Service].
+func (c *Coordinator) Rejects(ctx context.Context, id string, page api.Page) (api.List[json.RawMessage], error) {
+	list := api.List[json.RawMessage]{Items: []json.RawMessage{}}
+	from, err := offset(page)
+	if err != nil {
+		return list, err
+	}
+	stages, err := inspect(ctx, c, id, func(_ *term, j *job.Job) (stages []*job.Snapshot, _ error) {
+		for s := range j.Stages {
+			if s.Rejected > 0 {
+				stages = append(stages, s.Snapshot())
+			}
+		}
+		return stages, nil
+	})
+	at := 0
+	for _, stage := range stages {
+		for _, result := range stage.Results {
+			if at+int(result.Rejected) <= from {
+				at += int(result.Rejected)
+				continue
+			}
+			lines, err := blob.Get(ctx, c.cfg.Access, result.Rejects)
+			if err != nil {
+				return list, err
+			}
+			for line := range bytes.Lines(lines) {
+				if len(list.Items) == limit(page, 100, 1000) {
+					list.Next = strconv.Itoa(at)
+					return list, nil
+				}
+				if at++; at > from {
+					list.Items = append(list.Items, bytes.TrimSpace(line))
+				}
+			}
+		}
+	}
+	return list, err
+}

@@ -1,0 +1,198 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/sched"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
+)
+
+const (
+	// tidyGrace is how long tidying may go on, even once the term is over: an
+	// embedded run's term ends the moment its job does.
+	tidyGrace = time.Minute
+	// sweepBeats is the interval at which jobs expire and leases are renewed.
+	sweepBeats = 10
+)
+
+// A keeper is the state of the work that no job waits for.
+type keeper struct {
+	persisted uint64 // the position up to which reports are in the journal
+	trimmed   uint64 // and up to which they have been dropped
+	lastTrim  time.Time
+	lastSweep time.Time
+	lastRenew time.Time
+	cached    chan struct{} // closed when the last change to the cache is made
+}
+
+// later runs work beside the loop, and logs its failure.
+func (t *term) later(id, what string, work func(context.Context) error) {
+	t.background.Go(func() {
+		ctx, cancel := context.WithCancel(context.WithoutCancel(t.ctx))
+		defer cancel()
+		defer context.AfterFunc(t.ctx, func() { time.AfterFunc(t.grace(), cancel) })()
+		t.warn(id, what, work(ctx))
+	})
+}
+
+// grace is short where a standby may be waiting for the lease.
+func (t *term) grace() time.Duration {
+	if t.Lease != nil {
+		return t.Heartbeat
+	}
+	return tidyGrace
+}
+
+func (t *term) warn(id, what string, err error) {
+	if err != nil {
+		t.Log.Warn("cannot "+what, "job", id, "error", err)
+	}
+}
+
+// tidy does what follows from a batch of effects and holds up no job.
+func (t *term) tidy(effects *sched.Effects) {
+	for _, staged := range effects.Discard {
+		t.later("", "discard staged files", func(ctx context.Context) error { return output.Discard(ctx, t.Access, staged) })
+	}
+	if len(effects.Cache) > 0 {
+		results := map[string]job.Result{}
+		for _, e := range effects.Cache {
+			results[e.Fingerprint] = e.Result
+		}
+		t.changeCache(func(ctx context.Context) error { return t.Cache.Keep(ctx, results) })
+	}
+	for _, r := range effects.Records {
+		j := t.jobs.Get(r.Job)
+		switch e := &r.Event; {
+		case e.Submitted != nil:
+			t.Log.Info("job submitted", "job", j.ID, "name", j.Spec.Name)
+		case e.Attempt != nil && (e.Attempt.Report.Outcome == task.Lost || e.Attempt.Report.Outcome == task.Starved):
+			report := &e.Attempt.Report
+			t.Log.Warn("attempt "+string(report.Outcome), "task", report.Attempt.Task.String(), "worker", report.Attempt.Worker, "error", report.Error)
+		case e.Verdict != nil:
+			t.Log.Info("job "+string(e.Verdict.State), "job", j.ID, "error", e.Verdict.Error)
+			if p, ok := t.planning[j.ID]; ok {
+				p.cancel()
+			}
+		case e.Ended:
+			t.ended(j)
+		}
+	}
+}
+
+func (t *term) ended(j *job.Job) {
+	delete(t.planning, j.ID)
+	delete(t.datasets, j.ID)
+	if !j.Resumable() {
+		t.later(j.ID, "delete work files", func(ctx context.Context) error { return t.reclaim(ctx, j.ID, blob.WorkPrefix(j.ID)) })
+	}
+	if t.keeper.cached != nil {
+		oldest := t.sched.Oldest()
+		t.changeCache(func(ctx context.Context) error { return t.Cache.Trim(ctx, oldest) })
+	}
+}
+
+// changeCache runs changes to the cache one after another.
+func (t *term) changeCache(change func(context.Context) error) {
+	before, done := t.keeper.cached, make(chan struct{})
+	t.keeper.cached = done
+	t.later("", "update the cache", func(ctx context.Context) error {
+		defer close(done)
+		if before != nil {
+			<-before
+		}
+		return change(ctx)
+	})
+}
+
+func (t *term) reclaim(ctx context.Context, id, prefix string) error {
+	return errors.Join(blob.DeletePrefix(ctx, t.Access, prefix), t.Access.Namespace.Release(ctx, id))
+}
+
+// keepHouse is called at each tick.
+func (t *term) keepHouse() {
+	k, now := &t.keeper, time.Now()
+	if now.Sub(k.lastTrim) >= t.Heartbeat && k.persisted > k.trimmed {
+		k.lastTrim, k.trimmed = now, k.persisted
+		t.Queue.Trim(k.trimmed)
+	}
+	if now.Sub(k.lastSweep) >= sweepBeats*t.Heartbeat {
+		k.lastSweep = now
+		t.expire(now.Add(-t.Retention))
+	}
+	if now.Sub(k.lastRenew) >= time.Hour {
+		k.lastRenew = now
+		for _, j := range t.jobs.All {
+			if j.Resumable() {
+				t.later(j.ID, "renew the lease on its files", func(ctx context.Context) error {
+					if err := t.Access.Namespace.Renew(ctx, j.ID); !errors.Is(err, namespace.ErrLeaseLost) {
+						return err
+					}
+					return nil // it uses no dfs:// location
+				})
+			}
+		}
+	}
+}
+
+// expire forgets the jobs that ended before a time, and all that they left.
+func (t *term) expire(before time.Time) {
+	expired := t.jobs.Expire(before)
+	if len(expired) == 0 {
+		return
+	}
+	t.later("", "expire jobs", func(ctx context.Context) error {
+		for _, j := range expired {
+			for i, step := range j.Steps {
+				if out := (&job.Chore{Job: j.ID, Spec: j.Spec, Position: job.Position{Step: i}}).Output(); out != nil && !step.Committed {
+					t.warn(j.ID, "tidy the output", output.Purge(ctx, t.Access, *out))
+				}
+			}
+			t.warn(j.ID, "delete its files", t.reclaim(ctx, j.ID, blob.JobPrefix(j.ID)))
+			if err := t.Journal.Forget(ctx, j.ID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Expire forgets at once every job that has ended, as time otherwise does.
+func (c *Coordinator) Expire(ctx context.Context) error {
+	_, err := ask(ctx, c, func(t *term) (any, error) { t.expire(time.Now().Add(time.Second)); return nil, nil })
+	return err
+}
+
+// Scratch returns a test of whether a job's or the cache's object is still needed.
+// Objects of jobs that this coordinator does not know may be an embedded run's.
+func (c *Coordinator) Scratch(ctx context.Context) (needed func(key string, age time.Duration) bool, err error) {
+	cached, err := c.cfg.Cache.Objects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resumable, err := ask(ctx, c, func(t *term) (map[string]bool, error) {
+		resumable := map[string]bool{}
+		for _, j := range t.jobs.All {
+			resumable[j.ID] = j.Resumable()
+		}
+		return resumable, nil
+	})
+	return func(key string, age time.Duration) bool {
+		if strings.HasPrefix(key, blob.CachePrefix) {
+			return cached[key] || age < 24*time.Hour
+		}
+		_, rest, _ := strings.Cut(key, "/")
+		id, _, _ := strings.Cut(rest, "/")
+		if open, known := resumable[id]; known {
+			return open || !strings.HasPrefix(key, blob.WorkPrefix(id))
+		}
+		return age < 2*c.cfg.Retention
+	}, err
+}

@@ -1,0 +1,115 @@
+// Package plan turns steps into stages and tasks. It does the I/O that package
+// job's Lay and Build chores ask for, and goes only by a function's description.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"example.com/drover/coordinator/cache"
+	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/location"
+)
+
+// A Planner plans for one cluster.
+type Planner struct {
+	Access *location.Access
+	Cache  *cache.Cache
+}
+
+// compressionRatio is a guess, used only to choose the number of reducers.
+const compressionRatio = 4
+
+// Lay pins a step's input and fixes its plan and sizes, for a fleet with a number of slots.
+func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout, error) {
+	step := c.StepSpec()
+	request := inputRequest(c.Job, step)
+	for i, from := range step.From {
+		if from >= 0 {
+			request.Inputs[i], request.AllowEmpty = c.Spec.Steps[from].Output, true
+		}
+	}
+	listing, err := input.List(ctx, p.Access, request)
+	if err != nil {
+		return nil, err
+	}
+
+	var stored, expanded int64
+	sizes := make([]int64, len(step.Input))
+	for i, listed := range listing.Inputs {
+		if feed := c.Feeds[i]; feed != nil {
+			for _, result := range feed.Results {
+				listed.Bytes += result.Output.Size
+			}
+		}
+		stored += listed.Bytes
+		expanded += listed.Bytes
+		sizes[i] = 2 * floorPower(listed.Bytes, 2)
+		if listed.Compressed {
+			expanded += listed.Bytes * (compressionRatio - 1)
+		}
+		if listed.Compressed || step.Repeat != nil && i == 0 {
+			sizes[i] = -1
+		}
+	}
+	setup, plan, err := step.Plan(sizes)
+	if err != nil {
+		return nil, err
+	}
+
+	parallel := parallelism(slots)
+	layout := &job.Layout{
+		Step: c.Step, Setup: setup, Plan: *plan, Listing: *listing,
+		Reducers:  cmp.Or(step.Reducers, reducers(expanded, parallel)),
+		SplitSize: cmp.Or(int64(step.SplitSize), p.splitSize(step, plan.Pure, stored, parallel)),
+	}
+	files, code := cargoes(c.Job, step)
+	var filesID, codeID string
+	if layout.Files, filesID, err = input.Ship(ctx, p.Access, files); err != nil {
+		return nil, err
+	}
+	if layout.Code, codeID, err = input.Ship(ctx, p.Access, code); err != nil {
+		return nil, err
+	}
+	if plan.Pure && !c.Spec.NoCache && (layout.Files.IsZero() || filesID != "") && (layout.Code.IsZero() || codeID != "") {
+		layout.Identity = cache.Fingerprint(filesID, codeID)
+	}
+	return layout, nil
+}
+
+func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) int64 {
+	if step.PerFile {
+		return batchSize(bytes, parallel)
+	}
+	stored := slices.ContainsFunc(step.Input, func(in string) bool { return !spec.IsLocal(in) })
+	size := splitSize(bytes, parallel, pure && stored)
+	if stores := p.Access.Stores; stored && len(stores.All()) > 1 {
+		size = min(size, max(stores.Config().BlockSize, minSplit)) // no host holds more than a block in one piece
+	}
+	return size
+}
+
+// inputRequest names the inputs of a step that are locations.
+func inputRequest(id string, step *spec.Step) input.Request {
+	r := input.Request{Job: id, Inputs: slices.Clone(step.Input), Output: step.Output, AllowEmpty: step.AllowEmpty}
+	for i, from := range step.From {
+		if from >= 0 {
+			r.Inputs[i] = ""
+		}
+	}
+	return r
+}
+
+func cargoes(id string, step *spec.Step) (files, code input.Cargo) {
+	files, code = input.Cargo{Job: id, Files: step.Files, Archives: step.Archives}, input.Cargo{Job: id}
+	if step.Code != nil {
+		for _, platform := range slices.Sorted(maps.Keys(step.Code.Executables)) {
+			code.Files = append(code.Files, step.Code.Executables[platform]+"#"+platform)
+		}
+	}
+	return files, code
+}

@@ -1,0 +1,192 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/drover/coordinator/cache"
+	"example.com/drover/coordinator/job"
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+const (
+	inlineSplits = 1 << 20 // bytes of a stage's splits that the journal holds itself
+	maxTasks     = 5_000_000
+)
+
+// A reading gathers the tasks of a stage that reads the step's inputs.
+type reading struct {
+	*Planner
+	chore *job.Chore
+	stage *job.StageSpec
+	read  mr.Read
+
+	tasks    []job.TaskSpec
+	splits   *blob.Packer
+	basis    string // what every fingerprint covers; empty if results may not be cached
+	changing int    // how many tasks, from the first, read what a repeated step replaces
+
+	scan    *job.Snapshot // the stage that found where records start, if any
+	scanned int           // how many of its tasks have been used
+	state   uint8
+}
+
+func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageSpec) ([]job.TaskSpec, error) {
+	r := &reading{
+		Planner: p, chore: c, stage: stage, read: *c.Layout.Plan.Stages[c.Index].Read,
+		splits: blob.NewPacker(p.Access, blob.WorkPrefix(c.Job), inlineSplits), basis: basis(c, stage),
+	}
+	r.scan = r.findScan()
+	// Tasks follow the order of the inputs. Neighbouring locations are cut
+	// together, so that small files given one by one still share tasks.
+	var group []int
+	for i, feed := range c.Feeds {
+		if feed == nil && c.ReadsInput(i) {
+			group = append(group, i)
+		}
+		if feed != nil || i == len(c.Feeds)-1 || i == 0 && c.StepSpec().Repeat != nil {
+			if err := r.cut(ctx, group); err != nil {
+				return nil, err
+			}
+			group = nil
+		}
+		if feed != nil && c.ReadsInput(i) && !r.read.Scan {
+			r.feed(i, feed)
+		}
+		if i == 0 {
+			r.changing = len(r.tasks)
+		}
+	}
+	splits, err := r.splits.Finish(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range r.tasks {
+		if r.tasks[i].Source == nil {
+			r.tasks[i].Split, splits = splits[0], splits[1:]
+		}
+	}
+	r.reuse(ctx)
+	return r.tasks, nil
+}
+
+// basis covers all that decides a task's result, apart from its own input.
+// Tasks that stage output files have no result to keep.
+func basis(c *job.Chore, stage *job.StageSpec) string {
+	s := &stage.Shared
+	if c.Layout.Identity == "" || s.Output != nil {
+		return ""
+	}
+	var sides []uint64
+	for _, name := range c.Layout.Plan.Stages[c.Index].Side {
+		for _, result := range c.Latest(name).Results {
+			sides = append(sides, result.Output.Digest)
+		}
+	}
+	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, s.Function, s.Setup.Options, s.Setup.Reducers,
+		s.Name, s.Env, s.Text, s.Partitions, s.Totals, sides)
+}
+
+func (r *reading) findScan() *job.Snapshot {
+	if r.stage.Aside {
+		return nil
+	}
+	for _, s := range slices.Backward(r.chore.Layout.Plan.Stages[:r.chore.Index]) {
+		if s.Read != nil && s.Read.Scan && slices.Equal(s.Read.Inputs, r.read.Inputs) {
+			return r.chore.Latest(s.Name)
+		}
+	}
+	return nil
+}
+
+// cut adds a task for each split of some listed inputs.
+func (r *reading) cut(ctx context.Context, inputs []int) error {
+	if len(inputs) == 0 {
+		return nil
+	}
+	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Output: r.stage.Shared.Output}
+	cut.Read.Inputs = inputs
+	skipped, err := r.chore.Layout.Listing.Splits(ctx, r.Access, cut, func(split input.Planned) error {
+		if r.read.Scan && !split.Scan {
+			return nil
+		}
+		if len(r.tasks) == maxTasks {
+			return location.Refusef("the input makes more than %d splits; raise the split size", maxTasks)
+		}
+		t := job.TaskSpec{Label: split.Label, Bytes: split.Bytes, Hosts: split.Hosts, States: r.states(split)}
+		if r.basis != "" && split.Identity != "" && len(r.tasks) < cache.MaxEntries {
+			t.Fingerprint = cache.Fingerprint(r.basis, split.Identity, t.States)
+		}
+		r.tasks = append(r.tasks, t)
+		return r.splits.Add(ctx, split.Split)
+	})
+	r.stage.Skipped += skipped
+	return err
+}
+
+// states chains the scan's transitions, to prove the state in which each piece starts.
+func (r *reading) states(split input.Planned) (states []uint8) {
+	if r.scan == nil {
+		return nil
+	}
+	var transitions [][]uint8
+	if split.Scan {
+		transitions = r.scan.Result(r.scanned).Transitions
+		r.scanned++
+	}
+	for i, continues := range split.Continues {
+		if !continues {
+			r.state = 0
+		}
+		if r.state != 0 {
+			states = append(append(states, make([]uint8, i-len(states))...), r.state)
+		}
+		if i < len(transitions) && int(r.state) < len(transitions[i]) {
+			r.state = transitions[i][r.state]
+		}
+	}
+	return states
+}
+
+// feed adds a task for each part of an earlier step's result. A part is never
+// cut, since one that is lost may come back with another size.
+func (r *reading) feed(input int, feed *job.Snapshot) {
+	name := r.chore.Spec.Steps[feed.Step].Name
+	if name == "" {
+		name = feed.Shared.Function
+	}
+	for i := range feed.Shared.Tasks {
+		r.tasks = append(r.tasks, job.TaskSpec{
+			Source: &job.Source{Stage: feed.Number, Index: i, Input: input},
+			Label:  fmt.Sprintf("part %d of %s", i, name), Bytes: feed.Result(i).Output.Size,
+		})
+	}
+}
+
+// reuse fills in the results that are known already: from the last pass of a
+// repeated step, for the inputs that do not change, and from the cache.
+func (r *reading) reuse(ctx context.Context) {
+	if c := r.chore; c.Pass > 0 && c.Layout.Plan.Pure && len(r.stage.Side) == 0 {
+		before := c.Latest(r.stage.Shared.Name)
+		for i := r.changing; i < len(r.tasks); i++ {
+			result := before.Result(i + before.Shared.Tasks - len(r.tasks))
+			result.Rejects, result.Rejected = task.Blob{}, 0 // listed once
+			r.tasks[i].Known = task.Encode(result)
+		}
+		return
+	}
+	fingerprints := make([]string, len(r.tasks))
+	for i, t := range r.tasks {
+		fingerprints[i] = t.Fingerprint
+	}
+	for i, result := range r.Cache.Find(ctx, fingerprints) {
+		if result != nil {
+			r.tasks[i].Known = task.Encode(result)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package coordinator
+
+import (
+	"sync"
+
+	"github.com/google/uuid"
+
+	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/sched"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/task"
+)
+
+// inlineDataset is the largest list of runs that a task carries itself.
+const inlineDataset = 64 << 10
+
+// A dataset is stored once, by the first task to need it.
+type dataset struct {
+	of  *job.Snapshot
+	get func() (task.Dataset, error)
+}
+
+// send publishes tasks. Those that read earlier stages may have to wait for a
+// store, which the loop must not.
+func (t *term) send(publications []sched.Publication) {
+	for _, p := range publications {
+		from, side := t.datasetsOf(p.Task.ID.Job, p.From), t.datasetsOf(p.Task.ID.Job, p.Side)
+		t.background.Go(func() {
+			var err error
+			if p.Task.From, err = resolve(from); err == nil {
+				p.Task.Side, err = resolve(side)
+			}
+			if err == nil {
+				err = t.Queue.Publish(p.Lane, &p.Task)
+			}
+			if err != nil {
+				t.post(func() { t.unsent(&p.Task, err) })
+			}
+		})
+	}
+}
+
+// unsent counts a task that could not be published as a failed attempt.
+func (t *term) unsent(unsent *task.Task, err error) {
+	delete(t.datasets, unsent.ID.Job) // they remember the error
+	t.sched.Report(&task.Report{
+		Attempt: task.Attempt{ID: uuid.NewString(), Task: unsent.ID, Ticket: unsent.Ticket, Worker: "coordinator"},
+		Outcome: task.Failed, Error: "cannot send the task: " + err.Error(),
+	})
+}
+
+func (t *term) datasetsOf(id string, stages []*job.Snapshot) (list []*dataset) {
+	for _, s := range stages {
+		if t.datasets[id] == nil {
+			t.datasets[id] = map[int]*dataset{}
+		}
+		d := t.datasets[id][s.Number]
+		if d == nil || d.of != s {
+			d = &dataset{s, sync.OnceValues(func() (task.Dataset, error) {
+				runs := make([]task.Run, s.Shared.Tasks)
+				for i, result := range s.Results {
+					runs[i] = result.Output
+				}
+				stored, err := blob.Put(t.ctx, t.Access, blob.WorkPrefix(id), task.Encode(runs), inlineDataset)
+				return task.Dataset{Stage: s.Number, Name: s.Shared.Name, Runs: stored}, err
+			})}
+			t.datasets[id][s.Number] = d
+		}
+		list = append(list, d)
+	}
+	return list
+}
+
+func resolve(datasets []*dataset) (list []task.Dataset, err error) {
+	list = make([]task.Dataset, len(datasets))
+	for i, d := range datasets {
+		if list[i], err = d.get(); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}

@@ -1,0 +1,100 @@
+package coordinator
+
+import (
+	"bytes"
+	"context"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/plan"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
+)
+
+// maxSubmission keeps a job's first record within JetStream's limit on a message.
+const maxSubmission = 900 << 10
+
+// Submit implements [api.Service].
+func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
+	t, err := c.current()
+	if err != nil {
+		return api.Job{}, err
+	}
+	checked, err := spec.Check(given)
+	if err != nil {
+		return api.Job{}, err
+	}
+	encoded := task.Encode(checked)
+	if len(encoded) > maxSubmission {
+		return api.Job{}, api.Errorf(api.Invalid, "", "the spec is larger than %s; name a folder or a glob in place of many files", api.Size(maxSubmission))
+	}
+
+	// A client that goes away must not leave a job half submitted, so this goes by the term's context.
+	id := t.NewID()
+	submit := func() (any, error) { return t.submit(id, job.Submission{Spec: *checked, Key: key}) }
+	flight := key
+	if key == "" {
+		flight = "\x00" + id
+	}
+	select {
+	case <-ctx.Done():
+		return api.Job{}, ctx.Err()
+	case outcome := <-t.submissions.DoChan(flight, submit):
+		if outcome.Err != nil {
+			return api.Job{}, outcome.Err
+		}
+		return inspect(ctx, c, outcome.Val.(string), func(t *term, j *job.Job) (api.Job, error) {
+			if j.ID != id && !bytes.Equal(task.Encode(j.Spec), encoded) {
+				return api.Job{}, api.Errorf(api.Conflict, "", "job %s was submitted with this idempotency key and another spec", j.ID)
+			}
+			return t.sched.Status(j), nil
+		})
+	}
+}
+
+// submit starts a job, or finds the one that has its key, and returns its id.
+func (t *term) submit(id string, sub job.Submission) (string, error) {
+	var earlier *job.Job
+	if sub.Key != "" {
+		if err := t.do(t.ctx, func() error { earlier = t.jobs.ByKey(sub.Key); return nil }); err != nil {
+			return "", err
+		}
+	}
+	if earlier != nil {
+		return earlier.ID, nil
+	}
+	err := t.planner.Check(t.ctx, id, &sub.Spec)
+	if err == nil {
+		err = t.reserveAll(id, &sub.Spec)
+	}
+	if t.ctx.Err() != nil {
+		return "", errStandby
+	} else if err != nil {
+		return "", err
+	}
+	return id, t.do(t.ctx, func() error {
+		t.sched.Submit(id, sub)
+		return nil
+	})
+}
+
+// reserveAll holds every output of a new job, or none.
+func (t *term) reserveAll(id string, s *spec.Job) error {
+	var reserved []*job.Chore
+	for i := range s.Steps {
+		c := &job.Chore{Job: id, Spec: s, Position: job.Position{Step: i}}
+		if c.Output() == nil {
+			continue
+		}
+		if _, err := t.outputs.reserve(t.ctx, c, output.Fresh); err != nil {
+			for _, c := range reserved {
+				t.outputs.release(c)
+				t.warn(id, "tidy the output", output.Purge(t.ctx, t.Access, *c.Output()))
+			}
+			return plan.Refusal(c.StepSpec(), err)
+		}
+		reserved = append(reserved, c)
+	}
+	return nil
+}
