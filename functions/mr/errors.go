@@ -31,3 +31,6 @@ func (e badError) Unwrap() error { return e.error }
 func Bad(format string, args ...any) error {
 	return Fatal(badError{fmt.Errorf(format, args...)})
 }
+
+// IsBad reports whether err, or an error that it wraps, came from [Bad].
+func IsBad(err error) bool { return errors.As(err, new(badError)) }

@@ -2,7 +2,6 @@ package mr
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"iter"
 )
@@ -36,7 +35,7 @@ func (p *Piece) Lines(fn func(line []byte) error) error {
 }
 
 func (p *Piece) blame(line int64, record []byte, err error) error {
-	if errors.As(err, new(badError)) {
+	if IsBad(err) {
 		return p.Reject(line, record, err)
 	}
 	return fmt.Errorf("%s: %w", p.Position(line), err)

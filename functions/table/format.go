@@ -1,0 +1,68 @@
+package table
+
+import (
+	"fmt"
+	"strings"
+
+	"example.com/drover/functions/mr"
+)
+
+// The kinds of tables.
+const (
+	CSV       = "csv" // with any separator
+	JSONLines = "jsonl"
+)
+
+// A Format settles what is otherwise found from the start of each file.
+type Format struct {
+	Kind       string
+	Separator  byte
+	Decimal    byte // '.' or ','
+	HeaderLine int  // from 1
+	NoQuotes   bool // a double quote is data
+	Nulls      []string
+
+	// AllowMissing lets a file lack any column.
+	AllowMissing bool
+	// Verbatim keeps padding, apostrophes, repeated headers and a last row of totals.
+	Verbatim bool
+}
+
+// Options returns a function's own options followed by those of [ParseFormat].
+func Options(own ...mr.Option) []mr.Option {
+	return append(own,
+		mr.Option{Name: "format", Type: mr.String, Choices: []string{CSV, JSONLines}, Help: "the kind of table (default: found from each file)"},
+		mr.Option{Name: "separator", Type: mr.String, Help: "the character between cells, or tab (default: found from each file)"},
+		mr.Option{Name: "header-line", Type: mr.Int, Help: "the line that holds the column names (default: found from each file)"},
+		mr.Option{Name: "no-quotes", Type: mr.Bool, Help: "read double quotes as data"},
+		mr.Option{Name: "null", Type: mr.Repeated, Help: "text that stands for an empty cell, such as NA"},
+		mr.Option{Name: "allow-missing", Type: mr.Bool, Help: "read a column that a file lacks as empty"},
+		mr.Option{Name: "verbatim", Type: mr.Bool, Help: "take all rows and cells as they are, and write formulas unguarded"},
+	)
+}
+
+// DecimalOption is for functions that read numbers.
+var DecimalOption = mr.Option{Name: "decimal", Type: mr.String, Choices: []string{"point", "comma"}, Help: "the decimal mark (default: found from each column)"}
+
+// ParseFormat reads the options of [Options] and [DecimalOption].
+func ParseFormat(o mr.Options) (Format, error) {
+	f := Format{
+		Kind: o.String("format"), HeaderLine: o.Int("header-line"), NoQuotes: o.Bool("no-quotes"), Nulls: o.List("null"),
+		AllowMissing: o.Bool("allow-missing"), Verbatim: o.Bool("verbatim"),
+		Decimal: map[string]byte{"point": '.', "comma": ','}[o.String("decimal")],
+	}
+	if o.Has("header-line") && (f.HeaderLine < 1 || f.HeaderLine > maxPreamble) {
+		return f, fmt.Errorf("--header-line must be from 1 to %d", maxPreamble)
+	}
+	switch s := o.String("separator"); {
+	case strings.EqualFold(s, "tab") || s == `\t`:
+		f.Separator = '\t'
+	case len(s) == 1 && separates(s[0]):
+		f.Separator = s[0]
+	case o.Has("separator"):
+		return f, fmt.Errorf("--separator %q: give tab or one ASCII character other than a space, a quote or a line end", s)
+	}
+	return f, nil
+}
+
+func separates(c byte) bool { return c != 0 && c < 0x80 && !strings.ContainsRune(" \"\r\n", rune(c)) }
