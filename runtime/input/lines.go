@@ -61,7 +61,7 @@ func (l *lineReader) next(limit int64) ([]byte, error) {
 			l.take(first)
 			l.midLine = false
 			continue
-		case first > l.maxLine+2, first == 0 && len(data) > l.maxLine+1:
+		case first > l.maxLine+1 && data[l.maxLine] != '\r', first > l.maxLine+2, first == 0 && len(data) > l.maxLine+1:
 			return nil, errLongLine
 		case first > 0:
 			return l.clean(l.take(l.lastEnd(data, limit-l.pos)))

@@ -1,0 +1,123 @@
+package input
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/location"
+)
+
+// tarred makes an archive of files that hold their own names, and of links.
+func tarred(p *places.Place, headers ...tar.Header) string {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	for _, h := range headers {
+		if h.Mode = 0o755; h.Linkname == "" {
+			h.Size = int64(len(h.Name))
+		}
+		p.Must(w.WriteHeader(&h))
+		_, err := io.WriteString(w, h.Name[:h.Size])
+		p.Must(err)
+	}
+	p.Must(w.Close())
+	return out.String()
+}
+
+func deliver(t *testing.T, p *places.Place, depot *Depot, c Cargo) (dir, identity string, err error) {
+	c.Job, dir = "job", t.TempDir()
+	b, identity, err := Ship(t.Context(), p.Access, c)
+	p.Must(err)
+	release, err := depot.Deliver(t.Context(), b, dir, func() {})
+	release()
+	return dir, identity, err
+}
+
+func TestShipments(t *testing.T) {
+	places.Each(t, func(t *testing.T, p *places.Place) {
+		var zipped bytes.Buffer
+		w := zip.NewWriter(&zipped)
+		f, _ := w.Create(`d\z`)
+		_, err := io.WriteString(f, "zip")
+		p.Must(errors.Join(err, w.Close()))
+		large := strings.Repeat("x", copyBytes+1)
+		p.Write(files{"m.py": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "z.zip": zipped.String(), "env.tgz": gzipped(tarred(p,
+			tar.Header{Name: "./bin/py"},
+			tar.Header{Name: "bin/soft", Typeflag: tar.TypeSymlink, Linkname: "py"},
+			tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "./bin/py"},
+		))})
+		depot := NewDepot(p.Access, t.TempDir())
+		cargo := Cargo{Files: []string{p.URL("m.py"), p.URL("m.py#x/y"), p.URL("c#"), p.URL("lib")}, Archives: []string{p.URL("env.tgz#env"), p.URL("z.zip")}}
+		identities := map[string]bool{}
+		for range 2 {
+			dir, identity, err := deliver(t, p, depot, cargo)
+			p.Must(err)
+			identities[identity] = true
+			for name, want := range (files{"m.py": "map", "x/y": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "env/bin/soft": "./bin/py", "env/hard": "./bin/py", "z.zip/d/z": "zip"}) {
+				if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
+					t.Errorf("%s: %.20q, %v", name, got, err)
+				}
+			}
+			p.Must(os.WriteFile(filepath.Join(dir, "m.py"), []byte("spoilt"), 0o600))
+		}
+		if kept, _ := os.ReadDir(depot.dir); len(kept) != 1 || len(identities) != 1 {
+			t.Errorf("%d copies, %d identities", len(kept), len(identities))
+		}
+		p.Write(files{"lib/.rc": "RC"})
+		if _, identity, _ := Ship(t.Context(), p.Access, Cargo{"next", cargo.Files, cargo.Archives}); identities[identity] {
+			t.Error("an edit left the identity as it was")
+		}
+	})
+}
+
+func TestBadCargo(t *testing.T) {
+	p := places.New(t, location.Local, 1)
+	outside := t.TempDir()
+	p.Write(files{
+		"a": "", "d/a": "", "cut.tgz": gzipped(tarred(p, tar.Header{Name: "a"}))[:30], "text.zip": "text",
+		"up.tar":   tarred(p, tar.Header{Name: "../a"}),
+		"link.tar": tarred(p, tar.Header{Name: "l", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "l/a"}),
+	})
+	for want, c := range map[string]Cargo{
+		"does not exist":  {Files: []string{p.URL("absent#a")}},
+		"both be shipped": {Files: []string{p.URL("a"), p.URL("d/a")}},
+		"not a name":      {Files: []string{p.URL("a#../a")}},
+		"is not a .zip":   {Archives: []string{p.URL("a")}},
+	} {
+		if err := CheckCargo(t.Context(), p.Access, c); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", want, err)
+		}
+	}
+	depot := NewDepot(p.Access, t.TempDir())
+	for _, name := range []string{"cut.tgz", "text.zip", "up.tar", "link.tar"} {
+		if _, _, err := deliver(t, p, depot, Cargo{Archives: []string{p.URL(name)}}); !mr.IsFatal(err) || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for _, dir := range []string{outside, depot.dir} {
+		if left, _ := os.ReadDir(dir); len(left) > 0 {
+			t.Errorf("%s holds %v", dir, left)
+		}
+	}
+}
+
+func TestTheDepotIsBounded(t *testing.T) {
+	p := places.New(t, location.Local, 1)
+	depot := NewDepot(p.Access, t.TempDir())
+	for i := range keptShipments + 3 {
+		p.Write(files{"a": strings.Repeat("x", i)})
+		_, _, err := deliver(t, p, depot, Cargo{Files: []string{p.URL("a")}})
+		p.Must(err)
+	}
+	if kept, _ := os.ReadDir(depot.dir); len(kept) != keptShipments {
+		t.Errorf("%d shipments are kept", len(kept))
+	}
+}

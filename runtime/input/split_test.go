@@ -1,0 +1,149 @@
+package input
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+func TestCheckAndListRefuse(t *testing.T) {
+	places.Each(t, func(t *testing.T, p *places.Place) {
+		p.Write(map[string]string{"in/a": "a", "done/_SUCCESS": ""})
+		cases := map[[2]string]string{
+			{"absent", "out"}: "does not exist", {"done", "out"}: "has no files", {"in/*.gz", "out"}: "matches no files",
+			{"in", "in/out"}: "overlaps", {"in/a", "in"}: "overlaps", {"in", "out"}: "",
+		}
+		if p.Root.Kind == location.Local {
+			p.Write(map[string]string{"old/part-r-00000": "a", "linked/.keep": ""})
+			p.Must(os.Symlink("../old/part-r-00000", p.URL("linked/a")))
+			cases[[2]string{"linked", "old"}] = "overlaps"
+		}
+		for c, want := range cases {
+			for _, allow := range []bool{false, true} {
+				r := Request{Job: "j", Inputs: []string{"", p.URL(c[0])}, Output: p.URL(c[1]), AllowEmpty: allow}
+				_, listed := List(t.Context(), p.Access, r)
+				for _, err := range []error{Check(t.Context(), p.Access, r), listed} {
+					if fine := want == "" || allow && strings.Contains(want, "no files"); fine != (err == nil) ||
+						!fine && (!location.IsRefusal(err) || !strings.Contains(err.Error(), want)) {
+						t.Errorf("%v, allow-empty %v: %v", c, allow, err)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestMoreFilesThanAPage(t *testing.T) {
+	places.Each(t, func(t *testing.T, p *places.Place) {
+		files := map[string]string{"in/_skipped/a": "x", "in/.hidden": "x"}
+		for i := range pageEntries + 1 {
+			files[fmt.Sprint("in/", i)] = "x"
+		}
+		p.Write(files)
+		l := list(t, p, "in")
+		splits, skipped := cut(t, p, l, Cut{Size: 1 << 20, Read: mr.Read{SkipUnderscore: true}})
+		got, _, err := readAll(t, p, splits, task.Text{})
+		if in := l.Inputs[0]; len(got) != pageEntries+1 || len(splits) != 1 || skipped != 2 || in.Files != in.Bytes || in.Skipped != 1 || err != nil {
+			t.Errorf("%d files in %d splits, %d skipped, %v", len(got), len(splits), skipped, err)
+		}
+		if known := splits[0].Identity != ""; known != (p.Root.Kind != location.Local) {
+			t.Errorf("the identity is %q", splits[0].Identity)
+		}
+	})
+}
+
+func TestAnEditLeavesOtherSplitsAlone(t *testing.T) {
+	p := places.New(t, location.DFS, 1)
+	random := rand.New(rand.NewPCG(5, 6))
+	files := map[string]string{}
+	for i := range 3000 {
+		files[fmt.Sprintf("in/%04d", i)] = strings.Repeat("x", 50+random.IntN(100))
+	}
+	p.Write(files)
+	identities := func() (ids []string) {
+		splits, _ := cut(t, p, list(t, p, "in"), Cut{Size: 4000})
+		for _, s := range splits {
+			if ids = append(ids, s.Identity); s.Bytes > 4000 {
+				t.Fatalf("a split has %d bytes", s.Bytes)
+			}
+		}
+		return ids
+	}
+	old := identities()
+	for i := range 10 {
+		name := fmt.Sprintf("in/%04d", 300*i)
+		if i%2 == 0 {
+			p.Write(map[string]string{name + "new": strings.Repeat("y", 500)})
+		} else {
+			p.Write(map[string]string{name: strings.Repeat("y", len(files[name]))})
+		}
+		now := identities()
+		changed := slices.DeleteFunc(slices.Clone(now), func(id string) bool { return slices.Contains(old, id) })
+		if len(changed) < 1 || len(changed) > 6 || len(now) < 100 || len(now) > 200 {
+			t.Errorf("edit %d changed %d of %d splits", i, len(changed), len(now))
+		}
+		old = now
+	}
+}
+
+func TestSplitsFollowBlocks(t *testing.T) {
+	p := places.New(t, location.DFS, 2)
+	p.BlockSize = 100
+	p.Write(map[string]string{"a": strings.Repeat("x", 250)})
+	for size, want := range map[int64]string{1000: "100 100 50 ", 60: "50 50 50 50 50 "} {
+		splits, _ := cut(t, p, list(t, p, "a"), Cut{Size: size})
+		got := ""
+		for _, s := range splits {
+			if got += fmt.Sprint(s.Bytes, " "); !slices.Equal(s.Hosts, []string{"h0"}) || s.Label != p.URL("a") {
+				t.Errorf("%s on %v", s.Label, s.Hosts)
+			}
+		}
+		if got != want {
+			t.Errorf("size %d: %s", size, got)
+		}
+	}
+}
+
+func TestLinesPerSplit(t *testing.T) {
+	p := places.New(t, location.Local, 1)
+	p.Write(map[string]string{"a": "1\r\n2\r3\n\n5"})
+	splits, _ := cut(t, p, list(t, p, "a"), Cut{Read: mr.Read{LinesPerSplit: 2}})
+	var got []string
+	for _, s := range splits {
+		files, _, _ := readAll(t, p, []Planned{s}, task.Text{})
+		got = append(got, files["a"])
+	}
+	if !slices.Equal(got, []string{"1\n2\n", "3\n\n", "5\n"}) {
+		t.Errorf("%q", got)
+	}
+}
+
+func TestSamplesAreSmallAndEven(t *testing.T) {
+	p := places.New(t, location.Local, 1)
+	var text strings.Builder
+	for i := range 400_000 {
+		fmt.Fprintf(&text, "%09d\n", 2500*i)
+	}
+	p.Write(map[string]string{"in/a": text.String()[:1_000_000], "in/b": text.String()[1_000_000:], "z.gz": gzipped(text.String())})
+	for name, digits := range map[string]string{"in": "0123456789", "z.gz": "0"} {
+		splits, _ := cut(t, p, list(t, p, name), Cut{Size: 1 << 20, Read: mr.Read{Sample: true}})
+		got, counters, err := readAll(t, p, splits, task.Text{})
+		sample := got["a"] + got["b"] + got["z.gz"]
+		if err != nil || len(sample) > text.Len()/4 || len(counters) > 0 {
+			t.Errorf("%s: %d bytes, %v, %v", name, len(sample), counters, err)
+		}
+		for _, first := range digits {
+			if n := strings.Count(sample, "\n"+string(first)); n < 1000 || name == "in" && n > 2000 {
+				t.Errorf("%s: %d lines begin with %c", name, n, first)
+			}
+		}
+	}
+}
