@@ -16,6 +16,8 @@ var (
 	// ErrNoBucket and ErrDenied are answers that only the user can mend.
 	ErrNoBucket = errors.New("no such bucket")
 	ErrDenied   = errors.New("access refused")
+	// ErrUploadGone means that an upload can never be published.
+	ErrUploadGone = errors.New("the upload was aborted or has expired, or its object was replaced")
 	// ErrChanged means that the object is no longer the version asked for.
 	ErrChanged = errors.New("the object has changed")
 )

@@ -53,7 +53,7 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 	}
 	err = p.settle(ctx, c.files, func(ctx context.Context, u object.Upload) error {
 		err := p.bucket.Publish(ctx, u)
-		if errors.Is(err, object.ErrNotFound) {
+		if errors.Is(err, object.ErrUploadGone) {
 			return ErrLost
 		}
 		return err

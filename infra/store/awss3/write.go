@@ -82,7 +82,7 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 	out, headErr := b.head(ctx, u.Key)
 	switch {
 	case errors.Is(headErr, object.ErrNotFound) || headErr == nil && out.Metadata[markField] != u.Mark:
-		return fmt.Errorf("%s: the upload was aborted or has expired, or its object was replaced", b.url(u.Key))
+		return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrUploadGone)
 	case err != nil:
 		return headErr
 	}
