@@ -72,11 +72,13 @@ func (p *planner) documents() (err error) {
 	case p.Read.Documents.ByFolder:
 		return g.byFolder()
 	}
-	if p.Output == nil || !p.Output.Update {
+	if !g.updating() {
 		g.expected, _ = p.totals()
 	}
 	return g.byFile()
 }
+
+func (g *gatherer) updating() bool { return g.Output != nil && g.Output.Update }
 
 // noteFolders must see an output's name before a file that is named as one of
 // its folders is emitted.

@@ -1,5 +1,227 @@
 package input
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+	"unicode/utf8"
 
-func (g *gatherer) byManifest() error { return errors.ErrUnsupported }
+	"github.com/zeebo/xxh3"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table"
+	"example.com/drover/runtime/location"
+)
+
+// manifestColumns are the document, the file, and then the optional fields.
+var manifestColumns = []string{"document", "file", "title", "date", "identifier"}
+
+// A manifestRow is one file of a document.
+type manifestRow struct {
+	output, document, file string
+	fields                 [][]byte
+	line                   int64
+}
+
+// byManifest reads the manifest twice. The first pass counts each document's
+// rows, so that the second can emit it at its last, wherever the others were.
+func (g *gatherer) byManifest() error {
+	at, err := location.Parse(g.Read.Documents.Manifest)
+	if err != nil {
+		return err
+	}
+	manifest, kind, err := g.access.View().Stat(g.ctx, at)
+	if err != nil {
+		return err
+	}
+	if kind != location.Regular {
+		return location.Refusef("the manifest %v does not exist, or is not a file", at)
+	}
+	rowsLeft := map[xxh3.Uint128]uint32{}
+	err = g.readManifest(manifest, func(row manifestRow) error {
+		g.noteFolders(row.output)
+		rowsLeft[xxh3.HashString128(row.output)]++
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if len(rowsLeft) == 0 {
+		return location.Refusef("the manifest %v lists no documents", at)
+	}
+	if !g.updating() {
+		g.expected = int64(len(rowsLeft))
+	}
+	finder := &finder{planner: g.planner, inputs: g.inputs(), pages: map[[2]int][]location.File{}, used: map[[2]int]*[pageEntries / 8]byte{}}
+	open := map[string]*listedDocument{}
+	err = g.readManifest(manifest, func(row manifestRow) error {
+		d := open[row.output]
+		if d == nil {
+			d = &listedDocument{document{Name: row.output, Blame: at.String()}, row.document}
+			open[row.output] = d
+		}
+		if err := d.add(finder, at, row); err != nil {
+			return err
+		}
+		key := xxh3.HashString128(row.output)
+		if rowsLeft[key]--; rowsLeft[key] > 0 {
+			return nil
+		}
+		delete(open, row.output)
+		return g.emit(d.document)
+	})
+	files, _ := g.totals()
+	g.skipped += files - finder.distinct
+	return err
+}
+
+// readManifest calls fn for each row. A fault in the table is a refusal.
+func (g *gatherer) readManifest(f location.File, fn func(manifestRow) error) error {
+	t, err := fileSource(g.ctx, g.access, f, g.Text).lines(0, f.Size)
+	if err == nil {
+		defer t.close()
+		var failure error // of fn, which is not the table's fault
+		query := table.Query{Columns: manifestColumns, Optional: len(manifestColumns) - 2}
+		err = table.ReadAll(&textReader{text: t}, t.name, query, func(r *table.Row) error {
+			row, err := g.parseRow(r)
+			if err != nil {
+				return mr.Fatal(err)
+			}
+			failure = fn(row)
+			return failure
+		})
+		if failure != nil {
+			return failure
+		}
+	}
+	if mr.IsFatal(err) {
+		return location.Refusef("%v", err)
+	}
+	return err
+}
+
+func (g *gatherer) parseRow(r *table.Row) (manifestRow, error) {
+	row := manifestRow{document: strings.TrimSpace(string(r.Cells[0])), file: string(r.Cells[1]), fields: r.Cells[2:], line: r.Line}
+	for i, cell := range r.Cells {
+		if i != 1 && !utf8.Valid(cell) {
+			return row, fmt.Errorf("the %s %q is not UTF-8: name the manifest's encoding with --encoding", manifestColumns[i], cell)
+		}
+	}
+	// It might be the row above's, which must then not be made without it.
+	if row.document == "" {
+		return row, errors.New("the document is empty: name it on every row")
+	}
+	row.output = strings.TrimPrefix(strings.ReplaceAll(row.document, `\`, "/"), "./")
+	if ext := path.Ext(row.output); strings.EqualFold(ext, g.ext) {
+		row.output = strings.TrimSuffix(row.output, ext)
+	}
+	row.output += g.ext
+	return row, nil
+}
+
+// A textReader gives all of a text as a stream.
+type textReader struct {
+	*text
+	rest []byte
+}
+
+func (r *textReader) Read(p []byte) (n int, err error) {
+	if len(r.rest) == 0 {
+		r.rest, err = r.read(noLimit)
+	}
+	n = copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, err
+}
+
+// A listedDocument is a document in the making, and its name in the manifest.
+type listedDocument struct {
+	document
+	spelling string
+}
+
+func (d *listedDocument) add(finder *finder, manifest location.Location, row manifestRow) error {
+	for i, cell := range row.fields {
+		if name, value := manifestColumns[i+2], strings.TrimSpace(string(cell)); value != "" && d.Fields[name] == "" {
+			if d.Fields == nil {
+				d.Fields = map[string]string{}
+			}
+			d.Fields[name] = value
+		}
+	}
+	found, err := finder.find(row.file)
+	if err == nil && len(found) == 0 { // as people type it, or as Windows spells it
+		found, err = finder.find(path.Clean(strings.ReplaceAll(strings.TrimSpace(row.file), `\`, "/")))
+	}
+	var fault string
+	switch {
+	case row.document != d.spelling:
+		fault = fmt.Sprintf("documents %q and %q would both become %s", d.spelling, row.document, d.Name)
+	case len(found) == 0:
+		fault = fmt.Sprintf("the input has no file %q", row.file)
+	case len(found) > 1:
+		fault = fmt.Sprintf("%q may be %v or %v", row.file, found[0].At, found[1].At)
+	default:
+		d.Files = append(d.Files, found[0])
+	}
+	if fault != "" && d.Reason == "" {
+		if d.Reason = fmt.Sprintf("line %d of %s: %s", row.line, path.Base(manifest.Path), fault); len(found) == 0 && row.file != "" {
+			d.Blame = row.file
+		}
+	}
+	return err
+}
+
+// keptPages is how many pages of a listing a finder holds.
+const keptPages = 256
+
+// A finder looks files up in a listing.
+type finder struct {
+	*planner
+	inputs   []int
+	pages    map[[2]int][]location.File        // by input and page
+	used     map[[2]int]*[pageEntries / 8]byte // a bit for each file that has been found
+	distinct int64                             // how many have
+}
+
+// find returns the files of a name, which is relative to an input or else a whole path.
+func (f *finder) find(whole string) (found []location.File, err error) {
+	for _, i := range f.inputs {
+		in := &f.listing.Inputs[i]
+		name := strings.TrimPrefix(whole, in.Root.String()+"/")
+		key := [2]int{i, sort.Search(len(in.Pages), func(p int) bool { return in.Pages[p].First > name }) - 1}
+		if key[1] < 0 {
+			continue
+		}
+		if f.pages[key] == nil {
+			for old := range f.pages {
+				if len(f.pages) < keptPages {
+					break
+				}
+				delete(f.pages, old)
+			}
+			if f.pages[key], err = in.page(f.ctx, f.access, key[1]); err != nil {
+				return nil, err
+			}
+		}
+		n, ok := slices.BinarySearchFunc(f.pages[key], name, func(f location.File, name string) int { return strings.Compare(f.Name, name) })
+		if ok {
+			found = append(found, f.pages[key][n])
+			f.use(key, n)
+		}
+	}
+	return found, nil
+}
+
+func (f *finder) use(page [2]int, n int) {
+	if f.used[page] == nil {
+		f.used[page] = new([pageEntries / 8]byte)
+	}
+	if bits := &f.used[page][n/8]; *bits&(1<<(n%8)) == 0 {
+		*bits |= 1 << (n % 8)
+		f.distinct++
+	}
+}
