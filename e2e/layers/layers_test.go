@@ -19,6 +19,9 @@ const module = "example.com/drover"
 // package, which embeds the SDK's source.
 var layers = []string{".", "functions", "blocks", "runtime", "coordinator", "infra", "cmd", "e2e"}
 
+// embedded is the source that the binary carries to build users' functions.
+var embedded = []string{"functions/mr", "functions/internal/simd", "runtime/executor", "runtime/child/guest", "runtime/child/wire"}
+
 func under(pkg string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(f string) bool { return pkg == f || strings.HasPrefix(pkg, f+"/") })
 }
@@ -44,7 +47,7 @@ func violation(file, imported string) string {
 		return "only infra imports NATS or an S3 client"
 	case test && !own:
 		return ""
-	case under(pkg, "functions/mr", "runtime/executor") && !test && !standard && (!own || !under(target, "functions/mr", "runtime/executor")):
+	case under(pkg, embedded...) && !test && !standard && (!own || !under(target, embedded...)):
 		return "the SDK and the executor need only each other and the standard library"
 	case under(pkg, "coordinator/api", "coordinator/client") && !test && own && under(target, "coordinator/server"):
 		return "the API's types and client are free of the server"

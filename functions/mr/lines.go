@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
+
+	"example.com/drover/functions/internal/simd"
 )
 
 // Chunks calls fn for each chunk of the task's split.
@@ -43,7 +45,17 @@ func (p *Piece) blame(line int64, record []byte, err error) error {
 
 // Words yields the parts of text between spaces, tabs, form feeds and line ends.
 func Words(text []byte) iter.Seq[[]byte] {
-	return bytes.FieldsFuncSeq(text, func(r rune) bool {
-		return r == ' ' || r == '\t' || r == '\f' || r == '\n' || r == '\r'
-	})
+	return func(yield func([]byte) bool) {
+		var edges simd.Edges
+		for rest := text; len(rest) > 0; {
+			n, overhang, done := simd.Words(rest, &edges)
+			for i := uint8(0); i < n; i += 2 {
+				end := int(edges[i+1]) + overhang
+				if !yield(rest[edges[i]:end:end]) {
+					return
+				}
+			}
+			rest = rest[done:]
+		}
+	}
 }

@@ -19,6 +19,10 @@ type Attempt struct {
 	// for this task. FromStages is From as it applies to this round of a loop.
 	Runs       map[string]int
 	FromStages []string
+
+	// Scope is equal only for attempts with the same options, shipped files and
+	// user's environment. They may share a child process, and so its variables.
+	Scope string
 }
 
 // A Host gives an attempt its input and takes its output. The bytes of a run

@@ -48,6 +48,9 @@ func (h *host) run(a executor.Attempt) (counters map[string]int64, err error) {
 			return nil, err
 		}
 	}
+	if h.runner.Execute != nil {
+		return h.runner.Execute(h.runner.Context, a, h)
+	}
 	return executor.Run(h.runner.Context, h.runner.fn, a, h)
 }
 

@@ -52,6 +52,9 @@ type Job struct {
 	Documents []mr.DocumentInfo
 
 	Context context.Context
+
+	// Execute, if set, runs each attempt in place of [executor.Run].
+	Execute func(context.Context, executor.Attempt, executor.Host) (map[string]int64, error)
 }
 
 // A Result is what a job produced.

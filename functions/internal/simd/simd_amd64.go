@@ -1,0 +1,31 @@
+package simd
+
+import "unsafe"
+
+var hasAVX2 = detectAVX2()
+
+// detectAVX2 also asks for BMI1, BMI2 and POPCNT.
+func detectAVX2() bool
+
+//go:noescape
+func findEdgesAVX2(text []byte, edges *Edges) uint8
+
+//go:noescape
+func skipRefusedAVX2(f *Filter, text []byte) int
+
+func findEdges(text []byte, edges *Edges) uint8 {
+	// The assembly reads up to 63 bytes past the text, which is harmless within a page.
+	const page = 4096
+	last := uintptr(unsafe.Pointer(unsafe.SliceData(text))) + uintptr(len(text)) - 1
+	if hasAVX2 && len(text) > 0 && (len(text)%64 == 0 || last%page < page-63) {
+		return findEdgesAVX2(text, edges)
+	}
+	return findEdgesPortable(text, edges)
+}
+
+func skipRefused(f *Filter, text []byte) int {
+	if hasAVX2 {
+		return skipRefusedAVX2(f, text)
+	}
+	return skipRefusedPortable(f, text)
+}

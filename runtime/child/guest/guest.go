@@ -1,0 +1,94 @@
+// Package guest is the main loop of a Go function's process.
+package guest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/executor"
+)
+
+// Main serves the worker that started this process, until the worker hangs up.
+// To cancel an attempt, the worker kills the process.
+func Main(fn *mr.Function) {
+	syscall.CloseOnExec(wire.FromWorker)
+	syscall.CloseOnExec(wire.ToWorker)
+	log, out := os.Stderr, os.NewFile(wire.ToWorker, "worker")
+	if _, err := out.WriteString(wire.Greeting); err != nil {
+		die("this is a Drover function: start it with drover run")
+	}
+	// Where there is a kernel that picks a victim when memory runs out, it
+	// should pick this process and not the worker.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+
+	conn := wire.NewConn(os.NewFile(wire.FromWorker, "worker"), out)
+	for {
+		var order wire.Order
+		if _, err := conn.Receive(&order, nil); err != nil {
+			return
+		}
+		h := &host{conn: conn, log: log}
+		done := wire.Message{Op: wire.Done}
+		var description []byte
+		var err error
+		if order.Attempt != nil {
+			done.Counters, err = run(fn, *order.Attempt, h)
+		} else {
+			description, err = describe(fn, order)
+		}
+		if err != nil {
+			done.Error = &wire.Error{Text: err.Error(), Fatal: mr.IsFatal(err)}
+			if cause, ok := errors.AsType[*wire.Error](err); ok {
+				done.Error.Cause = cause.Cause
+			}
+		}
+		h.mu.Lock() // for good: a goroutine that the function left behind must not call
+		_, _ = log.WriteString(wire.EndOfLog)
+		if conn.Send(done, description) != nil {
+			return
+		}
+	}
+}
+
+func run(fn *mr.Function, a executor.Attempt, h *host) (map[string]int64, error) {
+	if err := os.Chdir(a.Info.Dir); err != nil {
+		return nil, err
+	}
+	os.Clearenv()
+	for _, setting := range a.Info.Env {
+		name, value, _ := strings.Cut(setting, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return nil, fmt.Errorf("setting %q: %w", name, err)
+		}
+	}
+	defer limitMemory(a.Info.Memory)()
+	a.Setup.InputBytes = nil // as when the plan was described
+	return executor.Run(context.Background(), fn, a, h)
+}
+
+func describe(fn *mr.Function, order wire.Order) (_ []byte, err error) {
+	if fn == nil || fn.Plan == nil {
+		return nil, errors.New("the package's Function has no Plan")
+	}
+	d := wire.Description{Function: *fn}
+	if order.Plan {
+		order.Setup.InputBytes = nil
+		if d.Plan, err = fn.Plan(order.Setup); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(d)
+}
+
+// die ends the process as the runtime does, in words that the worker looks for.
+func die(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "\nfatal error: "+format+"\n", args...)
+	os.Exit(2)
+}

@@ -1,0 +1,46 @@
+package guest
+
+import (
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// runtimeMemory is allowed beyond the budget, for the runtime and for garbage.
+	runtimeMemory = 64 << 20
+	watchInterval = 10 * time.Millisecond
+)
+
+// limitMemory ends the process if, before stop is called, the function's own
+// memory outgrows the attempt's whole budget.
+func limitMemory(budget int64) (stop func()) {
+	debug.SetMemoryLimit((budget + runtimeMemory) / 2)
+	stopped := make(chan struct{})
+	go func() {
+		ticker := time.NewTicker(watchInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-ticker.C:
+			}
+			if used := memoryInUse(); used > budget+runtimeMemory {
+				die("out of memory: the function took %d MiB and the task's budget is %d MiB; raise the stage's Memory if it needs more",
+					used>>20, budget>>20)
+			}
+		}
+	}()
+	return func() { close(stopped) }
+}
+
+func memoryInUse() int64 {
+	samples := []metrics.Sample{
+		{Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/memory/classes/heap/free:bytes"},
+	}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64() - samples[2].Value.Uint64())
+}
