@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
 )
 
@@ -133,7 +134,7 @@ func compareLocal(t Target, overwrite bool) (same bool, err error) {
 		}
 	}
 	if !overwrite {
-		return false, existsError(t.Name + ": a different file exists")
+		return false, existsError(t.Name + ": " + namespace.Differs)
 	}
 	return false, nil
 }

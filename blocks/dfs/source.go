@@ -106,11 +106,14 @@ func Object(store object.Store, info object.Info, p string) Source {
 }
 
 // Objects returns the sources that make the folder p a copy of the objects
-// under a prefix, which is empty or ends in a slash.
-func Objects(ctx context.Context, store object.Store, prefix, p string) Sources {
+// under a prefix, which is empty or ends in a slash, whose names there are wanted.
+func Objects(ctx context.Context, store object.Store, prefix, p string, wanted func(name string) bool) Sources {
 	return func(yield func(Source, error) bool) {
 		for info, err := range store.List(ctx, prefix) {
 			name := strings.TrimPrefix(info.Key, prefix)
+			if err == nil && !wanted(name) {
+				continue
+			}
 			source := Object(store, info, path.Join(p, name))
 			if folder, marker := strings.CutSuffix("/"+name, "/"); marker && info.Size == 0 {
 				source.Open, name = nil, strings.TrimPrefix(folder, "/")

@@ -64,8 +64,9 @@ func (m meter) Read(p []byte) (int, error) {
 type Transfer struct {
 	Files     int64 `json:"files"`
 	Bytes     int64 `json:"bytes"`
-	Unchanged int64 `json:"unchanged" doc:"Further files that were there already."`
-	Resumed   int64 `json:"resumed_bytes" doc:"Bytes that an interrupted upload had sent."`
+	Unchanged int64 `json:"unchanged"`     // further files that were there already
+	Resumed   int64 `json:"resumed_bytes"` // bytes that an interrupted upload had sent
+	Resumable bool  `json:"-"`             // an upload failed, and has left blocks to carry on from
 }
 
 // Upload stores files and folders, which appear all at once or not at all.
@@ -93,7 +94,7 @@ func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transf
 
 	err = u.run(ctx, sources, journal)
 	u.result.Resumed = journal.resumed.Load()
-	if resumable := journal.close(err == nil); !resumable {
+	if u.result.Resumable = journal.close(err == nil); !u.result.Resumable {
 		// Releasing is safe even if the commit's fate is unknown.
 		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()

@@ -167,3 +167,18 @@ func TestCollectionRacesAPin(t *testing.T) {
 		}
 	})
 }
+
+func TestCollectionSeesAPinTakenWhileItRuns(t *testing.T) {
+	atEachStep(t, "a", func(c *cluster, nth int) bool {
+		c.put("/f", "1")
+		var s tree.Snapshot
+		reached := c.interrupt(nth, c.collect, func() {
+			s = rig.Must(c.open().Pin(c.Context(), "job", "/"))
+			rig.Check(c.commit(erase("/f")))
+		})
+		if reached && c.read(s.Root, "/")["/f"] != "1" {
+			c.Error("the snapshot has changed")
+		}
+		return reached
+	})
+}

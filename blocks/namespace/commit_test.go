@@ -27,6 +27,7 @@ func TestOperations(t *testing.T) {
 		{ops: []Op{Move("/a", "/b", true)}, want: "T/b/x=3 /b/x=1 /b/y=2"},
 		{ops: []Op{Move("/a/x", "/a/z", false), Copy("/a", "/c", false), erase("/a/y")}, want: "/a/z=1 /b/x=3 /c/y=2 /c/z=1"},
 		{ops: []Op{Remove("/a/x"), Remove("/a"), Remove("/none")}, want: "T/a/x=1 T/a/y=2 /b/x=3"},
+		{ops: []Op{Move("/a/x", "/b/x", true), Move("/a/y", "/b/x", true)}, want: "T/b/x=1 T/b/x=3 /b/x=2"},
 		{ops: []Op{Remove("/a"), Remove(Trash)}, want: "/b/x=3"},
 		{ops: []Op{Mkdir("/a"), Mkdir("/"), Mkdir("/e/f")}, want: start},
 		{ops: []Op{Remove("/a/y"), Copy("/a", "/b", false)}, err: fs.ErrExist},

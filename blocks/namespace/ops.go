@@ -64,6 +64,7 @@ type transaction struct {
 	*tree.Editor
 	forest *tree.Forest
 	bin    string // this commit's folder in the trash
+	bins   int    // further ones that it has needed
 	stores int
 }
 
@@ -109,6 +110,9 @@ func CheckTarget(p string) error {
 	return nil
 }
 
+// Differs is the reason given for a refusal that overwriting would lift.
+const Differs = "a different file exists"
+
 // Clash returns the error for putting e where old is, or nil if that is allowed.
 func Clash(old, e tree.Entry, overwrite bool) error {
 	switch {
@@ -117,7 +121,7 @@ func Clash(old, e tree.Entry, overwrite bool) error {
 	case !old.IsDir() && e.IsDir():
 		return tree.Exists(old.Path, "is a file, not a folder")
 	case !old.IsDir() && !overwrite && old.File.Sum != e.File.Sum:
-		return tree.Exists(old.Path, "a different file exists")
+		return tree.Exists(old.Path, Differs)
 	}
 	return nil
 }
@@ -171,7 +175,12 @@ func (t *transaction) remove(ctx context.Context, e tree.Entry, skipTrash bool) 
 		return err
 	}
 	// Merging keeps what this commit has already removed from under the path.
-	return t.merge(ctx, t.bin+e.Path, e, Op{Overwrite: true})
+	err := t.merge(ctx, t.bin+e.Path, e, Op{})
+	if errors.Is(err, fs.ErrExist) { // it has removed another file of this name
+		t.bins++
+		return t.Set(ctx, fmt.Sprintf("%s-%d%s", t.bin, t.bins, e.Path), e)
+	}
+	return err
 }
 
 func (t *transaction) transfer(ctx context.Context, from, to string, op Op) error {

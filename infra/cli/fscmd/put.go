@@ -1,0 +1,125 @@
+package fscmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/object"
+	"example.com/drover/blocks/tree"
+	"example.com/drover/runtime/location"
+)
+
+func (s *session) put(args []string) error {
+	args, last := args[:len(args)-1], args[len(args)-1]
+	p, err := fullPath(last)
+	if err != nil {
+		return err
+	}
+	d, err := s.destination(last, p, len(args))
+	if err != nil {
+		return err
+	}
+	var sets []dfs.Sources
+	resume := []string{s.Cluster, p}
+	for _, arg := range args {
+		l, err := location.Parse(arg)
+		if err != nil {
+			return err
+		}
+		var set dfs.Sources
+		switch {
+		case arg == "-" && d.into:
+			err = location.Refusef("standard input needs a file's name, and %s is a folder", tree.URL(p))
+		case arg == "-":
+			set = dfs.Stream(s.in, p)
+		case l.Kind == location.Local:
+			set, err = localSources(arg, l, d)
+		case l.Kind == location.S3:
+			set, err = s.s3Sources(arg, l, d)
+		default:
+			err = location.Refusef("%s is in the block store already: use `drover fs cp`", arg)
+		}
+		if err != nil {
+			return err
+		}
+		sets, resume = append(sets, set), append(resume, l.String())
+	}
+	o, finish := s.meter("Uploading")
+	o.Resume = strings.Join(resume, "\x00")
+	result, err := s.Client.Upload(s.ctx, dfs.Join(sets...), o)
+	finish()
+	if err != nil && result.Resumable {
+		return fmt.Errorf("%w; the same command carries on from here", err)
+	} else if err != nil {
+		return err
+	}
+	return s.summarize("Put", result)
+}
+
+func localSources(arg string, l location.Location, d destination) (dfs.Sources, error) {
+	if strings.HasPrefix(arg, "file://") {
+		arg = l.Path + arg[len(strings.TrimRight(arg, "/")):]
+	}
+	info, err := os.Stat(arg)
+	if err == nil {
+		return dfs.Local(arg, d.of(arg, info.IsDir())), nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	base, pattern := doublestar.SplitPattern(path.Clean(arg))
+	matches, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithFailOnIOErrors(), doublestar.WithNoHidden())
+	if err != nil && !errors.Is(err, doublestar.ErrBadPattern) {
+		return nil, err
+	}
+	if len(matches) == 0 {
+		return nil, location.Refusef("%s: no such file or folder", arg)
+	}
+	found := make([]tree.Entry, len(matches))
+	for i, match := range matches {
+		found[i].Path = tree.Clean(match)
+	}
+	var sets []dfs.Sources
+	for _, e := range dfs.Outermost(found) {
+		sets = append(sets, dfs.Local(strings.TrimSuffix(base, "/")+e.Path, path.Join(d.path, e.Path)))
+	}
+	return dfs.Join(sets...), nil
+}
+
+// s3Sources takes a location as an object, else as a folder, else as a pattern.
+func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs.Sources, error) {
+	bucket, err := s.Bucket(s.ctx, l.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	if l.Key() != "" && !strings.HasSuffix(arg, "/") {
+		if info, err := bucket.Stat(s.ctx, l.Key()); err == nil {
+			return func(yield func(dfs.Source, error) bool) { yield(dfs.Object(bucket, info, d.of(arg, false)), nil) }, nil
+		} else if !errors.Is(err, object.ErrNotFound) {
+			return nil, err
+		}
+	}
+	base, pattern := doublestar.SplitPattern(l.Path)
+	everything := func(string) bool { return true }
+	matches := func(name string) bool {
+		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
+	}
+	prefix := func(dir string) string { return strings.TrimPrefix(strings.TrimSuffix(dir, "/")+"/", "/") }
+	sets := []dfs.Sources{dfs.Objects(s.ctx, bucket, prefix(l.Path), d.of(arg, true), everything)}
+	if tree.FixedPart(l.Path) != tree.Clean(l.Path) {
+		sets = append(sets, dfs.Objects(s.ctx, bucket, prefix(base), d.path, matches))
+	}
+	for _, set := range sets {
+		for _, err := range set {
+			return set, err
+		}
+	}
+	return nil, location.Refusef("%s: no such object or folder", arg)
+}

@@ -1,0 +1,149 @@
+package fscmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/tree"
+	"example.com/drover/runtime/location"
+)
+
+func (s *session) fsck(args []string) (err error) {
+	chore := namespace.Chore{Repair: s.repair, Rebuild: s.rebuild, Verify: !s.quick && !s.rebuild}
+	if len(args) > 0 {
+		if chore.Path, err = dfsPath(args[0]); err != nil {
+			return err
+		}
+	}
+	h, err := s.tend(chore)
+	if err == nil && s.rebuild && !h.Rebuilt {
+		s.note("The namespace is not behind the stores, so there was nothing to rebuild.")
+	}
+	switch {
+	case err != nil || h.Healthy:
+		return err
+	case h.Lost > 0:
+		return errors.New("some blocks have no good replica on a store that answers; bring the stores back, or put the lost files again with --overwrite")
+	case !s.repair:
+		return errors.New("damage was found; `drover fs fsck --repair` mends it")
+	}
+	return errors.New("damage remains: " + cmp.Or(h.Failure, "too few stores answer"))
+}
+
+func (s *session) setrep(args []string) error {
+	// Hadoop's order is N PATH; the other is unmistakable too.
+	if _, err := strconv.Atoi(args[0]); err != nil && len(args) == 2 {
+		args = []string{args[1], args[0]}
+	}
+	n, err := strconv.Atoi(args[0])
+	if err != nil {
+		return location.Refusef("the first argument must be a number of replicas")
+	}
+	_, found, err := s.match(args[1:])
+	if err != nil {
+		return err
+	}
+	var ops []namespace.Op
+	scope := found[0].Path
+	for _, e := range found {
+		for ops = append(ops, namespace.SetReplicas(e.Path, n)); !tree.Within(e.Path, scope); {
+			scope = path.Dir(scope)
+		}
+	}
+	if err := s.Client.Commit(s.ctx, ops...); err != nil {
+		return err
+	}
+	return s.settle(namespace.Chore{Path: scope, Repair: true})
+}
+
+func (s *session) rebalance([]string) error { return s.settle(namespace.Chore{Rebalance: true}) }
+
+func (s *session) drain(args []string) error {
+	if s.cancel {
+		return s.settle(namespace.Chore{Undrain: args})
+	}
+	if err := s.settle(namespace.Chore{Drain: args}); err != nil {
+		return err
+	}
+	s.note("Drained. You can now take %s out of DROVER_STORES.", strings.Join(args, " and "))
+	return nil
+}
+
+// settle does a chore that is to leave every replica in its place.
+func (s *session) settle(chore namespace.Chore) error {
+	h, err := s.tend(chore)
+	if err == nil && (!h.Healthy || h.Misplaced > 0) {
+		err = errors.New("some replicas are not yet where they belong: " + cmp.Or(h.Failure, "`drover fs fsck` says more"))
+	}
+	return err
+}
+
+func (s *session) tend(chore namespace.Chore) (namespace.Health, error) {
+	finish := s.spin("Going over the replicas")
+	h, err := s.Client.Tend(s.ctx, chore)
+	if finish(); err != nil {
+		return h, err
+	}
+	if s.json {
+		s.emit(h)
+		return h, nil
+	}
+	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "STORE\tHOST\tRACK\tSTATE\tUSED")
+	for _, store := range h.Stores {
+		state, used := "up", humanize.IBytes(uint64(store.Bytes))
+		if !store.Alive {
+			state, used = "down", "-"
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", store.Name, cmp.Or(store.Host, "-"), cmp.Or(store.Rack, "-"), state+when(store.Draining, ", draining"), used)
+	}
+	_ = table.Flush() // the output's own Flush tells
+	s.printf("\n")
+	if h.Rebuilt {
+		s.printf("Rebuilt the namespace from the stores.\n")
+	}
+	if h.Copied+h.Trimmed > 0 {
+		s.printf("Wrote %s (%s) and removed %d surplus.\n", count(int64(h.Copied), "replica"), humanize.IBytes(uint64(h.CopiedBytes)), h.Trimmed)
+	}
+	for _, d := range h.Damaged {
+		s.printf("%-16s  %d of %d replicas  %s\n", d.State, d.Replicas, d.Wanted, show(d.Path))
+	}
+	if more := h.DamagedFiles - int64(len(h.Damaged)); more > 0 {
+		s.printf("and %d more\n", more)
+	}
+	s.printf("%s, %s, in %s: ", count(h.Files, "file"), humanize.IBytes(uint64(h.Bytes)), count(int64(h.Blocks), "block"))
+	if h.Healthy {
+		s.printf("healthy\n")
+	} else {
+		s.printf("%d lost, %d under-replicated, %s\n", h.Lost, h.UnderReplicated, count(int64(h.Corrupt), "corrupt replica"))
+	}
+	return h, nil
+}
+
+func (s *session) gc([]string) error {
+	grace := namespace.Grace
+	if s.now {
+		grace = 0
+	}
+	r, err := s.Client.Collect(s.ctx, grace)
+	if err != nil {
+		return err
+	}
+	if s.json {
+		s.emit(r)
+		return nil
+	}
+	s.printf("Reclaimed %s in %s.\n", humanize.IBytes(uint64(r.Bytes)), count(int64(r.Objects), "object"))
+	if len(r.Skipped) > 0 {
+		s.note("Left out, for want of an answer: %s.", strings.Join(r.Skipped, ", "))
+	}
+	return nil
+}
