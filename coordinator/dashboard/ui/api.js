@@ -9,6 +9,9 @@ export class Refusal extends Error {
   }
 }
 
+/** @returns {string} */
+export const authorization = () => `Bearer ${localStorage.getItem("token") ?? ""}`;
+
 export function signOut() {
   localStorage.removeItem("token");
   location.replace("/signin");
@@ -21,7 +24,7 @@ export function signOut() {
  * @returns {Promise<Response>}
  */
 export async function request(path, init = {}) {
-  const headers = { ...init.headers, Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` };
+  const headers = { ...init.headers, Authorization: authorization() };
   const answer = await fetch(path, { ...init, headers });
   if (answer.ok) return answer;
   if (answer.status === 401) signOut();

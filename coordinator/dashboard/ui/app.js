@@ -7,13 +7,8 @@ import { job } from "./job.js";
 import { jobs } from "./jobs.js";
 import { submit } from "./submit.js";
 
-/** @type {Map<string, import("./types.js").View>} */
-const views = new Map([
-  ["jobs", (page, id, signal) => (id ? job : jobs)(page, id, signal)],
-  ["files", files],
-  ["cluster", cluster],
-  ["new", submit],
-]);
+/** @type {Record<string, import("./types.js").View>} */
+const views = { jobs: (page, id, signal) => (id ? job : jobs)(page, id, signal), files, cluster, new: submit };
 
 let leave = new AbortController();
 
@@ -22,14 +17,14 @@ async function route() {
   leave.abort();
   const { signal } = (leave = new AbortController());
   const [, first = "", ...rest] = location.hash.split("/");
-  const name = views.has(first) ? first : "jobs";
+  const name = Object.hasOwn(views, first) ? first : "jobs";
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = String(link.getAttribute("href") === `#/${name}`);
   // A new element, so that a late answer for the last view lands nowhere.
   const page = h("main", "");
   document.querySelector("main")?.replaceWith(page);
   trouble();
   try {
-    await views.get(name)?.(page, decodeURIComponent(rest.join("/")), signal);
+    await views[name](page, decodeURIComponent(rest.join("/")), signal);
   } catch (error) {
     fill(page, notice("failed", /** @type {Error} */ (error).message));
   }

@@ -27,6 +27,8 @@
 /** @typedef {{id: string, host: string, platform: string, slots: number, running: number, memory: number, state: string}} Worker */
 /** @typedef {{stores: Store[] | null, workers: Worker[] | null, queue: {jobs: number, waiting: number, running: number, task_seconds: number}}} Cluster */
 /** @typedef {{at: number, waiting: number, running: number, workers: number, wanted: number}} Sample */
+/** @typedef {{id: string, offset: number, length: number, packed?: boolean, replicas: {store: string, host?: string, rack?: string}[]}} Block */
+/** @typedef {{path: string, name: string, type: string, size: number, files?: number, modified?: string, replicas?: number, blocks?: Block[]}} FileInfo */
 /** @typedef {{name: string, type: string, help?: string, default?: string, choices?: string[], required?: boolean}} Option */
 /** @typedef {{name: string, summary?: string, options?: Option[]}} Builtin */
 
