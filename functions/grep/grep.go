@@ -3,7 +3,7 @@ package grep
 
 import (
 	"fmt"
-	"regexp"
+	"regexp/syntax"
 
 	"example.com/drover/functions/mr"
 )
@@ -19,19 +19,46 @@ var Function = &mr.Function{
 }
 
 func plan(s mr.Setup) (*mr.Plan, error) {
-	pattern := s.Options.String("pattern")
+	flags := syntax.Perl
 	if s.Options.Bool("ignore-case") {
-		pattern = "(?i)" + pattern
+		flags |= syntax.FoldCase
 	}
-	re, err := regexp.Compile(pattern)
+	re, err := syntax.Parse(s.Options.String("pattern"), flags)
 	if err != nil {
 		return nil, fmt.Errorf("--pattern: %w", err)
 	}
-	invert := s.Options.Bool("invert")
-	return mr.MapReduce{Pure: true, Map: func(t *mr.Task, line []byte) error {
-		if re.Match(line) != invert {
-			t.Emit(line, nil)
+	run := func(t *mr.Task) error {
+		prog, err := syntax.Compile(re.Simplify())
+		if err != nil {
+			return mr.Fatal(fmt.Errorf("--pattern: %w", err))
 		}
-		return nil
-	}}.Plan(s)
+		return filter(t, newSearcher(prog), s.Options.Bool("invert"))
+	}
+	return &mr.Plan{Pure: true, Stages: []mr.Stage{{Name: "map", Read: &mr.Read{}, Run: run}}}, nil
+}
+
+func filter(t *mr.Task, s *searcher, invert bool) error {
+	var matched int64
+	err := t.Chunks(func(c mr.Chunk) error {
+		// The lines to keep are moved to the front of the chunk.
+		kept, rest := c.Data[:0], c.Data
+		for _, end := range s.search(c.Data) {
+			end -= len(c.Data) - len(rest)
+			start := lineStart(rest, end-1)
+			if invert {
+				kept = append(kept, rest[:start]...)
+			} else {
+				kept = append(kept, rest[start:end]...)
+			}
+			rest = rest[end:]
+			matched++
+		}
+		if invert {
+			kept = append(kept, rest...)
+		}
+		_, err := t.Write(kept)
+		return err
+	})
+	t.Count("lines_matched", matched)
+	return err
 }
