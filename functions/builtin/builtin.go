@@ -2,10 +2,12 @@
 package builtin
 
 import (
+	"example.com/drover/functions/aggregate"
 	"example.com/drover/functions/copylines"
 	"example.com/drover/functions/each"
 	"example.com/drover/functions/grep"
 	"example.com/drover/functions/hadoop"
+	"example.com/drover/functions/join"
 	"example.com/drover/functions/linecount"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sort"
@@ -21,6 +23,8 @@ func All() []*mr.Function {
 		wordcount.Function,
 		grep.Function,
 		sort.Function,
+		aggregate.Function,
+		join.Function,
 		copylines.Function,
 		stream.Function,
 		each.Function,

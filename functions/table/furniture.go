@@ -47,6 +47,6 @@ func (l *csvLayout) isTotals(row []byte) bool {
 	}
 	label, rest := bytes.TrimRight(cells[0], ": "), cells[1:len(l.names)]
 	return slices.ContainsFunc([]string{"total", "totals", "grand total"}, func(s string) bool { return bytes.EqualFold(label, []byte(s)) }) &&
-		slices.ContainsFunc(rest, isBlank) && slices.ContainsFunc(rest, IsNumber) &&
-		!slices.ContainsFunc(rest, func(cell []byte) bool { return !isBlank(cell) && !IsNumber(cell) })
+		slices.ContainsFunc(rest, IsBlank) && slices.ContainsFunc(rest, IsNumber) &&
+		!slices.ContainsFunc(rest, func(cell []byte) bool { return !IsBlank(cell) && !IsNumber(cell) })
 }

@@ -87,7 +87,7 @@ func (r *reading) sample(head []byte, line int) bool {
 		row := sampleRow{text: head[:size-1], line: line, lines: lines}
 		row.cells, _ = (&splitter{syntax: r.syntax}).split(row.text)
 		for _, cell := range row.cells {
-			if !isBlank(cell) {
+			if !IsBlank(cell) {
 				row.filled++
 			}
 		}
@@ -223,7 +223,7 @@ func (l *csvLayout) match(q Query) error {
 	l.names = Distinct(written)
 	t := twins{}
 	t.add(l.names)
-	t.add(q.Columns[len(q.Columns)-q.Optional:])
+	q.addTwins(t)
 	positions := t.index(l.names)
 	for i, name := range q.Columns {
 		field := -1

@@ -53,7 +53,7 @@ func openJSON(q Query, head []byte) (*jsonLayout, error) {
 	}
 	l := &jsonLayout{head: head, twins: twins{}, known: map[string]*key{}}
 	maps.Copy(l.twins, union.twins)
-	l.twins.add(q.Columns[len(q.Columns)-q.Optional:])
+	q.addTwins(l.twins)
 	l.index = l.twins.index(q.Columns)
 	present := l.twins.index(union.names)
 	for _, name := range q.required() {

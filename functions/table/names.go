@@ -73,6 +73,14 @@ func (t twins) index(columns []string) map[string][]int {
 	return index
 }
 
+// addTwins notes the twins of a query that lists the columns of many files. In
+// one that has only what a user typed, two spellings mean one column.
+func (q Query) addTwins(t twins) {
+	if q.Optional > 0 {
+		t.add(q.Columns)
+	}
+}
+
 // required returns the columns that every file must have.
 func (q Query) required() []string {
 	if q.AllowMissing {

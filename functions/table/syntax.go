@@ -132,12 +132,13 @@ func trimLeft(b []byte) []byte {
 	return b
 }
 
-func isBlank(cell []byte) bool { return len(bytes.TrimLeft(cell, " \t")) == 0 }
+// IsBlank reports whether a cell has nothing but spaces and tabs.
+func IsBlank(cell []byte) bool { return len(bytes.TrimLeft(cell, " \t")) == 0 }
 
 // extent returns how many cells there are up to the last that is not blank.
 func extent(cells [][]byte) int {
 	n := len(cells)
-	for n > 0 && isBlank(cells[n-1]) {
+	for n > 0 && IsBlank(cells[n-1]) {
 		n--
 	}
 	return n

@@ -71,5 +71,13 @@ func (f *Format) Header(names []string) []byte {
 	for _, name := range names {
 		line = append(f.AppendCell(line, []byte(name)), ',')
 	}
-	return append(line[:len(line)-1], '\n')
+	return EndRow(line[:len(line)-1])
+}
+
+// EndRow ends a line of CSV. A lone empty cell is quoted, or it would be a blank line.
+func EndRow(line []byte) []byte {
+	if len(line) == 0 {
+		line = append(line, `""`...)
+	}
+	return append(line, '\n')
 }
