@@ -162,7 +162,8 @@ func Holds(sites []object.Site, name string) bool {
 func Quorum(n int) int { return (n + 1) / 2 }
 
 // Replicate stores data durably on n stores, going around those that fail, and
-// returns their names. It settles for a quorum when no more can be had.
+// returns their names. It settles for a quorum when no more can be had. Its
+// error wraps no store's, which might pass for a missing or existing file.
 func (s *Stores) Replicate(ctx context.Context, key string, data []byte, n int) ([]string, error) {
 	draining := s.Placement(ctx).Draining
 	var have []object.Site
@@ -188,7 +189,7 @@ func (s *Stores) Replicate(ctx context.Context, key string, data []byte, n int) 
 		return nil, context.Cause(ctx)
 	}
 	if len(have) < max(1, Quorum(n)) {
-		return nil, fmt.Errorf("could write only %d of %d replicas: %w", len(have), n, failure)
+		return nil, fmt.Errorf("could write only %d of %d replicas: %v", len(have), n, failure)
 	}
 	return Names(have), nil
 }
@@ -242,7 +243,7 @@ func (s *Stores) PutQuorum(ctx context.Context, sites []object.Site, key string,
 		done, failure = append(done, more...), cmp.Or(failure, err)
 	}
 	if len(done) < Quorum(len(sites)) {
-		return fmt.Errorf("only %d of the %d record stores can be written: %w", len(done), len(sites), failure)
+		return fmt.Errorf("only %d of the %d record stores can be written: %v", len(done), len(sites), failure)
 	}
 	return nil
 }

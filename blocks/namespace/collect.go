@@ -63,8 +63,10 @@ func (n *Namespace) Collect(ctx context.Context, grace time.Duration) (Reclaimed
 	if err != nil {
 		return Reclaimed{}, err
 	}
-	// The anchor is the commit that was the head when the grace began.
+	// The anchor is the commit that was the head when the grace began, or
+	// failing that the oldest on record.
 	var anchor position
+	oldest := h.position()
 	anyBlock := false
 	for store, infos := range listed {
 		for _, info := range infos {
@@ -74,9 +76,12 @@ func (n *Namespace) Collect(ctx context.Context, grace time.Duration) (Reclaimed
 				return Reclaimed{}, err
 			} else if info.Modified.Before(cutoff) && p.compare(anchor) > 0 {
 				anchor = p
+			} else if p.compare(oldest) < 0 {
+				oldest = p
 			}
 		}
 	}
+	anchor = cmp.Or(anchor, oldest)
 	inUse := func(blocks.ID) bool { return true }
 	if h.revision != 0 {
 		if inUse, err = n.findUsed(ctx, &anchor, grace); err != nil {
@@ -157,10 +162,8 @@ func (n *Namespace) findUsed(ctx context.Context, anchor *position, grace time.D
 	}
 	if grace == 0 {
 		*anchor = fenced.position()
-	} else if *anchor != (position{}) {
-		if old, err := n.readRecord(ctx, *anchor); err == nil {
-			optional = append(optional, pin{Root: old.Root, Paths: []string{"/"}})
-		}
+	} else if old, err := n.readRecord(ctx, *anchor); err == nil {
+		optional = append(optional, pin{Root: old.Root, Paths: []string{"/"}})
 	}
 	m.Broken = func(string, error) {}
 	for _, p := range optional {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -91,9 +92,10 @@ func (w *warden) probe(ctx context.Context) error {
 // repairer returns the work of deciding whether a repair is due, and doing it.
 func (w *warden) repairer() func(context.Context) error {
 	var (
-		ended time.Time
-		rest  time.Duration // keeps routine passes to a small share of the time
-		seen  position
+		ended   time.Time
+		rest    time.Duration // keeps routine passes to a small share of the time
+		seen    position
+		doubted map[blocks.ID]bool // the suspects of a pass that failed
 	)
 	return func(ctx context.Context) error {
 		h, err := w.head(ctx)
@@ -106,6 +108,8 @@ func (w *warden) repairer() func(context.Context) error {
 		if !due {
 			return nil
 		}
+		maps.Copy(suspects, doubted)
+		doubted = nil
 		began := time.Now()
 		health, err := w.Tend(ctx, Chore{Repair: true, suspects: suspects})
 		ended, seen = time.Now(), h.position()
@@ -113,6 +117,7 @@ func (w *warden) repairer() func(context.Context) error {
 		if err != nil || health.Failure != "" {
 			seen = position{}
 			rest = max(rest, w.RepairAfter)
+			doubted = suspects
 		}
 		if err != nil {
 			return err

@@ -134,6 +134,10 @@ func (p *pass) mend(ctx context.Context, held func() error) error {
 			return err
 		}
 	}
+	// A record store that is new, or was away, needs the last record too.
+	if err := p.record(ctx, p.census.head, nil); err != nil {
+		p.fail(err)
+	}
 	p.advise(ctx, blocks.Placement{Draining: p.census.head.Draining, Bytes: p.bytes})
 	return context.Cause(ctx)
 }

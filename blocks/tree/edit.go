@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -29,6 +30,7 @@ type Editor struct {
 
 	manifest blocks.ID
 	packed   []byte
+	failed   error // once nodes have gone unstored, no link can be trusted
 }
 
 // Edit starts from root. New manifests belong to the lease, and avoid the
@@ -43,7 +45,7 @@ func (e *Editor) Stat(ctx context.Context, p string) (Entry, error) {
 	if err == nil && it.open != nil {
 		err = e.save(ctx, it)
 	}
-	if err != nil {
+	if err = cmp.Or(e.failed, err); err != nil {
 		return Entry{}, err
 	}
 	return it.entry(Clean(p)), nil
@@ -231,10 +233,9 @@ func (e *Editor) write(ctx context.Context, n *node) (*Link, error) {
 }
 
 func (e *Editor) flush(ctx context.Context) error {
-	if len(e.packed) == 0 {
-		return nil
+	if len(e.packed) > 0 && e.failed == nil {
+		e.failed = e.forest.stores.WriteManifest(ctx, e.manifest, e.packed, e.draining)
 	}
-	data := e.packed
 	e.packed = nil
-	return e.forest.stores.WriteManifest(ctx, e.manifest, data, e.draining)
+	return e.failed
 }

@@ -154,6 +154,17 @@ func TestSetRefusesUnreadableReferences(t *testing.T) {
 	}
 }
 
+func TestAnEditorThatFailedToSaveStaysFailed(t *testing.T) {
+	e, store := begin()
+	rig.Check(e.Set(t.Context(), "/d/f", file(1)))
+	store.Kill()
+	_, first := e.Stat(t.Context(), "/d")
+	store.Inject(nil)
+	if _, err := e.Save(t.Context()); first == nil || err == nil {
+		t.Errorf("got %v, then %v", first, err)
+	}
+}
+
 const goldenNode = "8401f4818350d0010000000000000000000000000000098262683162683282866261ff1903e8f65007000000000000000000000000000000028300040586636469721907d08550a002000000000000000000000000000001020304f600f6"
 
 // Stored bytes must stay readable: add a version rather than change these.

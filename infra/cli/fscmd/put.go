@@ -1,8 +1,10 @@
 package fscmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -38,7 +40,7 @@ func (s *session) put(args []string) error {
 		case arg == "-" && d.into:
 			err = location.Refusef("standard input needs a file's name, and %s is a folder", tree.URL(p))
 		case arg == "-":
-			set = dfs.Stream(s.in, p)
+			set = dfs.Stream(s.stdin(), p)
 		case l.Kind == location.Local:
 			set, err = localSources(arg, l, d)
 		case l.Kind == location.S3:
@@ -61,6 +63,17 @@ func (s *session) put(args []string) error {
 		return err
 	}
 	return s.summarize("Put", result)
+}
+
+// stdin returns standard input as a reader that an interrupt does not have to wait for.
+func (s *session) stdin() io.Reader {
+	r, w := io.Pipe()
+	context.AfterFunc(s.ctx, func() { _ = w.CloseWithError(context.Cause(s.ctx)) })
+	go func() {
+		_, err := io.Copy(w, s.in)
+		_ = w.CloseWithError(err)
+	}()
+	return r
 }
 
 func localSources(arg string, l location.Location, d destination) (dfs.Sources, error) {
