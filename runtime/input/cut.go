@@ -97,7 +97,7 @@ func (p *planner) add(whole *piece, offset, length int64) (err error) {
 
 const (
 	windowBytes     = 4 << 10
-	windowsPerSplit = 128
+	windowsPerSplit = 64
 )
 
 // sampleStride returns how far apart the windows over so many bytes begin.

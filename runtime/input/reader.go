@@ -43,9 +43,10 @@ type Reader struct {
 	split
 	upstream *source
 
-	current int   // piece
-	text    *text // of it, once it is read
-	lines   int64 // that it has given
+	current int     // piece
+	text    *text   // of it, once it is read
+	lines   int64   // that it has given
+	last    *source // that has been read
 	doc     docState
 
 	mu     sync.Mutex    // Reject may overlap the rest
@@ -211,7 +212,13 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	}
 	if r.text == nil {
 		p := r.Pieces[r.current]
-		if r.text, err = r.source(p).lines(p.Offset, p.Length); err != nil {
+		// The windows of a sample need look at the start of their file only once.
+		s := r.source(p)
+		if r.last != nil && r.last.name == s.name {
+			s.start = r.last.start
+		}
+		r.last = s
+		if r.text, err = s.lines(p.Offset, p.Length); err != nil {
 			return c, r.fail(err)
 		}
 	}

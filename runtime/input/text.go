@@ -100,17 +100,25 @@ type source struct {
 	open func(offset, length int64) (io.ReadCloser, error)
 
 	text  task.Text
-	plain bool // Drover wrote it: it has no compression and no byte order mark
+	plain bool   // Drover wrote it: it has no compression and no byte order mark
+	start []byte // what head has read
 }
 
 // head returns the bytes that could be a byte order mark.
 func (s *source) head() ([]byte, error) {
+	if s.start != nil {
+		return s.start, nil
+	}
 	r, err := s.open(0, min(s.size, 3))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = r.Close() }()
-	return io.ReadAll(r)
+	start, err := io.ReadAll(r)
+	if err == nil {
+		s.start = start
+	}
+	return start, err
 }
 
 // A text reads the lines that start in one range of a source.
