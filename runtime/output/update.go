@@ -66,20 +66,19 @@ func readManifest(ctx context.Context, a *location.Access, at location.Location,
 // present manifest that they do not replace.
 func (r *Reservation) writeManifest(ctx context.Context, w io.Writer, results []Result) error {
 	entries := func(r Result) task.Blob { return r.Manifest }
-	if r.out.Update {
-		fresh := nameSet{}
-		if err := r.join(ctx, fresh, results, entries); err != nil {
-			return err
+	var fresh nameSet // gathered only if there is a manifest
+	err := readManifest(ctx, r.access, r.at, func(l listed, line []byte) (err error) {
+		if fresh == nil {
+			fresh = nameSet{}
+			err = r.join(ctx, fresh, results, entries)
 		}
-		err := readManifest(ctx, r.access, r.at, func(l listed, line []byte) (err error) {
-			if _, replaced := fresh[l.name]; !replaced {
-				_, err = w.Write(append(line[:len(line):len(line)], '\n'))
-			}
-			return err
-		})
-		if err != nil {
-			return err
+		if _, replaced := fresh[l.name]; err == nil && !replaced {
+			_, err = w.Write(append(line[:len(line):len(line)], '\n'))
 		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	return r.join(ctx, w, results, entries)
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/child"
 	"example.com/drover/runtime/executor"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
@@ -23,6 +25,7 @@ type runner struct {
 	lookup   func(name string) (mr.Function, bool)
 	scratch  *scratch
 	depot    *input.Depot
+	children *child.Pool
 	datasets datasetCache
 	env      []string
 }
@@ -32,10 +35,14 @@ func newRunner(c Config) (*runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &runner{access: c.Access, lookup: c.Lookup, scratch: s, depot: input.NewDepot(c.Access, s.dir), env: inheritedEnv(os.Environ())}, nil
+	return &runner{
+		access: c.Access, lookup: c.Lookup, scratch: s,
+		depot: input.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
+	}, nil
 }
 
 func (r *runner) close() error {
+	r.children.Close()
 	return r.scratch.close()
 }
 
@@ -111,5 +118,6 @@ func (r *runner) execute(a *attempt, work executor.Attempt, h *host) (counters m
 	if err != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("cannot run %s: %w", executable, errors.ErrUnsupported)
+	work.Scope = strconv.Itoa(a.Task.Stage)
+	return r.children.Run(a.ctx, executable, work, h)
 }
