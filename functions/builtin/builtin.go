@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"example.com/drover/functions/aggregate"
+	"example.com/drover/functions/backlinks"
 	"example.com/drover/functions/copylines"
 	"example.com/drover/functions/each"
 	"example.com/drover/functions/grep"
@@ -10,6 +11,7 @@ import (
 	"example.com/drover/functions/join"
 	"example.com/drover/functions/linecount"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/pagerank"
 	"example.com/drover/functions/sort"
 	"example.com/drover/functions/stream"
 	"example.com/drover/functions/tiff2pdf"
@@ -25,6 +27,8 @@ func All() []*mr.Function {
 		sort.Function,
 		aggregate.Function,
 		join.Function,
+		backlinks.Function,
+		pagerank.Function,
 		copylines.Function,
 		stream.Function,
 		each.Function,

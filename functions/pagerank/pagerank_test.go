@@ -1,0 +1,97 @@
+package pagerank_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/mrtest"
+	"example.com/drover/functions/pagerank"
+)
+
+// powerIteration is the textbook method, in floating point.
+func powerIteration(links [][2]string, rounds int) map[string]float64 {
+	degree, rank := map[string]float64{}, map[string]float64{}
+	for _, l := range links {
+		degree[l[0]]++
+		rank[l[0]], rank[l[1]] = 0, 0
+	}
+	n := float64(len(rank))
+	for page := range rank {
+		rank[page] = 1 / n
+	}
+	for range rounds {
+		dangling, next := 0.0, map[string]float64{}
+		for page, r := range rank {
+			if degree[page] == 0 {
+				dangling += r
+			}
+		}
+		for page := range rank {
+			next[page] = 0.15/n + 0.85*dangling/n
+		}
+		for _, l := range links {
+			next[l[1]] += 0.85 * rank[l[0]] / degree[l[0]]
+		}
+		rank = next
+	}
+	return rank
+}
+
+func TestEqualsPowerIteration(t *testing.T) {
+	for seed := range uint64(10) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		page := func() string { return strconv.Itoa(r.IntN(1+r.IntN(200))) + "\x01"[:r.IntN(2)] }
+		var links [][2]string
+		for range r.IntN(600) {
+			links = append(links, [2]string{page(), page()})
+		}
+		for i := 0; seed == 1 && i < 12_000; i++ { // more than one list holds
+			links = append(links, [2]string{"hub", page()})
+		}
+		text := []byte("# a comment\n\n")
+		for _, l := range links {
+			text = fmt.Appendf(text, "%s\t%s\n", l[0], l[1])
+		}
+		job, rounds := mrtest.Job{Inputs: mrtest.Text(string(text))}, 200
+		if seed%3 > 0 {
+			rounds = 1 + r.IntN(4)
+			job.Options = mr.Options{"rounds": {strconv.Itoa(rounds)}}
+		}
+		got, err := mrtest.Run(pagerank.Function, job)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := powerIteration(links, rounds)
+		if len(got.Lines()) != len(want) || got.Counters["pages"] != int64(len(want)) || got.Rounds > rounds {
+			t.Fatalf("seed %d: %d of %d pages in %d rounds", seed, len(got.Lines()), len(want), got.Rounds)
+		}
+		for _, line := range got.Lines() {
+			page, number, _ := strings.Cut(line, "\t")
+			if rank, _ := strconv.ParseFloat(number, 64); !(math.Abs(rank/want[page]-1) < 2e-6) {
+				t.Fatalf("seed %d: page %q has rank %s, want %g", seed, page, number, want[page])
+			}
+		}
+		job.SplitSize, job.Reducers, job.Memory = len(text)/5+1, 3, 16<<10
+		if again, err := mrtest.Run(pagerank.Function, job); err != nil || !slices.Equal(again.Lines(), got.Lines()) {
+			t.Fatalf("seed %d: the ranks depend on splits, reducers or memory: %v", seed, err)
+		}
+	}
+}
+
+func TestNoLinks(t *testing.T) {
+	if got, err := mrtest.Run(pagerank.Function, mrtest.Job{Inputs: mrtest.Text("")}); err != nil || got.Output() != "" || got.Rounds != 1 {
+		t.Fatal(got, err)
+	}
+}
+
+func TestRoundsMustBePositive(t *testing.T) {
+	if _, err := mrtest.Run(pagerank.Function, mrtest.Job{Options: mr.Options{"rounds": {"0"}}}); err == nil {
+		t.Fatal("--rounds 0 was accepted")
+	}
+}
