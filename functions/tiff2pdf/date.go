@@ -22,6 +22,9 @@ var dateNoise = sync.OnceValue(func() *regexp.Regexp {
 
 // isoDate turns a date as people spell it into ISO 8601. It never guesses.
 func isoDate(text string) (string, error) {
+	if len(text) == len("1901/02") && text[4] == '/' {
+		return "", errNotDate // perhaps two years
+	}
 	words := strings.Fields(dateNoise().ReplaceAllString(strings.ToLower(text), "$1 "))
 	for i, word := range words {
 		if word == "sept" {

@@ -39,13 +39,7 @@ func describe(w *pdf.Writer, p *tiff.Page) pdf.Image {
 	m := pdf.Image{Width: p.Width, Height: p.Height, Colours: p.Model.Colours(), Bits: storedBits(p.Bits)}
 	switch p.Model {
 	case tiff.CIELab, tiff.ICCLab:
-		light, top := 100.0, 127.0
-		if p.Bits == 16 {
-			if top = 128 - 1.0/256; p.Model == tiff.ICCLab {
-				light *= 65535.0 / 65280
-			}
-		}
-		m.Space, m.Decode = pdf.Lab, []float64{0, light, -128, top, -128, top}
+		m.Space = pdf.Lab(p.Bits)
 	case tiff.Palette:
 		if m.Space = space(w, p, 3); p.Bits > 8 {
 			m.Colours = 3 // too many for a PDF palette, so each pixel gets its colour

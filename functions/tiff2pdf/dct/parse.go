@@ -95,7 +95,12 @@ func (m Image) Part(data []byte, width, height int) (*Image, error) {
 		data = m.data
 	}
 	if m.scan == nil {
-		m.scan = scanHeader(m.Components, func(i int) int { return i })
+		m.scan = scanHeader(m.Components, func(i int) int {
+			if m.huffman[0][i] == nil {
+				return min(i, 1) // the usual sharing between chroma components
+			}
+			return i
+		})
 	}
 	m.Width, m.Height, m.data, m.partial = width, height, data, true
 	return &m, m.complete()

@@ -91,6 +91,9 @@ func newScanner(m *Image) (*scanner, error) {
 			return nil, errHuffman
 		}
 	}
+	if m.Restart == 0 {
+		s.bits = make([]byte, 0, len(m.data)+slack)
+	}
 	s.load()
 	return s, nil
 }

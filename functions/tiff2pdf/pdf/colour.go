@@ -18,8 +18,13 @@ type Space string
 const (
 	Gray Space = "/DeviceGray"
 	RGB  Space = "/DeviceRGB"
-	Lab  Space = "[/Lab<</WhitePoint[0.9642 1 0.8249]/Range[-128 128 -128 128]>>]"
 )
+
+// Lab returns CIE L*a*b* for samples of 8 or 16 bits whose a* and b* start at -128.
+func Lab(bits int) Space {
+	top := 128 - 256/float64(int(1)<<bits)
+	return Space("[/Lab<</WhitePoint[0.9642 1 0.8249]/Range[" + numbers(-128, top, -128, top) + "]>>]")
+}
 
 var (
 	packedSRGB  = sync.OnceValue(func() []byte { return pack(icc.SRGB()) })

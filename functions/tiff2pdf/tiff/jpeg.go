@@ -15,15 +15,21 @@ func (p *Page) readJPEG() error {
 		return nil
 	}
 	p.jpegTables, _ = p.d.values(tagJPEGTables, 1<<16)
-	if p.compression == oldJPEG {
-		if err := p.readOldJPEG(); err != nil {
-			return fmt.Errorf("old-style JPEG: %w", err)
-		}
-	}
-	m, err := p.jpeg(0)
+	first, err := p.segment(nil, 0)
 	if err != nil {
 		return p.at(0, err)
 	}
+	var header *dct.Image
+	if p.compression == oldJPEG {
+		if header, err = p.oldJPEGHeader(first); err != nil {
+			return fmt.Errorf("old-style JPEG: %w", err)
+		}
+	}
+	m, err := p.parseJPEG(0, first, header)
+	if err != nil {
+		return p.at(0, err)
+	}
+	p.jpegFirst = m
 	w, h := m.Unit()
 	switch {
 	case p.Model == RGB && len(m.Components) == 3 && (m.Transformed || w*h > 64):
@@ -35,44 +41,36 @@ func (p *Page) readJPEG() error {
 	return nil
 }
 
-// readOldJPEG looks for headers where writers of TIFF 6.0's JPEG put them: in
+// oldJPEGHeader looks for headers where writers of TIFF 6.0's JPEG put them: in
 // the first strip, in a stream that a tag points to, or in loose tables.
-func (p *Page) readOldJPEG() (err error) {
+func (p *Page) oldJPEGHeader(first []byte) (m *dct.Image, err error) {
 	d := p.d
 	if d.int(tagJPEGProc, 1) != 1 {
-		return errors.New("only the baseline process is supported")
-	}
-	first, err := p.segment(nil, 0)
-	if err != nil {
-		return err
+		return nil, errors.New("only the baseline process is supported")
 	}
 	start := d.uints(tagJPEGOffset, 1)
 	switch {
 	case dct.HasStart(first):
-		p.jpegHeader, err = dct.ParseHeader(first)
+		m, err = dct.ParseHeader(first)
 	case start != nil && start[0] > 0 && start[0] < d.f.size:
 		n := uint64(d.int(tagJPEGLength, 0))
 		if n == 0 {
 			n = 1 << 20
 		}
 		if first, err = d.f.read(nil, start[0], min(n, 1<<20, d.f.size-start[0])); err == nil {
-			p.jpegHeader, err = dct.ParseHeader(first)
+			m, err = dct.ParseHeader(first)
 		}
 	default:
 		h, v := 1, 1
 		if p.Model == YCbCr {
 			h, v = p.subsampling()
 		}
-		p.jpegHeader, err = dct.Bare(p.looseTables(tagJPEGQTables), p.looseTables(tagJPEGDCTables), p.looseTables(tagJPEGACTables), h, v)
+		m, err = dct.Bare(p.looseTables(tagJPEGQTables), p.looseTables(tagJPEGDCTables), p.looseTables(tagJPEGACTables), h, v)
 	}
-	if err != nil {
-		return err
+	if err == nil && m.Restart == 0 {
+		m.Restart = d.int(tagJPEGRestart, 0) & 0xffff
 	}
-	if p.jpegHeader.Restart == 0 {
-		p.jpegHeader.Restart = d.int(tagJPEGRestart, 0) & 0xffff
-	}
-	p.jpegHeader, err = p.jpeg(0) // which may add the scan's header for the other strips
-	return err
+	return m, err
 }
 
 // looseTables returns enough bytes for a table from each offset in a tag.
@@ -88,20 +86,29 @@ func (p *Page) looseTables(tag uint16) (tables [][]byte) {
 	return tables
 }
 
-// jpeg parses segment i, and checks that it covers its part of the page.
-func (p *Page) jpeg(i int) (m *dct.Image, err error) {
+// jpeg returns segment i.
+func (p *Page) jpeg(i int) (*dct.Image, error) {
+	if i == 0 {
+		return p.jpegFirst, nil
+	}
 	data, err := p.segment(nil, i)
 	if err != nil {
 		return nil, err
 	}
+	return p.parseJPEG(i, data, p.jpegFirst)
+}
+
+// parseJPEG parses segment i, and checks that it covers its part of the page.
+// header serves an old-style segment that has none.
+func (p *Page) parseJPEG(i int, data []byte, header *dct.Image) (m *dct.Image, err error) {
 	width, rows := min(p.segmentWidth, p.Width-i%p.across*p.segmentWidth), p.visibleRows(i)
 	switch {
-	case p.jpegHeader == nil || dct.HasStart(data) && (i > 0 || p.down == 1):
+	case p.compression == newJPEG || dct.HasStart(data) && (i > 0 || p.down == 1):
 		m, err = dct.Parse(p.jpegTables, data)
 	case p.tiled:
-		m, err = p.jpegHeader.Part(data, p.segmentWidth, p.segmentRows)
+		m, err = header.Part(data, p.segmentWidth, p.segmentRows)
 	default:
-		m, err = p.jpegHeader.Part(data, width, rows)
+		m, err = header.Part(data, width, rows)
 	}
 	switch {
 	case err != nil:
@@ -120,7 +127,6 @@ func (p *Page) FitsJPEG() (bool, error) {
 		max(p.Width, p.Height) > dct.MaxSide {
 		return false, nil
 	}
-	var first *dct.Image
 	for i := range p.across * p.down {
 		m, err := p.jpeg(i)
 		if err != nil {
@@ -129,11 +135,8 @@ func (p *Page) FitsJPEG() (bool, error) {
 		if p.isWhole(m) {
 			return true, nil
 		}
-		if i == 0 {
-			first = m
-		}
 		w, h := m.Unit()
-		if !first.Joins(m) || p.across > 1 && p.segmentWidth%w != 0 || p.down > 1 && p.segmentRows%h != 0 {
+		if !p.jpegFirst.Joins(m) || p.across > 1 && p.segmentWidth%w != 0 || p.down > 1 && p.segmentRows%h != 0 {
 			return false, nil
 		}
 	}

@@ -20,7 +20,7 @@ type layout struct {
 	offsets, counts []uint64
 
 	jpegTables []byte
-	jpegHeader *dct.Image // of old-style JPEG
+	jpegFirst  *dct.Image // segment 0, whose headers serve the others in old-style JPEG
 }
 
 func (p *Page) readLayout() error {

@@ -157,8 +157,8 @@ func (p *Page) readModel() error {
 		return errors.New("inks other than CMYK are not supported")
 	case p.Model == YCbCr && (p.Bits != 8 || p.Samples != 3):
 		return errors.New("YCbCr is supported only as three samples of 8 bits")
-	case p.Model >= CIELab && p.Bits != 8 && p.Bits != 16:
-		return errors.New("the Lab model is supported only at 8 and 16 bits")
+	case p.Model >= CIELab && p.Bits != 8 && (p.Bits != 16 || p.Model == ICCLab):
+		return fmt.Errorf("this kind of Lab is not supported at %d bits a sample", p.Bits)
 	}
 	for i, kind := range p.d.uints(tagExtraSamples, p.Samples-colours) {
 		if p.Alpha == 0 && (kind == 1 || kind == 2) {
