@@ -2,11 +2,13 @@ package output
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"reflect"
 	"strings"
 	"syscall"
 	"testing"
@@ -352,5 +354,16 @@ func TestGoldenManifest(t *testing.T) {
 	p.Write(files{"_manifest.jsonl": golden + `{"version":2,"output":"b"}`})
 	if _, err := ReadPrevious(t.Context(), p.Access, out); !location.IsRefusal(err) || !strings.Contains(err.Error(), "line 2") {
 		t.Error(err)
+	}
+}
+
+func TestGoldenStagedList(t *testing.T) {
+	const golden = "a3010102a2636a6f62616a686c6f636174696f6e622f6f0381a701616e020103f5046174050206a36269646169636b6579616b6473697a6500076173"
+	want := stagedList{formatVersion, task.Output{Job: "j", Location: "/o"}, []staged{
+		{Name: "n", Size: 1, Replace: true, Temp: "t", Modified: 2, Upload: &object.Upload{Key: "k", ID: "i"}, Store: "s"},
+	}}
+	data, _ := hex.DecodeString(golden)
+	if got, err := readStaged(t.Context(), nil, task.Blob{Data: data}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("read %+v, %v; it is now written as %x", got, err, task.Encode(want))
 	}
 }

@@ -68,7 +68,7 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 		return nil, err
 	}
 	counters, err := r.execute(a, work, h)
-	read, fault := h.Reader.Result()
+	read, fault := h.Result()
 	// The function may have reworded or swallowed a fault of the host's.
 	if err = cmp.Or(context.Cause(a.ctx), h.fault(nil), fault, err); err != nil {
 		return nil, err
