@@ -53,6 +53,7 @@ type Decoder struct {
 	width    int32
 	data     []byte
 	pos, end uint // in bits
+	start    uint // of the last row
 	left     int  // rows expected
 	settled  bool // Literal has been decided
 	ref, cur Row
@@ -75,6 +76,7 @@ func (d *Decoder) Next() (Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.start = d.pos
 	var row Row
 	if twoD {
 		row, err = d.row2D()
@@ -228,11 +230,14 @@ func (d *Decoder) row1D() (Row, error) {
 func (d *Decoder) row2D() (row Row, err error) {
 	row = d.cur[:0]
 	ref, data, pos, width := d.ref, d.data, d.pos, d.width
+	modes, next := &d.t.modes, peek(data, pos)
 	for a0, b := int32(-1), 0; a0 < width; {
 		for ref[b] <= a0 {
 			b += 2
 		}
-		m := d.t.modes[peek(data, pos)>>57]
+		// The look-up need not wait for this load, which only tops up the bits.
+		m := modes[next>>57]
+		next = peek(data, pos) << (m.size & 63)
 		pos += uint(m.size)
 		switch {
 		case m.size == 0:
@@ -270,7 +275,7 @@ func (d *Decoder) row2D() (row Row, err error) {
 					return nil, errLongRow
 				}
 			}
-			row, a0, pos = append(row, a1, a2), a2, d.pos
+			row, a0, pos, next = append(row, a1, a2), a2, d.pos, d.peek()
 		}
 	}
 	d.pos = pos

@@ -52,6 +52,20 @@ func (e *Encoder) Add(row Row) {
 	e.ref, e.cur = cur, ref
 }
 
+// AddFrom is Add for the row that d has just returned, where d's earlier rows
+// were added too. Group 4 codes are copied once the row above is the same for both.
+func (e *Encoder) AddFrom(d *Decoder, row Row) {
+	if d.coding != Group4 || d.Irregular || d.start == 0 {
+		e.Add(row)
+		return
+	}
+	for pos := d.start; pos < d.pos; pos += 16 {
+		size := min(16, d.pos-pos)
+		e.put(word{uint16(peek(d.data, pos) >> (64 - size)), uint16(size)})
+	}
+	e.ref = append(e.ref[:0], row...).fenced(e.width)
+}
+
 // Close ends the image.
 func (e *Encoder) Close() {
 	e.put(eolWord)

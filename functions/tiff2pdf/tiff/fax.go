@@ -158,8 +158,8 @@ func (p *Page) WriteGroup4(w io.Writer) error {
 	}
 
 	e.Reset(p.Width)
-	add := func(row ccitt.Row) (err error) {
-		if e.Add(row); len(e.Out) >= 64<<10 {
+	drain := func() (err error) {
+		if len(e.Out) >= 64<<10 {
 			_, err = w.Write(e.Out)
 			e.Out = e.Out[:0]
 		}
@@ -167,7 +167,10 @@ func (p *Page) WriteGroup4(w io.Writer) error {
 	}
 	var err error
 	if p.isFax() && !p.tiled {
-		err = s.faxRows(add)
+		err = s.faxRows(func(row ccitt.Row) error {
+			e.AddFrom(&s.decoder, row)
+			return drain()
+		})
 	} else {
 		var row ccitt.Row
 		err = p.Rows(func(packed []byte) error {
@@ -177,7 +180,8 @@ func (p *Page) WriteGroup4(w io.Writer) error {
 				}
 			}
 			row = row[:0].Scan(packed, p.Width)
-			return add(row)
+			e.Add(row)
+			return drain()
 		})
 	}
 	if err != nil {
