@@ -38,7 +38,8 @@ type Writer struct {
 	cancel  context.CancelCauseFunc
 	stores  *Stores
 	options WriteOptions
-	spare   chan []byte // a token, and perhaps a buffer, for each block in flight
+	spare   chan []byte // the buffers of blocks that have been sent
+	buffers int         // how many more may be made
 	sending sync.WaitGroup
 
 	block *Block // being filled
@@ -52,11 +53,8 @@ type Writer struct {
 func (s *Stores) NewWriter(ctx context.Context, o WriteOptions) *Writer {
 	o.BlockSize = min(cmp.Or(o.BlockSize, s.config.BlockSize), MaxBlockSize)
 	o.Replicas = cmp.Or(o.Replicas, s.config.Replicas)
-	w := &Writer{stores: s, options: o, block: new(Block), spare: make(chan []byte, o.Parallel+1)}
+	w := &Writer{stores: s, options: o, block: new(Block), spare: make(chan []byte, o.Parallel+1), buffers: o.Parallel}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	for range o.Parallel {
-		w.spare <- nil
-	}
 	w.hash.Reset()
 	return w
 }
@@ -180,7 +178,12 @@ func (w *Writer) send() {
 		}
 		w.spare <- data[:0]
 	})
-	w.block, w.data, w.start = new(Block), <-w.spare, 0
+	w.block, w.data, w.start = new(Block), nil, 0
+	if w.buffers > 0 && len(w.spare) == 0 {
+		w.buffers--
+	} else {
+		w.data = <-w.spare
+	}
 }
 
 func (w *Writer) store(b *Block, data []byte) (err error) {

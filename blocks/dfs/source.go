@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
@@ -64,13 +65,14 @@ func walkLocal(name, p string, parents []fs.FileInfo, yield func(Source, error) 
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return fail(fmt.Errorf("%s: %w", name, e.Err))
 	}
-	source := Source{Path: p, Size: info.Size(), Open: func(context.Context) (io.ReadCloser, error) { return os.Open(name) }}
+	open := func(flag int) func(context.Context) (io.ReadCloser, error) {
+		return func(context.Context) (io.ReadCloser, error) { return os.OpenFile(name, flag, 0) }
+	}
 	switch {
-	case info.Mode().IsRegular():
-		return yield(source, nil)
+	case info.Mode().IsRegular(): // the flag spares four system calls
+		return yield(Source{Path: p, Size: info.Size(), Open: open(syscall.O_NONBLOCK)}, nil)
 	case !info.IsDir() && len(parents) == 0: // a pipe, asked for by name
-		source.Size = -1
-		return yield(source, nil)
+		return yield(Source{Path: p, Size: -1, Open: open(os.O_RDONLY)}, nil)
 	case !info.IsDir():
 		return fail(fmt.Errorf("%s is not a file or a folder", name))
 	case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):

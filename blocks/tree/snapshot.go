@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -57,28 +58,47 @@ func (f *Forest) lookup(ctx context.Context, it *item, p string, visit func(Link
 func (f *Forest) List(ctx context.Context, dir Entry, after string) iter.Seq2[Entry, error] {
 	prefix := strings.TrimSuffix(dir.Path, "/") + "/"
 	return func(yield func(Entry, error) bool) {
-		var list func(Link) bool
-		list = func(link Link) bool {
-			n, err := f.load(ctx, link)
+		var list func(loading) bool
+		list = func(load loading) bool {
+			n, err := load()
 			if err != nil {
 				yield(Entry{}, fmt.Errorf("%s: %w", URL(dir.Path), err))
 				return false
 			}
-			items := n.items
-			if n.branch {
-				items = items[n.route(after):]
+			if !n.branch {
+				for _, it := range n.items {
+					if it.name > after && !yield(it.entry(prefix+it.name), nil) {
+						return false
+					}
+				}
+				return true
 			}
-			for _, it := range items {
-				if n.branch && !list(*it.link) || !n.branch && it.name > after && !yield(it.entry(prefix+it.name), nil) {
+			var queue []loading
+			for items := n.items[n.route(after):]; len(items)+len(queue) > 0; queue = queue[1:] {
+				for ; len(items) > 0 && len(queue) < nodesAhead; items = items[1:] {
+					next := sync.OnceValues(f.loading(ctx, *items[0].link))
+					go func() { _, _ = next() }()
+					queue = append(queue, next)
+				}
+				if !list(queue[0]) {
 					return false
 				}
 			}
 			return true
 		}
 		if dir.IsDir() {
-			list(*dir.Folder)
+			list(f.loading(ctx, *dir.Folder))
 		}
 	}
+}
+
+// nodesAhead is how many nodes of a big folder are fetched and decoded at once.
+const nodesAhead = 4
+
+type loading = func() (*node, error)
+
+func (f *Forest) loading(ctx context.Context, link Link) loading {
+	return func() (*node, error) { return f.load(ctx, link) }
 }
 
 // Walk yields an entry and then all that is under it, depth first, in the

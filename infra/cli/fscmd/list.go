@@ -88,11 +88,15 @@ func (s *session) lsRow(e tree.Entry) {
 	if at := e.Modified.Unix() / 60; at != s.minuteAt || s.minute == "" {
 		s.minuteAt, s.minute = at, minute(e.Modified)
 	}
-	replicas, name := strconv.Itoa(e.File.Replicas), "dfs://"+e.Path
+	size, replicas, name := s.size(e.Size()), strconv.Itoa(e.File.Replicas), "dfs://"+e.Path
 	if e.IsDir() {
-		replicas, name = "-", strings.TrimSuffix("dfs://"+e.Path, "/")+"/"
+		replicas, name = "-", strings.TrimSuffix(name, "/")+"/"
 	}
-	s.printf("%13s %2s  %s  %s\n", s.size(e.Size()), replicas, s.minute, show(name))
+	// Printf would be a third of the time of a long listing.
+	const blanks = "             "
+	for _, part := range [...]string{blanks[min(len(size), len(blanks)):], size, blanks[:max(3-len(replicas), 1)], replicas, "  ", s.minute, "  ", show(name), "\n"} {
+		_, _ = s.out.WriteString(part)
+	}
 }
 
 func (s *session) du(args []string) error {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime/debug"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -53,6 +54,8 @@ func (s *session) put(args []string) error {
 		}
 		sets, resume = append(sets, set), append(resume, l.String())
 	}
+	// The heap is mostly a few block buffers, which the default would let garbage double.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	o, finish := s.meter("Uploading")
 	o.Resume = strings.Join(resume, "\x00")
 	result, err := s.Client.Upload(s.ctx, dfs.Join(sets...), o)
