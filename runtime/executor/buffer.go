@@ -12,6 +12,7 @@ const (
 	entrySize = 16
 	// lookAhead is how many records are prefetched at a time.
 	lookAhead = 16
+	maxLines  = 4
 	cacheLine = 64
 )
 
@@ -58,6 +59,8 @@ func (b *buffer) add(partition int, key, value []byte) bool {
 func (b *buffer) drain(partitions int, fn func(partition int, records *sortedRecords)) {
 	top := len(b.entries) - b.count
 	added, sorted := b.entries[top:], b.entries[top-b.count:top]
+	// A record of the mean size usually touches this many cache lines.
+	lines := min((b.used/max(b.count, 1)+cacheLine*7/4)/cacheLine, maxLines)
 	b.used, b.count = 0, 0
 
 	next := make([]int, partitions)
@@ -76,7 +79,7 @@ func (b *buffer) drain(partitions int, fn func(partition int, records *sortedRec
 	for p, end := range next {
 		if end > start {
 			order.sort(sorted[start:end], added[:end-start], 0)
-			fn(p, &sortedRecords{data: b.data, entries: sorted[start:end]})
+			fn(p, &sortedRecords{data: b.data, entries: sorted[start:end], lines: lines})
 		}
 		start = end
 	}
@@ -92,6 +95,7 @@ type sortedRecords struct {
 	data    []byte
 	entries []entry
 	at      int
+	lines   int // to prefetch of each record
 }
 
 func (s *sortedRecords) Err() error { return nil }
@@ -106,7 +110,7 @@ func (s *sortedRecords) Next() (key, value []byte, ok bool) {
 
 // next returns the data from the next record on.
 func (s *sortedRecords) next() []byte {
-	if s.at%lookAhead == 0 {
+	if s.at%lookAhead == 0 && s.at+lookAhead < len(s.entries) {
 		s.prefetch()
 	}
 	s.at++
@@ -114,13 +118,15 @@ func (s *sortedRecords) next() []byte {
 }
 
 func (s *sortedRecords) prefetch() {
-	var lines [3 * lookAhead]uint32
-	ahead := s.entries[min(s.at+lookAhead, len(s.entries)):]
-	ahead = ahead[:min(lookAhead, len(ahead))]
-	for i, e := range ahead {
-		lines[3*i], lines[3*i+1], lines[3*i+2] = e.offset, e.offset+cacheLine, e.offset+2*cacheLine
+	var room [maxLines * lookAhead]uint32
+	offsets := room[:0]
+	ahead := s.entries[s.at+lookAhead:]
+	for _, e := range ahead[:min(lookAhead, len(ahead))] {
+		for line := range s.lines {
+			offsets = append(offsets, e.offset+uint32(line*cacheLine))
+		}
 	}
-	memory.Prefetch(s.data, lines[:3*len(ahead)])
+	memory.Prefetch(s.data, offsets)
 }
 
 // copyTo writes the remaining records as they are stored.

@@ -15,9 +15,10 @@ const maxTable = 192 << 20
 // into a sorter when it is full.
 type folding struct {
 	*engine
-	table  table
-	next   *sorter
-	number [mr.IntSize]byte
+	table     table
+	next      *sorter
+	number    [mr.IntSize]byte
+	drainedAt int64 // in records emitted
 }
 
 func newFolder(e *engine, memory int) sink {
@@ -34,7 +35,10 @@ func (f *folding) pass(key, value []byte) { f.next.add(f.next.partitionOf(key), 
 // reserve makes room in the table, by drain if it must. It fails only for a
 // record too large for the table, which the caller then passes on as it is.
 func (f *folding) reserve(keys, size int, drain func()) bool {
-	if f.table.reserve(keys, size) {
+	// While almost no key comes twice, growing would only add cache misses.
+	repeats := f.emitted - f.drainedAt - int64(f.table.count)
+	futile := len(f.table.memory) >= cachedTable && repeats < int64(f.table.count/64)
+	if f.table.hasRoom(keys, size) || !futile && f.table.grow(keys, size) {
 		return true
 	}
 	f.next.refold = true
@@ -42,7 +46,8 @@ func (f *folding) reserve(keys, size int, drain func()) bool {
 		return false
 	}
 	drain()
-	return f.table.reserve(keys, size)
+	f.drainedAt = f.emitted
+	return true
 }
 
 func (f *folding) release() {
@@ -63,12 +68,8 @@ func (f *folder) EmitInt(key []byte, n int64) { f.Emit(key, mr.AppendInt(f.numbe
 
 func (f *folder) Emit(key, value []byte) {
 	f.emitted++
-	f.add(key, value)
-}
-
-func (f *folder) add(key, value []byte) {
 	size := len(key) + cellHeader + len(value)
-	if !f.table.reserve(1, size) && !f.reserve(1, size, f.drain) {
+	if !f.table.hasRoom(1, size) && !f.reserve(1, size, f.drain) {
 		f.pass(key, value)
 		return
 	}
@@ -152,7 +153,7 @@ func (s *summer) EmitInt(key []byte, n int64) {
 
 func (s *summer) addNow(key []byte, n int64) {
 	s.emitted++
-	if s.reserve(1, len(key), s.drain) {
+	if s.table.hasRoom(1, len(key)) || s.reserve(1, len(key), s.drain) {
 		s.table.find(key).value += uint64(n)
 	} else {
 		s.pass(key, mr.AppendInt(s.number[:0], n))

@@ -32,14 +32,32 @@ type keySorter struct {
 // what follows.
 func (s *keySorter) sort(entries, spare []entry, depth int) {
 	s.byPrefix(entries, spare)
-	for start, end := 0, 0; start < len(entries); start = end {
+	for start, end, fetched := 0, 0, 0; start < len(entries); start = end {
 		prefix := entries[start].prefix
 		for end++; end < len(entries) && entries[end].prefix == prefix; end++ {
 		}
 		if end-start > 1 && prefix&0xFF > prefixBytes {
+			if depth == 0 && start >= fetched {
+				fetched = start + s.prefetchTies(entries[start:])
+			}
 			s.breakTie(entries[start:end], spare[start:end], depth+prefixBytes)
 		}
 	}
+}
+
+// prefetchTies prefetches the records of the next few ties, each too small to
+// overlap its own cache misses. It returns how many entries it looked at.
+func (s *keySorter) prefetchTies(entries []entry) int {
+	var room [4 * lookAhead]uint32
+	offsets := room[:0]
+	entries = entries[:min(len(entries), len(room))]
+	for i, e := range entries {
+		if i > 0 && entries[i-1].prefix == e.prefix || i+1 < len(entries) && entries[i+1].prefix == e.prefix {
+			offsets = append(offsets, e.offset)
+		}
+	}
+	memory.Prefetch(s.data, offsets)
+	return len(entries)
 }
 
 func (s *keySorter) breakTie(entries, spare []entry, depth int) {
@@ -52,7 +70,7 @@ func (s *keySorter) breakTie(entries, spare []entry, depth int) {
 
 // loadPrefixes takes new prefixes at depth, and reports whether they all tie.
 func (s *keySorter) loadPrefixes(entries []entry, depth int) bool {
-	records := sortedRecords{data: s.data, entries: entries}
+	records := sortedRecords{data: s.data, entries: entries, lines: min(1+depth/32, maxLines)}
 	var differ uint64
 	for i := range entries {
 		key, _, _ := records.Next()
@@ -66,7 +84,7 @@ func (s *keySorter) loadPrefixes(entries []entry, depth int) bool {
 // that grow, so that it reads at most a few times what it skips.
 func (s *keySorter) commonLength(entries []entry, depth int) int {
 	for window := 256; ; window *= 4 {
-		records := sortedRecords{data: s.data, entries: entries}
+		records := sortedRecords{data: s.data, entries: entries, lines: min(1+depth/32, maxLines)}
 		first, _, _ := records.Next()
 		common := first[depth:min(depth+window, len(first))]
 		for key, _, ok := records.Next(); ok; key, _, ok = records.Next() {

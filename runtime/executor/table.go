@@ -11,6 +11,8 @@ import (
 const (
 	slotSize = 32
 	minSlots = 16
+	// cachedTable is a size of table that stays in the processor's cache.
+	cachedTable = 8 << 20
 	// maxInline is the longest key that is kept in its slot.
 	maxInline = memory.PeekSize - 1
 	longKey   = 0xFF << 56
@@ -112,17 +114,21 @@ func (t *table) findLong(key []byte, hash uint64) *slot {
 	}
 }
 
-// reserve makes room for more keys and more bytes of arena, or reports that the
-// table is too full. Slots move if it grows.
-func (t *table) reserve(keys, size int) bool {
-	return 2*(t.count+keys) <= len(t.slots) && size <= t.spare() || t.grow(keys, size)
+// hasRoom reports whether more keys and more bytes of arena fit as the table is.
+func (t *table) hasRoom(keys, size int) bool {
+	return 8*(t.count+keys) <= 5*len(t.slots) && size <= t.spare()
 }
 
 func (t *table) spare() int { return t.limit - len(t.memory) - len(t.arena) }
 
+// grow tries to make such room, and reports whether there is enough. Slots move.
 func (t *table) grow(keys, size int) bool {
-	for _, factor := range []int{4, 2} {
-		if 2*(t.count+keys) > len(t.slots) && factor*len(t.memory)+size <= t.spare() {
+	factor := 2
+	if len(t.memory) < cachedTable {
+		factor = 4
+	}
+	for ; factor > 1 && !t.hasRoom(keys, 0); factor /= 2 {
+		if factor*len(t.memory)+size <= t.spare() {
 			t.resize(factor * len(t.slots))
 		}
 	}
