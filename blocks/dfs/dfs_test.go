@@ -100,9 +100,9 @@ func TestBadSourcesPublishNothing(t *testing.T) {
 	keys := rig.Sites("a")[0]
 	rig.Of(keys).Set("in/../up", []byte("1"))
 	shrunk := func(yield func(Source, error) bool) {
-		for s := range Stream(strings.NewReader("1"), "/d") {
+		for s, err := range Stream(strings.NewReader("1"), "/d") {
 			s.Size = 2
-			yield(s, nil)
+			yield(s, err)
 		}
 	}
 	for want, sources := range map[string]Sources{

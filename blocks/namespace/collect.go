@@ -47,11 +47,19 @@ func (n *Namespace) CollectIfDue(ctx context.Context, interval time.Duration) (R
 // Collect reclaims expired trash, what is no longer referred to, abandoned
 // uploads, old commit records and jobs' leftovers, sparing what was in use
 // within grace. Any number may run at once, beside anything else.
-//
-// It lists first, so each object that it judges had its lease, if any, before
+func (n *Namespace) Collect(ctx context.Context, grace time.Duration) (Reclaimed, error) {
+	failure := n.repack(ctx) // full stores cannot repack, and need the rest all the more
+	r, err := n.collect(ctx, grace)
+	if err == nil && failure != nil {
+		err = fmt.Errorf("repacking small files: %w", failure)
+	}
+	return r, err
+}
+
+// collect lists first, so each object that it judges had its lease, if any, before
 // the leases are read. Then it moves the head, which sends back any commit that
 // was under way, and any pin that it might not see in a second look at the leases.
-func (n *Namespace) Collect(ctx context.Context, grace time.Duration) (Reclaimed, error) {
+func (n *Namespace) collect(ctx context.Context, grace time.Duration) (Reclaimed, error) {
 	cutoff := n.now().Add(-grace)
 	listed := map[string][]object.Info{}
 	sites, err := n.list(ctx, func(store string, info object.Info) { listed[store] = append(listed[store], info) },

@@ -182,3 +182,50 @@ func TestCollectionSeesAPinTakenWhileItRuns(t *testing.T) {
 		return reached
 	})
 }
+
+// pack commits ten files of ten bytes in one block, and removes all but the first few.
+func (c *cluster) pack(keep int) (state string) {
+	n := c.open()
+	rig.Check(n.Acquire(c.Context(), "pack", UploadLease))
+	w := n.stores.NewWriter(c.Context(), blocks.WriteOptions{Lease: "pack", BlockSize: 1000})
+	defer w.Close()
+	var ops []Op
+	for i := range 10 {
+		p, content := fmt.Sprint("/p/", i), strings.Repeat(fmt.Sprint(i), 10)
+		rig.Must(w.Write([]byte(content)))
+		if ops = append(ops, Put(p, w.End(), false)); i >= keep {
+			ops = append(ops, erase(p))
+		} else {
+			state += " " + p + "=" + content
+		}
+	}
+	rig.Check(w.Flush())
+	rig.Check(errors.Join(n.Commit(c.Context(), "pack", ops...), n.Release(c.Context(), "pack")))
+	return state[1:]
+}
+
+func TestRepacking(t *testing.T) {
+	for _, test := range []struct{ keep, dead, size int }{{5, 0, 100}, {4, 0, 40}, {4, 1, 100}} {
+		c := newCluster(t, "abc")
+		state := c.pack(test.keep)
+		for i := range test.dead {
+			c.store(i).Kill()
+		}
+		c.collect()
+		c.expect(state)
+		if keys := c.store(2).Keys(blocks.DataPrefix); len(keys) != 1 || len(c.store(2).Bytes(keys[0])) != int(blocks.StoredSize(int64(test.size))) {
+			t.Errorf("%+v: the store holds %v", test, keys)
+		}
+	}
+}
+
+func TestRepackingRacesAMove(t *testing.T) {
+	bothWays(t, func(c *cluster) (a, b, check func()) {
+		state := c.pack(2)
+		move := func() { rig.Check(c.commit(Move("/p", "/q", false))) }
+		return move, c.collect, func() {
+			c.collect()
+			c.expect(strings.ReplaceAll(state, "/p", "/q"))
+		}
+	})
+}

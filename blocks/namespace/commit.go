@@ -77,10 +77,15 @@ func (n *Namespace) update(ctx context.Context, lease, key string, edit func(*he
 		}
 		h := old
 		editor := n.forest.Edit(h.Root, lease, h.Draining, n.now())
-		if err := edit(&h, editor); err != nil {
-			return err
+		if err = edit(&h, editor); err == nil {
+			h.Root, err = editor.Save(ctx)
 		}
-		if h.Root, err = editor.Save(ctx); err != nil {
+		if errors.Is(err, blocks.ErrUnreadable) {
+			if now, _ := n.head(ctx); now.Fence > old.Fence {
+				continue // the tree that it began on has been collected
+			}
+		}
+		if err != nil {
 			return err
 		}
 		if *h.Root.Folder == *old.Root.Folder && h.Fence == old.Fence && slices.Equal(h.Draining, old.Draining) {

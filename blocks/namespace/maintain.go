@@ -48,7 +48,7 @@ func (n *Namespace) Maintain(ctx context.Context, u Upkeep) {
 	wg.Go(func() { w.repeat(ctx, "watching the stores", tick, w.probe) })
 	wg.Go(func() { w.repeat(ctx, "repair", tick, w.repairer()) })
 	wg.Go(func() { w.repeat(ctx, "scrub", min(u.ScrubInterval, time.Minute), w.scrub) })
-	wg.Go(func() { w.repeat(ctx, "collection", time.Minute, w.collect) })
+	wg.Go(func() { w.repeat(ctx, "collection", time.Minute, w.collectIfDue) })
 	wg.Wait()
 }
 
@@ -149,7 +149,7 @@ func (w *warden) takeWork(routine bool) (suspects map[blocks.ID]bool, due bool) 
 	return suspects, true
 }
 
-func (w *warden) collect(ctx context.Context) error {
+func (w *warden) collectIfDue(ctx context.Context) error {
 	r, err := w.CollectIfDue(ctx, time.Hour)
 	if r.Objects > 0 {
 		w.Log.Info("dfs collected", "objects", r.Objects, "bytes", r.Bytes)

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/google/uuid"
-
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
@@ -208,17 +206,7 @@ func (p *pass) relocate(ctx context.Context) error {
 		}
 		return f, changed
 	}}
-	lease := "repair-" + uuid.NewString()
-	if err := p.Acquire(ctx, lease, UploadLease); err != nil {
-		return err
-	}
-	// The bulk is done beforehand, so that other commits need not wait for it.
-	h := p.census.head
-	err := p.forest.Edit(h.Root, lease, h.Draining, p.now()).Rewrite(ctx, "/", r)
-	if err == nil {
-		err = p.update(ctx, lease, "", func(_ *head, e *tree.Editor) error { return e.Rewrite(ctx, "/", r) })
-	}
-	return cmp.Or(err, p.Release(ctx, lease))
+	return p.rewrite(ctx, p.census.head, func(string) (*tree.Rewriter, error) { return r, nil })
 }
 
 func (p *pass) trim(ctx context.Context, held func() error) error {
