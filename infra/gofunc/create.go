@@ -20,6 +20,9 @@ import (
 // sdkFolder holds a function's own copy of the SDK, for go test and editors.
 const sdkFolder = ".drover"
 
+// replacement is how such a function's go.mod finds that copy.
+const replacement = Module + " => ./" + sdkFolder
+
 // ErrOccupied is the error of [Create] for a folder that holds something else.
 var ErrOccupied = errors.New("the folder is not empty")
 
@@ -32,7 +35,7 @@ func Create(dir string) (renewed bool, err error) {
 		return false, err
 	}
 	sdkDir := filepath.Join(dir, sdkFolder)
-	if mod, _ := os.ReadFile(filepath.Join(sdkDir, "go.mod")); bytes.HasPrefix(mod, []byte("module "+Module+"\n")) {
+	if mod, _ := os.ReadFile(filepath.Join(dir, "go.mod")); bytes.Contains(mod, []byte(replacement)) {
 		if err := os.RemoveAll(sdkDir); err != nil {
 			return false, err
 		}
@@ -61,7 +64,7 @@ func starter(dir string) (map[string][]byte, error) {
 	}
 	name := packageName(filepath.Base(absolute))
 	files := map[string][]byte{"go.mod": fmt.Appendf(nil,
-		"module example.com/functions/%s\n\ngo %s\n\nrequire %s v0.0.0\n\nreplace %[3]s => ./%s\n", name, GoVersion, Module, sdkFolder)}
+		"module example.com/functions/%s\n\ngo %s\n\nrequire %s v0.0.0\n\nreplace %s\n", name, GoVersion, Module, replacement)}
 	rename := strings.NewReplacer("ackage wordcount", "ackage "+name)
 	return files, fs.WalkDir(drover.Starter, ".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
