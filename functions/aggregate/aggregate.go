@@ -115,21 +115,14 @@ func intern[T comparable](list *[]T, v T) int {
 	return len(*list) - 1
 }
 
-// mapRows emits each row as a group of one. The key is its cells in an encoding
-// that sorts as they do; the value is a count and a partial for each measure.
+// mapRows emits each row as a group of one. The value is a count and a partial
+// for each measure.
 func (a *aggregation) mapRows(t *mr.Task) error {
 	key, value := make([]byte, 0, 64), mr.AppendInt(make([]byte, 0, 64), 1)
 	return t.Pieces(func(p *mr.Piece) error {
 		orders := make([]order, len(a.query.Columns))
 		return a.query.Read(p, func(row *table.Row) (err error) {
-			key = key[:0]
-			for i, cell := range row.Cells[:a.keys] {
-				if i < a.keys-1 {
-					key = mr.AppendString(key, cell)
-				} else {
-					key = append(key, cell...)
-				}
-			}
+			key = appendKey(key[:0], row.Cells[:a.keys])
 			if len(a.measures) == 0 {
 				t.EmitInt(key, 1)
 				return nil

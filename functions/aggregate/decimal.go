@@ -34,19 +34,7 @@ func appendCell(dst []byte, row *table.Row, column int) ([]byte, error) {
 	if n.Big == nil {
 		return appendHead(dst, uint64(n.Small), oneCell|shape(small, n.Scale)), err
 	}
-	c := calculators.Get().(*calculator)
-	defer calculators.Put(c)
-	digits, negative := bytes.CutPrefix(n.Big, []byte("-"))
-	c.x.SetInt64(0)
-	for group := range slices.Chunk(digits, len(powersOfTen)-1) {
-		v, _ := strconv.ParseInt(string(group), 10, 64)
-		c.shift(&c.x, len(group))
-		c.x.Add(&c.x, c.y.SetInt64(v))
-	}
-	if negative {
-		c.x.Neg(&c.x)
-	}
-	return appendLarge(dst, &c.x, n.Scale, 1), nil
+	return appendLarge(dst, n.Big, n.Scale, 1), nil
 }
 
 func appendLarge(dst []byte, x *big.Int, scale int, cells uint64) []byte {

@@ -10,11 +10,7 @@ import (
 
 // appendRow appends a group's line of CSV.
 func (a *aggregation) appendRow(line, key, value []byte) ([]byte, error) {
-	for i := range a.keys {
-		cell := key
-		if i < a.keys-1 {
-			cell, key = mr.CutString(key)
-		}
+	for cell := range keyCells(key, a.keys) {
 		line = append(a.query.AppendCell(line, cell), ',')
 	}
 	keySize := len(line)

@@ -81,7 +81,7 @@ func (r *csvReader) window(data []byte) (rest []byte, err error) {
 		return r.next(data)
 	}
 	at := r.index.Find(data[:size], r.separator)
-	start, cells := 0, r.out.row.Cells
+	start, cells, spans := 0, r.out.row.Cells, r.spans
 	for start < size && len(r.totals.text) == 0 {
 		n := r.plain(data, at, uint16(start))
 		if n == 0 || r.unusual(data[start:at[n-1]]) {
@@ -94,11 +94,14 @@ func (r *csvReader) window(data []byte) (rest []byte, err error) {
 			continue
 		}
 		for i, field := range r.fields {
-			cells[i] = nil
+			var cell []byte
 			if field >= 0 {
-				s := r.spans[field]
-				cells[i] = r.unguard(data[s.start:s.end])
+				s := &spans[field]
+				if cell = data[s.start:s.end]; data[s.start] == '\'' {
+					cell = r.unguard(cell)
+				}
 			}
+			cells[i] = cell
 		}
 		end := int(at[n-1])
 		if err := r.out.deliver(r.line, data[start:end]); err != nil {

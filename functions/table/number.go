@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,9 +30,9 @@ type convention struct {
 
 // A Number is an exact decimal: an integer divided by 10 to the power of Scale.
 type Number struct {
-	Small int64  // the integer, unless Big is set
-	Big   []byte // the integer in decimal, with any minus sign; valid until the next number is read
-	Scale int    // not negative
+	Small int64    // the integer, unless Big is set
+	Big   *big.Int // valid until the next number is read
+	Scale int      // not negative
 }
 
 // Number reads a cell that is not blank. If it is no number the error is from
@@ -77,11 +79,17 @@ func (r *Row) anyNumber(column int) (Number, error) {
 	case s.mark != 0 && mark != 0 && s.mark != mark:
 		return Number{}, mr.Bad("%s: %.60q is not a number with the decimal mark %q (see --decimal)", name, cell, mark)
 	}
-	return r.number(s, name)
+	return r.room.number(s, name)
 }
 
-func (r *Row) number(s spelling, name string) (Number, error) {
-	digits := append(r.scratch[:0], '-')
+// room is lent to the numbers that the fast path does not take.
+type room struct {
+	digits               []byte
+	big, factor, product big.Int
+}
+
+func (r *room) number(s spelling, name string) (Number, error) {
+	digits := r.digits[:0]
 	for _, c := range s.whole {
 		if c-'0' <= 9 {
 			digits = append(digits, c)
@@ -89,20 +97,29 @@ func (r *Row) number(s spelling, name string) (Number, error) {
 	}
 	digits = append(digits, s.fraction...)
 	n := Number{Scale: len(s.fraction) - s.exponent}
-	if max(len(digits)-1, len(digits)-1-n.Scale, n.Scale) > MaxDigits {
+	if max(len(digits), len(digits)-n.Scale, n.Scale) > MaxDigits {
 		return n, mr.Bad("%s: the number has more than %d digits", name, MaxDigits)
 	}
 	for ; n.Scale < 0; n.Scale++ {
 		digits = append(digits, '0')
 	}
-	small := len(bytes.TrimLeft(digits[1:], "0")) <= smallDigits
-	if r.scratch = digits; !s.negative {
-		digits = digits[1:]
+	r.digits = digits
+	r.big.SetInt64(0)
+	for group := range slices.Chunk(digits, smallDigits) {
+		value, factor := int64(0), int64(1)
+		for _, c := range group {
+			value, factor = value*10+int64(c-'0'), factor*10
+		}
+		r.product.Mul(&r.big, r.factor.SetInt64(factor))
+		r.big.Add(&r.product, r.factor.SetInt64(value))
 	}
-	if small {
-		n.Small, _ = strconv.ParseInt(string(digits), 10, 64)
+	if s.negative {
+		r.big.Neg(&r.big)
+	}
+	if r.big.IsInt64() {
+		n.Small = r.big.Int64()
 	} else {
-		n.Big = digits
+		n.Big = &r.big
 	}
 	return n, nil
 }

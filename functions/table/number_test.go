@@ -24,7 +24,7 @@ func numbers(separator string, decimal byte, cells ...string) (values []string, 
 		}
 		n, err := r.Number(0)
 		if err == nil {
-			values = append(values, fraction(cmp.Or(string(n.Big), strconv.FormatInt(n.Small, 10))+"e-"+strconv.Itoa(n.Scale)))
+			values = append(values, fraction(cmp.Or(n.Big, big.NewInt(n.Small)).String()+"e-"+strconv.Itoa(n.Scale)))
 		}
 		return err
 	})

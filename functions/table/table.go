@@ -37,7 +37,7 @@ type Row struct {
 
 	file        *file
 	conventions []convention
-	scratch     []byte
+	room        room
 }
 
 // lines is what reading needs of an [mr.Piece].

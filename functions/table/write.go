@@ -21,14 +21,7 @@ func formula(cell []byte) bool {
 }
 
 func (l *csvLayout) unguard(cell []byte) []byte {
-	if len(cell) > 0 && cell[0] == '\'' {
-		return l.guarded(cell)
-	}
-	return cell
-}
-
-func (l *csvLayout) guarded(cell []byte) []byte {
-	if !l.verbatim && formula(cell) {
+	if len(cell) > 0 && cell[0] == '\'' && !l.verbatim && formula(cell) {
 		return cell[1:]
 	}
 	return cell

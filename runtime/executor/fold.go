@@ -1,8 +1,6 @@
 package executor
 
 import (
-	"encoding/binary"
-
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/executor/internal/memory"
 )
@@ -19,13 +17,20 @@ type folding struct {
 	next      *sorter
 	number    [mr.IntSize]byte
 	drainedAt int64 // in records emitted
+
+	// Short keys wait in a batch, so that the cache misses of their probes overlap.
+	batch              [maxBatch]slot
+	waiting, batchSize int
 }
+
+const maxBatch = 256
 
 func newFolder(e *engine, memory int) sink {
 	own := min(memory/8*5, maxTable)
 	f := folding{engine: e, table: newTable(own), next: newSorter(e, memory-own)}
+	f.batchSize = min(maxBatch, len(f.table.slots)/4)
 	if e.stage.Fold == mr.Sum {
-		return &summer{folding: f, batchSize: min(maxBatch, len(f.table.slots)/4)}
+		return &summer{f}
 	}
 	return &folder{folding: f, merge: e.stage.Fold.Merge}
 }
@@ -55,79 +60,18 @@ func (f *folding) release() {
 	f.next.release()
 }
 
-// A folder is the sink for any Fold. A slot's word locates a cell in the arena:
-// the value's length and capacity, 32 bits each, then the value.
-type folder struct {
-	folding
-	merge func(acc, value []byte) []byte
-}
-
-const cellHeader = 8
-
-func (f *folder) EmitInt(key []byte, n int64) { f.Emit(key, mr.AppendInt(f.number[:0], n)) }
-
-func (f *folder) Emit(key, value []byte) {
-	f.emitted++
-	size := len(key) + cellHeader + len(value)
-	if !f.table.hasRoom(1, size) && !f.reserve(1, size, f.drain) {
-		f.pass(key, value)
-		return
+// prefetch finds the offset of each key's home slot, and starts to load it.
+func (f *folding) prefetch(batch []slot, offsets *[maxBatch]uint32) {
+	t := &f.table
+	for i := range batch {
+		k := &batch[i]
+		offsets[uint8(i)] = uint32(t.hashInline(k.k0, k.k1, k.k2)>>(t.shift&63)) * slotSize
 	}
-	s := f.table.find(key)
-	if s.value == 0 {
-		s.value = f.store(value, len(value))
-		return
-	}
-	acc := f.cell(s.value)
-	merged := f.merge(acc, value)
-	switch {
-	case len(merged) == len(acc) && len(acc) > 0 && &merged[0] == &acc[0]:
-	case len(merged) <= cap(acc):
-		copy(acc[:cap(acc)], merged)
-		binary.LittleEndian.PutUint32(f.table.arena[s.value-cellHeader:], uint32(len(merged)))
-	case cellHeader+2*len(merged) <= f.table.spare():
-		s.value = f.store(merged, 2*len(merged))
-	default:
-		s.value, f.next.refold = 0, true
-		f.pass(key, merged)
-	}
+	memory.Prefetch(t.memory, offsets[:len(batch)])
 }
 
-// store makes a cell, and returns the offset of its value.
-func (f *folder) store(value []byte, capacity int) uint64 {
-	arena := binary.LittleEndian.AppendUint64(f.table.arena, uint64(len(value))|uint64(capacity)<<32)
-	f.table.arena = append(arena, value...)[:len(arena)+capacity]
-	return uint64(len(arena))
-}
-
-func (f *folder) cell(offset uint64) []byte {
-	sizes := binary.LittleEndian.Uint64(f.table.arena[offset-cellHeader:])
-	return f.table.arena[offset:][: uint32(sizes) : sizes>>32]
-}
-
-func (f *folder) drain() {
-	f.table.drain(func(key []byte, offset uint64) {
-		if offset != 0 {
-			f.pass(key, f.cell(offset))
-		}
-	})
-}
-
-func (f *folder) finish() {
-	f.drain()
-	f.table.release()
-	f.next.finish()
-}
-
-// A summer is the sink for [mr.Sum]. A slot's word is the sum. Short keys wait
-// in a batch, so that the cache misses of their probes overlap.
-type summer struct {
-	folding
-	batch              [maxBatch]slot
-	waiting, batchSize int
-}
-
-const maxBatch = 256
+// A summer is the sink for [mr.Sum]. A slot's word is the sum.
+type summer struct{ folding }
 
 func (s *summer) Emit(key, value []byte) {
 	if len(value) != mr.IntSize {
@@ -167,11 +111,7 @@ func (s *summer) flush() {
 	s.reserve(len(batch), 0, s.drain)
 
 	var offsets [maxBatch]uint32
-	for i := range batch {
-		k := &batch[i]
-		offsets[uint8(i)] = uint32(t.hashInline(k.k0, k.k1, k.k2)>>(t.shift&63)) * slotSize
-	}
-	memory.Prefetch(t.memory, offsets[:len(batch)])
+	s.prefetch(batch, &offsets)
 	for i := range batch {
 		k := &batch[i]
 		if found := t.probe(int(offsets[uint8(i)]/slotSize), k.k0, k.k1, k.k2); found.k2 != 0 {
