@@ -72,7 +72,8 @@ func open(entry string) (site object.Site, place string, err error) {
 		return site, "", errors.New("unknown kind; " + forms)
 	}
 	u, err := url.Parse(scheme + "://" + rest)
-	if err != nil || (u.Host == "") != (scheme == "file") || strings.Trim(u.Path, "/") == "" || u.Fragment != "" {
+	_, afterComma, _ := strings.Cut(rest, ",") // with an @, the next entry, without its scheme
+	if err != nil || strings.Contains(afterComma, "@") || (u.Host == "") != (scheme == "file") || strings.Trim(u.Path, "/") == "" || u.Fragment != "" {
 		return site, "", errors.New("it is malformed; " + forms)
 	}
 	labels, err := parseLabels(u.RawQuery)
