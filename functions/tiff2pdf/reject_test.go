@@ -38,6 +38,7 @@ func TestReasons(t *testing.T) {
 		"page 2: image directory: the file": two[:len(two)-20],
 		"over the limit of 1000000000":      with(tt.Tags{tt.Width: 40_000, tt.Height: 40_000}),
 		"would have to be held":             with(tt.Tags{tt.Width: 30_000, tt.Height: 30_000, tt.TileWidth: 16_000, tt.TileLength: 30_000}, []byte{1}, []byte{1}),
+		"the same bytes over and over":      with(tt.Tags{tt.Height: 9000, tt.RowsPerStrip: 1, tt.StripOffsets: slices.Repeat([]int{8}, 9000), tt.StripByteCounts: slices.Repeat([]int{200_000}, 9000), tt.ICCProfile: make([]byte, 200_000)}),
 		"34712 (JPEG 2000)":                 with(tt.Tags{tt.Compression: 34712}),
 		"floating-point":                    with(tt.Tags{tt.SampleFormat: 3}),
 		"32 bits a sample":                  with(tt.Tags{tt.BitsPerSample: 32}),

@@ -107,6 +107,16 @@ func TestLabSamplesAreKept(t *testing.T) {
 	}
 }
 
+func TestRGBJPEGThatIsCalledYCbCr(t *testing.T) {
+	file := recode(t, tt.Encode(tt.Raw(wide, high, 8, 3, 2, slope)), "-B -c jpeg:r:95 -r 64")
+	const photometric = "\x01\x06\x00\x03\x00\x00\x00\x01\x00"
+	d := convert(t, nil, nil, bytes.Replace(file, []byte(photometric+"\x02"), []byte(photometric+"\x06"), 1))
+	if len(d.Repairs) != 1 {
+		t.Errorf("repairs %q", d.Repairs)
+	}
+	checkPixels(t, d, 1, wide, high, sample{want: slope, slack: 9})
+}
+
 var oddFields = map[string]string{"title": "</x> & (Ça) \\ 新聞 😀\x00\xff\nendobj", "identifier": "<007>", "date": "1/2/1851"}
 
 func TestOutputIsPDFA(t *testing.T) {

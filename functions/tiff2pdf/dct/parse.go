@@ -41,6 +41,7 @@ type Image struct {
 	Components    []Component
 	Restart       int  // units between restart markers, or 0
 	Transformed   bool // a JFIF or Adobe marker says that the colours are YCbCr or YCCK
+	Plain         bool // an Adobe marker or the components' names say that they are not
 
 	process byte         // the frame's marker
 	quant   [4][]byte    // precision, then values
@@ -187,7 +188,7 @@ func (m *Image) segment(marker byte, body []byte) error {
 	case marker == app0 && bytes.HasPrefix(body, []byte("JFIF\x00")):
 		m.Transformed = true
 	case marker == app14 && len(body) >= 12 && bytes.HasPrefix(body, []byte("Adobe")):
-		m.Transformed = body[11] != 0
+		m.Transformed, m.Plain = body[11] != 0, body[11] == 0
 	case marker >= sof0 && marker <= sof2:
 		return m.frame(marker, body)
 	case marker > sof2 && marker <= sof15:
@@ -217,6 +218,7 @@ func (m *Image) frame(marker byte, body []byte) error {
 		}
 		m.Components = append(m.Components, Component{c[0], h, v, c[2]})
 	}
+	m.Plain = m.Plain || body[5] == 3 && body[6] == 'R' && body[9] == 'G' && body[12] == 'B'
 	return nil
 }
 

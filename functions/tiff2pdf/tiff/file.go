@@ -33,6 +33,7 @@ type File struct {
 	word  uint64 // bytes in an offset: 4, or 8 in BigTIFF
 	next  uint64
 	seen  map[uint64]bool
+	spent uint64 // bytes read
 }
 
 // Open reads a file's header.
@@ -143,6 +144,15 @@ func (f *File) within(offset, n uint64) error {
 	return nil
 }
 
+// spend counts bytes that are to be read. Pages may share data, but a
+// small file must not have the same bytes read without end.
+func (f *File) spend(n uint64) error {
+	if f.spent += n; f.spent > 64*f.size+1<<30 {
+		return errors.New("the file is damaged: its strips or tags refer to the same bytes over and over")
+	}
+	return nil
+}
+
 // read returns n bytes of the file, in buf if they fit.
 func (f *File) read(buf []byte, offset, n uint64) ([]byte, error) {
 	if err := f.within(offset, n); err != nil {
@@ -150,6 +160,9 @@ func (f *File) read(buf []byte, offset, n uint64) ([]byte, error) {
 	}
 	if n > maxHeld {
 		return nil, errHeld
+	}
+	if err := f.spend(n); err != nil {
+		return nil, err
 	}
 	if uint64(cap(buf)) < n {
 		buf = make([]byte, n)

@@ -31,8 +31,12 @@ func (p *Page) readJPEG() error {
 	}
 	p.jpegFirst = m
 	w, h := m.Unit()
-	switch {
-	case p.Model == RGB && len(m.Components) == 3 && (m.Transformed || w*h > 64):
+	ycbcr := m.Transformed || w*h > 64 || p.compression == oldJPEG && !m.Plain
+	switch three := len(m.Components) == 3; {
+	case p.Model == YCbCr && three && m.Plain && !ycbcr:
+		p.Model = RGB
+		p.Repair("the file says YCbCr and its JPEG data says RGB; followed the data")
+	case p.Model == RGB && three && ycbcr:
 		p.Model = YCbCr
 		p.Repair("the file says RGB and its JPEG data says YCbCr; followed the data")
 	case p.Model == CMYK && m.Transformed:

@@ -80,6 +80,8 @@ func (p *Page) readSegments() error {
 		err := d.f.within(p.offsets[i], p.counts[i])
 		if p.offsets[i] == 0 || p.counts[i] == 0 {
 			err = errors.New("it was never written")
+		} else if err == nil {
+			err = d.f.spend(p.counts[i]) // ahead of time, to refuse quickly
 		}
 		if err != nil {
 			return p.at(i, err)

@@ -147,6 +147,9 @@ func (p *Page) readModel() error {
 		}
 		p.Repair("no photometric interpretation; took the usual one for the compression")
 	}
+	if p.Model == YCbCr && p.Samples == 1 && p.isJPEG() {
+		p.Model = BlackIsZero // luma alone
+	}
 	colours := p.Model.Colours()
 	switch {
 	case colours == 0:
