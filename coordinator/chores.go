@@ -60,7 +60,9 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		}
 		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: stage.Unpublished}}}, nil
 	case job.Commit:
-		if err := t.outputs.held(c).Commit(ctx, results(c), !c.TooManyRejects()); err != nil {
+		if err := t.outputs.held(c).Commit(ctx, results(c), !c.TooManyRejects()); errors.Is(err, output.ErrLost) && restage(c) != nil {
+			return restage(c), nil
+		} else if err != nil {
 			return nil, err
 		}
 		t.outputs.release(c)
@@ -79,7 +81,7 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 
 // reserveAgain takes back an output after a restart or for a resume, and
 // reopens the tasks whose staged files have gone meanwhile.
-func (t *term) reserveAgain(ctx context.Context, c *job.Chore) (events []job.Event, err error) {
+func (t *term) reserveAgain(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	phase := output.Resumed
 	if c.Sealed {
 		phase = output.Committing
@@ -88,6 +90,11 @@ func (t *term) reserveAgain(ctx context.Context, c *job.Chore) (events []job.Eve
 	if err != nil || !r.Lost || c.Sealed {
 		return nil, err
 	}
+	return restage(c), nil
+}
+
+// restage reopens the tasks whose files are staged and not yet published.
+func restage(c *job.Chore) (events []job.Event) {
 	for _, stage := range c.Stages {
 		lost := job.Selection{Stage: stage.Number}
 		for i, result := range stage.Results {
@@ -99,7 +106,7 @@ func (t *term) reserveAgain(ctx context.Context, c *job.Chore) (events []job.Eve
 			events = append(events, job.Event{Reopened: &lost})
 		}
 	}
-	return events, nil
+	return events
 }
 
 // results lists what a step's tasks give to its output.

@@ -72,6 +72,9 @@ type Config struct {
 	Slots int
 	// Retention is how long a job is remembered, and can be resumed, after its end.
 	Retention time.Duration
+	// Interrupted, if set, is the error with which a new leader fails the jobs
+	// that it finds running, in place of carrying on with them.
+	Interrupted string
 	// NewID names a job.
 	NewID func() string
 	// Lead, if set, runs for as long as this coordinator leads.
@@ -152,6 +155,13 @@ func (c *Coordinator) campaign(ctx context.Context, past *replica) (led bool, er
 		}
 		c.term = t
 	})
+}
+
+// Abort ends the present term with an error.
+func (c *Coordinator) Abort(cause error) {
+	if t, err := c.current(); err == nil {
+		t.stop(cause)
+	}
 }
 
 var errStandby = api.Errorf(api.Unavailable, "", "this coordinator is not leading")

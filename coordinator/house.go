@@ -3,10 +3,10 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"example.com/drover/blocks/namespace"
+	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/blob"
@@ -164,35 +164,22 @@ func (t *term) expire(before time.Time) {
 	})
 }
 
-// Expire forgets at once every job that has ended, as time otherwise does.
-func (c *Coordinator) Expire(ctx context.Context) error {
+// Expire waits for a job's end, and then forgets every job that has ended, as time otherwise does.
+func (c *Coordinator) Expire(ctx context.Context, id string) error {
+	if _, err := api.Wait(ctx, c, id); err != nil && api.KindOf(err) != api.NotFound {
+		return err
+	}
 	_, err := ask(ctx, c, func(t *term) (any, error) { t.expire(time.Now().Add(time.Second)); return nil, nil })
 	return err
 }
 
-// Scratch returns a test of whether a job's or the cache's object is still needed.
-// Objects of jobs that this coordinator does not know may be an embedded run's.
-func (c *Coordinator) Scratch(ctx context.Context) (needed func(key string, age time.Duration) bool, err error) {
-	cached, err := c.cfg.Cache.Objects(ctx)
-	if err != nil {
-		return nil, err
-	}
-	resumable, err := ask(ctx, c, func(t *term) (map[string]bool, error) {
+// Resumable says of each job whether it may still need its work files.
+func (c *Coordinator) Resumable(ctx context.Context) (map[string]bool, error) {
+	return ask(ctx, c, func(t *term) (map[string]bool, error) {
 		resumable := map[string]bool{}
 		for _, j := range t.jobs.All {
 			resumable[j.ID] = j.Resumable()
 		}
 		return resumable, nil
 	})
-	return func(key string, age time.Duration) bool {
-		if strings.HasPrefix(key, blob.CachePrefix) {
-			return cached[key] || age < 24*time.Hour
-		}
-		_, rest, _ := strings.Cut(key, "/")
-		id, _, _ := strings.Cut(rest, "/")
-		if open, known := resumable[id]; known {
-			return open || !strings.HasPrefix(key, blob.WorkPrefix(id))
-		}
-		return age < 2*c.cfg.Retention
-	}, err
 }

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"iter"
+	"runtime"
 	"slices"
 	"time"
 
@@ -80,7 +81,7 @@ func (c *Coordinator) Jobs(ctx context.Context, page api.Page) (api.List[api.Job
 func (c *Coordinator) Cluster(ctx context.Context) (api.Cluster, error) {
 	cluster, err := ask(ctx, c, func(t *term) (api.Cluster, error) { return t.sched.Cluster(), nil })
 	if err == nil {
-		cluster.Stores = c.cfg.Stores(ctx)
+		cluster.Platform, cluster.Stores = runtime.GOOS+"-"+runtime.GOARCH, c.cfg.Stores(ctx)
 	}
 	return cluster, err
 }

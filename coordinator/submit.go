@@ -89,8 +89,8 @@ func (t *term) reserveAll(id string, s *spec.Job) error {
 		}
 		if _, err := t.outputs.reserve(t.ctx, c, output.Fresh); err != nil {
 			for _, c := range reserved {
+				t.warn(id, "tidy the output", t.outputs.held(c).Abandon(t.ctx, nil))
 				t.outputs.release(c)
-				t.warn(id, "tidy the output", output.Purge(t.ctx, t.Access, *c.Output()))
 			}
 			return plan.Refusal(c.StepSpec(), err)
 		}

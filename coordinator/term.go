@@ -60,6 +60,9 @@ func newTerm(ctx context.Context, cfg *Config, past *replica) *term {
 		layout.Racks[site.Host], layout.StoreHosts[site.Name] = site.Rack, site.Host
 	}
 	t.sched = sched.New(layout, past.jobs, time.Now())
+	if cfg.Interrupted != "" {
+		t.sched.FailAll(cfg.Interrupted)
+	}
 	return t
 }
 

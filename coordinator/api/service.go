@@ -28,9 +28,10 @@ type Service interface {
 
 // Cluster is the state of the stores, the workers and the queue.
 type Cluster struct {
-	Stores  []Store  `json:"stores"`
-	Workers []Worker `json:"workers"`
-	Queue   Queue    `json:"queue"`
+	Platform string   `json:"platform" doc:"The coordinator's, such as linux-amd64."`
+	Stores   []Store  `json:"stores"`
+	Workers  []Worker `json:"workers"`
+	Queue    Queue    `json:"queue"`
 }
 
 // A Store is one of the cluster's stores.

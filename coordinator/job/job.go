@@ -94,6 +94,9 @@ func (j *Job) Apply(e Event) {
 			for _, i := range e.Reopened.Tasks {
 				s.reopen(i)
 			}
+			if s.Shared.Output != nil { // the commit has found its parts gone
+				j.Steps[s.Step].Sealed = false
+			}
 		}
 	case e.Published != nil:
 		s := j.stages[e.Published.Stage]

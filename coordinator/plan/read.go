@@ -109,7 +109,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	if len(inputs) == 0 {
 		return nil
 	}
-	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Output: r.stage.Shared.Output}
+	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text, Output: r.stage.Shared.Output}
 	cut.Read.Inputs = inputs
 	skipped, err := r.chore.Layout.Listing.Splits(ctx, r.Access, cut, func(split input.Planned) error {
 		if r.read.Scan && !split.Scan {

@@ -153,10 +153,6 @@ func (s *Scheduler) recompute(q *queue, report *task.Report) {
 	if !stage.IsDone(missing.Index) || lost.Key != report.MissingKey {
 		return // already in hand
 	}
-	if stage.Trouble(missing.Index).Reopenings >= maxReopenings {
-		s.fail(r, "the result of task %d of %s was lost %s: %s", missing.Index, r.Describe(stage), times(maxReopenings), report.Error)
-		return
-	}
 	tasks := []int{missing.Index}
 	if q.misses[lost.Store]++; q.misses[lost.Store] > 1 {
 		tasks = nil
@@ -167,6 +163,19 @@ func (s *Scheduler) recompute(q *queue, report *task.Report) {
 		}
 	}
 	s.record(r.ID, job.Event{Reopened: &job.Selection{Stage: stage.Number, Tasks: tasks}})
+}
+
+// reopened queues tasks whose results have been lost.
+func (s *Scheduler) reopened(r *run, lost *job.Selection) {
+	stage, q := r.Stage(lost.Stage), r.queue(lost.Stage)
+	for _, i := range lost.Tasks {
+		if stage != nil && stage.Trouble(i).Reopenings > maxReopenings {
+			s.fail(r, "the result of task %d of %s was lost %s; check the stores", i, r.Describe(stage), times(maxReopenings))
+		}
+		if q != nil {
+			s.requeue(q, i)
+		}
+	}
 }
 
 // lose ends an attempt that will not be heard from. It counts against the task

@@ -57,6 +57,13 @@ func (s *Scheduler) Cancel(j *job.Job) error {
 	return nil
 }
 
+// FailAll fails every job that is running.
+func (s *Scheduler) FailAll(message string) {
+	for _, r := range s.runs {
+		s.fail(r, "%s", message)
+	}
+}
+
 // Resume continues a job that has ended. One that is running is left to it.
 func (s *Scheduler) Resume(j *job.Job) error {
 	switch {

@@ -189,11 +189,7 @@ func (s *Scheduler) record(id string, e job.Event) {
 	}
 	s.touch(r)
 	if e.Reopened != nil {
-		if q := r.queue(e.Reopened.Stage); q != nil {
-			for _, i := range e.Reopened.Tasks {
-				s.requeue(q, i)
-			}
-		}
+		s.reopened(r, e.Reopened)
 	}
 }
 

@@ -1,0 +1,101 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/location"
+)
+
+// Run runs a job to its end, and brings home output that belongs on this
+// machine. Watch sees each status. The error is nil if the job has ended,
+// however it did.
+func (a *App) Run(ctx context.Context, s api.Spec, watch func(api.Job)) (api.Job, error) {
+	job, err := a.Submit(ctx, s, true)
+	if err != nil {
+		return job, err
+	}
+	return a.Follow(ctx, job, watch)
+}
+
+// Submit starts a job. Without stay, this process will not be there at its end.
+func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error) {
+	s, err := a.build(ctx, s)
+	if err != nil {
+		return api.Job{}, err
+	}
+	// The same check runs at the coordinator; this one comes before any upload.
+	if _, err := spec.Check(s); err != nil {
+		return api.Job{}, err
+	}
+	s, err = spec.Relocate(s, func(p spec.Place) (string, error) {
+		if p.Role == spec.Output && !stay && spec.IsLocal(p.Location) {
+			return "", Usage("submit needs a dfs:// or s3:// output, since nobody will be there to download it; or use run")
+		}
+		if p.Role == spec.Output && p.Location == Stdout {
+			return p.Location, nil
+		}
+		l, err := location.Parse(p.Location)
+		return l.String(), err
+	})
+	if err != nil {
+		return api.Job{}, err
+	}
+	jobs, err := a.Jobs()
+	if err != nil {
+		return api.Job{}, err
+	}
+	s, ferry, err := a.carry(ctx, s)
+	if err != nil {
+		return api.Job{}, err
+	}
+	job, err := jobs.Submit(ctx, s, uuid.NewString())
+	return job, ferry.submitted(ctx, job, err)
+}
+
+// Follow is the rest of Run, for a job that has been submitted or resumed.
+// Ctrl-C cancels the job. Any other signal leaves a server's job running.
+func (a *App) Follow(ctx context.Context, job api.Job, watch func(api.Job)) (api.Job, error) {
+	job, err := a.Watch(ctx, job, watch)
+	if cause := context.Cause(ctx); cause != nil && !job.State.Ended() {
+		if a.embedded == nil && !errors.Is(cause, ErrInterrupted) {
+			return job, fmt.Errorf("%w; the job goes on: drover job wait %s", cause, job.ID)
+		}
+		ctx = context.WithoutCancel(ctx)
+		jobs, _ := a.Jobs()
+		if _, err = jobs.Cancel(ctx, job.ID); err == nil || api.KindOf(err) == api.Conflict { // too late to cancel
+			job, err = a.Watch(ctx, job, watch)
+		}
+	}
+	if err != nil {
+		return job, err
+	}
+	return a.Deliver(ctx, job)
+}
+
+// Watch returns a job's status at its end or, after an error, the last one seen.
+func (a *App) Watch(ctx context.Context, job api.Job, watch func(api.Job)) (api.Job, error) {
+	jobs, err := a.Jobs()
+	if err != nil {
+		return job, err
+	}
+	for status, err := range jobs.Watch(ctx, job.ID) {
+		if err != nil {
+			return job, err
+		}
+		job = status
+		watch(job)
+	}
+	return job, nil
+}
+
+// IsPackage reports whether a function's name is the folder of a Go package.
+func IsPackage(function string) bool {
+	return strings.HasPrefix(function, ".") || strings.Contains(function, "/")
+}

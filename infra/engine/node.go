@@ -1,0 +1,150 @@
+// Package engine wires Drover's parts together. Embedded runs, serve and a
+// cluster use the same coordinator, worker and queue; only the adapters differ.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/object"
+	"example.com/drover/coordinator"
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/cache"
+	"example.com/drover/functions/builtin"
+	"example.com/drover/functions/hadoop"
+	"example.com/drover/functions/mr"
+	"example.com/drover/infra/kv"
+	"example.com/drover/infra/queue"
+	"example.com/drover/infra/settings"
+	"example.com/drover/infra/store"
+	"example.com/drover/infra/store/awss3"
+	"example.com/drover/infra/taskfs"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+	"example.com/drover/runtime/worker"
+)
+
+// A Node is one process's access to the stores and the namespace.
+type Node struct {
+	Settings *settings.Settings
+	Access   *location.Access
+	Log      *slog.Logger
+	kv       blocks.KV
+}
+
+// Local returns a node whose namespace is in the data folder, where every
+// embedded command and serve share it.
+func Local(s *settings.Settings, log *slog.Logger) (*Node, error) {
+	return newNode(s, log, kv.NewFolder(s.Path("namespace")))
+}
+
+// Join connects to a cluster's JetStream, which holds the namespace.
+func Join(s *settings.Settings, log *slog.Logger) (*Node, *queue.Conn, error) {
+	conn, err := queue.Dial(s.NATSURL, queueOptions(s, log))
+	if err != nil {
+		return nil, nil, err
+	}
+	n, err := newNode(s, log, kv.NewJetStream(conn.JetStream(), "state", conn.Replicas))
+	if err != nil {
+		conn.Close()
+	}
+	return n, conn, err
+}
+
+func queueOptions(s *settings.Settings, log *slog.Logger) queue.Options {
+	return queue.Options{
+		Heartbeat: s.Heartbeat, Replicas: s.NATSReplicas, Log: log,
+		Credentials: s.NATSCreds, CA: s.NATSCA, Cert: s.NATSCert, Key: s.NATSKey,
+	}
+}
+
+func newNode(s *settings.Settings, log *slog.Logger, state blocks.KV) (*Node, error) {
+	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the data folder: %w", err)
+	}
+	sites := store.Default(s.Path("store"), s.Host)
+	if s.Stores != "" {
+		var err error
+		if sites, err = store.Parse(s.Stores); err != nil {
+			return nil, api.Errorf(api.Invalid, "", "%v", err)
+		}
+	}
+	stores := blocks.NewStores(sites, blocks.Config{Host: s.Host, BlockSize: int64(s.BlockSize), Replicas: s.Replicas})
+	s3 := awss3.New()
+	return &Node{Settings: s, Log: log, kv: state, Access: &location.Access{
+		Stores: stores, Namespace: namespace.New(state, stores), LockDir: s.Path("locks"),
+		Bucket: func(_ context.Context, name string) (object.Bucket, error) { return s3.Bucket(name), nil },
+	}}, nil
+}
+
+const idTime = "20060102-150405-"
+
+// NewJobID returns an id that sorts by time and is short enough to type.
+func NewJobID() string {
+	return time.Now().UTC().Format(idTime) + uuid.NewString()[:8]
+}
+
+// coordinatorConfig is what every kind of coordinator shares.
+func (n *Node) coordinatorConfig(conn *queue.Conn) coordinator.Config {
+	s := n.Settings
+	return coordinator.Config{
+		Journal: conn.Journal(), Queue: conn.Leader(), Access: n.Access, Cache: n.cache(),
+		Heartbeat: s.Heartbeat, Retention: s.JobRetention, NewID: NewJobID, Log: n.Log,
+		Stores: n.stores,
+	}
+}
+
+func (n *Node) cache() *cache.Cache {
+	return &cache.Cache{KV: n.kv, Stores: n.Access.Stores, Limit: int64(n.Settings.CacheSize)}
+}
+
+func (n *Node) stores(ctx context.Context) (list []api.Store) {
+	for _, status := range n.Access.Namespace.Status(ctx) {
+		list = append(list, api.Store(status))
+	}
+	return list
+}
+
+// Work runs a worker until ctx ends, and then gives its tasks the time to drain.
+func (n *Node) Work(ctx context.Context, conn *queue.Conn, drain, exitIdle time.Duration) error {
+	s := n.Settings
+	id := cmp.Or(s.WorkerID, s.Host+"-"+strings.ToLower(rand.Text()[:6]))
+	lane := task.SharedLane
+	if slices.ContainsFunc(n.Access.Stores.All(), func(site object.Site) bool { return site.Host == s.Host }) {
+		lane = s.Host
+	}
+	orders, stop := context.WithCancel(context.WithoutCancel(ctx)) // a draining worker still takes them
+	defer stop()
+	q, err := conn.Worker(orders, id, lane)
+	if err != nil {
+		return err
+	}
+	return worker.Run(ctx, worker.Config{
+		ID: id, Host: s.Host, Lane: lane, Slots: s.Slots, Memory: int64(s.Memory), Dir: s.Path("scratch"),
+		Heartbeat: s.Heartbeat, DrainTimeout: drain, ExitIdle: exitIdle,
+		Queue: q, Access: n.Access, Lookup: n.lookup, Logger: n.Log,
+	})
+}
+
+func (n *Node) lookup(name string) (mr.Function, bool) {
+	fn := builtin.Find(name)
+	if fn == nil {
+		return mr.Function{}, false
+	}
+	if fn == hadoop.Function {
+		fn = taskfs.Offer(fn, taskfs.Direct(dfs.New(n.Access.Namespace, "")))
+	}
+	return *fn, true
+}

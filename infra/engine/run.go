@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"example.com/drover/coordinator"
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/server"
+	"example.com/drover/infra/queue"
+)
+
+// The files of a run's folder, beside JetStream's.
+const (
+	lockFile   = "lock"        // held by the process that has the run open
+	statusFile = "status.json" // spares a listing from reading every journal
+	socketLink = "socket"      // to the API of the process that has the run open
+)
+
+// errLive means that another process has a run open.
+var errLive = errors.New("another process is running the job")
+
+// A run is one embedded job: a JetStream of its own, since two servers cannot
+// share a folder, a coordinator and, while there is work, a worker.
+type run struct {
+	*coordinator.Coordinator
+	node    *Node
+	id, dir string
+	lock    *flock.Flock
+	conn    *queue.Conn
+
+	ctx        context.Context // ends when the coordinator stops, with its error
+	stop       context.CancelFunc
+	stopped    chan struct{}
+	working    sync.Once
+	stopWorker func()
+}
+
+// openRun starts the coordinator of a job's folder, or fails with errLive.
+func (n *Node) openRun(id string) (*run, error) {
+	r := &run{node: n, id: id, dir: n.Settings.Path("runs", id), stopped: make(chan struct{}), stopWorker: func() {}}
+	if err := os.MkdirAll(r.dir, 0o700); err != nil {
+		return nil, err
+	}
+	r.lock = flock.New(filepath.Join(r.dir, lockFile))
+	locked, err := r.lock.TryLock()
+	if err == nil && !locked {
+		err = errLive
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.conn, err = queue.Embed(r.dir, false, queueOptions(n.Settings, n.Log)); err != nil {
+		return nil, errors.Join(err, r.lock.Unlock())
+	}
+	cfg := n.coordinatorConfig(r.conn)
+	cfg.NewID, cfg.Slots, cfg.Interrupted = func() string { return id }, n.Settings.Slots, interrupted
+	r.Coordinator = coordinator.New(cfg)
+
+	leading, stop := context.WithCancel(context.Background())
+	ended, end := context.WithCancelCause(leading)
+	r.ctx, r.stop = ended, stop
+	go func() {
+		defer close(r.stopped)
+		end(r.Run(leading))
+	}()
+	select {
+	case <-r.Leading():
+		return r, nil
+	case <-r.stopped:
+		r.shut()
+		return nil, context.Cause(ended)
+	}
+}
+
+const interrupted = "interrupted: the process that ran the job has stopped"
+
+// work starts the worker, and lets other processes reach the job.
+func (r *run) work() {
+	r.working.Do(func() {
+		ctx, cancel := context.WithCancel(r.ctx)
+		var running sync.WaitGroup
+		running.Go(func() {
+			if err := r.node.Work(ctx, r.conn, 0, 0); err != nil {
+				r.Abort(err)
+			}
+		})
+		running.Go(func() {
+			if err := r.listen(ctx); err != nil {
+				r.node.Log.Warn("other commands cannot reach this job", "error", err)
+			}
+		})
+		r.stopWorker = func() {
+			cancel()
+			running.Wait()
+		}
+	})
+}
+
+// listen serves the API on a socket. That is in a temporary folder, since the
+// path of a socket must be short.
+func (r *run) listen(ctx context.Context) error {
+	r.dropSocket()
+	dir, err := os.MkdirTemp("", "drover-")
+	if err != nil {
+		return err
+	}
+	defer r.dropSocket()
+	socket := filepath.Join(dir, socketLink)
+	if err := os.Symlink(socket, filepath.Join(r.dir, socketLink)); err != nil {
+		return errors.Join(err, os.Remove(dir))
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	return server.Serve(ctx, listener, server.Config{Service: r.Coordinator, Private: true})
+}
+
+// dropSocket removes this process's socket, or one that a dead process has left.
+func (r *run) dropSocket() {
+	link := filepath.Join(r.dir, socketLink)
+	if socket, err := os.Readlink(link); err == nil {
+		for _, name := range []string{link, socket, filepath.Dir(socket)} {
+			_ = os.Remove(name)
+		}
+	}
+}
+
+// save notes a status for listings.
+func (r *run) save(status api.Job) error {
+	data, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	name := filepath.Join(r.dir, statusFile)
+	if err := os.WriteFile(name+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(name+".new", name)
+}
+
+// close saves the job's status and stops everything. A folder that holds no job is removed.
+func (r *run) close() error {
+	status, err := r.Job(r.ctx, r.id)
+	if err == nil {
+		err = r.save(status)
+	}
+	r.stopWorker()
+	r.stop()
+	<-r.stopped
+	r.shut()
+	if api.KindOf(err) == api.NotFound {
+		return os.RemoveAll(r.dir)
+	}
+	return err
+}
+
+func (r *run) shut() {
+	r.conn.Close()
+	r.dropSocket()
+	_ = r.lock.Unlock() // at worst it is held until the process ends
+}

@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/coordinator"
+	"example.com/drover/coordinator/files"
+	"example.com/drover/coordinator/server"
+	"example.com/drover/infra/queue"
+	"example.com/drover/infra/settings"
+)
+
+// Serve runs a coordinator and its API until ctx ends, with a worker beside it
+// if work is set. Without a NATS URL it starts JetStream in the data folder.
+// Ready is called once the API answers.
+func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.Addr)) error {
+	n, conn, stop, err := openServer(s, s.Logger())
+	if err != nil {
+		return err
+	}
+	defer stop()
+	listener, err := server.Listen(s.Listen, s.TLSCert, s.TLSKey)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }() // the server may have closed it
+
+	ns, cfg := n.Access.Namespace, n.coordinatorConfig(conn)
+	cfg.Lead = func(ctx context.Context) {
+		ns.Maintain(ctx, namespace.Upkeep{RepairAfter: s.RepairAfter, ScrubInterval: s.ScrubInterval, Log: n.Log})
+	}
+	if s.NATSURL != "" {
+		cfg.Lease = queue.NewLease(n.kv, s.Heartbeat)
+	}
+	if work {
+		cfg.Slots = s.Slots
+	}
+	c := coordinator.New(cfg)
+	n.keepScratch(c)
+
+	// The coordinator outlasts the worker, to take the results of its drain.
+	g, ctx := errgroup.WithContext(ctx)
+	leading, resign := context.WithCancel(context.WithoutCancel(ctx))
+	defer resign()
+	g.Go(func() error { return c.Run(leading) })
+	if cfg.Lease == nil {
+		select {
+		case <-c.Leading():
+		case <-ctx.Done():
+		}
+	}
+	g.Go(func() error {
+		defer resign()
+		if work {
+			return n.Work(ctx, conn, s.DrainTimeout, 0)
+		}
+		<-ctx.Done()
+		return nil
+	})
+	g.Go(func() error {
+		return server.Serve(leading, listener, server.Config{
+			Service: c, Token: s.Token, ReadToken: s.ReadToken, Routes: files.Routes(ns), Log: n.Log,
+		})
+	})
+	if ctx.Err() == nil {
+		ready(listener.Addr())
+	}
+	return g.Wait()
+}
+
+func openServer(s *settings.Settings, log *slog.Logger) (n *Node, conn *queue.Conn, stop func(), err error) {
+	if s.NATSURL != "" {
+		n, conn, err = Join(s, log)
+		return n, conn, conn.Close, err
+	}
+	if n, err = Local(s, log); err != nil {
+		return nil, nil, nil, err
+	}
+	lock := flock.New(s.Path("serve.lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, nil, nil, err
+	} else if !locked {
+		return nil, nil, nil, fmt.Errorf("another drover serve is using %s", s.DataDir)
+	}
+	if conn, err = queue.Embed(s.Path("serve"), true, queueOptions(s, log)); err != nil {
+		return nil, nil, nil, errors.Join(err, lock.Unlock())
+	}
+	return n, conn, func() {
+		conn.Close()
+		_ = lock.Unlock() // the process is ending
+	}, nil
+}
+
+// SavedToken returns the token that serve has saved in the data folder, or "".
+func SavedToken(s *settings.Settings) (string, error) {
+	token, err := os.ReadFile(s.Path("token"))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return strings.TrimSpace(string(token)), err
+}
+
+// MakeToken returns the saved token, which it makes if there is none.
+func MakeToken(s *settings.Settings) (string, error) {
+	token, err := SavedToken(s)
+	if token != "" || err != nil {
+		return token, err
+	}
+	token = rand.Text()
+	return token, errors.Join(os.MkdirAll(s.DataDir, 0o700), os.WriteFile(s.Path("token"), []byte(token+"\n"), 0o600))
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"example.com/drover/coordinator"
+	"example.com/drover/runtime/blob"
+)
+
+// Without a server, the data folder is tidied by whichever run ends next.
+const (
+	collectInterval = 24 * time.Hour
+	// expireAtOnce bounds the delay to one run, and still outpaces new ones.
+	expireAtOnce = 2
+)
+
+// tidy expires old runs and collects garbage, if either is due.
+func (e *Embedded) tidy(ctx context.Context) error {
+	ids, err := e.ids()
+	expired, cutoff := 0, time.Now().Add(-e.node.Settings.JobRetention)
+	for _, id := range ids {
+		if expired == expireAtOnce || id >= cutoff.UTC().Format(idTime) {
+			break
+		}
+		// Saving a status touches the folder.
+		if info, statErr := os.Stat(e.node.Settings.Path("runs", id)); statErr == nil && info.ModTime().Before(cutoff) {
+			err = errors.Join(err, e.expire(ctx, id))
+			expired++
+		}
+	}
+	stamp := e.node.Settings.Path("collected")
+	info, statErr := os.Stat(stamp)
+	if statErr == nil && time.Since(info.ModTime()) < collectInterval {
+		return err
+	}
+	if err = errors.Join(err, os.WriteFile(stamp, nil, 0o600)); statErr != nil {
+		return err // a new data folder has no garbage
+	}
+	e.node.keepScratch(nil)
+	_, collectErr := e.node.Access.Namespace.CollectIfDue(ctx, collectInterval)
+	return errors.Join(err, collectErr)
+}
+
+func (e *Embedded) expire(ctx context.Context, id string) error {
+	r, err := e.node.openRun(id)
+	if errors.Is(err, errLive) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(r.Expire(ctx, id), r.close())
+}
+
+// keepScratch tells the collector which objects of jobs and of the cache are
+// needed, going by the data folder's runs and by a server's coordinator, if any.
+func (n *Node) keepScratch(c *coordinator.Coordinator) {
+	n.Access.Namespace.Scratch = func(ctx context.Context) (keep func(string) bool, err error) {
+		cached, err := n.cache().Objects(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var resumable map[string]bool
+		if c != nil {
+			resumable, err = c.Resumable(ctx)
+		}
+		// Only serve knows its jobs, so where it has run an embedded command spares every job.
+		_, noServe := os.Stat(n.Settings.Path("serve"))
+		return func(key string) bool {
+			id, ofJob := blob.JobOf(key)
+			if !ofJob {
+				return cached[key]
+			}
+			if open, known := resumable[id]; known {
+				return open || !strings.HasPrefix(key, blob.WorkPrefix(id))
+			}
+			_, noRun := os.Stat(n.Settings.Path("runs", id))
+			return noRun == nil || c == nil && noServe == nil
+		}, err
+	}
+}

@@ -1,0 +1,132 @@
+// Package settings reads what a process is told by its environment and flags.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/pbnjay/memory"
+
+	"example.com/drover/blocks"
+	"example.com/drover/coordinator/api"
+)
+
+// Settings are set by DROVER_NAME or by --name, which wins.
+type Settings struct {
+	URL       string `env:"URL" help:"the server that clients use, or several separated by commas; none runs jobs in this process"`
+	Token     string `env:"TOKEN" help:"the token that a server demands and clients send"`
+	ReadToken string `env:"READ_TOKEN" help:"a second token, which allows only reading"`
+	DataDir   string `env:"DATA_DIR" help:"embedded state, and a worker's scratch space (default: the user's data folder)"`
+	Listen    string `env:"LISTEN" envDefault:"127.0.0.1:7070" help:"the coordinator's address"`
+	TLSCert   string `env:"TLS_CERT" help:"the server's certificate file"`
+	TLSKey    string `env:"TLS_KEY" help:"the server's key file"`
+	TLSCA     string `env:"TLS_CA" help:"certificates that clients trust, beside the system's"`
+
+	NATSURL      string `env:"NATS_URL" help:"JetStream's servers, separated by commas"`
+	NATSCreds    string `env:"NATS_CREDS" help:"a NATS credentials file"`
+	NATSCA       string `env:"NATS_CA" help:"certificates to trust for NATS"`
+	NATSCert     string `env:"NATS_CERT" help:"this client's certificate file for NATS"`
+	NATSKey      string `env:"NATS_KEY" help:"this client's key file for NATS"`
+	NATSReplicas int    `env:"NATS_REPLICAS" help:"copies of each new stream (default: 3 in a NATS cluster, else 1)"`
+
+	Stores        string        `env:"STORES" help:"the stores' URLs, separated by commas (default: one folder)"`
+	Host          string        `env:"HOST" help:"which store is this process's own (default: the host name)"`
+	BlockSize     api.Size      `env:"BLOCK_SIZE" envDefault:"64MiB" help:"of new files"`
+	Replicas      int           `env:"REPLICAS" envDefault:"3" help:"of new files; every store, if there are fewer"`
+	RepairAfter   time.Duration `env:"REPAIR_AFTER" envDefault:"1m" help:"how long a store may be silent before its replicas are made again"`
+	ScrubInterval time.Duration `env:"SCRUB_INTERVAL" envDefault:"24h" help:"the rest between two readings of every replica"`
+
+	WorkerID     string        `env:"WORKER_ID" help:"a worker's unique name (default: made up)"`
+	Slots        int           `env:"SLOTS" help:"a worker's tasks at once (default: the cores allowed)"`
+	Memory       api.Size      `env:"MEMORY" help:"the budget that they share (default: half the memory allowed, at most 2GiB a slot)"`
+	DrainTimeout time.Duration `env:"DRAIN_TIMEOUT" envDefault:"25s" help:"how long after SIGTERM a worker hands its tasks back"`
+	ExitIdle     time.Duration `env:"EXIT_IDLE" help:"a worker exits after this long without a task"`
+
+	Heartbeat    time.Duration `env:"HEARTBEAT" envDefault:"1s" help:"the interval of heartbeats, equal in the whole cluster; six missed ones mean death"`
+	JobRetention time.Duration `env:"JOB_RETENTION" envDefault:"168h" help:"how long an ended job is remembered and can be resumed"`
+	CacheSize    api.Size      `env:"CACHE_SIZE" envDefault:"10GiB" help:"the limit on cached map results"`
+	LogLevel     slog.Level    `env:"LOG_LEVEL" envDefault:"info" help:"of servers: debug, info, warn or error"`
+	LogJSON      bool          `env:"LOG_JSON" help:"log as JSON"`
+}
+
+const (
+	minSlotMemory = 4 << 20
+	maxSlotMemory = 2 << 30 // by default: more buys little
+)
+
+// complete fills in the defaults that depend on the machine, and checks the rest.
+func (s *Settings) complete() (err error) {
+	if s.DataDir == "" {
+		if s.DataDir, err = dataDir(); err != nil {
+			return fmt.Errorf("set DROVER_DATA_DIR: %w", err)
+		}
+	}
+	if s.DataDir, err = filepath.Abs(s.DataDir); err != nil {
+		return err
+	}
+	if s.Host == "" {
+		if s.Host, err = os.Hostname(); err != nil {
+			return fmt.Errorf("set DROVER_HOST: %w", err)
+		}
+	}
+	if s.Slots == 0 { // a small budget makes fewer slots, not starved ones
+		s.Slots = min(runtime.GOMAXPROCS(0), max(int(cmp.Or(s.Memory, 1<<62)/(8*minSlotMemory)), 1))
+	}
+	if s.Memory == 0 {
+		s.Memory = api.Size(min(allowedMemory()/2, uint64(s.Slots)*maxSlotMemory))
+	}
+	switch {
+	case s.Slots < 1:
+		return errors.New("--slots must be at least 1")
+	case int64(s.Memory) < int64(s.Slots)*minSlotMemory:
+		return fmt.Errorf("--memory %s is too little: each of the %d slots needs %s", s.Memory, s.Slots, api.Size(minSlotMemory))
+	case s.BlockSize < 1 || s.BlockSize > blocks.MaxBlockSize:
+		return fmt.Errorf("--block-size must be from 1 to %s", api.Size(blocks.MaxBlockSize))
+	case s.Replicas < 1:
+		return errors.New("--replicas must be at least 1")
+	case s.Heartbeat < 10*time.Millisecond:
+		return errors.New("--heartbeat must be at least 10ms")
+	case s.JobRetention <= 0:
+		return errors.New("--job-retention must be more than 0")
+	}
+	return nil
+}
+
+func dataDir() (string, error) {
+	if dir := os.Getenv("XDG_DATA_HOME"); dir != "" {
+		return filepath.Join(dir, "drover"), nil
+	}
+	home, err := os.UserHomeDir()
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(home, "Library", "Application Support", "drover"), err
+	}
+	return filepath.Join(home, ".local", "share", "drover"), err
+}
+
+func allowedMemory() uint64 {
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		return min(limit, memory.TotalMemory())
+	}
+	return memory.TotalMemory()
+}
+
+// Path returns a place in the data folder.
+func (s *Settings) Path(names ...string) string {
+	return filepath.Join(append([]string{s.DataDir}, names...)...)
+}
+
+// Logger returns a server's log, on standard error.
+func (s *Settings) Logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogJSON {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
