@@ -40,6 +40,14 @@ type Chore struct {
 // StepSpec returns the spec of the chore's step.
 func (c *Chore) StepSpec() *spec.Step { return &c.Spec.Steps[c.Step] }
 
+// Input returns the location of one of the step's inputs, or "" for the unpublished result of a step.
+func (c *Chore) Input(i int) string {
+	if from := c.StepSpec().From[i]; from >= 0 {
+		return c.Spec.Steps[from].Output
+	}
+	return c.StepSpec().Input[i]
+}
+
 // Output returns where the chore's step writes, or nil if only later steps read it.
 func (c *Chore) Output() *task.Output {
 	s := c.StepSpec()

@@ -22,6 +22,11 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 		if err := input.Check(ctx, p.Access, inputRequest(id, step)); err != nil {
 			return Refusal(step, err)
 		}
+		for _, name := range step.LocationOptions() {
+			if err := input.Check(ctx, p.Access, input.Request{Job: id, Inputs: []string{name}}); err != nil {
+				return Refusal(step, err)
+			}
+		}
 		for _, cargo := range []input.Cargo{files, code} {
 			if err := input.CheckCargo(ctx, p.Access, cargo); err != nil {
 				return Refusal(step, err)

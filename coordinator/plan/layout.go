@@ -30,7 +30,7 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 	request := inputRequest(c.Job, step)
 	for i, from := range step.From {
 		if from >= 0 {
-			request.Inputs[i], request.AllowEmpty = c.Spec.Steps[from].Output, true
+			request.Inputs[i], request.AllowEmpty = c.Input(i), true
 		}
 	}
 	listing, err := input.List(ctx, p.Access, request)

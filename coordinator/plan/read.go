@@ -7,6 +7,7 @@ import (
 
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/input"
@@ -111,6 +112,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	}
 	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text, Output: r.stage.Shared.Output}
 	cut.Read.Inputs = inputs
+	local := spec.IsLocal(r.chore.Input(inputs[0]))
 	skipped, err := r.chore.Layout.Listing.Splits(ctx, r.Access, cut, func(split input.Planned) error {
 		if r.read.Scan && !split.Scan {
 			return nil
@@ -119,6 +121,9 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 			return location.Refusef("the input makes more than %d splits; raise the split size", maxTasks)
 		}
 		t := job.TaskSpec{Label: split.Label, Bytes: split.Bytes, Hosts: split.Hosts, States: r.states(split)}
+		if local && t.Hosts == nil { // only an embedded run reads local files
+			t.Hosts = []string{r.Access.Stores.Config().Host}
+		}
 		if r.basis != "" && split.Identity != "" && len(r.tasks) < cache.MaxEntries {
 			t.Fingerprint = cache.Fingerprint(r.basis, split.Identity, t.States)
 		}

@@ -56,6 +56,17 @@ type Step struct {
 // Field returns the path of one of the step's fields.
 func (s *Step) Field(name string) string { return join(s.Path, name) }
 
+// LocationOptions returns the values of the step's options that are locations.
+func (s *Step) LocationOptions() (locations []string) {
+	fn, _ := Function(s.Step, s.Path) // the step has been checked
+	for _, o := range fn.Options {
+		if o.Type == mr.Location {
+			locations = append(locations, s.Settings.List(o.Name)...)
+		}
+	}
+	return locations
+}
+
 // Function returns the function that a step runs.
 func Function(s api.Step, path string) (*mr.Function, error) {
 	if s.Code != nil {

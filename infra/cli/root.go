@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/drover/infra/cli/app"
+	"example.com/drover/infra/cli/newcmd"
 	"example.com/drover/infra/settings"
 )
 
@@ -50,6 +51,7 @@ func rootCommand(a *app.App) *cobra.Command {
 		runCommand(a, true),
 		runCommand(a, false),
 		jobCommand(a),
+		newcmd.Command(),
 		serveCommand(a),
 		coordinatorCommand(a),
 		workerCommand(a),

@@ -93,7 +93,8 @@ const idTime = "20060102-150405-"
 
 // NewJobID returns an id that sorts by time and is short enough to type.
 func NewJobID() string {
-	return time.Now().UTC().Format(idTime) + uuid.NewString()[:8]
+	now := time.Now().UTC()
+	return fmt.Sprintf("%s%03d%.6s", now.Format(idTime), now.UnixMilli()%1000, uuid.NewString())
 }
 
 // coordinatorConfig is what every kind of coordinator shares.

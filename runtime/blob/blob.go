@@ -23,6 +23,13 @@ const CachePrefix = "cache/"
 // JobPrefix begins every key of a job.
 func JobPrefix(job string) string { return "jobs/" + job + "/" }
 
+// JobOf returns the job that a key belongs to, if any does.
+func JobOf(key string) (job string, ok bool) {
+	rest, ok := strings.CutPrefix(key, "jobs/")
+	job, _, _ = strings.Cut(rest, "/")
+	return job, ok
+}
+
 // WorkPrefix begins the keys that a job no longer needs once it has succeeded.
 func WorkPrefix(job string) string { return JobPrefix(job) + "work/" }
 
