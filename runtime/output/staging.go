@@ -68,7 +68,7 @@ func (s *Staging) CreatePart(index, tasks int) (err error) {
 		}
 	case "zstd":
 		if err = s.Create(name+".zst", out.Overwrite); err == nil {
-			s.compressor, err = zstd.NewWriter(s.buffer, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+			s.compressor, err = zstd.NewWriter(s.buffer, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithAllLitEntropyCompression(true))
 		}
 	default:
 		err = location.Refusef("unknown compression %q: use gzip or zstd", out.Compression)
