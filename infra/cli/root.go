@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/drover/infra/cli/app"
+	"example.com/drover/infra/cli/fscmd"
 	"example.com/drover/infra/cli/newcmd"
 	"example.com/drover/infra/settings"
 )
@@ -51,6 +52,7 @@ func rootCommand(a *app.App) *cobra.Command {
 		runCommand(a, true),
 		runCommand(a, false),
 		jobCommand(a),
+		fscmd.Command(a),
 		newcmd.Command(),
 		serveCommand(a),
 		coordinatorCommand(a),

@@ -47,7 +47,11 @@ type Node struct {
 // Local returns a node whose namespace is in the data folder, where every
 // embedded command and serve share it.
 func Local(s *settings.Settings, log *slog.Logger) (*Node, error) {
-	return newNode(s, log, kv.NewFolder(s.Path("namespace")))
+	n, err := newNode(s, log, kv.NewFolder(s.Path("namespace")))
+	if err == nil {
+		n.keepScratch(nil)
+	}
+	return n, err
 }
 
 // Join connects to a cluster's JetStream, which holds the namespace.

@@ -32,17 +32,21 @@ func (e *Embedded) tidy(ctx context.Context) error {
 			expired++
 		}
 	}
-	stamp := e.node.Settings.Path("collected")
+	return errors.Join(err, e.node.CollectIfDue(ctx))
+}
+
+// CollectIfDue collects the data folder's garbage about once a day.
+func (n *Node) CollectIfDue(ctx context.Context) error {
+	stamp := n.Settings.Path("collected")
 	info, statErr := os.Stat(stamp)
 	if statErr == nil && time.Since(info.ModTime()) < collectInterval {
-		return err
+		return nil
 	}
-	if err = errors.Join(err, os.WriteFile(stamp, nil, 0o600)); statErr != nil {
+	if err := os.WriteFile(stamp, nil, 0o600); err != nil || statErr != nil {
 		return err // a new data folder has no garbage
 	}
-	e.node.keepScratch(nil)
-	_, collectErr := e.node.Access.Namespace.CollectIfDue(ctx, collectInterval)
-	return errors.Join(err, collectErr)
+	_, err := n.Access.Namespace.CollectIfDue(ctx, collectInterval)
+	return err
 }
 
 func (e *Embedded) expire(ctx context.Context, id string) error {

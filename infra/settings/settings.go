@@ -38,8 +38,8 @@ type Settings struct {
 
 	Stores        string        `env:"STORES" help:"the stores' URLs, separated by commas (default: one folder)"`
 	Host          string        `env:"HOST" help:"which store is this process's own (default: the host name)"`
-	BlockSize     api.Size      `env:"BLOCK_SIZE" envDefault:"64MiB" help:"of new files"`
-	Replicas      int           `env:"REPLICAS" envDefault:"3" help:"of new files; every store, if there are fewer"`
+	BlockSize     api.Size      `env:"BLOCK_SIZE" help:"of new files (default: the server's, or 64MiB)"`
+	Replicas      int           `env:"REPLICAS" help:"of new files; every store, if there are fewer (default: the server's, or 3)"`
 	RepairAfter   time.Duration `env:"REPAIR_AFTER" envDefault:"1m" help:"how long a store may be silent before its replicas are made again"`
 	ScrubInterval time.Duration `env:"SCRUB_INTERVAL" envDefault:"24h" help:"the rest between two readings of every replica"`
 
@@ -87,9 +87,9 @@ func (s *Settings) complete() (err error) {
 		return errors.New("--slots must be at least 1")
 	case int64(s.Memory) < int64(s.Slots)*minSlotMemory:
 		return fmt.Errorf("--memory %s is too little: each of the %d slots needs %s", s.Memory, s.Slots, api.Size(minSlotMemory))
-	case s.BlockSize < 1 || s.BlockSize > blocks.MaxBlockSize:
+	case s.BlockSize < 0 || s.BlockSize > blocks.MaxBlockSize:
 		return fmt.Errorf("--block-size must be from 1 to %s", api.Size(blocks.MaxBlockSize))
-	case s.Replicas < 1:
+	case s.Replicas < 0:
 		return errors.New("--replicas must be at least 1")
 	case s.Heartbeat < 10*time.Millisecond:
 		return errors.New("--heartbeat must be at least 10ms")

@@ -116,7 +116,7 @@ func (a *App) Files(ctx context.Context) (*dfs.Client, error) {
 	s, _ := a.Settings()
 	var backend dfs.Backend
 	if c != nil {
-		if backend, err = remote.Dial(ctx, c, blocks.Config{Host: s.Host}); err != nil {
+		if backend, err = remote.Dial(ctx, c, blocks.Config{Host: s.Host, BlockSize: int64(s.BlockSize), Replicas: s.Replicas}); err != nil {
 			return nil, err
 		}
 	} else {

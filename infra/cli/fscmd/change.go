@@ -27,7 +27,7 @@ func (s *session) done(paths []string) error {
 }
 
 func (s *session) commit(ops []namespace.Op) error {
-	if err := s.Client.Commit(s.ctx, ops...); err != nil {
+	if err := s.client.Commit(s.ctx, ops...); err != nil {
 		return err
 	}
 	paths := make([]string, len(ops))
@@ -65,7 +65,7 @@ func (s *session) transfer(args []string, op func(from, to string, overwrite boo
 	if err != nil {
 		return err
 	}
-	snapshot, err := s.Client.Snapshot(s.ctx)
+	snapshot, err := s.client.Snapshot(s.ctx)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (s *session) transfer(args []string, op func(from, to string, overwrite boo
 }
 
 func (s *session) rm(args []string) error {
-	snapshot, err := s.Client.Snapshot(s.ctx)
+	snapshot, err := s.client.Snapshot(s.ctx)
 	if err != nil {
 		return err
 	}
@@ -122,6 +122,7 @@ func (s *session) rm(args []string) error {
 	if trashed {
 		s.note("Moved %s to the trash. For a day, `drover fs restore` can undo this.", count(files, "file"))
 	}
+	s.tidy()
 	return nil
 }
 
@@ -133,7 +134,7 @@ func (s *session) restore(args []string) error {
 			return err
 		}
 	}
-	restored, err := s.Client.Restore(s.ctx, patterns, s.overwrite)
+	restored, err := s.client.Restore(s.ctx, patterns, s.overwrite)
 	if err != nil {
 		return err
 	}

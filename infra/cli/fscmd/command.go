@@ -4,7 +4,6 @@ package fscmd
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -12,19 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
-	"example.com/drover/blocks/object"
+	"example.com/drover/infra/cli/app"
 	"example.com/drover/runtime/location"
 )
-
-// Env is what the commands need of the program around them.
-type Env struct {
-	Client *dfs.Client
-	Bucket func(ctx context.Context, name string) (object.Bucket, error)
-	// Cluster tells apart the clusters that one machine uploads to.
-	Cluster string
-}
 
 // flags are the values of every command's flags.
 type flags struct {
@@ -59,7 +49,8 @@ func (f *flags) commands() []command {
 		{"put SOURCE... dfs:///DEST", "Upload local files, s3:// objects or standard input (-)", copyRules + `
 
 Everything appears at once or not at all. After an interruption, the same command
-sends only what is missing. Files that are there already are skipped.`, two, (*session).put, overwrite},
+sends only what is missing. Files that are there already are skipped.
+--replicas and --block-size apply to the new files.`, two, (*session).put, overwrite},
 		{"get dfs:///SOURCE... [DEST]", "Download files and folders", copyRules, one, (*session).get, overwrite},
 		{"cat PATH...", "Print files, or the files in a folder that a job would read", "", one, (*session).cat, nil},
 		{"ls [PATH...]", "List files: size, replicas, time and path", "", nil, (*session).ls, func(set *pflag.FlagSet) {
@@ -108,18 +99,17 @@ sends only what is missing. Files that are there already are skipped.`, two, (*s
 	}
 }
 
-// New returns the command. It calls open only when one of its own is run.
-func New(open func(*cobra.Command) (Env, error)) *cobra.Command {
-	top := &cobra.Command{Use: "fs", Short: "Work with files in the block store", Long: about, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+// Command returns "drover fs".
+func Command(a *app.App) *cobra.Command {
+	top := &cobra.Command{Use: "fs", Short: "Work with files in the block store", Long: about}
 	f := new(flags)
 	for _, c := range f.commands() {
 		cmd := &cobra.Command{Use: c.use, Short: c.short, Args: c.args, RunE: func(cmd *cobra.Command, args []string) error {
-			env, err := open(cmd)
+			client, err := a.Files(cmd.Context())
 			if err != nil {
 				return err
 			}
-			s := &session{Env: env, flags: *f, ctx: cmd.Context(), in: cmd.InOrStdin(), out: bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10), errs: cmd.ErrOrStderr()}
+			s := &session{app: a, client: client, flags: *f, ctx: cmd.Context(), in: cmd.InOrStdin(), out: bufio.NewWriterSize(a.Stdout, 64<<10)}
 			err = c.run(s, args)
 			return explain(cmp.Or(err, s.out.Flush()))
 		}}

@@ -1,7 +1,6 @@
 package fscmd
 
 import (
-	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -9,14 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/cobra"
-
-	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
-	"example.com/drover/blocks/namespace"
-	"example.com/drover/blocks/object"
-	"example.com/drover/infra/kv"
-	"example.com/drover/infra/store"
+	"example.com/drover/infra/cli/app"
 	"example.com/drover/infra/store/awss3"
 	"example.com/drover/infra/testenv"
 	"example.com/drover/runtime/location"
@@ -42,17 +35,17 @@ func newShell(t *testing.T) shell {
 }
 
 func (s shell) try(line string) (string, error) {
-	cmd := New(func(*cobra.Command) (Env, error) {
-		sites, err := store.Parse(strings.ReplaceAll("file://D/1?host=h1&rack=r1,file://D/2?host=h2&rack=r1,file://D/3?host=h3&rack=r2", "D", s.dir))
-		ns := namespace.New(kv.NewFolder(s.dir+"/kv"), blocks.NewStores(sites, blocks.Config{}))
-		return Env{Client: dfs.New(ns, s.dir+"/uploads"), Bucket: func(_ context.Context, name string) (object.Bucket, error) { return awss3.New().Bucket(name), nil }}, err
-	})
 	var out strings.Builder
+	a := app.New()
+	a.Stdout, a.Stderr = &out, new(strings.Builder)
+	stores := strings.ReplaceAll("file://D/1?host=h1&rack=r1,file://D/2?host=h2&rack=r1,file://D/3?host=h3&rack=r2", "D", s.dir)
+	if err := a.Flags.Parse([]string{"--url=", "--data-dir", s.dir, "--stores", stores}); err != nil {
+		s.Fatal(err)
+	}
+	cmd := Command(a)
 	cmd.SilenceUsage, cmd.SilenceErrors = true, true
 	cmd.SetArgs(strings.Fields(line))
 	cmd.SetIn(strings.NewReader("piped\n"))
-	cmd.SetOut(&out)
-	cmd.SetErr(new(strings.Builder))
 	err := cmd.ExecuteContext(s.Context())
 	return out.String(), err
 }

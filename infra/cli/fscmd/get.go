@@ -33,7 +33,7 @@ func (s *session) get(args []string) error {
 	}
 	info, err := os.Stat(l.Path)
 	d := destination{l.Path, err == nil && info.IsDir() || len(args) > 1 || strings.HasSuffix(last, "/")}
-	snapshot, err := s.Client.Snapshot(s.ctx)
+	snapshot, err := s.client.Snapshot(s.ctx)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s *session) get(args []string) error {
 		targets[i] = dfs.Target{Entry: p.from, Name: p.to}
 	}
 	o, finish := s.meter("Downloading")
-	result, err := s.Client.Download(s.ctx, targets, o)
+	result, err := s.client.Download(s.ctx, targets, o)
 	if finish(); err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *session) cat(args []string) error {
 // print writes a file, or the files of a folder that a job would read.
 func (s *session) print(snapshot tree.Snapshot, e tree.Entry, buf []byte) error {
 	if !e.IsDir() {
-		r := s.Client.Open(s.ctx, e, 0, -1)
+		r := s.client.Open(s.ctx, e, 0, -1)
 		_, err := io.CopyBuffer(struct{ io.Writer }{s.out}, r, buf) // without its ReadFrom, which reads in small pieces
 		return errors.Join(err, r.Close())
 	}

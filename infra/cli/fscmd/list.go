@@ -129,7 +129,7 @@ func (s *session) stat(args []string) error {
 		return err
 	}
 	for i, e := range found {
-		info := s.Client.Describe(e)
+		info := s.client.Describe(e)
 		if s.json {
 			s.emit(info)
 			continue
@@ -164,7 +164,7 @@ type removal struct {
 }
 
 func (s *session) trash([]string) error {
-	snapshot, err := s.Client.Snapshot(s.ctx)
+	snapshot, err := s.client.Snapshot(s.ctx)
 	if err != nil {
 		return err
 	}

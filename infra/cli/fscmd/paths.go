@@ -50,7 +50,7 @@ func (s *session) match(args []string) (snapshot tree.Snapshot, all []tree.Entry
 	if len(args) == 0 {
 		args = []string{"/"}
 	}
-	if snapshot, err = s.Client.Snapshot(s.ctx); err != nil {
+	if snapshot, err = s.client.Snapshot(s.ctx); err != nil {
 		return snapshot, nil, err
 	}
 	for _, arg := range args {
@@ -70,7 +70,7 @@ type destination struct {
 }
 
 func (s *session) destination(arg, p string, sources int) (destination, error) {
-	e, err := s.Client.Stat(s.ctx, p)
+	e, err := s.client.Stat(s.ctx, p)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

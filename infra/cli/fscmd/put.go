@@ -30,7 +30,8 @@ func (s *session) put(args []string) error {
 		return err
 	}
 	var sets []dfs.Sources
-	resume := []string{s.Cluster, p}
+	settings, _ := s.app.Settings() // the client has read them
+	resume := []string{settings.URL, p}
 	for _, arg := range args {
 		l, err := location.Parse(arg)
 		if err != nil {
@@ -58,13 +59,14 @@ func (s *session) put(args []string) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	o, finish := s.meter("Uploading")
 	o.Resume = strings.Join(resume, "\x00")
-	result, err := s.Client.Upload(s.ctx, dfs.Join(sets...), o)
+	result, err := s.client.Upload(s.ctx, dfs.Join(sets...), o)
 	finish()
 	if err != nil && result.Resumable {
 		return fmt.Errorf("%w; the same command carries on from here", err)
 	} else if err != nil {
 		return err
 	}
+	defer s.tidy()
 	return s.summarize("Put", result)
 }
 
@@ -111,7 +113,11 @@ func localSources(arg string, l location.Location, d destination) (dfs.Sources, 
 
 // s3Sources takes a location as an object, else as a folder, else as a pattern.
 func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs.Sources, error) {
-	bucket, err := s.Bucket(s.ctx, l.Bucket)
+	node, err := s.app.Node()
+	if err != nil {
+		return nil, err
+	}
+	bucket, err := node.Access.Bucket(s.ctx, l.Bucket)
 	if err != nil {
 		return nil, err
 	}

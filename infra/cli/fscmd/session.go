@@ -14,16 +14,17 @@ import (
 	"golang.org/x/term"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/infra/cli/app"
 )
 
 // A session is one run of a command.
 type session struct {
-	Env
 	flags
-	ctx  context.Context
-	in   io.Reader
-	out  *bufio.Writer // keeps its first error for Flush
-	errs io.Writer
+	app    *app.App
+	client *dfs.Client
+	ctx    context.Context
+	in     io.Reader
+	out    *bufio.Writer // keeps its first error for Flush
 
 	rows     int // of a JSON listing, so far
 	minute   string
@@ -38,10 +39,20 @@ func (s *session) emit(v any) {
 	_ = encoder.Encode(v)
 }
 
+// tidy gives a data folder with no server its occasional collection.
+func (s *session) tidy() {
+	if server, _ := s.app.Client(); server == nil {
+		node, _ := s.app.Node() // the client has opened it
+		if err := node.CollectIfDue(s.ctx); err != nil {
+			s.note("drover: cannot tidy the data folder: %v", err)
+		}
+	}
+}
+
 // note tells a person something that is not the result.
 func (s *session) note(format string, args ...any) {
 	_ = s.out.Flush()
-	_, _ = fmt.Fprintf(s.errs, format+"\n", args...)
+	s.app.Say(format, args...)
 }
 
 func count(n int64, thing string) string {
@@ -57,10 +68,10 @@ func when(condition bool, text string) string {
 
 // bar returns a progress bar, or nil if nobody is watching. A negative total is unknown.
 func (s *session) bar(label string, total int64, options ...progressbar.Option) *progressbar.ProgressBar {
-	if f, ok := s.errs.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) || total == 0 {
+	if f, ok := s.app.Stderr.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) || total == 0 {
 		return nil
 	}
-	return progressbar.NewOptions64(total, append(options, progressbar.OptionSetWriter(s.errs), progressbar.OptionSetDescription(label),
+	return progressbar.NewOptions64(total, append(options, progressbar.OptionSetWriter(s.app.Stderr), progressbar.OptionSetDescription(label),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSpinnerType(14))...)
 }
 

@@ -58,7 +58,7 @@ func (s *session) setrep(args []string) error {
 			scope = path.Dir(scope)
 		}
 	}
-	if err := s.Client.Commit(s.ctx, ops...); err != nil {
+	if err := s.client.Commit(s.ctx, ops...); err != nil {
 		return err
 	}
 	return s.settle(namespace.Chore{Path: scope, Repair: true})
@@ -88,7 +88,7 @@ func (s *session) settle(chore namespace.Chore) error {
 
 func (s *session) tend(chore namespace.Chore) (namespace.Health, error) {
 	finish := s.spin("Going over the replicas")
-	h, err := s.Client.Tend(s.ctx, chore)
+	h, err := s.client.Tend(s.ctx, chore)
 	if finish(); err != nil {
 		return h, err
 	}
@@ -133,7 +133,7 @@ func (s *session) gc([]string) error {
 	if s.now {
 		grace = 0
 	}
-	r, err := s.Client.Collect(s.ctx, grace)
+	r, err := s.client.Collect(s.ctx, grace)
 	if err != nil {
 		return err
 	}
