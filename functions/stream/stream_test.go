@@ -127,6 +127,15 @@ func TestReducerFailure(t *testing.T) {
 	wantError(t, err, "reducer: exit status 2: oops")
 }
 
+func TestCombinerFailureStopsTheMapper(t *testing.T) {
+	_, err := mrtest.Run(Function, mrtest.Job{
+		Inputs: mrtest.Text("a\n"), Memory: 4 << 20, Options: options("mapper", "yes", "combiner", "exit 2", "reducer", "cat"),
+	})
+	if err == nil || err.Error() != "combiner: exit status 2" {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestStandardError(t *testing.T) {
 	result := run(t, mrtest.Job{Inputs: mrtest.Text("a\n", "b\n"), Options: options("mapper", `exec >&2
 		printf 'reporter:counter:my group,'; printf 'seen,2\r\n'; echo reporter:counter:my group,seen,-1

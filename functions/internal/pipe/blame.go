@@ -80,6 +80,9 @@ func (m *mapping) blame(ctx context.Context, e, nearby excerpt, failure error, h
 			return err
 		}
 	}
+	if cause := context.Cause(m.t.Context()); cause != nil {
+		return cause // such as a combiner's failure
+	}
 	where := e[0].piece.Path
 	if last := e[len(e)-1].piece; last != e[0].piece {
 		where += " to " + last.Path
