@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 
 	"example.com/drover/infra/cli/app"
 	"example.com/drover/infra/cli/fscmd"
+	"example.com/drover/infra/cli/hadoopcmd"
 	"example.com/drover/infra/cli/newcmd"
 	"example.com/drover/infra/settings"
 )
@@ -29,7 +31,11 @@ started; 3 too many files rejected, and the rest published; 130 interrupted.`
 func Main(args []string) int {
 	a, ctx := app.New(), app.Signals()
 	root := rootCommand(a)
-	root.SetArgs(args[1:])
+	if filepath.Base(args[0]) != hadoopcmd.Name {
+		root.SetArgs(args[1:])
+	} else {
+		root.SetArgs(append([]string{hadoopcmd.Name}, args[1:]...))
+	}
 	err := execute(ctx, root)
 	if closeErr := a.Close(ctx); closeErr != nil && err == nil {
 		a.Say("drover: cannot tidy the data folder: %v", closeErr)
@@ -53,6 +59,7 @@ func rootCommand(a *app.App) *cobra.Command {
 		runCommand(a, false),
 		jobCommand(a),
 		fscmd.Command(a),
+		hadoopcmd.Command(a),
 		newcmd.Command(),
 		serveCommand(a),
 		coordinatorCommand(a),

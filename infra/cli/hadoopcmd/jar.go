@@ -14,6 +14,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/functions/hadoop"
+	"example.com/drover/infra/cli/app"
 	"example.com/drover/infra/taskfs"
 	"example.com/drover/runtime/location"
 )
@@ -49,7 +50,7 @@ func (h *session) jar(ctx context.Context, args []string) int {
 	if err != nil && job.Error == "" {
 		message = err.Error()
 	}
-	h.log("ERROR", "%s", message)
+	h.log("ERROR", "%s", app.Printable(message))
 	_, _ = fmt.Fprintln(h.errs, "Streaming Command Failed!")
 	if api.KindOf(err) == api.Conflict {
 		return outputExists
@@ -111,7 +112,7 @@ func (l *jobLog) update(job api.Job) {
 		l.log("INFO", "%s", progress)
 	}
 	if job.Waiting != l.waiting && job.Waiting != "" {
-		l.log("INFO", "Waiting: %s", job.Waiting)
+		l.log("INFO", "%s", job.Waiting)
 	}
 	l.waiting = job.Waiting
 }

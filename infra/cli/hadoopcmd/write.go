@@ -245,6 +245,9 @@ func (s *shell) setReplicas(operands []string) error {
 		if err := s.client.Commit(s.ctx, namespace.SetReplicas(i.Path, n)); err != nil {
 			return err
 		}
+		if _, err := s.client.Tend(s.ctx, namespace.Chore{Path: i.Path, Repair: true}); err != nil {
+			return err
+		}
 		s.printf("Replication %d set: %s\n", n, i)
 		return nil
 	})
