@@ -11,7 +11,7 @@ import { uploadForm } from "./upload.js";
 const blocksShown = 1000;
 
 /** @param {string} path @returns {string} */
-const address = (path) => `#/files/${escapePath(path.replace(/^\//, ""))}`;
+const address = (path) => `#/files/${escapePath(path.replace("dfs:///", ""))}`;
 
 /** @param {string[]} names @returns {HTMLElement} */
 function trail(names) {
