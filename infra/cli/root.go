@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/drover/infra/cli/app"
+	"example.com/drover/infra/cli/clustercmd"
 	"example.com/drover/infra/cli/fscmd"
 	"example.com/drover/infra/cli/hadoopcmd"
 	"example.com/drover/infra/cli/newcmd"
@@ -64,6 +65,8 @@ func rootCommand(a *app.App) *cobra.Command {
 		serveCommand(a),
 		coordinatorCommand(a),
 		workerCommand(a),
+		clustercmd.Cluster(a),
+		clustercmd.Autoscale(a),
 		settingsTopic(a),
 	)
 	// Every command takes every setting. Help lists them once, as a topic.

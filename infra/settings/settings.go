@@ -80,7 +80,7 @@ func (s *Settings) complete() (err error) {
 		s.Slots = min(runtime.GOMAXPROCS(0), max(int(cmp.Or(s.Memory, 1<<62)/(8*minSlotMemory)), 1))
 	}
 	if s.Memory == 0 {
-		s.Memory = api.Size(min(allowedMemory()/2, uint64(s.Slots)*maxSlotMemory))
+		s.Memory = DefaultMemory(s.Slots, 1)
 	}
 	switch {
 	case s.Slots < 1:
@@ -108,6 +108,11 @@ func dataDir() (string, error) {
 		return filepath.Join(home, "Library", "Application Support", "drover"), err
 	}
 	return filepath.Join(home, ".local", "share", "drover"), err
+}
+
+// DefaultMemory is the budget of each of some workers that share this machine.
+func DefaultMemory(slots, workers int) api.Size {
+	return api.Size(min(allowedMemory()/2/uint64(workers), uint64(slots)*maxSlotMemory))
 }
 
 func allowedMemory() uint64 {

@@ -32,7 +32,7 @@ export function elapsed(job) {
 
 /** @param {import("./types.js").Stage} stage @returns {string} */
 export function stageName(stage) {
-  return [stage.step, stage.name, stage.round && `round ${stage.round}`].filter(Boolean).join(" · ");
+  return [stage.step, stage.name, stage.round && `round ${stage.round + 1}`].filter(Boolean).join(" · ");
 }
 
 /** Escapes a path for an address, and keeps its slashes. @param {string} path @returns {string} */

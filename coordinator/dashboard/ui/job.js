@@ -22,7 +22,7 @@ function heading(job) {
       h("div", "row", h("h1", "", job.name || job.id), pill(job.state), job.state !== "succeeded" && act(ended(job) ? "Resume" : "Cancel")),
       h("div", "row muted", h("code", "", job.id), h("span", "", date(job.submitted)), ...(job.outputs ?? []).map(output))),
     job.error && notice("failed", job.error),
-    job.waiting && notice("waiting", job.waiting),
+    job.waiting && notice("waiting", `Waiting ${job.waiting}`),
   ];
 }
 

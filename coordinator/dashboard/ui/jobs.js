@@ -7,7 +7,7 @@ import { count, date, elapsed } from "./format.js";
 /** @param {import("./types.js").Job} job @returns {import("./dom.js").Child[]} */
 function row(job) {
   return [
-    h("a", { href: `#/jobs/${encodeURIComponent(job.id)}`, title: job.error || job.waiting || "" }, job.name || job.id),
+    h("a", { href: `#/jobs/${encodeURIComponent(job.id)}`, title: job.error }, job.name || job.id),
     h("code", "muted", job.id),
     pill(job.state),
     bar(job.progress, job.state),

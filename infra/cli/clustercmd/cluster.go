@@ -1,0 +1,87 @@
+// Package clustercmd has the commands that show and scale a cluster.
+package clustercmd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/autoscale"
+	"example.com/drover/infra/cli/app"
+)
+
+// Cluster returns "drover cluster".
+func Cluster(a *app.App) *cobra.Command {
+	cmd := &cobra.Command{Use: "cluster", Short: "Show the stores, the workers and the queue", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		jobs, err := a.Jobs()
+		if err != nil {
+			return err
+		}
+		c, err := jobs.Cluster(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return a.JSON(c)
+		}
+		if server, _ := a.Client(); server == nil {
+			a.Say("DROVER_URL is not set, so this is the data folder, which has no workers or queue of its own")
+		}
+		return show(a.Stdout, c)
+	}
+	return cmd
+}
+
+func show(out io.Writer, c api.Cluster) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) {
+		for i, cell := range cells {
+			cells[i] = app.Printable(cmp.Or(cell, "-"))
+		}
+		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // Flush reports it
+	}
+	row("STORE", "HOST", "RACK", "STATE", "HOLDS")
+	for _, s := range c.Stores {
+		row(s.Name, s.Host, s.Rack, storeState(s), api.Size(s.Bytes).String())
+	}
+	row()
+	if len(c.Workers) > 0 {
+		row("WORKER", "HOST", "PLATFORM", "STATE", "TASKS", "MEMORY")
+		slices.SortFunc(c.Workers, func(a, b api.Worker) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID)) })
+		for _, k := range c.Workers {
+			row(k.ID, k.Host, k.Platform, k.State, fmt.Sprintf("%d/%d", k.Running, k.Slots), api.Size(k.Memory).String())
+		}
+		row()
+	}
+	row(queueLine(c))
+	return w.Flush()
+}
+
+func storeState(s api.Store) string {
+	switch {
+	case !s.Alive:
+		return "down"
+	case s.Draining:
+		return "draining"
+	}
+	return "up"
+}
+
+func queueLine(c api.Cluster) string {
+	d := autoscale.Want(c, autoscale.Pool{})
+	line := fmt.Sprintf("%s; %s waiting, %d running", english.Plural(d.Jobs, "active job", ""), english.Plural(d.Waiting, "task", ""), d.Running)
+	if d.Running > 0 {
+		line += fmt.Sprintf(", about %s each", time.Duration(d.TaskSeconds*float64(time.Second)).Round(time.Millisecond))
+	}
+	return fmt.Sprintf("%s; %s, %d wanted", line, english.Plural(d.Live, "worker", ""), d.Wanted)
+}
