@@ -112,15 +112,35 @@ func (s *summer) flush() {
 
 	var offsets [maxBatch]uint32
 	s.prefetch(batch, &offsets)
-	for i := range batch {
-		k := &batch[i]
-		if found := t.probe(int(offsets[uint8(i)]/slotSize), k.k0, k.k1, k.k2); found.k2 != 0 {
-			found.value += k.value
-		} else {
+	var missed [maxBatch]uint8
+	for _, i := range missed[:addAtHome(t.slots, batch, &offsets, &missed)] {
+		k, home := &batch[i], int(offsets[i]/slotSize)
+		found := t.probe(home, k.k0, k.k1, k.k2)
+		if found.k2 == 0 {
 			*found = *k
 			t.count++
+			continue
 		}
+		// A key that has come again is likely to keep coming, so it takes its home.
+		found.value += k.value
+		*found, t.slots[home] = t.slots[home], *found
 	}
+}
+
+// addAtHome adds the values of the keys that are in their home slots, with no
+// branch to mispredict. It lists the other keys, and returns how many they are.
+func addAtHome(slots, batch []slot, offsets *[maxBatch]uint32, missed *[maxBatch]uint8) (n int) {
+	for i := range batch {
+		k, home := &batch[i], &slots[offsets[uint8(i)]/slotSize]
+		var miss uint64
+		if (home.k0^k.k0)|(home.k1^k.k1)|(home.k2^k.k2) != 0 {
+			miss = 1
+		}
+		home.value += k.value & (miss - 1)
+		missed[uint8(n)] = uint8(i)
+		n += int(miss)
+	}
+	return n
 }
 
 func (s *summer) drain() {

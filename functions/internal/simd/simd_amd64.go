@@ -1,8 +1,19 @@
 package simd
 
-import "unsafe"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 var hasAVX2 = detectAVX2()
+
+// bitPositions lists, a byte each, the positions of the bits of each byte.
+var bitPositions = func() (table [256]uint64) {
+	for b := uint(1); b < 256; b++ {
+		table[b] = table[b&(b-1)]<<8 | uint64(bits.TrailingZeros(b))
+	}
+	return table
+}()
 
 // detectAVX2 also asks for BMI1, BMI2 and POPCNT.
 func detectAVX2() bool

@@ -38,16 +38,17 @@ DATA separatorTable<>+0(SB)/8, $0xFFFFFFFFFFFFFF20
 DATA separatorTable<>+8(SB)/8, $0xFFFF0D0CFF0A09FF
 GLOBL separatorTable<>(SB), RODATA|NOPTR, $16
 
-// EDGE moves the lowest bit of AX, as a position from R8, to i(R10).
-#define EDGE(i) \
-	TZCNTQ AX, DX; \
-	ADDL   R8, DX; \
-	MOVB   DX, i(R10); \
-	BLSRQ  AX, AX
-
-#define EDGES8 \
-	EDGE(0); EDGE(1); EDGE(2); EDGE(3); EDGE(4); EDGE(5); EDGE(6); EDGE(7); \
-	ADDQ $8, R10
+// EDGES stores at DI the positions of the low 8 bits of AX, counted from those in
+// R10, and moves all three on.
+#define EDGES \
+	MOVBLZX AX, DX; \
+	SHRQ    $8, AX; \
+	MOVQ    (R11)(DX*8), BX; \
+	ADDQ    R10, BX; \
+	MOVQ    BX, (DI); \
+	POPCNTL DX, DX; \
+	ADDQ    DX, DI; \
+	ADDQ    R12, R10
 
 // func findEdgesAVX2(text []byte, edges *Edges) uint8
 TEXT ·findEdgesAVX2(SB), NOSPLIT, $0-33
@@ -56,6 +57,9 @@ TEXT ·findEdgesAVX2(SB), NOSPLIT, $0-33
 	MOVQ edges+24(FP), DI    // the next edge
 	XORL R8, R8              // bytes done
 	XORL R9, R9              // 1 if the last byte was in a word
+	XORL R10, R10
+	LEAQ ·bitPositions(SB), R11
+	MOVQ $0x0808080808080808, R12
 	VBROADCASTI128 separatorTable<>(SB), Y0
 
 block:
@@ -75,18 +79,7 @@ block:
 	XORQ      BX, AX         // a bit for each edge
 	SHRQ      $63, BX
 	MOVQ      BX, R9
-	MOVQ      DI, R10
-	POPCNTQ   AX, DX
-	ADDQ      DX, DI
-
-	// Storing more edges than there usually are is cheaper than a mispredicted branch.
-	EDGES8
-	EDGES8
-
-more:
-	EDGES8
-	TESTQ AX, AX
-	JNZ   more
+	EDGES; EDGES; EDGES; EDGES; EDGES; EDGES; EDGES; EDGES
 
 	ADDQ $64, R8
 	SUBQ $64, CX
