@@ -10,6 +10,7 @@ import (
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -92,6 +93,7 @@ func (t *term) ended(j *job.Job) {
 	delete(t.datasets, j.ID)
 	if !j.Resumable() {
 		t.later(j.ID, "delete work files", func(ctx context.Context) error { return t.reclaim(ctx, j.ID, blob.WorkPrefix(j.ID)) })
+		t.later(j.ID, "delete its uploads", func(ctx context.Context) error { return t.dropCarried(ctx, j.Spec, location.UploadsFolder) })
 	}
 	if t.keeper.cached != nil {
 		oldest := t.sched.Oldest()
@@ -156,6 +158,7 @@ func (t *term) expire(before time.Time) {
 				}
 			}
 			t.warn(j.ID, "delete its files", t.reclaim(ctx, j.ID, blob.JobPrefix(j.ID)))
+			t.warn(j.ID, "delete its uploads", t.dropCarried(ctx, j.Spec, location.UploadsFolder, location.ResultsFolder))
 			if err := t.Journal.Forget(ctx, j.ID); err != nil {
 				return err
 			}

@@ -50,7 +50,7 @@ func (r *Reader) NextDocument() (info mr.DocumentInfo, err error) {
 		d := &r.Documents[r.doc.index]
 		info = mr.DocumentInfo{Name: d.Name, Fields: d.Fields}
 		for _, f := range d.Files {
-			info.Files = append(info.Files, mr.FileInfo{Name: f.Name, Path: f.At.String(), Size: f.Size})
+			info.Files = append(info.Files, mr.FileInfo{Name: f.Name, Path: f.String(), Size: f.Size})
 			r.count("input_files", 1)
 			r.count("input_bytes", f.Size)
 		}
@@ -150,7 +150,7 @@ func (r *Reader) FinishDocument(o mr.Outcome) error {
 			return r.fail(err)
 		}
 	}
-	r.list(output.Reject{File: blamed.At.String(), Output: d.Name, Reason: o.Reason})
+	r.list(output.Reject{File: blamed.String(), Output: d.Name, Reason: o.Reason})
 	return nil
 }
 
@@ -175,7 +175,7 @@ func (r *Reader) keep(d *document, o mr.Outcome) (reason string, err error) {
 	} else {
 		var sum string
 		if sum, err = r.sum(*d.Unlisted, io.Discard); err == nil && sum != entry.SHA256 {
-			return fmt.Sprintf("%v exists, differs from the new output and is not in %s; remove it to have it made", d.Unlisted.At, location.ManifestName), nil
+			return fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", d.Name, location.ManifestName), nil
 		}
 	}
 	r.result.Manifest = entry.Append(r.result.Manifest)

@@ -158,7 +158,7 @@ func TestUpdate(t *testing.T) {
 		p.Remove("out/lost.pdf")
 		got := c.run(t, p)
 		want := files{"same.pdf": "1", "edited.pdf": "22", "mended.pdf": "5", "gone.pdf": "3", "lost.pdf": "4", "new.pdf": "6", "orphan.pdf": "7", "taken.pdf": "mine"}
-		got.want(t, want, "taken.pdf: in/taken.tif: out/taken.pdf exists")
+		got.want(t, want, "taken.pdf: in/taken.tif: the output has a taken.pdf")
 		if _, done := p.Read("out")[location.SuccessName]; got.documents != 5 || got.skipped != 1 || len(got.manifest) != 7 || done {
 			t.Errorf("%+v", got)
 		}

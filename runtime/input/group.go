@@ -25,7 +25,7 @@ func (r *group) add(origin string, f location.File) {
 		i, r.documents = len(r.documents), append(r.documents, document{Blame: origin})
 	}
 	d := &r.documents[i]
-	if n := len(d.Files); n == 0 || d.Files[n-1].At != f.At { // unless it was named twice
+	if n := len(d.Files); n == 0 || d.Files[n-1].At.Shown() != f.At.Shown() { // unless it was named twice
 		d.Files = append(d.Files, f)
 	}
 }
@@ -78,7 +78,7 @@ func (g *gatherer) byFile() error {
 			stem = stemOf(stem)
 		}
 		err := g.closeGroups(&open, func(stem string) bool { return f.Name >= stem+"/" }) // past every "stem.ext"
-		open.find(stem).add(f.At.String(), f)
+		open.find(stem).add(f.String(), f)
 		return err
 	})
 	if err != nil {
@@ -105,7 +105,7 @@ func (g *gatherer) byFolder() error {
 		if r == nil {
 			r = open.find(stem)
 		}
-		folder, _ := f.At.Split()
+		folder, _ := f.At.Shown().Split()
 		r.add(folder.String(), f)
 		return err
 	})

@@ -50,7 +50,7 @@ func (g *gatherer) byManifest() error {
 		return err
 	}
 	if len(rowsLeft) == 0 {
-		return location.Refusef("the manifest %v lists no documents", at)
+		return location.Refusef("the manifest %v lists no documents", manifest)
 	}
 	if !g.updating() {
 		g.expected = int64(len(rowsLeft))
@@ -60,7 +60,7 @@ func (g *gatherer) byManifest() error {
 	err = g.readManifest(manifest, func(row manifestRow) error {
 		d := open[row.output]
 		if d == nil {
-			d = &listedDocument{document{Name: row.output, Blame: at.String()}, row.document}
+			d = &listedDocument{document{Name: row.output, Blame: manifest.String()}, row.document}
 			open[row.output] = d
 		}
 		if err := d.add(finder, at, row); err != nil {
@@ -163,7 +163,7 @@ func (d *listedDocument) add(finder *finder, manifest location.Location, row man
 	case len(found) == 0:
 		fault = fmt.Sprintf("the input has no file %q", row.file)
 	case len(found) > 1:
-		fault = fmt.Sprintf("%q may be %v or %v", row.file, found[0].At, found[1].At)
+		fault = fmt.Sprintf("%q may be %v or %v", row.file, found[0], found[1])
 	default:
 		d.Files = append(d.Files, found[0])
 	}
@@ -191,7 +191,7 @@ type finder struct {
 func (f *finder) find(whole string) (found []location.File, err error) {
 	for _, i := range f.inputs {
 		in := &f.listing.Inputs[i]
-		name := strings.TrimPrefix(whole, in.Root.String()+"/")
+		name := strings.TrimPrefix(whole, in.Root.Shown().String()+"/")
 		key := [2]int{i, sort.Search(len(in.Pages), func(p int) bool { return in.Pages[p].First > name }) - 1}
 		if key[1] < 0 {
 			continue

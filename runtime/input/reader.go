@@ -159,7 +159,7 @@ func (r *Reader) source(p piece) *source {
 
 func fileSource(ctx context.Context, a *location.Access, f location.File, text task.Text) *source {
 	open := func(offset, length int64) (io.ReadCloser, error) { return a.Open(ctx, f, offset, length) }
-	return &source{name: f.At.String(), size: f.Size, open: open, text: text}
+	return &source{name: f.String(), size: f.Size, open: open, text: text}
 }
 
 func covers(f *blocks.File, offset, length int64) bool {
@@ -189,7 +189,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 	r.current, r.lines, r.taken = i, 0, append(r.taken, i)
 	r.mu.Unlock()
 	p := r.Pieces[i]
-	s := mr.Source{Path: p.File.At.String(), Input: p.Input, Offset: p.Offset, Length: p.Length}
+	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length}
 	if i < len(r.Task.States) {
 		s.State = r.Task.States[i]
 	}

@@ -20,7 +20,7 @@ const (
 // locate returns the place of a line of piece i.
 func (r *Reader) locate(i int, line int64) output.Reject {
 	p := r.Pieces[i]
-	at := output.Reject{File: p.File.At.String(), Line: line + 1}
+	at := output.Reject{File: p.File.String(), Line: line + 1}
 	if p.Offset == 0 {
 		return at
 	}

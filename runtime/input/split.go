@@ -194,7 +194,7 @@ func (p *planner) flush() error {
 		}
 	}
 	if files > 0 {
-		out.Label = pieces[0].File.At.String()
+		out.Label = pieces[0].File.String()
 	}
 	if files == 2 {
 		out.Label += " and 1 more file"
@@ -216,7 +216,7 @@ func (s split) identity() string {
 		if content == "" {
 			return ""
 		}
-		text = fmt.Appendf(text, "%q %q %d %d %d %d\n", p.File.At, content, p.File.Size, p.Input, p.Offset, p.Length)
+		text = fmt.Appendf(text, "%q %q %d %d %d %d\n", p.File, content, p.File.Size, p.Input, p.Offset, p.Length)
 	}
 	return fmt.Sprintf("%x", xxh3.Hash128(text).Bytes())
 }

@@ -75,7 +75,7 @@ func unpack(ctx context.Context, archive location.File, local, dir string, progr
 	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
-	return fatalf("cannot unpack %v: %v", archive.At, err)
+	return fatalf("cannot unpack %v: %v", archive, err)
 }
 
 func (u *unpacker) tar(kind string, r io.Reader) error {

@@ -37,7 +37,12 @@ func (a *Access) Pin(ctx context.Context, job string, locations []Location) (*Vi
 		return nil, errNoNamespace
 	}
 	snapshot, err := a.Namespace.Pin(ctx, job, paths...)
-	return &View{access: a, dfs: dfsTree{snapshot}}, err
+	return a.ViewOf(snapshot), err
+}
+
+// ViewOf returns a view that sees dfs:// as a snapshot has it.
+func (a *Access) ViewOf(snapshot tree.Snapshot) *View {
+	return &View{access: a, dfs: dfsTree{snapshot}}
 }
 
 type dfsTree struct{ snapshot tree.Snapshot }

@@ -44,6 +44,9 @@ func (f File) Stamp() string {
 	return strconv.FormatInt(f.Size, 10) + "@" + strconv.FormatInt(f.Modified, 10)
 }
 
+// String returns the name by which users know the file.
+func (f File) String() string { return f.At.Shown().String() }
+
 func (f File) changed() error { return fmt.Errorf("%v %w", f.At, ErrChanged) }
 
 // Verify fails with ErrChanged unless a local file is still the same.
@@ -80,7 +83,7 @@ func (a *Access) Open(ctx context.Context, f File, offset, length int64) (io.Rea
 		}
 		r.Reader, r.Closer, r.local = io.NewSectionReader(file, offset, length), file, file
 	case f.At.Kind == DFS:
-		body := a.Stores.Open(ctx, f.At.String(), *f.Blocks, offset, length)
+		body := a.Stores.Open(ctx, f.String(), *f.Blocks, offset, length)
 		r.Reader, r.Closer = body, body
 	case length == 0:
 		r.Closer = io.NopCloser(nil)

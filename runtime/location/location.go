@@ -128,10 +128,10 @@ func (l Location) Real() Location {
 func Overlap(in, out Location) bool {
 	in, out = in.Real(), out.Real()
 	if in.Holds(out) || out.Holds(in) {
-		return true
+		return !in.shelters(out)
 	}
 	root, pattern := in.glob(0)
-	if pattern == "" || !root.Holds(out) {
+	if pattern == "" || !root.Holds(out) || root.shelters(out) {
 		return false
 	}
 	return pattern.reaches(strings.TrimPrefix(out.Path, root.prefix()))

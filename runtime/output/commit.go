@@ -51,6 +51,11 @@ func (r *Reservation) Commit(ctx context.Context, results []Result, success bool
 		return err
 	}
 	c.files = append(c.files, lists...)
+	return r.conclude(ctx, c)
+}
+
+// conclude makes the last change, which also removes what it supersedes.
+func (r *Reservation) conclude(ctx context.Context, c change) (err error) {
 	if c.remove, err = r.superseded(ctx, c.files); err != nil {
 		return err
 	}
@@ -103,12 +108,12 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (files [
 	}
 	defer func() { s.Close(err == nil) }()
 	if rejects {
-		err = s.stage(location.RejectsName, func() error {
+		err = s.stage(location.RejectsName, true, func() error {
 			return r.join(ctx, s, results, func(r Result) task.Blob { return r.Rejects })
 		})
 	}
 	if err == nil && r.out.PerFile {
-		err = s.stage(location.ManifestName, func() error { return r.writeManifest(ctx, s, results) })
+		err = s.stage(location.ManifestName, true, func() error { return r.writeManifest(ctx, s, results) })
 	}
 	if err == nil {
 		_, err = s.Finish()
@@ -116,8 +121,8 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (files [
 	return s.list.Files, err
 }
 
-func (s *Staging) stage(name string, write func() error) error {
-	if err := s.Create(name, true); err != nil {
+func (s *Staging) stage(name string, replace bool, write func() error) error {
+	if err := s.Create(name, replace); err != nil {
 		return err
 	}
 	if err := write(); err != nil {

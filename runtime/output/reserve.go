@@ -55,13 +55,13 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 	// The first look keeps a refused job from making folders. The second, under
 	// the place's lock, sees a job that ended in between.
 	mine := phase == Committing || phase == Resumed && out.PerFile
-	err = r.check(ctx, mine)
+	err = r.check(ctx, a.View(), mine)
 	if err == nil {
 		var kept bool
 		kept, err = p.open(ctx)
 		r.Lost = !kept && phase == Resumed && !out.PerFile
 		if err == nil && at.Kind == location.Local {
-			if err = r.check(ctx, mine); err != nil && !kept {
+			if err = r.check(ctx, a.View(), mine); err != nil && !kept {
 				_ = p.sweep(ctx, nil)
 			}
 		}
@@ -71,6 +71,15 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 		return nil, err
 	}
 	return r, nil
+}
+
+// Check refuses what Reserve would, as far as an output's files show.
+func Check(ctx context.Context, view *location.View, out task.Output) error {
+	at, err := location.Parse(out.Location)
+	if err != nil {
+		return err
+	}
+	return (&Reservation{out: out, at: at}).check(ctx, view, false)
 }
 
 // Release gives up the reservation and changes nothing else. It may be repeated.
@@ -85,8 +94,7 @@ func (r *Reservation) Release() {
 
 // check refuses an output that may not be written. Mine says that this job has
 // begun to publish there.
-func (r *Reservation) check(ctx context.Context, mine bool) error {
-	view := r.access.View()
+func (r *Reservation) check(ctx context.Context, view *location.View, mine bool) error {
 	// On S3 an object hides the keys below it.
 	for at := r.at; at.Path != "/"; at, _ = at.Split() {
 		file, kind, err := view.Stat(ctx, at)

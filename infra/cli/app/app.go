@@ -24,6 +24,7 @@ import (
 	"example.com/drover/infra/engine"
 	"example.com/drover/infra/gofunc"
 	"example.com/drover/infra/settings"
+	"example.com/drover/runtime/output"
 )
 
 // An App opens nothing until it is asked, which must be after flags are parsed.
@@ -40,12 +41,13 @@ type App struct {
 	Node func() (*engine.Node, error)
 
 	embedded *engine.Embedded
-	programs map[string]*gofunc.Program // by folder
+	programs map[string]*gofunc.Program     // by folder
+	held     map[string]*output.Reservation // local outputs that await a server's results, by key
 }
 
 // New returns the app of this process.
 func New() *App {
-	a := &App{Stdout: os.Stdout, Stderr: os.Stderr, Flags: settings.Flags(), programs: map[string]*gofunc.Program{}}
+	a := &App{Stdout: os.Stdout, Stderr: os.Stderr, Flags: settings.Flags(), programs: map[string]*gofunc.Program{}, held: map[string]*output.Reservation{}}
 	a.Settings = sync.OnceValues(func() (*settings.Settings, error) {
 		s, err := settings.Load(a.Flags)
 		if err != nil {
@@ -131,6 +133,9 @@ func (a *App) Files(ctx context.Context) (*dfs.Client, error) {
 
 // Close stops what runs in this process.
 func (a *App) Close(ctx context.Context) error {
+	for _, r := range a.held {
+		_ = r.Abandon(ctx, nil) // removes empty folders only
+	}
 	if a.embedded == nil {
 		return nil
 	}

@@ -1,29 +1,179 @@
 package app
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"os"
+	"path"
+	"slices"
+	"time"
 
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
 )
 
 // Stdout is the output that prints a job's result.
 const Stdout = "-"
 
-// A ferry takes the caller's own files to a server, and the results back.
-type ferry struct{}
+// A ferry takes the caller's own files to a server, and prepares to bring the
+// results back. With no server it deals only with Stdout.
+type ferry struct {
+	*App
+	steps   []spec.Step
+	remote  bool
+	folder  string   // on dfs://, for the uploads
+	tickets []string // their keys
+	prints  bool
+
+	client   *dfs.Client // once something is to be uploaded
+	sources  []dfs.Sources
+	standIns int64          // that the sources have yielded
+	cached   []namespace.Op // copies out of the server's cache, once the sources are there
+}
+
+// local reaches only the caller's own files.
+var local = &location.Access{}
 
 // carry returns the spec to submit. The locations of s are absolute, or Stdout.
-func (a *App) carry(_ context.Context, s api.Spec) (api.Spec, *ferry, error) {
-	if s.Output == Stdout {
-		return s, nil, errors.New("-o - is not written yet")
+func (a *App) carry(ctx context.Context, s api.Spec) (api.Spec, *ferry, error) {
+	checked, err := spec.Check(s)
+	if err != nil {
+		return s, nil, err
 	}
-	return s, &ferry{}, nil
+	server, _ := a.Client() // Jobs has succeeded
+	f := &ferry{App: a, steps: checked.Steps, remote: server != nil, folder: blob.NewKey(location.UploadsFolder + "/")}
+	if f.remote {
+		err = f.checkLocal(ctx)
+	}
+	if err == nil {
+		s, err = spec.Relocate(s, func(p spec.Place) (string, error) {
+			switch {
+			case p.Role == spec.Output && p.Location == Stdout:
+				return f.expectPrint(p.Field)
+			case !f.remote || !spec.IsLocal(p.Location):
+				return p.Location, nil
+			case p.Role == spec.Output:
+				return f.expectFiles(ctx, p.Field)
+			}
+			return f.load(ctx, p)
+		})
+	}
+	if err == nil {
+		err = f.upload(ctx)
+	}
+	if err != nil {
+		f.undo(ctx)
+	}
+	return s, f, err
 }
 
 // submitted takes the outcome of the submission, and returns its error.
-func (f *ferry) submitted(_ context.Context, _ api.Job, err error) error { return err }
+func (f *ferry) submitted(ctx context.Context, _ api.Job, err error) error {
+	if api.KindOf(err) != "" { // after any other error the job may have begun
+		f.undo(ctx)
+	}
+	return err
+}
 
-// Deliver brings home the output of a job that has ended, if this data folder
-// submitted it with a local output or Stdout, and returns the status to show.
-func (a *App) Deliver(_ context.Context, job api.Job) (api.Job, error) { return job, nil }
+// undo removes what was prepared for a job that has not begun. It is only tidying.
+func (f *ferry) undo(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	ops := []namespace.Op{discard(f.folder)}
+	for _, key := range f.tickets {
+		_ = os.RemoveAll(f.ticketDir(key))
+		ops = append(ops, discard(path.Join(location.ResultsFolder, key)))
+	}
+	if f.client != nil {
+		_ = f.client.Commit(ctx, ops...)
+	}
+}
+
+func discard(path string) namespace.Op {
+	op := namespace.Remove(path)
+	op.SkipTrash = true
+	return op
+}
+
+// checkLocal does for the caller's files what the server does for its own.
+func (f *ferry) checkLocal(ctx context.Context) error {
+	outputs := []string{""}
+	for _, step := range f.steps {
+		if step.Output != "" && step.Output != Stdout && spec.IsLocal(step.Output) {
+			outputs = append(outputs, step.Output)
+		}
+	}
+	for _, step := range f.steps {
+		var inputs []string
+		for i, name := range step.Input {
+			if step.From[i] < 0 && spec.IsLocal(name) {
+				inputs = append(inputs, name)
+			}
+		}
+		for _, out := range outputs[min(len(outputs)-1, 1):] {
+			if err := input.Check(ctx, local, input.Request{Inputs: inputs, Output: out, AllowEmpty: step.AllowEmpty}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// writer returns the step that writes the output in a field.
+func (f *ferry) writer(field string) *spec.Step {
+	return &f.steps[slices.IndexFunc(f.steps, func(s spec.Step) bool { return s.Output != "" && s.Field("output") == field })]
+}
+
+func outputOf(step *spec.Step, job string) task.Output {
+	return task.Output{Job: job, Location: step.Output, Overwrite: step.Overwrite, Update: step.Update, PerFile: step.PerFile}
+}
+
+// expectPrint returns where a job is to write what will be printed.
+func (f *ferry) expectPrint(field string) (string, error) {
+	step, t := f.writer(field), ticket{Output: task.Output{Job: blob.NewKey(""), Location: Stdout}}
+	switch {
+	case f.prints:
+		return "", Usage("%s: only one step can print its result", field)
+	case step.PerFile:
+		return "", Usage("%s writes a file for each input, so it cannot print its result: give -o a folder", step.Function)
+	case step.Compress != "":
+		return "", Usage("-o - prints text: pipe it to %s in place of --compress", step.Compress)
+	}
+	f.prints = true
+	for _, s := range f.steps { // a step may leave its output to one that copies it
+		if _, plan, err := s.Plan(slices.Repeat([]int64{-1}, len(s.Input))); err == nil && s.Path == step.Path {
+			t.Header = t.Header || plan.Header
+		}
+	}
+	return f.issue(t)
+}
+
+// expectFiles reserves a local output, and returns where the server is to write it.
+func (f *ferry) expectFiles(ctx context.Context, field string) (string, error) {
+	t := ticket{Output: outputOf(f.writer(field), blob.NewKey(""))}
+	if _, err := f.reserve(ctx, t.Output, output.Fresh); err != nil {
+		return "", err
+	}
+	if t.Output.Update {
+		f.sources = append(f.sources, f.previous(ctx, t.Output.Location, path.Join(location.ResultsFolder, t.Output.Job)))
+	}
+	return f.issue(t)
+}
+
+// issue saves a ticket, and returns the output that it is for.
+func (f *ferry) issue(t ticket) (string, error) {
+	key := t.Output.Job
+	f.tickets = append(f.tickets, key)
+	at := location.Location{Kind: location.DFS, Path: location.ResultsFolder}
+	if !f.remote {
+		at = location.Location{Path: f.ticketDir(key)}.Join(location.OwnName)
+	}
+	return at.Join(key).String(), cmp.Or(f.dropOldTickets(), f.saveTicket(t))
+}

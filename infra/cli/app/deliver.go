@@ -1,0 +1,191 @@
+package app
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"example.com/drover/blocks"
+	"example.com/drover/coordinator/api"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
+)
+
+// Deliver brings home the output of a job that has ended, if this data folder
+// submitted it with a local output or Stdout, and returns the status to show.
+func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
+	job.Outputs = slices.Clone(job.Outputs)
+	for i, from := range job.Outputs {
+		if !strings.Contains(from, "/"+location.OwnName+"/") {
+			continue
+		}
+		t, err := a.loadTicket(path.Base(from))
+		if err != nil {
+			return job, err
+		} else if t == nil {
+			continue
+		}
+		job.Outputs[i] = t.Output.Location
+		job.Error = strings.ReplaceAll(job.Error, from, t.Output.Location)
+		if job.State != api.Succeeded && (!job.Partial || t.Delivered == job.Ended.UnixNano()) {
+			continue
+		}
+		if err := a.deliver(ctx, job, *t, from); err != nil {
+			// Not wrapped: whatever the cause, it is too late for "nothing was started".
+			return job, fmt.Errorf("%v; the result is kept: drover job wait %s", err, job.ID)
+		}
+	}
+	return job, nil
+}
+
+func (a *App) deliver(ctx context.Context, job api.Job, t ticket, from string) error {
+	at, err := location.Parse(from)
+	if err != nil {
+		return err
+	}
+	access, view, remove := local, local.View(), func() error { return nil }
+	if at.Kind == location.DFS {
+		client, err := a.Files(ctx)
+		if err != nil {
+			return err
+		}
+		snapshot, err := client.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		access = &location.Access{Stores: client.Stores()}
+		view, remove = access.ViewOf(snapshot), func() error { return client.Commit(ctx, discard(at.Path)) }
+	}
+	files, err := resultFiles(ctx, view, at)
+	finished := slices.ContainsFunc(files, func(f location.File) bool { return f.Name == location.SuccessName })
+	switch {
+	case err != nil:
+	case !finished && job.State == api.Succeeded:
+		err = fmt.Errorf("%v is gone", at)
+	case !finished && (!t.Output.PerFile || len(files) == 0): // another step of the job has failed
+		return nil
+	case t.Output.Location == Stdout:
+		err = a.print(ctx, access, files, t.Header, job.ID)
+	default:
+		err = a.download(ctx, access, files, t)
+	}
+	if err != nil {
+		return err
+	}
+	if job.State != api.Succeeded {
+		t.Delivered = job.Ended.UnixNano()
+		return a.saveTicket(t)
+	}
+	if err := errors.Join(os.RemoveAll(a.ticketDir(t.Output.Job)), remove()); err != nil {
+		a.Say("drover: cannot remove %v: %v", at, err)
+	}
+	return nil
+}
+
+// resultFiles lists what a job has written, without the stand-ins that it was given.
+func resultFiles(ctx context.Context, view *location.View, at location.Location) (files []location.File, err error) {
+	sum, _ := blocks.SumOf(strings.NewReader(standIn))
+	err = view.Walk(ctx, at, location.Visitor{File: func(f location.File) error {
+		if !filepath.IsLocal(f.Name) {
+			return fmt.Errorf("%v cannot be a local file", f)
+		}
+		if f.Identity() != sum.String() {
+			files = append(files, f)
+		}
+		return nil
+	}})
+	return files, err
+}
+
+// reserve holds a local output until it is delivered, or the app is closed.
+func (a *App) reserve(ctx context.Context, out task.Output, phase output.Phase) (r *output.Reservation, err error) {
+	if r = a.held[out.Job]; r == nil {
+		s, _ := a.Settings()
+		if r, err = output.Reserve(ctx, &location.Access{LockDir: s.Path("locks")}, out, phase); err == nil {
+			a.held[out.Job] = r
+		}
+	}
+	return r, err
+}
+
+func (a *App) download(ctx context.Context, from *location.Access, files []location.File, t ticket) error {
+	out, phase := t.Output, output.Fresh
+	if t.Delivered != 0 { // what is there is this job's own
+		out.Update, out.Overwrite, phase = out.PerFile, !out.PerFile, output.Committing
+	}
+	r, err := a.reserve(ctx, out, phase)
+	if err != nil {
+		return err
+	}
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+	var m meter
+	if size > 1<<20 {
+		m.start(a, "downloading", int64(len(files)), size)
+		defer m.finish()
+	}
+	err = r.Import(ctx, files, func(ctx context.Context, w io.Writer, f location.File) error {
+		return from.Copy(ctx, io.MultiWriter(w, &m), f)
+	})
+	if err == nil {
+		delete(a.held, out.Job)
+	}
+	return err
+}
+
+// print writes parts to standard output, for as long as anyone reads it.
+func (a *App) print(ctx context.Context, from *location.Access, files []location.File, header bool, job string) error {
+	// Without this a closed pipe would end the process before it had tidied up.
+	pipe := make(chan os.Signal, 1)
+	signal.Notify(pipe, syscall.SIGPIPE)
+	defer signal.Stop(pipe)
+	printed := false
+	for _, f := range files {
+		if f.Name == location.RejectsName {
+			defer a.Say("to see the rejects: drover job logs %s", job)
+		}
+		if location.IsMarker(f.Name) || f.Size == 0 {
+			continue
+		}
+		err := errors.Join(ctx.Err(), from.Copy(ctx, &headless{w: a.Stdout, past: !header || !printed}, f))
+		if errors.Is(err, syscall.EPIPE) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		printed = true
+	}
+	return nil
+}
+
+// A headless writer drops the first CSV record.
+type headless struct {
+	w            io.Writer
+	past, quoted bool
+}
+
+func (h *headless) Write(p []byte) (int, error) {
+	rest := p
+	for !h.past {
+		i := bytes.IndexAny(rest, "\"\n")
+		if i < 0 {
+			return len(p), nil
+		}
+		h.past, h.quoted = rest[i] == '\n' && !h.quoted, h.quoted != (rest[i] == '"')
+		rest = rest[i+1:]
+	}
+	_, err := h.w.Write(rest)
+	return len(p), err
+}
