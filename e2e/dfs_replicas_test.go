@@ -14,6 +14,7 @@ import (
 )
 
 func TestDFSOutlivesItsReplicas(t *testing.T) {
+	t.Parallel()
 	c := startDFS(t, []string{"r1", "r1", "r2"}, "DROVER_REPAIR_AFTER=1h")
 	files := c.putSample("data", 1)
 	big := c.blocksOf("/data/big")
@@ -77,6 +78,7 @@ func TestDFSOutlivesItsReplicas(t *testing.T) {
 }
 
 func TestDFSHealsItself(t *testing.T) {
+	t.Parallel()
 	c := startDFS(t, []string{"r1", "r1", "r2", "r2", "r3"}, "DROVER_REPAIR_AFTER=500ms", "DROVER_SCRUB_INTERVAL=1s")
 	files := c.putSample("data", 1)
 	racks := func(b dfs.FileBlock) []string {

@@ -60,6 +60,7 @@ func (c dfsCluster) loseJetStream(backup string) {
 }
 
 func TestDFSWrites(t *testing.T) {
+	t.Parallel()
 	c := startDFS(t, []string{"r1", "r1", "r2"}, "DROVER_REPAIR_AFTER=1h", "DROVER_HEARTBEAT=300ms")
 	// A version is two files, which must never be seen apart.
 	version := func(n int) string {
@@ -215,6 +216,7 @@ func (c dfsCluster) nextRecord() string {
 }
 
 func TestDFSIsSharedByEmbeddedCommandsAndServe(t *testing.T) {
+	t.Parallel()
 	data := "DROVER_DATA_DIR=" + t.TempDir()
 	s, _ := serve(t, data)
 	u := newUser(t).with(data)

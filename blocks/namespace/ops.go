@@ -87,8 +87,10 @@ func (t *transaction) apply(ctx context.Context, op Op) error {
 	case "copy", "move":
 		return t.transfer(ctx, from, tree.Clean(op.To), op)
 	case "setrep":
-		if op.Replicas < 1 || op.Replicas > t.stores {
-			return tree.Invalid(from, fmt.Sprintf("cannot have %d replicas: from 1 to %d, the number of stores", op.Replicas, t.stores))
+		if op.Replicas < 1 {
+			return tree.Invalid(from, "needs at least one replica")
+		} else if op.Replicas > t.stores {
+			return tree.Invalid(from, fmt.Sprintf("%d replicas need as many stores, and the cluster has %d", op.Replicas, t.stores))
 		}
 		return t.Rewrite(ctx, from, &tree.Rewriter{File: func(f blocks.File) (blocks.File, bool) {
 			changed := f.Replicas != op.Replicas

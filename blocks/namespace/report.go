@@ -40,10 +40,13 @@ func (p *pass) report(ctx context.Context, scope string) error {
 	h := p.health
 	*h = Health{
 		Rebuilt: h.Rebuilt, Copied: h.Copied, CopiedBytes: h.CopiedBytes, Trimmed: h.Trimmed, Failure: h.Failure,
-		Blocks: len(p.tallies), Stores: p.describe(p.census), Damaged: []Damage{},
+		Stores: p.describe(p.census), Damaged: []Damage{},
 	}
 	damaged := p.partial
 	for _, t := range p.tallies {
+		if t.Size > 0 {
+			h.Blocks++
+		}
 		if t.state() != "" {
 			damaged = true
 		} else if !sameStores(t.good, t.target) {

@@ -37,7 +37,7 @@ type Health struct {
 	Rebuilt bool  `json:"rebuilt,omitempty"`
 	Files   int64 `json:"files"`
 	Bytes   int64 `json:"bytes"`
-	Blocks  int   `json:"blocks"`
+	Blocks  int   `json:"blocks" doc:"Of file data. The counts of damage include manifests."`
 
 	Lost            int `json:"lost" doc:"Blocks with no good replica on a store that answers."`
 	UnderReplicated int `json:"under_replicated" doc:"Other blocks with too few good replicas."`
@@ -145,8 +145,10 @@ func (n *Namespace) setDraining(ctx context.Context, drain, undrain []string) er
 		draining = slices.DeleteFunc(slices.Concat(h.Draining, drain), func(name string) bool { return slices.Contains(undrain, name) })
 		slices.Sort(draining)
 		draining = slices.Compact(draining)
-		if left := len(n.stores.All()) - len(n.stores.Named(draining)); left < wanted {
-			return Refusal(fmt.Sprintf("that would leave %d stores where %d are needed; first add a store, or lower the replicas with `drover fs setrep`", left, wanted))
+		if left := len(n.stores.All()) - len(n.stores.Named(draining)); left == 0 {
+			return Refusal("that would leave no store; first add one to DROVER_STORES")
+		} else if left < wanted {
+			return Refusal(fmt.Sprintf("some files have %d replicas, and the stores left could hold only %d; first add a store, or use `drover fs setrep`", wanted, left))
 		}
 		h.Draining = draining
 		return nil

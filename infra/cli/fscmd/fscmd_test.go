@@ -132,10 +132,10 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"mv /d /d/sub":                       "inside",
 		"mv /d/a.txt /o":                     "already exists",
 		"restore /d":                         "not in the trash",
-		"setrep 4 /d":                        "from 1 to 3",
+		"setrep 4 /d":                        "the cluster has 3",
 		"setrep x y z":                       "number of replicas",
 		"drain h9":                           "h1, h2, h3",
-		"drain h1":                           "would leave 2 stores",
+		"drain h1":                           "could hold only 2",
 		"fsck /none":                         "no such file",
 	} {
 		if _, err := s.try(line); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) || s.files() != before {
