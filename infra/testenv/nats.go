@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
 )
 
 // A NATSServer is a running nats-server with JetStream, which syncs every write.
@@ -16,7 +15,7 @@ type NATSServer struct {
 }
 
 // NATS starts a single server.
-func NATS(t testing.TB) *NATSServer {
+func NATS(t T) *NATSServer {
 	t.Helper()
 	s := newNATSServer(t, "")
 	s.Start()
@@ -25,7 +24,7 @@ func NATS(t testing.TB) *NATSServer {
 
 // NATSCluster starts three servers and waits until they have a leader. It also
 // returns their URLs, joined for DROVER_NATS_URL.
-func NATSCluster(t testing.TB) (servers []*NATSServer, url string) {
+func NATSCluster(t T) (servers []*NATSServer, url string) {
 	t.Helper()
 	routes := []string{Addr(t), Addr(t), Addr(t)}
 	var urls []string
@@ -41,7 +40,7 @@ func NATSCluster(t testing.TB) (servers []*NATSServer, url string) {
 	return servers, strings.Join(urls, ",")
 }
 
-func newNATSServer(t testing.TB, cluster string) *NATSServer {
+func newNATSServer(t T, cluster string) *NATSServer {
 	t.Helper()
 	program := Need(t, "nats-server")
 	addr, monitor := Addr(t), Addr(t)

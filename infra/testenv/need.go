@@ -7,8 +7,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"testing"
 )
+
+// T is the part of [testing.TB] that servers need. The benchmark has its own.
+type T interface {
+	Name() string
+	Helper()
+	Cleanup(func())
+	TempDir() string
+	Failed() bool
+	Logf(format string, args ...any)
+	Skipf(format string, args ...any)
+	Fatal(args ...any)
+	Fatalf(format string, args ...any)
+}
 
 // Find returns the path of a program that "make test" installed or that is on
 // PATH, or "" if there is none. A name with a slash must be an existing file.
@@ -36,7 +48,7 @@ var tools = func() string {
 }()
 
 // Need is [Find] for a program or file that the test cannot do without.
-func Need(t testing.TB, program string) string {
+func Need(t T, program string) string {
 	t.Helper()
 	path := Find(program)
 	if path == "" {
@@ -47,7 +59,7 @@ func Need(t testing.TB, program string) string {
 
 // Missing skips the test for want of something, and notes that for the summary
 // of "make test". With DROVER_TEST_NO_SKIP=1 it fails the test instead.
-func Missing(t testing.TB, what string) {
+func Missing(t T, what string) {
 	t.Helper()
 	if os.Getenv("DROVER_TEST_NO_SKIP") == "1" {
 		t.Fatalf("%s is not installed, and DROVER_TEST_NO_SKIP forbids skipping", what)

@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
-	"testing"
 )
 
 // These ports lie below those that Linux and macOS give to outgoing connections
@@ -16,7 +15,7 @@ const firstPort, ports = 20000, 12000
 //
 // The reservation is the UDP port of the same number: it excludes the tests of
 // other processes too, and cannot outlive this one.
-func Addr(t testing.TB) string {
+func Addr(t T) string {
 	t.Helper()
 	for range ports {
 		addr := "127.0.0.1:" + strconv.Itoa(firstPort+rand.IntN(ports))

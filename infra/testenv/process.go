@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
-	"testing"
 	"time"
 )
 
@@ -17,7 +16,7 @@ const startTimeout = 2 * time.Minute
 // A Process is a server that can be killed, paused and started again. Its
 // methods are for one goroutine at a time.
 type Process struct {
-	t     testing.TB
+	t     T
 	argv  []string
 	env   []string
 	ready func() bool
@@ -30,14 +29,14 @@ type Process struct {
 // Run starts a program, with env added to the test's environment, and waits
 // until ready, if not nil, holds. The program's process group is killed when
 // the test ends, or the test's process dies.
-func Run(t testing.TB, ready func() bool, env []string, argv ...string) *Process {
+func Run(t T, ready func() bool, env []string, argv ...string) *Process {
 	t.Helper()
 	p := newProcess(t, ready, env, argv...)
 	p.Start()
 	return p
 }
 
-func newProcess(t testing.TB, ready func() bool, env []string, argv ...string) *Process {
+func newProcess(t T, ready func() bool, env []string, argv ...string) *Process {
 	p := &Process{t: t, argv: argv, env: env, ready: ready, log: filepath.Join(t.TempDir(), "log")}
 	t.Cleanup(func() {
 		p.Kill()
@@ -142,7 +141,7 @@ func Answers(url string) func() bool {
 	}
 }
 
-func must(t testing.TB, err error) {
+func must(t T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -26,7 +26,7 @@ type S3Server struct {
 }
 
 // S3 starts MinIO on one drive or, where that is not installed, versitygw.
-func S3(t testing.TB) *S3Server {
+func S3(t T) *S3Server {
 	t.Helper()
 	if Find("minio") != "" {
 		return MinIO(t, 1)
@@ -35,7 +35,7 @@ func S3(t testing.TB) *S3Server {
 }
 
 // MinIO starts a MinIO server with one erasure set of 1 or 4 drives.
-func MinIO(t testing.TB, drives int) *S3Server {
+func MinIO(t T, drives int) *S3Server {
 	t.Helper()
 	program := Need(t, "minio")
 	s := newS3Server(t, drives)
@@ -50,7 +50,7 @@ func MinIO(t testing.TB, drives int) *S3Server {
 }
 
 // Versity starts versitygw over a folder.
-func Versity(t testing.TB) *S3Server {
+func Versity(t T) *S3Server {
 	t.Helper()
 	program := Need(t, "versitygw")
 	s := newS3Server(t, 1)
@@ -61,7 +61,7 @@ func Versity(t testing.TB) *S3Server {
 	return s
 }
 
-func newS3Server(t testing.TB, drives int) *S3Server {
+func newS3Server(t T, drives int) *S3Server {
 	s := &S3Server{Addr: Addr(t)}
 	s.URL = "http://" + s.Addr
 	root := t.TempDir()

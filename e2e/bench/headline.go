@@ -1,0 +1,85 @@
+package main
+
+import "fmt"
+
+// A headline is one of the four jobs that Drover is tuned for, with its targets.
+type headline struct {
+	job
+	input          kind
+	spark, cluster float64 // against Spark: embedded, and on the cluster path
+	duckDB, gnu    float64
+	hasGNU         bool
+}
+
+var headlines = []headline{
+	{job: wordcount, input: text, spark: 6, cluster: 4, duckDB: 2},
+	{job: sorting, input: records, spark: 4, cluster: 1.3, duckDB: 2, hasGNU: true},
+	{job: grep, input: text, spark: 10, cluster: 3, duckDB: 1, gnu: 2, hasGNU: true},
+	{job: aggregate, input: sales, spark: 6, cluster: 6, duckDB: 2},
+}
+
+func headlineCases(run func(*bench, headline)) (cases []benchCase) {
+	for _, h := range headlines {
+		cases = append(cases, benchCase{h.function, func(b *bench) { run(b, h) }})
+	}
+	return cases
+}
+
+// sized labels a row with its input's size, after -shrink.
+func (b *bench) sized(label string, full int64) string { return label + ", " + size(b.bytes(full)) }
+
+var embeddedGroup = group{name: "embedded", title: "One process, local files", cases: headlineCases(func(b *bench, h headline) {
+	input, label := b.input(h.input, gib), b.sized(h.function, gib)
+	ours := b.embeddedResult(h.job, input)
+	b.faster(label, ours.Wall, duckDB.name, b.against(duckDB, h.job, input, ours), h.duckDB)
+	if h.hasGNU {
+		b.faster(label, ours.Wall, "GNU "+h.function, b.against(gnu, h.job, input, ours), h.gnu)
+	}
+	b.faster(label, ours.Wall, spark.name, b.against(spark, h.job, input, ours), h.spark)
+})}
+
+var clusterGroup = group{name: "cluster", title: "The cluster path, against Spark on local files", cases: headlineCases(func(b *bench, h headline) {
+	input, label := b.input(h.input, gib), b.sized(h.function, gib)
+	var ours result
+	if h.function == "sort" {
+		c := b.cluster(shape{env: []string{"DROVER_REPLICAS=1"}})
+		c.run("fs", "put", "--replicas", "3", input, "dfs:///records")
+		ours, label = c.dfs(h.job, "dfs:///records"), label+", one output replica"
+	} else {
+		c := shared(b.current, "cluster", func(b *bench) *cluster { return b.cluster(shape{}) })
+		ours = c.dfs(h.job, c.put(input))
+	}
+	b.faster(label, ours.Wall, spark.name, b.against(spark, h.job, input, ours), h.cluster)
+})}
+
+const budget = 256 * mib
+
+// sortInBudget sorts records with --memory, and checks the result against the input.
+func (b *bench) sortInBudget(full int64) result {
+	input := b.input(records, full)
+	ours := b.embeddedResult(sorting.with(fmt.Sprint("--memory=", budget)), input)
+	if err := ours.differs(b.digest(input, false), false); err != nil || ours.descents > 0 {
+		b.Fatalf("the result is not the input, sorted: %d lines are out of order; %v", ours.descents, err)
+	}
+	return ours
+}
+
+func (b *bench) peakInBudget(full int64, r result) {
+	const limit = 400 * mib
+	b.figure(fmt.Sprintf("%s, `--memory 256MiB`: peak memory", b.sized("sort", full)),
+		size(r.Peak)+" in "+seconds(r.Wall), "< "+size(limit), r.Peak < limit)
+}
+
+var memoryGroup = group{name: "memory", title: "Memory", once: true, cases: []benchCase{
+	{"sort", func(b *bench) { b.peakInBudget(4*gib, b.sortInBudget(4*gib)) }},
+}}
+
+var growthGroup = group{name: "growth", title: "Ten times the input", cases: []benchCase{
+	{"sort", func(b *bench) {
+		b.stopSpark() // the page cache needs the room
+		small, large := b.sortInBudget(gib), b.sortInBudget(10*gib)
+		b.within(b.sized("sort", 10*gib)+", `--memory 256MiB`", large.Wall, size(b.bytes(gib)), small.Wall, 12)
+		b.peakInBudget(gib, small)
+		b.peakInBudget(10*gib, large)
+	}},
+}}

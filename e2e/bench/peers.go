@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/drover/infra/testenv"
+)
+
+// A peer is another program that does a job.
+type peer struct {
+	name string
+	run  func(b *bench, j job, input string) result
+}
+
+var (
+	spark  = peer{"warm Spark", runSpark}
+	duckDB = peer{"DuckDB", runDuckDB}
+	gnu    = peer{"GNU", runGNU}
+)
+
+// against returns a peer's time, having checked that its result is ours. A peer
+// does a job only once, however many cases ask.
+func (b *bench) against(p peer, j job, input string, ours result) time.Duration {
+	theirs := shared(b.whole, fmt.Sprint(p.name, j.function, j.options, input), func(*bench) result {
+		return p.run(b, j, input)
+	})
+	b.agree(j, ours, p.name, theirs)
+	return theirs.Wall
+}
+
+// installed returns a program of the -peers folder, which it fills the first time.
+func (b *bench) installed(program string) string {
+	if testenv.Find(filepath.Join(b.peers, "bin", "duckdb")) == "" {
+		micromamba := testenv.Need(b, "micromamba")
+		b.Logf("installing Spark and DuckDB in %s", b.peers)
+		b.exec(nil, micromamba, "create", "-y", "-q", "-p", b.peers, "-c", "conda-forge", "pyspark", "duckdb-cli")
+	}
+	return filepath.Join(b.peers, "bin", program)
+}
+
+func isFolder(path string) bool { return try(os.Stat(path)).IsDir() }
+
+func runDuckDB(b *bench, j job, input string) result {
+	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+	if isFolder(input) {
+		input += "/*"
+	}
+	lines := "read_csv(" + quote(input) + ", header=false, delim='|', quote='', escape='', auto_detect=false, columns={'line':'VARCHAR'})"
+	query, separator := "", "|"
+	switch j.function {
+	case "wordcount":
+		query, separator = "SELECT w, count(*) FROM (SELECT unnest(string_split(line, ' ')) w FROM "+lines+") WHERE w <> '' GROUP BY w", "\t"
+	case "grep":
+		query = "SELECT line FROM " + lines + " WHERE regexp_matches(line, " + quote(j.pattern()) + ")"
+	case "sort":
+		query = "SELECT line FROM " + lines + " ORDER BY line"
+	case "aggregate":
+		query, separator = "SELECT store, colour, count(*), sum(quantity) FROM read_csv("+quote(input)+") GROUP BY ALL", ","
+	}
+	program := b.installed("duckdb")
+	return b.local(false, func(output string) cost {
+		// It spills into its working folder.
+		return b.shell(`cd "$1" && exec "$2" -c "$3"`, filepath.Dir(output), program, fmt.Sprintf(
+			"SET autoinstall_known_extensions=false; COPY (%s) TO %s (HEADER false, QUOTE '', DELIMITER '%s')", query, quote(output), separator))
+	})
+}
+
+func runGNU(b *bench, j job, input string) result {
+	if !strings.Contains(b.output(j.function, "--version"), "(GNU ") {
+		b.Skipf("the %s on the PATH is not GNU's", j.function)
+	}
+	pattern, anyCase := strings.CutPrefix(j.pattern(), "(?i)")
+	script := `grep -h -E "$3" >"$2"`
+	switch {
+	case j.function == "sort":
+		script = `sort -S 4G --parallel=` + strconv.Itoa(runtime.NumCPU()) + ` -o "$2"`
+	case anyCase:
+		script += " -i"
+	}
+	switch {
+	case isFolder(input):
+		script = `cd "$1" && ` + script + " *"
+	case filepath.Ext(input) == ".gz":
+		script = `gzip -dc "$1" | ` + script
+	default:
+		script += ` "$1"`
+	}
+	return b.local(false, func(output string) cost { return b.shell(script, input, output, pattern) })
+}
