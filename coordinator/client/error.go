@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,9 @@ func statusError(status int, body []byte) error {
 	}
 	_ = json.Unmarshal(body, &p) // a proxy's page has only its status
 	status = cmp.Or(status, p.Status)
+	if bytes.Contains(body, []byte("HTTP request to an HTTPS server")) { // as net/http says it
+		p.Detail = "the server speaks HTTPS: begin DROVER_URL with https://"
+	}
 	cause := &api.Error{
 		Kind:    api.KindOfStatus(status),
 		Message: cmp.Or(p.Detail, fmt.Sprintf("the server answered %d %s", status, http.StatusText(status))),

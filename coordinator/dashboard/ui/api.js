@@ -9,6 +9,11 @@ export class Refusal extends Error {
   }
 }
 
+let skew = 0;
+
+/** The server's time, against which running things are measured. @returns {number} */
+export const now = () => Date.now() + skew;
+
 /** @returns {string} */
 export const authorization = () => `Bearer ${localStorage.getItem("token") ?? ""}`;
 
@@ -26,6 +31,8 @@ export function signOut() {
 export async function request(path, init = {}) {
   const headers = { ...init.headers, Authorization: authorization() };
   const answer = await fetch(path, { ...init, headers });
+  const ahead = Date.parse(answer.headers.get("Date") ?? "") - Date.now();
+  skew = Math.abs(ahead) > 2000 ? ahead : 0; // the header has only whole seconds
   if (answer.ok) return answer;
   if (answer.status === 401) signOut();
   const problem = await answer.json().catch(() => ({}));

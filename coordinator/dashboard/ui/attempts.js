@@ -1,6 +1,6 @@
 // @ts-check
 // Loads a job's attempts, and works out which of them stand out.
-import { get, jobPath } from "./api.js";
+import { get, jobPath, now } from "./api.js";
 
 /**
  * A Span is an attempt with its times in milliseconds, and its colour.
@@ -27,7 +27,7 @@ export class Attempts {
       const page = await get(`${jobPath(id)}/attempts`, signal, { after, limit: "5000" });
       for (const span of page.items) {
         span.from = Date.parse(span.started);
-        span.to = Math.max(span.from, span.ended ? Date.parse(span.ended) : Date.now());
+        span.to = Math.max(span.from, span.ended ? Date.parse(span.ended) : now());
         settled &&= span.outcome !== "running";
         spans.push(span);
       }

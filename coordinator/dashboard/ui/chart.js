@@ -25,8 +25,9 @@ export class Chart {
 
   /** @param {Sample[]} samples @param {number} span the milliseconds to show, up to the last sample */
   show(samples, span) {
-    this.span = span;
-    this.from = (samples.at(-1)?.at ?? Date.now()) - span;
+    const last = samples.at(-1)?.at ?? Date.now();
+    this.span = Math.max(60e3, Math.min(span, last - (samples[0]?.at ?? last))); // a young server has less to show
+    this.from = last - this.span;
     this.samples = samples.filter((sample) => sample.at >= this.from);
     this.draw();
   }

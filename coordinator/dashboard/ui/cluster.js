@@ -13,7 +13,7 @@ export function load({ queue, stores, workers }) {
   return figures(
     ["Active jobs", count(queue.jobs)],
     ["Tasks waiting", count(queue.waiting)],
-    ["Tasks running", count(queue.running), queue.task_seconds ? `about ${duration(queue.task_seconds * 1000)} each` : ""],
+    ["Tasks running", count(queue.running), queue.running && queue.task_seconds ? `about ${duration(queue.task_seconds * 1000)} each` : ""],
     ["Workers", count(workers?.length ?? 0), `${count(slots)} slots`],
     ["Stores up", `${alive} of ${stores?.length ?? 0}`, bytes(stores?.reduce((sum, store) => sum + store.bytes, 0) ?? 0)],
   );

@@ -1,4 +1,6 @@
 // @ts-check
+import { now } from "./api.js";
+
 const whole = new Intl.NumberFormat();
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
@@ -21,13 +23,13 @@ export function bytes(n) {
 export function duration(ms) {
   if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
   if (ms < 60e3) return `${+(ms / 1000).toFixed(ms < 10e3 ? 2 : 1)} s`;
-  if (ms < 3600e3) return `${Math.floor(ms / 60e3)} min ${Math.floor(ms / 1000) % 60} s`;
-  return `${Math.floor(ms / 3600e3)} h ${Math.floor(ms / 60e3) % 60} min`;
+  const [n, unit, small] = ms < 3600e3 ? [Math.floor(ms / 1000), "min", "s"] : [Math.floor(ms / 60e3), "h", "min"];
+  return `${Math.floor(n / 60)} ${unit}${n % 60 ? ` ${n % 60} ${small}` : ""}`;
 }
 
 /** @param {import("./types.js").Job} job @returns {string} */
 export function elapsed(job) {
-  return duration((job.ended ? Date.parse(job.ended) : Date.now()) - Date.parse(job.submitted));
+  return duration((job.ended ? Date.parse(job.ended) : now()) - Date.parse(job.submitted));
 }
 
 /** @param {import("./types.js").Stage} stage @returns {string} */

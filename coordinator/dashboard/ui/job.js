@@ -20,7 +20,7 @@ function heading(job) {
   return [
     h("div", "",
       h("div", "row", h("h1", "", job.name || job.id), pill(job.state), job.state !== "succeeded" && act(ended(job) ? "Resume" : "Cancel")),
-      h("div", "row muted", h("code", "", job.id), h("span", "", date(job.submitted)), ...(job.outputs ?? []).map(output))),
+      h("div", "row muted facts", h("code", "", job.id), h("span", "", date(job.submitted)), ...(job.outputs ?? []).map(output))),
     job.error && notice("failed", job.error),
     job.waiting && notice("waiting", `Waiting ${job.waiting}`),
   ];
@@ -34,7 +34,7 @@ function summary(job) {
     figures(
       ["Progress", percent(job.progress), `${count(tasks.done)} of ${count(tasks.total)} tasks`],
       ["Time", elapsed(job), job.started && `first task after ${duration(Date.parse(job.started) - Date.parse(job.submitted))}`],
-      ["Attempts", count(tasks.attempts), `${count(tasks.running)} running, ${count(tasks.speculative)} backups`],
+      ["Attempts", count(tasks.attempts), `${count(tasks.running)} running, ${count(tasks.speculative)} backup${tasks.speculative === 1 ? "" : "s"}`],
       ["Read on own host", maps ? percent(host / maps) : "–", `${count(host)} host, ${count(rack)} rack, ${count(remote)} remote`],
       ["Cached tasks", count(tasks.cached)],
       ["Rejects", count(job.rejects)],
@@ -73,7 +73,7 @@ function logEntry(log, stage) {
 
 /** @param {Record<string, unknown>[]} rejects @returns {HTMLElement} */
 function rejectTable(rejects) {
-  const keys = [...new Set(rejects.flatMap(Object.keys))];
+  const keys = [...new Set(rejects.flatMap(Object.keys))].filter((key) => key !== "version");
   const cell = (/** @type {unknown} */ value) => (typeof value === "string" ? value : JSON.stringify(value));
   return table(keys, rejects.map((reject) => keys.map((key) => cell(reject[key]))), "Nothing was rejected.");
 }

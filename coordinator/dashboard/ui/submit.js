@@ -20,7 +20,7 @@ function field({ name, type, help, choices, required, default: fallback }, initi
   const value = () => {
     const text = input.value;
     if (!text) return undefined;
-    if (type === "list") return text.split(",").map((item) => item.trim());
+    if (type === "list") return text.split(name === "input" ? /,(?=\s*\w+:\/\/)/ : ",").map((item) => item.trim());
     return (type === "int" || type === "float") && Number.isFinite(Number(text)) ? Number(text) : text;
   };
   return { name, element: h("label", "", required ? `${name} *` : name, input, hint), value };
@@ -30,9 +30,6 @@ function field({ name, type, help, choices, required, default: fallback }, initi
 function yaml(fields, indent) {
   return fields.map((f) => (f.value() === undefined ? "" : `${indent}${f.name}: ${JSON.stringify(f.value())}\n`)).join("");
 }
-
-/** @returns {string} */
-const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** @type {import("./types.js").View} */
 export async function submit(page, path, signal) {
@@ -48,13 +45,17 @@ export async function submit(page, path, signal) {
   /** @type {Field[]} */
   let options = [];
   const [about, optionList, outcome] = [h("small", ""), h("div", "stack"), h("div", "stack")];
-  let key = newKey(); // a second try of the same spec starts no second job
-  const spec = h("textarea", { ariaLabel: "Spec", spellcheck: false, oninput: () => (key = newKey()) });
+  let key = ""; // a second try of the same spec starts no second job
+  const spec = h("textarea", { ariaLabel: "Spec", spellcheck: false, oninput: changed });
 
+  function changed() {
+    key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    fill(outcome);
+  }
   function write() {
     const chosen = yaml(options, "  ");
     spec.value = `function: ${choice.value}\n${yaml(fields, "")}${chosen && `options:\n${chosen}`}`;
-    key = newKey();
+    changed();
   }
   function choose() {
     const fn = builtins[choice.selectedIndex];

@@ -5,12 +5,19 @@ import { count, duration } from "./format.js";
 import { colour, Plot, timeStep } from "./plot.js";
 
 /** @typedef {import("./attempts.js").Span} Span */
-/** @typedef {{worker: string, host: string, rows: Span[][], top: number}} Band one worker; a row's spans never overlap */
+/** @typedef {{worker: string, host: string, rows: Span[][], top: number}} Band one worker, with a row for each slot that it used */
 
 const [left, axis] = [150, 24];
 
 // The attempts that stand out are drawn last, in this order, and never too thin to see.
 const marks = new Map([["dropped", "handed back"], ["slow", "straggler"], ["backup", "backup"], ["bad", "failed or lost"]]);
+
+/**
+ * Whether a span may come after another in a row. The coordinator can hear of
+ * an end a little after the start of the slot's next attempt.
+ * @param {Span} span @param {Span} before @returns {boolean}
+ */
+const follows = (span, before) => before.to - span.from <= Math.min(250, (before.to - before.from) / 4);
 
 /** @param {Span[]} spans @returns {Band[]} */
 function arrange(spans) {
@@ -19,7 +26,7 @@ function arrange(spans) {
   for (const span of [...spans].sort((a, b) => a.from - b.from)) {
     const band = bands.get(span.worker) ?? { worker: span.worker, host: span.host, rows: [], top: 0 };
     bands.set(span.worker, band);
-    const row = band.rows.find((spans) => spans[spans.length - 1].to <= span.from);
+    const row = band.rows.find((spans) => follows(span, spans[spans.length - 1]));
     if (row) row.push(span);
     else band.rows.push([span]);
   }
@@ -45,7 +52,7 @@ export class Timeline {
     this.legend = h("div", "row legend end");
     this.reset = button("Show all", "", () => this.zoomTo(undefined));
     this.reset.hidden = true;
-    const heading = h("div", "row", h("h2", "", "Attempts by worker"), h("span", "legend", "Drag to zoom"), this.reset, this.legend);
+    const heading = h("div", "row toolbar", h("h2", "", "Attempts by worker"), h("span", "legend", "Drag to zoom"), this.reset, this.legend);
     this.element = h("section", { className: "card stack", hidden: true }, heading, this.plot.element);
     this.listenForDrags();
   }
@@ -147,6 +154,7 @@ export class Timeline {
       const text = step < 1000 ? `${at / 1000} s` : at ? duration(at) : "0 s";
       if (x + 6 + pen.measureText(text).width < this.plot.width) pen.fillText(text, x + 6, 11);
     }
+    const crowded = new Set(this.bands.filter((band, i) => band.host === this.bands[i + 1]?.host).map((band) => band.host));
     for (const band of this.bands) {
       const height = band.rows.length * this.rowHeight;
       if (height + this.gap < 12) continue;
@@ -154,9 +162,9 @@ export class Timeline {
       pen.fillRect(0, Math.round(band.top - this.gap / 2 - 1), this.plot.width, 1);
       const shift = height + this.gap >= 36 ? 8 : 0;
       pen.fillStyle = ink;
-      pen.fillText(shorten(band.host), 0, band.top + height / 2 - shift - 1, left - 10);
+      pen.fillText(shorten(shift || crowded.has(band.host) ? band.worker : band.host), 0, band.top + height / 2 - shift - 1, left - 10);
       pen.fillStyle = muted;
-      if (shift) pen.fillText(shorten(band.worker), 0, band.top + height / 2 + shift - 1, left - 10);
+      if (shift) pen.fillText(`on ${shorten(band.host)}`, 0, band.top + height / 2 + shift - 1, left - 10);
     }
   }
 
