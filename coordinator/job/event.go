@@ -98,15 +98,15 @@ type TaskBatch struct {
 
 // A TaskSpec is what sets one task apart from the rest of its stage.
 type TaskSpec struct {
-	Split  task.Blob `json:"split,omitzero"`
-	States []uint8   `json:"states,omitempty"`
-	Source *Source   `json:"source,omitempty"`
-	Label  string    `json:"label,omitempty"`
-	Bytes  int64     `json:"bytes,omitempty"`
-	Hosts  []string  `json:"hosts,omitempty"`
+	Split  task.Blob `cbor:"1,keyasint,omitzero"`
+	States []uint8   `cbor:"2,keyasint,omitempty"`
+	Source *Source   `cbor:"3,keyasint,omitempty"`
+	Label  string    `cbor:"4,keyasint,omitempty"`
+	Bytes  int64     `cbor:"5,keyasint,omitempty"`
+	Hosts  []string  `cbor:"6,keyasint,omitempty"`
 
-	Fingerprint string `json:"fingerprint,omitempty"` // set if the result may be cached
-	Known       []byte `json:"known,omitempty"`       // an encoded Result that needs no attempt
+	Fingerprint string `cbor:"7,keyasint,omitempty"` // set if the result may be cached
+	Known       []byte `cbor:"8,keyasint,omitempty"` // an encoded Result that needs no attempt
 }
 
 // A Source is the task of an earlier step whose text a task reads.

@@ -9,14 +9,14 @@ import (
 
 // A Result is what the one attempt of a task that counts has produced.
 type Result struct {
-	Attempt     string           `json:"attempt,omitempty"` // set if it has staged files
-	Output      task.Run         `json:"output,omitzero"`
-	Staged      task.Blob        `json:"staged,omitzero"`
-	Manifest    task.Blob        `json:"manifest,omitzero"`
-	Rejects     task.Blob        `json:"rejects,omitzero"`
-	Rejected    int64            `json:"rejected,omitempty"`
-	Counters    map[string]int64 `json:"counters,omitempty"`
-	Transitions [][]uint8        `json:"transitions,omitempty"`
+	Attempt     string           `cbor:"1,keyasint,omitempty"` // set if it has staged files
+	Output      task.Run         `cbor:"2,keyasint,omitzero"`
+	Staged      task.Blob        `cbor:"3,keyasint,omitzero"`
+	Manifest    task.Blob        `cbor:"4,keyasint,omitzero"`
+	Rejects     task.Blob        `cbor:"5,keyasint,omitzero"`
+	Rejected    int64            `cbor:"6,keyasint,omitempty"`
+	Counters    map[string]int64 `cbor:"7,keyasint,omitempty"`
+	Transitions [][]uint8        `cbor:"8,keyasint,omitempty"`
 }
 
 // ResultOf takes the result from a successful report.

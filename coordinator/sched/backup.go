@@ -36,7 +36,7 @@ func (s *Scheduler) backUpStragglers() {
 // straggles reports whether every attempt at a task is overdue or on a slow worker.
 func (s *Scheduler) straggles(f *flight) bool {
 	q := f.queue
-	if f.backups >= maxBackups || q.stage.Trouble(f.index).Losses >= aloneAfter {
+	if f.backups >= maxBackups || q.suspect(f.index) {
 		return false
 	}
 	typical := q.timed > 0 && 2*q.stage.Done >= q.stage.Total()

@@ -63,7 +63,8 @@ func (s *Scheduler) feed(l *lane, far bool) bool {
 			} else if far {
 				i = s.far(l, q, taken)
 			}
-			if i >= 0 {
+			// Two suspects in one lane could meet on one worker, and share the blame.
+			if i >= 0 && (!q.suspect(i) || !slices.ContainsFunc(l.tickets, (*ticket).suspect)) {
 				s.publish(s.launch(q, i), l)
 				return true
 			}

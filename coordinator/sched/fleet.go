@@ -142,10 +142,11 @@ func (s *Scheduler) reapWorkers() {
 	dead := s.beats(deadBeats)
 	for _, w := range slices.Clone(s.workers) {
 		silent := s.now.Sub(w.seen) > dead
+		sole := len(w.attempts) == 1
 		for _, a := range slices.Clone(w.attempts) {
 			// An attempt that a live worker no longer names has lost its report.
 			if silent || w.seen.Sub(a.seen) > dead {
-				s.lose(a, silent && !w.Draining && !w.Gone)
+				s.lose(a, silent && !w.Draining && !w.Gone, sole)
 			}
 		}
 		if silent || w.Gone && len(w.attempts) == 0 {

@@ -41,6 +41,11 @@ type attempt struct {
 	started, seen time.Time
 }
 
+// suspect reports whether a task may be what kills its workers.
+func (q *queue) suspect(i int) bool { return q.stage.Trouble(i).Losses >= aloneAfter }
+
+func (t *ticket) suspect() bool { return t.flight.queue.suspect(t.flight.index) }
+
 func (q *queue) sortedFlights() []*flight {
 	return slices.SortedFunc(maps.Values(q.flights), func(a, b *flight) int { return cmp.Compare(a.index, b.index) })
 }
@@ -71,7 +76,7 @@ func (s *Scheduler) publish(f *flight, l *lane) *ticket {
 	p := Publication{Lane: l.name, Task: task.Task{
 		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Ticket: s.issued, Stage: &stage.Shared,
 		Split: f.spec.Split, States: f.spec.States,
-		Cache: f.spec.Fingerprint != "", Alone: stage.Trouble(f.index).Losses >= aloneAfter,
+		Cache: f.spec.Fingerprint != "", Alone: f.queue.suspect(f.index),
 	}}
 	for _, n := range stage.From {
 		p.From = append(p.From, r.Stage(n).Snapshot())
@@ -89,17 +94,19 @@ func (s *Scheduler) publish(f *flight, l *lane) *ticket {
 	return s.openTicket(f, l, s.issued)
 }
 
-// closeTicket frees a ticket's place. With withdraw its message may still be in the lane.
-func (s *Scheduler) closeTicket(t *ticket, withdraw bool) {
+// withdraw removes a ticket's message, which no worker is going to ack, from its lane.
+func (s *Scheduler) withdraw(t *ticket) {
+	s.out.Withdraw = append(s.out.Withdraw, Ticket{t.lane.name, t.number})
+}
+
+// closeTicket frees a ticket's place.
+func (s *Scheduler) closeTicket(t *ticket) {
 	f := t.flight
 	delete(s.tickets, t.number)
 	f.tickets = remove(f.tickets, t)
 	t.lane.tickets = remove(t.lane.tickets, t)
 	f.queue.run.load--
 	s.wake(t.lane)
-	if withdraw {
-		s.out.Withdraw = append(s.out.Withdraw, Ticket{t.lane.name, t.number})
-	}
 	if len(f.tickets) == 0 {
 		delete(f.queue.flights, f.index)
 	}
@@ -107,18 +114,19 @@ func (s *Scheduler) closeTicket(t *ticket, withdraw bool) {
 
 // recall takes back a ticket that no worker has started.
 func (s *Scheduler) recall(t *ticket) {
-	s.closeTicket(t, true)
+	s.withdraw(t)
+	s.closeTicket(t)
 	if f := t.flight; len(f.tickets) == 0 {
 		s.push(f.queue, f.index)
 	}
 }
 
 // detach forgets an attempt, and closes its ticket if it was the last.
-func (s *Scheduler) detach(a *attempt, withdraw bool) {
+func (s *Scheduler) detach(a *attempt) {
 	delete(s.attempts, a.ID)
 	a.worker.attempts = remove(a.worker.attempts, a)
 	if a.ticket.attempts = remove(a.ticket.attempts, a); len(a.ticket.attempts) == 0 {
-		s.closeTicket(a.ticket, withdraw)
+		s.closeTicket(a.ticket)
 	}
 }
 
@@ -126,12 +134,13 @@ func (s *Scheduler) detach(a *attempt, withdraw bool) {
 func (s *Scheduler) ground(f *flight) {
 	for _, t := range slices.Clone(f.tickets) {
 		if len(t.attempts) == 0 {
-			s.closeTicket(t, true)
+			s.withdraw(t)
+			s.closeTicket(t)
 		}
 		for _, a := range slices.Clone(t.attempts) {
 			s.judgePace(a, false)
 			s.cancel(a.Attempt)
-			s.detach(a, false)
+			s.detach(a)
 			s.recordEnding(f.queue.run.ID, job.Ending{
 				Report: task.Report{Attempt: a.Attempt, Outcome: task.Returned}, Started: job.At(a.started), Backup: t.backup,
 			})
@@ -168,7 +177,8 @@ func (s *Scheduler) Started(started task.Attempt) {
 		queued := slices.Clone(f.tickets)
 		t = s.openTicket(f, w.lane, started.Ticket)
 		for _, other := range queued {
-			s.closeTicket(other, true)
+			s.withdraw(other)
+			s.closeTicket(other)
 		}
 	}
 	a := &attempt{Attempt: started, ticket: t, worker: w, started: s.now, seen: s.now}

@@ -37,11 +37,11 @@ func (s *Scheduler) Report(report *task.Report) {
 		if report.Outcome == task.Succeeded {
 			s.judgePace(a, true)
 		}
-		s.detach(a, false)
+		s.detach(a)
 	} else if t != nil && len(t.attempts) == 0 { // the report has overtaken the start
 		from = t.lane
 		from.lastStart = s.now
-		s.closeTicket(t, false)
+		s.closeTicket(t)
 	}
 
 	if report.Outcome == task.Succeeded {
@@ -179,11 +179,15 @@ func (s *Scheduler) reopened(r *run, lost *job.Selection) {
 }
 
 // lose ends an attempt that will not be heard from. It counts against the task
-// only if the worker died.
-func (s *Scheduler) lose(a *attempt, died bool) {
+// only if the worker died, and against it alone only if the worker ran nothing else.
+func (s *Scheduler) lose(a *attempt, died, sole bool) {
 	f := a.ticket.flight
 	q := f.queue
-	s.detach(a, true)
+	// A redelivery may be running already. There must be no more, since only a
+	// new ticket can say that the task is to run alone.
+	s.withdraw(a.ticket)
+	s.detach(a)
+	a.Alone = a.Alone && sole
 	s.recordEnding(q.run.ID, job.Ending{
 		Report: task.Report{Attempt: a.Attempt, Outcome: task.Lost}, Started: job.At(a.started), Backup: a.ticket.backup, Excused: !died,
 	})

@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -206,44 +205,6 @@ func within(field string, n, low, high int64) error {
 func oneOf(field, value string, choices ...string) error {
 	if value != "" && !slices.Contains(choices, value) {
 		return invalid(field, "%q is not %s", value, strings.Join(choices, " or "))
-	}
-	return nil
-}
-
-// checkPlan guards the planner, since the plan of a Go function comes from a client.
-func checkPlan(plan *mr.Plan, inputs int) error {
-	if len(plan.Stages) == 0 || len(plan.Stages) > MaxSteps {
-		return fmt.Errorf("its plan has %d stages", len(plan.Stages))
-	}
-	var earlier []string
-	for _, stage := range plan.Stages {
-		for _, name := range slices.Concat(stage.From, stage.Side) {
-			if !slices.Contains(earlier, name) {
-				return fmt.Errorf("stage %q reads %q, which is not an earlier stage", stage.Name, name)
-			}
-		}
-		switch {
-		case slices.Contains(earlier, stage.Name):
-			return fmt.Errorf("two stages are named %q", stage.Name)
-		case (stage.Read == nil) == (len(stage.From) == 0):
-			return fmt.Errorf("stage %q must have either Read or From", stage.Name)
-		case stage.Tasks < 0 || stage.Tasks > MaxReducers:
-			return fmt.Errorf("stage %q has %d tasks", stage.Name, stage.Tasks)
-		case stage.Read != nil && stage.Read.Documents != nil && len(plan.Stages) > 1:
-			return fmt.Errorf("stage %q reads documents, so it must be the only stage", stage.Name)
-		case stage.Read != nil && slices.ContainsFunc(stage.Read.Inputs, func(i int) bool { return i < 0 || i >= inputs }):
-			return fmt.Errorf("stage %q reads an input that is not among the %d given", stage.Name, inputs)
-		}
-		earlier = append(earlier, stage.Name)
-	}
-	if loop := plan.Loop; loop != nil {
-		i := slices.Index(earlier, loop.Stage)
-		if i < 0 || i == len(earlier)-1 || len(plan.Stages[i].From) == 0 {
-			return fmt.Errorf("the loop's stage %q must be a From stage other than the last", loop.Stage)
-		}
-		if loop.MaxRounds < 1 || loop.MaxRounds > MaxRounds {
-			return fmt.Errorf("a loop has from 1 to %d rounds, not %d", MaxRounds, loop.MaxRounds)
-		}
 	}
 	return nil
 }

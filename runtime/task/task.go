@@ -109,21 +109,21 @@ type Upstream struct {
 // A Run is one attempt's output: an indexed, checksummed object on one store
 // or, if small, the same bytes inline. With neither, every partition is empty.
 type Run struct {
-	Store  string `json:"store,omitempty"`
-	Key    string `json:"key,omitempty"`
-	Data   []byte `json:"data,omitempty"`
-	Size   int64  `json:"size,omitempty"`
-	Digest uint64 `json:"digest,omitempty"` // equal for equal content, wherever it is kept
+	Store  string `cbor:"1,keyasint,omitempty"`
+	Key    string `cbor:"2,keyasint,omitempty"`
+	Data   []byte `cbor:"3,keyasint,omitempty"`
+	Size   int64  `cbor:"4,keyasint,omitempty"`
+	Digest uint64 `cbor:"5,keyasint,omitempty"` // equal for equal content, wherever it is kept
 }
 
 // A Blob is a few bytes inline, or a range of an object kept on several stores.
 type Blob struct {
-	Data   []byte   `json:"data,omitempty"`
-	Stores []string `json:"stores,omitempty"`
-	Key    string   `json:"key,omitempty"`
-	Offset int64    `json:"offset,omitempty"`
-	Size   int64    `json:"size,omitempty"`
-	Sum    uint64   `json:"sum,omitempty"`
+	Data   []byte   `cbor:"1,keyasint,omitempty"`
+	Stores []string `cbor:"2,keyasint,omitempty"`
+	Key    string   `cbor:"3,keyasint,omitempty"`
+	Offset int64    `cbor:"4,keyasint,omitempty"`
+	Size   int64    `cbor:"5,keyasint,omitempty"`
+	Sum    uint64   `cbor:"6,keyasint,omitempty"`
 }
 
 // IsZero reports whether the blob is empty.
