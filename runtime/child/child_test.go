@@ -137,7 +137,7 @@ func TestChildEqualsThisProcess(t *testing.T) {
 	for i := range 40_000 {
 		fmt.Fprintf(&text, "\xff%d\n", i*i%30_011)
 	}
-	text.WriteString("bad\n" + strings.Repeat("long", 100_000))
+	text.WriteString("bad\n" + strings.Repeat("longer than the window", 50_000))
 	pool := newPool(t)
 	for name, job := range map[string]mrtest.Job{
 		"obey":      {Inputs: mrtest.Text(text.String(), ""), SplitSize: 100_000, Reducers: 3, MaxRejects: 1},

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"example.com/drover/functions/mr"
@@ -19,7 +20,7 @@ import (
 
 // launcher moves the supervisor's pipes out of the way before any of the user's
 // code runs, so that everything it prints is log.
-var launcher = fmt.Sprintf(`exec "$0" %d<&0 %d>&1 </dev/null >&2`, wire.FromWorker, wire.ToWorker)
+var launcher = fmt.Sprintf(`exec "$0" %d<&3 %d<&0 %d>&1 </dev/null >&2`, wire.Window, wire.FromWorker, wire.ToWorker)
 
 // grace is how long a child that has finished, or hung up, has to complete its log.
 const grace = 5 * time.Second
@@ -31,7 +32,7 @@ type process struct {
 	log     *logSwitch
 	greeted bool
 	buf     []byte
-	wait    func() error
+	wait    func() error // ends the use of conn
 }
 
 func start(executable, dir string, env []string, log io.Writer) (*process, error) {
@@ -39,14 +40,28 @@ func start(executable, dir string, env []string, log io.Writer) (*process, error
 	if err != nil {
 		return nil, err
 	}
-	p := &process{log: newLogSwitch(log)}
-	p.proc, err = proc.Start(context.Background(), proc.Command{
-		Args: []string{"/bin/sh", "-c", launcher, executable}, Dir: dir, Env: env, Stderr: p.log,
-	})
+	shared, err := windowFile()
 	if err != nil {
 		return nil, fmt.Errorf("starting the function: %w", err)
 	}
-	p.conn, p.wait = wire.NewConn(p.proc.Stdout, p.proc.Stdin), sync.OnceValue(p.proc.Wait)
+	defer func() { _ = shared.Close() }()
+	p := &process{log: newLogSwitch(log)}
+	window, err := wire.MapWindow(int(shared.Fd()))
+	if err != nil {
+		return nil, fmt.Errorf("starting the function: %w", err)
+	}
+	p.proc, err = proc.Start(context.Background(), proc.Command{
+		Args: []string{"/bin/sh", "-c", launcher, executable}, Dir: dir, Env: env, Stderr: p.log, Extra: []*os.File{shared},
+	})
+	if err != nil {
+		_ = syscall.Munmap(window)
+		return nil, fmt.Errorf("starting the function: %w", err)
+	}
+	p.conn = wire.NewConn(p.proc.Stdout, p.proc.Stdin, window)
+	p.wait = sync.OnceValue(func() error {
+		_ = syscall.Munmap(window)
+		return p.proc.Wait()
+	})
 	return p, nil
 }
 

@@ -141,16 +141,17 @@ func TestFoldOfMostlyDistinctKeys(t *testing.T) {
 			t.EmitInt(key, 1)
 		}
 	})
-	stage.Fold = mr.Sum
-	h, n := host{in: [][]byte{emitted(t, stage, 1, 0)[0]}}, int64(0)
-	if err := h.run(t.Context(), t, mr.Stage{Run: mr.EachGroup(func(_ *mr.Task, g *mr.Group) error {
-		if sum := g.Sum(); mr.DecodeInt(g.Key) != n || (sum == 2) != (n < 10) {
-			return fmt.Errorf("key %d has the sum %d", n, sum)
+	for _, stage.Fold = range []*mr.Fold{mr.Sum, {Merge: mr.Sum.Merge}} {
+		h, n := host{in: [][]byte{emitted(t, stage, 1, 0)[0]}}, int64(0)
+		if err := h.run(t.Context(), t, mr.Stage{Run: mr.EachGroup(func(_ *mr.Task, g *mr.Group) error {
+			if sum := g.Sum(); mr.DecodeInt(g.Key) != n || (sum == 2) != (n < 10) {
+				return fmt.Errorf("key %d has the sum %d", n, sum)
+			}
+			n++
+			return nil
+		})}, 0, 0); err != nil || n != keys {
+			t.Fatal(n, err)
 		}
-		n++
-		return nil
-	})}, 0, 0); err != nil || n != keys {
-		t.Fatal(n, err)
 	}
 }
 

@@ -13,17 +13,26 @@ const maxTable = 192 << 20
 // into a sorter when it is full.
 type folding struct {
 	*engine
-	table     table
-	next      *sorter
-	number    [mr.IntSize]byte
-	drainedAt int64 // in records emitted
+	table  table
+	next   *sorter
+	number [mr.IntSize]byte
+	// In records emitted: when the table was last empty, and when it is next worth using.
+	drainedAt, resumeAt int64
+	room                [maxInline + 1]byte
 
 	// Short keys wait in a batch, so that the cache misses of their probes overlap.
 	batch              [maxBatch]slot
 	waiting, batchSize int
 }
 
-const maxBatch = 256
+const (
+	maxBatch = 256
+	// futileRest is how many tables' worth of records go round a table that has
+	// folded almost nothing.
+	futileRest = 7
+)
+
+func (f *folding) resting() bool { return f.emitted < f.resumeAt }
 
 func newFolder(e *engine, memory int) sink {
 	own := min(memory/8*5, maxTable)
@@ -50,8 +59,11 @@ func (f *folding) reserve(keys, size int, drain func()) bool {
 	if size > f.table.limit-len(f.table.memory) {
 		return false
 	}
+	if f.drainedAt = f.emitted; futile {
+		f.drainedAt += futileRest * int64(f.table.count)
+		f.resumeAt = f.drainedAt
+	}
 	drain()
-	f.drainedAt = f.emitted
 	return true
 }
 
@@ -97,7 +109,7 @@ func (s *summer) EmitInt(key []byte, n int64) {
 
 func (s *summer) addNow(key []byte, n int64) {
 	s.emitted++
-	if s.table.hasRoom(1, len(key)) || s.reserve(1, len(key), s.drain) {
+	if !s.resting() && (s.table.hasRoom(1, len(key)) || s.reserve(1, len(key), s.drain)) {
 		s.table.find(key).value += uint64(n)
 	} else {
 		s.pass(key, mr.AppendInt(s.number[:0], n))
@@ -108,6 +120,12 @@ func (s *summer) flush() {
 	batch, t := s.batch[:s.waiting], &s.table
 	s.emitted += int64(len(batch))
 	s.waiting = 0
+	if s.resting() {
+		for i := range batch {
+			s.pass(batch[i].key(&s.room), mr.AppendInt(s.number[:0], int64(batch[i].value)))
+		}
+		return
+	}
 	s.reserve(len(batch), 0, s.drain)
 
 	var offsets [maxBatch]uint32

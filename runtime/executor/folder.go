@@ -12,7 +12,6 @@ import (
 type folder struct {
 	folding
 	merge  func(acc, value []byte) []byte
-	room   [maxInline + 1]byte
 	values [maxBatch][maxWaiting]byte // of the batch, whose words are their lengths
 }
 
@@ -52,8 +51,8 @@ func (f *folder) Emit(key, value []byte) {
 func (f *folder) flush() {
 	batch, t := f.batch[:f.waiting], &f.table
 	f.waiting = 0
-	if size := len(batch) * (cellHeader + maxWaiting); size > t.limit/8 || !f.reserve(len(batch), size, f.drain) {
-		for i := range batch { // the table is too small to set that much aside
+	if size := len(batch) * (cellHeader + maxWaiting); f.resting() || size > t.limit/8 || !f.reserve(len(batch), size, f.drain) {
+		for i := range batch { // the table is resting, or too small to set that much aside
 			f.add(batch[i].key(&f.room), f.values[i][:batch[i].value])
 		}
 		return
@@ -98,7 +97,7 @@ func (s *slot) key(room *[maxInline + 1]byte) []byte {
 func (f *folder) add(key, value []byte) {
 	f.emitted++
 	size := len(key) + cellHeader + len(value)
-	if !f.table.hasRoom(1, size) && !f.reserve(1, size, f.drain) {
+	if f.resting() || !f.table.hasRoom(1, size) && !f.reserve(1, size, f.drain) {
 		f.pass(key, value)
 		return
 	}

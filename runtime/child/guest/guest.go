@@ -18,8 +18,9 @@ import (
 // Main serves the worker that started this process, until the worker hangs up.
 // To cancel an attempt, the worker kills the process.
 func Main(fn *mr.Function) {
-	syscall.CloseOnExec(wire.FromWorker)
-	syscall.CloseOnExec(wire.ToWorker)
+	for _, fd := range []int{wire.FromWorker, wire.ToWorker, wire.Window} {
+		syscall.CloseOnExec(fd)
+	}
 	log, out := os.Stderr, os.NewFile(wire.ToWorker, "worker")
 	if _, err := out.WriteString(wire.Greeting); err != nil {
 		die("this is a Drover function: start it with drover run")
@@ -28,7 +29,11 @@ func Main(fn *mr.Function) {
 	// should pick this process and not the worker.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 
-	conn := wire.NewConn(os.NewFile(wire.FromWorker, "worker"), out)
+	window, err := wire.MapWindow(wire.Window)
+	if err != nil {
+		die("cannot share memory with the worker: %v", err)
+	}
+	conn := wire.NewConn(os.NewFile(wire.FromWorker, "worker"), out, window)
 	for {
 		var order wire.Order
 		if _, err := conn.Receive(&order, nil); err != nil {

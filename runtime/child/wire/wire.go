@@ -9,6 +9,7 @@ import (
 	"encoding/gob"
 	"io"
 	"slices"
+	"syscall"
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/executor"
@@ -27,7 +28,16 @@ const (
 const (
 	FromWorker = 3
 	ToWorker   = 4
+	Window     = 5 // a file to map, of WindowSize bytes
 )
+
+// WindowSize is the size of the shared memory.
+const WindowSize = 1 << 20
+
+// MapWindow maps the shared memory.
+func MapWindow(fd int) ([]byte, error) {
+	return syscall.Mmap(fd, 0, WindowSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+}
 
 // An Order asks for an attempt or, without one, for a [Description].
 type Order struct {
@@ -93,17 +103,20 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Text }
 
-// A Conn carries values, each followed by raw bytes.
+// A Conn carries values, each with some raw bytes. The two ends take turns to
+// send, so bytes that fit can go by a window of memory that they share, which
+// costs a fraction of what a pipe does.
 type Conn struct {
+	window  []byte
 	in      *bufio.Reader
 	out     *bufio.Writer
 	decoder *gob.Decoder
 	encoder *gob.Encoder
 }
 
-// NewConn returns a connection on two pipes.
-func NewConn(r io.Reader, w io.Writer) *Conn {
-	c := &Conn{in: bufio.NewReader(r), out: bufio.NewWriter(w)}
+// NewConn returns a connection on two pipes and a window.
+func NewConn(r io.Reader, w io.Writer, window []byte) *Conn {
+	c := &Conn{window: window, in: bufio.NewReader(r), out: bufio.NewWriter(w)}
 	// A decoder reads no further than it must from an io.ByteReader.
 	c.decoder, c.encoder = gob.NewDecoder(c.in), gob.NewEncoder(c.out)
 	return c
@@ -117,7 +130,9 @@ func (c *Conn) Send(value any, data []byte) error {
 	if err := c.encoder.Encode(len(data)); err != nil {
 		return err
 	}
-	if _, err := c.out.Write(data); err != nil {
+	if len(data) <= len(c.window) {
+		copy(c.window, data)
+	} else if _, err := c.out.Write(data); err != nil {
 		return err
 	}
 	return c.out.Flush()
@@ -134,6 +149,9 @@ func (c *Conn) Receive(value any, buf []byte) ([]byte, error) {
 	}
 	if size > cap(buf) {
 		buf = slices.Grow(buf[:0], size+mr.ChunkSlack)
+	}
+	if size <= len(c.window) {
+		return append(buf[:0], c.window[:size]...), nil
 	}
 	_, err := io.ReadFull(c.in, buf[:size])
 	return buf[:size], err
