@@ -63,6 +63,15 @@ func FuzzCSV(f *testing.F) {
 	for _, seed := range []string{"1,2,3\n", "\"a\n\"\"\",,\"\"\nx\"y, \"z\" ,\n", "\"a\"b\"\n,\"\n", "total,,1\n\n\"", "total,\"\",1\n\"\n\",,\n"} {
 		f.Add(seed, uint8(3))
 	}
+	r := rand.New(rand.NewPCG(1, 1))
+	pieces := []string{"1,2,3\n", ",", ",", `"`, `"`, `"x"`, "\n", "\n", " ", "x", "'=x", "total,,1\n", "a,b,c\n", "\t"}
+	for range 100 {
+		var body string
+		for range r.IntN(16) {
+			body += pieces[r.IntN(len(pieces))]
+		}
+		f.Add(body, uint8(r.IntN(12)))
+	}
 	f.Fuzz(func(t *testing.T, body string, size uint8) {
 		for _, text := range []string{body, "a,b,c\n" + body} {
 			q := table.Query{Columns: abc.Columns[:2], Format: table.Format{AllowMissing: true}}

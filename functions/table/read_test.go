@@ -122,6 +122,7 @@ func TestRowsAndFaults(t *testing.T) {
 		{name: "json twins", text: `{"id":1,"T":2,"t":3}` + "\n" + `{"T":4,"id":null}`, want: `["1" "3"] ["" ""]`},
 		{name: "json faults", text: `{"id":1,"t":[1, 2]}` + "\n{\"id\":\n7\n{\"t\":1,\"t\":2}\n", want: `["1" "[1, 2]"] line 2: the line ends inside a JSON object: each row must be on one line line 3: the line is not a JSON object line 4: the row has two keys`},
 		{name: "json nearest", text: `{"idx":1,"t":2}`, want: `no column "id"; the nearest are "idx"`},
+		{name: "json comment", text: "// made today\n" + `{"id":1,"t":2}`, want: `["1" "2"] line 1: the line is not a JSON object`},
 		{name: "json array", text: "[\n {\"id\":1}]", want: "this is a JSON array"},
 		{name: "json over lines", text: "{\n \"id\":1\n}", want: "line 1: the line ends inside a JSON object"},
 	} {

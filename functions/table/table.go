@@ -4,6 +4,7 @@ package table
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 
 	"example.com/drover/functions/mr"
@@ -61,7 +62,7 @@ func (q Query) read(src lines, path string, state uint8, fn func(*Row) error) er
 	if err != nil || f == nil {
 		return err
 	}
-	out := &sink{src: src, fn: fn, nulls: q.Nulls}
+	out := &sink{src: src, fn: withNulls(q.Nulls, fn)}
 	out.row = Row{Cells: make([][]byte, len(q.Columns)), file: f, conventions: make([]convention, len(q.Columns))}
 	if f.json != nil {
 		return f.json.read(out)
@@ -93,7 +94,7 @@ func (q Query) open(src lines, path string) (*file, error) {
 	switch {
 	case len(text) == 0 && whole:
 		return nil, nil
-	case q.Kind == JSONLines || q.Kind == "" && bytes.HasPrefix(text, []byte("{")):
+	case q.Kind == JSONLines || q.Kind == "" && startsWithObject(text):
 		f.json, err = openJSON(q, head)
 	case q.Kind == "" && foreign(text) != "":
 		err = fmt.Errorf("this is %s; save it as CSV, or as JSON Lines with one object on each line", foreign(text))
@@ -107,6 +108,16 @@ func (q Query) open(src lines, path string) (*file, error) {
 		return nil, mr.Fatal(fmt.Errorf("%s: %w", path, err))
 	}
 	return f, nil
+}
+
+// startsWithObject looks past comments and Markdown fences, which reading rejects.
+func startsWithObject(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && line[0] != '/' && line[0] != '`' {
+			return line[0] == '{' && (text[0] == '{' || json.Valid(line))
+		}
+	}
+	return false
 }
 
 // foreign names the formats that get mistaken for tables.
@@ -142,30 +153,40 @@ func (r *Row) Sample(column int) [][]byte {
 
 // A sink takes the rows of one piece.
 type sink struct {
-	src   lines
-	fn    func(*Row) error
-	nulls []string
-	row   Row
+	src lines
+	fn  func(*Row) error
+	row Row
 }
 
 // deliver hands on s.row, which was read from record.
 func (s *sink) deliver(line int64, record []byte) error {
-	if s.nulls != nil {
-		for i, cell := range s.row.Cells {
-			if isNull(cell, s.nulls) {
-				s.row.Cells[i] = nil
+	s.row.Line = line
+	if err := s.fn(&s.row); err != nil {
+		return s.blame(record, err)
+	}
+	return nil
+}
+
+func (s *sink) blame(record []byte, err error) error {
+	if mr.IsBad(err) {
+		return s.src.Reject(s.row.Line, record, err)
+	}
+	return fmt.Errorf("%s: %w", s.src.Position(s.row.Line), err)
+}
+
+// withNulls empties the cells that stand for nothing before fn sees them.
+func withNulls(nulls []string, fn func(*Row) error) func(*Row) error {
+	if len(nulls) == 0 {
+		return fn
+	}
+	return func(r *Row) error {
+		for i, cell := range r.Cells {
+			if isNull(cell, nulls) {
+				r.Cells[i] = nil
 			}
 		}
+		return fn(r)
 	}
-	s.row.Line = line
-	err := s.fn(&s.row)
-	switch {
-	case err == nil:
-		return nil
-	case mr.IsBad(err):
-		return s.src.Reject(line, record, err)
-	}
-	return fmt.Errorf("%s: %w", s.src.Position(line), err)
 }
 
 func isNull(cell []byte, nulls []string) bool {
