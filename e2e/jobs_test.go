@@ -47,13 +47,14 @@ func lineJobs() []lineJob {
 		{[]string{"linecount"}, func(text string) string { return fmt.Sprintln(strings.Count(text, "\n")) }, false},
 		{[]string{"wordcount"}, wordCounts, true},
 		{[]string{"sort"}, sortedLines, false},
-		{[]string{"grep", "--pattern", pattern.String()}, func(text string) (matches string) {
+		{[]string{"grep", "--pattern", pattern.String()}, func(text string) string {
+			var matches strings.Builder
 			for line := range strings.Lines(text) {
 				if pattern.MatchString(line) {
-					matches += line
+					matches.WriteString(line)
 				}
 			}
-			return matches
+			return matches.String()
 		}, false},
 	}
 }

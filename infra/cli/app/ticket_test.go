@@ -1,0 +1,25 @@
+package app
+
+import (
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"example.com/drover/runtime/task"
+)
+
+func TestGoldenTicket(t *testing.T) {
+	t.Setenv("DROVER_DATA_DIR", t.TempDir())
+	a, want := New(), ticket{ticketVersion, task.Output{Job: "k", Location: "/o", Update: true}, true, 7}
+	if err := a.saveTicket(want); err != nil {
+		t.Fatal(err)
+	}
+	data, _ := os.ReadFile(filepath.Join(a.ticketDir("k"), "ticket"))
+	if got := hex.EncodeToString(data); got != "a4010102a3636a6f62616b66757064617465f5686c6f636174696f6e622f6f03f50407" {
+		t.Errorf("it is written as %s", got)
+	}
+	if got, err := a.loadTicket("k"); err != nil || *got != want {
+		t.Errorf("it is read as %+v, %v", got, err)
+	}
+}
