@@ -20,6 +20,9 @@ type job struct {
 }
 
 var (
+	linecount = job{function: "linecount"}
+	pagerank  = job{function: "pagerank", options: map[string]any{"rounds": 10}}
+	tiff2pdf  = job{function: "tiff2pdf"}
 	wordcount = job{function: "wordcount"}
 	sorting   = job{function: "sort", ordered: true}
 	grep      = grepFor("Qx[0-9]+z")
@@ -30,6 +33,15 @@ var (
 
 func grepFor(pattern string) job {
 	return job{function: "grep", options: map[string]any{"pattern": pattern}}
+}
+
+// streaming has no reduce if reducer is empty.
+func streaming(mapper, reducer string) job {
+	j := job{function: "stream", options: map[string]any{"mapper": mapper}}
+	if reducer != "" {
+		j.options["reducer"] = reducer
+	}
+	return j
 }
 
 func (j job) pattern() string {
@@ -79,4 +91,12 @@ func (b *bench) embeddedResult(j job, input string) result {
 	return shared(b.whole, fmt.Sprint(j.args("", input)), func(*bench) result {
 		return b.embedded().local(j, input)
 	})
+}
+
+// title names the job in a table's cell.
+func (j job) title() string {
+	if j.pattern() == "" {
+		return j.function
+	}
+	return j.function + " `" + strings.ReplaceAll(j.pattern(), "|", `\|`) + "`"
 }

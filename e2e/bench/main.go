@@ -20,6 +20,12 @@ var groups = []group{
 	embeddedGroup,
 	clusterGroup,
 	memoryGroup,
+	rerunGroup,
+	codeGroup,
+	archiveGroup,
+	schedulingGroup,
+	waysGroup,
+	untunedGroup,
 	growthGroup,
 }
 

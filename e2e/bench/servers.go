@@ -61,10 +61,15 @@ func (u user) local(j job, inputs ...string) result {
 
 // dfs times a job from the command line with its output in dfs://.
 func (u user) dfs(j job, inputs ...string) result {
+	return u.intoDFS(j, func(output string) cost { return u.run(j.args(output, inputs...)...) })
+}
+
+// intoDFS times runs that each write a new output in dfs://, and digests the last one.
+func (u user) intoDFS(j job, run func(output string) cost) result {
 	var output string
 	c := u.b.measure(func(int) cost {
 		output = newOutput()
-		return u.run(j.args(output, inputs...)...)
+		return run(output)
 	})
 	return result{c, u.digest(output, j.header)}
 }
