@@ -32,7 +32,7 @@ func (h *session) jar(ctx context.Context, args []string) int {
 	}
 	j, err := parseJar(args)
 	if err == nil {
-		err = h.checkOutput(ctx, j.output)
+		err = h.checkPaths(ctx, j)
 	}
 	var job api.Job
 	watcher := &jobLog{session: h}
@@ -58,29 +58,43 @@ func (h *session) jar(ctx context.Context, args []string) int {
 	return jobFailed
 }
 
-// checkOutput refuses even an empty folder, as Hadoop does.
-func (h *session) checkOutput(ctx context.Context, output place) error {
+// checkPaths applies Hadoop's rules: even an empty output folder is refused, and
+// an input may be an empty folder but not a glob that matches nothing.
+func (h *session) checkPaths(ctx context.Context, j *streamJob) error {
 	if taskfs.InTask() != nil {
 		return errors.New("a task cannot start a job")
 	}
-	err := fs.ErrNotExist // S3 has no empty folders
-	switch output.Kind {
+	client, err := h.dfs(ctx)
+	if err != nil {
+		return err
+	}
+	files, err := client.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	err = fs.ErrNotExist // S3 has no empty folders
+	switch j.output.Kind {
 	case location.Local:
-		_, err = os.Stat(output.Path)
+		_, err = os.Stat(j.output.Path)
 	case location.DFS:
-		client, openErr := h.dfs(ctx)
-		if openErr != nil {
-			return openErr
-		}
-		_, err = client.Stat(ctx, output.Path)
+		_, err = files.Stat(ctx, j.output.Path)
 	}
 	if err == nil {
-		return api.Errorf(api.Conflict, "", "Output directory %s already exists", hadoop.URI(output.String()))
+		return api.Errorf(api.Conflict, "", "Output directory %s already exists", hadoop.URI(j.Output))
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return err
+	j.AllowEmpty = true
+	for _, input := range j.Input {
+		pattern, inDFS := strings.CutPrefix(input, "dfs://")
+		if !inDFS {
+			j.AllowEmpty = false // leaving the coordinator to refuse a mistyped glob
+		} else if matches, err := files.Glob(ctx, pattern); err != nil || len(matches) == 0 {
+			return cmp.Or(err, fmt.Errorf("no such input: %s", hadoop.URI(input)))
+		}
+	}
+	return nil
 }
 
 // log prints a line in the shape that Hadoop's tools parse.
@@ -112,7 +126,7 @@ func (l *jobLog) update(job api.Job) {
 		l.log("INFO", "%s", progress)
 	}
 	if job.Waiting != l.waiting && job.Waiting != "" {
-		l.log("INFO", "%s", job.Waiting)
+		l.log("INFO", "Waiting %s", job.Waiting)
 	}
 	l.waiting = job.Waiting
 }

@@ -30,7 +30,7 @@ func parseJar(args []string) (*streamJob, error) {
 		return nil, fmt.Errorf("%s is not a streaming jar: Drover runs Hadoop Streaming jobs, and no Java", args[0])
 	}
 	j := &streamJob{properties: hadoop.Properties{}, overrides: hadoop.Properties{}}
-	j.Step = api.Step{Function: hadoop.Function.Name, Options: map[string]any{}, Env: map[string]string{"HADOOP_USER_NAME": userName()}, AllowEmpty: true}
+	j.Step = api.Step{Function: hadoop.Function.Name, Options: map[string]any{}, Env: map[string]string{"HADOOP_USER_NAME": userName()}}
 	for args = args[1:]; len(args) > 0; {
 		flag, isFlag := strings.CutPrefix(args[0], "-")
 		if !isFlag {

@@ -19,7 +19,7 @@ func TestArgumentsBecomeASpec(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := api.Spec{TaskTimeout: "1.5s", NoBackups: true, Step: api.Step{
-		Name: "named", Function: "hadoop", Compress: "gzip", AllowEmpty: true,
+		Name: "named", Function: "hadoop", Compress: "gzip",
 		Input:  []string{"dfs:///user/me/in/{x,y}", "dfs:///z", "s3://bucket/key", "/local"},
 		Output: "dfs:///out", Env: map[string]string{"A": "b=c", "HADOOP_USER_NAME": "me"},
 		Files: []string{"/a#a", "dfs:///b#name", "/c#c", "/d#d"}, Archives: []string{"/env.tgz#env.tgz"},
