@@ -42,6 +42,7 @@ type Source struct {
 	Input  int    // which INPUT argument it belongs to
 	Offset int64  // the piece holds the lines that start in this range of the file
 	Length int64
+	Pieces int   // in the whole split
 	State  uint8 // at the piece's first line, by the scan stage; 0 at the start of a file
 }
 

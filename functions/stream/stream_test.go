@@ -157,7 +157,7 @@ func TestSmallFilesShareAProcess(t *testing.T) {
 	inputs := mrtest.Text(slices.Repeat([]string{"x\n"}, files)...)
 	for _, maxRejects := range []int{0, 1} {
 		job := mrtest.Job{Inputs: inputs, OneSplit: true, MaxRejects: maxRejects, Options: options("mapper", "awk 'END {print NR}'")}
-		if got, want := run(t, job).Output(), strings.Repeat("1\n", 8)+"32\n"; got != want {
+		if got := run(t, job).Output(); got != "40\n" {
 			t.Errorf("got %q", got)
 		}
 		job.Options["per-file"] = []string{"true"}
@@ -216,7 +216,7 @@ func TestBadLinesAreEachRejectedOnce(t *testing.T) {
 		job := mrtest.Job{OneSplit: true, ChunkSize: 1 + random.IntN(30), Options: options("mapper", numbers)}
 		var want string
 		var bad []string
-		for file := range 14 {
+		for file := range 14 + 2*seed { // the later ones share a process
 			f := mrtest.File{Name: fmt.Sprintf("%d.txt", file)}
 			for line := range random.IntN(12) {
 				if n := random.IntN(15); n > 0 {

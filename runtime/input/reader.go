@@ -189,7 +189,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 	r.current, r.lines, r.taken = i, 0, append(r.taken, i)
 	r.mu.Unlock()
 	p := r.Pieces[i]
-	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length}
+	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length, Pieces: len(r.Pieces)}
 	if i < len(r.Task.States) {
 		s.State = r.Task.States[i]
 	}

@@ -5,15 +5,16 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"example.com/drover/functions/mr"
 )
 
 const (
-	// After the first few, a task's pieces smaller than this may share a process.
-	smallPiece  = 1 << 20
-	ownedPieces = 8
+	// In a split of more than a few pieces, small ones may share a process.
+	fewPieces  = 16
+	smallPiece = 1 << 20
 )
 
 // errEnough leaves the rest of a piece unread.
@@ -54,16 +55,11 @@ func (m Mapper) Run(t *mr.Task) error {
 
 // read passes the split to fn, which may return errEnough.
 func (m *mapping) read(fn func(Lines) error) error {
-	small, share := 0, false
+	share := sync.OnceValue(func() bool { return m.Share != nil && m.Share() })
 	return m.t.Pieces(func(p *mr.Piece) error {
 		l := Lines{Offset: p.Offset, piece: p, owner: p}
-		if p.Length < smallPiece {
-			if small++; small == ownedPieces+1 {
-				share = m.Share != nil && m.Share()
-			}
-			if share {
-				l.owner = nil
-			}
+		if p.Pieces > fewPieces && p.Length < smallPiece && share() {
+			l.owner = nil
 		}
 		err := p.Chunks(func(c mr.Chunk) error {
 			l.Offset += int64(len(l.Data))

@@ -67,6 +67,7 @@ func (h *host) NextPiece() (mr.Source, error) {
 	}
 	h.piece, h.split.pieces = h.split.pieces[0], h.split.pieces[1:]
 	h.at, h.line, h.read = h.piece.start, 0, append(h.read, h.piece)
+	h.piece.Pieces = len(h.read) + len(h.split.pieces)
 	return h.piece.Source, nil
 }
 

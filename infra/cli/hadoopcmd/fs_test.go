@@ -169,7 +169,7 @@ $ -mv /p/f /p/g
 $ -cat /p/g /p/*/f
 piped
 piped
-$ -setrep -w 1 /p/g
+$ -setrep -w 10 /p/g
 Replication 1 set: /p/g
 $ -rm /p/*
 Deleted /p/_SUCCESS

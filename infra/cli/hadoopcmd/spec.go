@@ -24,7 +24,7 @@ type streamJob struct {
 // parseJar turns the arguments of "hadoop jar" into a job.
 func parseJar(args []string) (*streamJob, error) {
 	if len(args) == 0 {
-		return nil, errors.New("usage: hadoop jar hadoop-streaming.jar -input PATH -output PATH -mapper COMMAND [-reducer COMMAND] ...")
+		return nil, errors.New("usage: hadoop jar hadoop-streaming.jar -input PATH -output PATH -mapper COMMAND [-reducer COMMAND]")
 	}
 	if !regexp.MustCompile(`(?i)streaming.*\.jar$`).MatchString(path.Base(args[0])) {
 		return nil, fmt.Errorf("%s is not a streaming jar: Drover runs Hadoop Streaming jobs, and no Java", args[0])
