@@ -143,7 +143,7 @@ func (c *Chore) Frame() StageSpec {
 		}
 	}
 	if read := stage.Read; read != nil {
-		s.Aside = read.Sample || read.Scan
+		s.Aside = read.Sample || read.Scan || read.Aside
 		s.Reads = !s.Aside
 	}
 	return s

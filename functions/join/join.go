@@ -53,7 +53,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 			{Name: sideNames[side], Read: &mr.Read{Inputs: []int{side}}, Side: []string{columnsStage}, Run: run},
 		}
 	}
-	stages := []mr.Stage{{Name: columnsStage, Read: &mr.Read{}, Run: j.emitColumns}}
+	stages := []mr.Stage{{Name: columnsStage, Read: &mr.Read{Aside: true}, Run: j.emitColumns}}
 	if small, ok := j.smallSide(s); ok {
 		large := read(1-small, func(t *mr.Task) error { return j.probe(t, small) })
 		large[1].Side = append(large[1].Side, sideNames[small])

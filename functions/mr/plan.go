@@ -83,6 +83,10 @@ type Read struct {
 	// that reads the input finds the outcome in [Source.State].
 	Scan bool `json:"scan,omitempty"`
 
+	// Aside marks a first look at input that a later stage reads in earnest. As
+	// with Sample and Scan, its counters and rejects are not the job's.
+	Aside bool `json:"aside,omitempty"`
+
 	// LinesPerSplit cuts the input by lines instead of bytes.
 	LinesPerSplit int `json:"lines_per_split,omitempty"`
 

@@ -29,17 +29,18 @@ func (l *csvLayout) unguard(cell []byte) []byte {
 
 // quoted marks the bytes for which a cell is quoted. The other separators are
 // among them so that no reader takes the file for another kind.
-var quoted = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true, '|': true}
+var quoted = [256]byte{',': 1, '"': 1, '\n': 1, '\r': 1, ';': 1, '\t': 1, '|': 1}
 
 // AppendCell appends one cell of CSV.
 func (f *Format) AppendCell(dst, cell []byte) []byte {
 	if len(cell) == 0 {
 		return dst
 	}
-	quote := cell[0] == ' ' || cell[len(cell)-1] == ' ' || cell[0] == '{' || cell[0] == '['
+	var special byte
 	for _, c := range cell {
-		quote = quote || quoted[c]
+		special |= quoted[c]
 	}
+	quote := special != 0 || cell[0] == ' ' || cell[len(cell)-1] == ' ' || cell[0] == '{' || cell[0] == '['
 	if quote {
 		dst = append(dst, '"')
 	}

@@ -26,8 +26,8 @@ func TestFolderContract(t *testing.T) {
 }
 
 func TestServerContracts(t *testing.T) {
-	for name, start := range map[string]func(testing.TB) *testenv.S3Server{
-		"minio":     func(t testing.TB) *testenv.S3Server { return testenv.MinIO(t, 1) },
+	for name, start := range map[string]func(testenv.T) *testenv.S3Server{
+		"minio":     func(t testenv.T) *testenv.S3Server { return testenv.MinIO(t, 1) },
 		"versitygw": testenv.Versity,
 	} {
 		t.Run(name, func(t *testing.T) {

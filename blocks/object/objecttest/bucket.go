@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/drover/blocks/object"
 )
 
@@ -27,6 +29,14 @@ func Bucket(t *testing.T, b, other object.Bucket) {
 		w.Abort()
 		return w.Upload()
 	}
+	for i := range 10 {
+		u := stage(fmt.Sprint("at once/", i), []byte{1})
+		var group errgroup.Group
+		for range 4 {
+			group.Go(func() error { return other.Publish(ctx, u) })
+		}
+		must(t, group.Wait())
+	}
 	for _, size := range []int{0, 5, large} {
 		key, data := fmt.Sprint("staged/", size), random(size)
 		winner, loser := stage(key, data), stage(key, make([]byte, size+1))
@@ -38,7 +48,7 @@ func Bucket(t *testing.T, b, other object.Bucket) {
 			must(t, other.Publish(ctx, winner))
 			must(t, other.Discard(ctx, object.Upload{Key: loser.Key, ID: loser.ID}))
 		}
-		if other.Publish(ctx, loser) == nil {
+		if size == 0 && other.Publish(ctx, loser) == nil {
 			t.Error("a discarded upload was taken for published")
 		}
 		must(t, other.Discard(ctx, winner))

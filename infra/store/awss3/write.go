@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -20,6 +21,9 @@ const (
 	// markField is the metadata field that holds [object.Upload.Mark].
 	markField     = "drover-upload"
 	deletesAtOnce = 16
+
+	// Publish waits for its object, with pauses that double, for 2.5 s in all.
+	firstPause, lastPause = 10 * time.Millisecond, 1280 * time.Millisecond
 )
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
@@ -74,19 +78,31 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		})
 	})
-	if err != nil && code(err) != "NoSuchUpload" {
+	// Only the object can say what became of an upload that is gone. And while
+	// another request completes one, servers answer with success or missing parts.
+	gone := code(err) == "NoSuchUpload"
+	if err != nil && !gone && code(err) != "InvalidPart" {
 		return b.explain(u.Key, err)
 	}
-	// An upload that is gone was completed or aborted, and only the object can
-	// say which. Some servers report success for it if the key has any object.
-	out, headErr := b.head(ctx, u.Key)
-	switch {
-	case errors.Is(headErr, object.ErrNotFound) || headErr == nil && out.Metadata[markField] != u.Mark:
-		return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrUploadGone)
-	case err != nil:
-		return headErr
+	for pause := firstPause; ; pause *= 2 {
+		out, headErr := b.head(ctx, u.Key)
+		switch {
+		case headErr == nil && out.Metadata[markField] == u.Mark:
+			return nil
+		case headErr != nil && !errors.Is(headErr, object.ErrNotFound):
+			if err == nil {
+				return nil // credentials that may write need not be allowed to read
+			}
+			return headErr
+		case gone || pause > lastPause:
+			return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrUploadGone)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
 	}
-	return nil // credentials that may write need not be allowed to read
 }
 
 func (b *bucket) Discard(ctx context.Context, u object.Upload) error {
