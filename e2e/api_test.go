@@ -48,7 +48,7 @@ func (s service) request(method, path, body string) string {
 func TestEveryRouteNeedsTheToken(t *testing.T) {
 	t.Parallel()
 	const readToken = "only-reads"
-	s, _ := serve(t, "DROVER_READ_TOKEN="+readToken)
+	s, _ := serve(t, "DROVER_READ_TOKEN="+readToken+"\r\n") // as a file would give it
 	doc := decodeJSON[struct{ Paths map[string]map[string]any }](t, s.request("GET", "/openapi.json", ""))
 	for _, path := range []string{"/v1/jobs", "/v1/files/{path}", "/v1/scale", "/metrics"} {
 		if doc.Paths[path] == nil {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
@@ -30,16 +31,26 @@ func (s *server) observe(next http.HandlerFunc) http.HandlerFunc {
 		// What is still buffered is written after the rest of the body is read.
 		_ = conn.SetWriteDeadline(time.Now().Add(2 * stallLimit))
 
-		s.requests.WithLabelValues(strconv.Itoa(out.status)).Inc()
-		level := slog.LevelInfo
-		if out.status == http.StatusInternalServerError {
-			level = slog.LevelError
-		} else if reads(r) && out.status != http.StatusUnauthorized {
-			level = slog.LevelDebug
-		}
-		s.Log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path,
-			"status", out.status, "took", time.Since(began), "client", r.RemoteAddr)
+		s.record(r, out, time.Since(began))
 	}
+}
+
+// statusGone is what proxies log for a client that did not wait for its answer.
+const statusGone = 499
+
+func (s *server) record(r *http.Request, w *response, took time.Duration) {
+	status, level := w.status, slog.LevelInfo
+	if status == http.StatusInternalServerError && r.Context().Err() != nil {
+		status = statusGone
+	}
+	s.requests.WithLabelValues(strconv.Itoa(status)).Inc()
+	fields := []any{"method", r.Method, "path", r.URL.Path, "status", status, "took", took, "client", r.RemoteAddr}
+	if status == http.StatusInternalServerError {
+		level, fields = slog.LevelError, append(fields, "error", w.failure)
+	} else if reads(r) && status != http.StatusUnauthorized {
+		level = slog.LevelDebug
+	}
+	s.Log.Log(r.Context(), level, "request", fields...)
 }
 
 // Setting a deadline fails only on a closed connection, which the read or write
@@ -69,8 +80,9 @@ func (b *requestBody) Read(p []byte) (int, error) {
 
 type response struct {
 	http.ResponseWriter
-	conn   *http.ResponseController
-	status int
+	conn    *http.ResponseController
+	status  int
+	failure string // the cause that a 500 gave
 }
 
 func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
@@ -81,6 +93,12 @@ func (w *response) WriteHeader(status int) {
 }
 
 func (w *response) Write(p []byte) (int, error) {
+	if w.status == http.StatusInternalServerError {
+		var body struct{ Detail string }
+		if json.Unmarshal(p, &body) == nil {
+			w.failure = body.Detail
+		}
+	}
 	defer w.arm()()
 	return w.ResponseWriter.Write(p)
 }

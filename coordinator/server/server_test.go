@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -49,6 +51,8 @@ func (s stub) Cluster(context.Context) (api.Cluster, error) {
 	}
 	return api.Cluster{Queue: api.Queue{Jobs: 1, Waiting: 10}, Stores: []api.Store{{Name: `a"b`, Alive: true}}}, nil
 }
+
+func (stub) Job(context.Context, string) (api.Job, error) { return api.Job{}, errors.New("disk full") }
 
 func request(h http.Handler, method, target, token, body string, header ...string) *httptest.ResponseRecorder {
 	r := httptest.NewRequest(method, target, strings.NewReader(body))
@@ -183,4 +187,13 @@ func TestBrowserPassesAreNarrow(t *testing.T) {
 	expect(t, request(h, "DELETE", link.URL, "", ""), 401, "no token")
 	expect(t, request(h, "GET", strings.Replace(link.URL, "/a/", "/b/", 1), "", ""), 401, "no token")
 	expect(t, request(h, "GET", filesPath+"a?ticket="+s.ticket(filesPath+"a", time.Now().Add(-time.Second)), "", ""), 401, "no token")
+}
+
+func TestTheLogGivesTheCauseButNoSecret(t *testing.T) {
+	var log strings.Builder
+	h := New(Config{Service: stub{}, Token: "hush", Log: slog.New(slog.NewTextHandler(&log, nil))})
+	expect(t, request(h, "GET", "/v1/jobs/j?ticket=hush", "hush", ""), 500, "disk full")
+	if got := log.String(); !strings.Contains(got, `error="disk full"`) || strings.Contains(got, "hush") {
+		t.Errorf("logged %s", got)
+	}
 }

@@ -27,6 +27,7 @@ var groups = []group{
 	waysGroup,
 	untunedGroup,
 	growthGroup,
+	autoscaleGroup,
 }
 
 type options struct {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -63,6 +64,8 @@ const (
 
 // complete fills in the defaults that depend on the machine, and checks the rest.
 func (s *Settings) complete() (err error) {
+	// A token that was read from a file often keeps its line end, which no header can carry.
+	s.Token, s.ReadToken = strings.TrimSpace(s.Token), strings.TrimSpace(s.ReadToken)
 	if s.DataDir == "" {
 		if s.DataDir, err = dataDir(); err != nil {
 			return fmt.Errorf("set DROVER_DATA_DIR: %w", err)
