@@ -2,12 +2,14 @@
 package newcmd
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"example.com/drover/infra/cli/app"
 	"example.com/drover/infra/gofunc"
 )
 
@@ -25,6 +27,9 @@ with no network. Run it again on the same DIR to renew that copy and nothing els
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := filepath.Clean(args[0])
 			renewed, err := gofunc.Create(dir)
+			if errors.Is(err, gofunc.ErrOccupied) {
+				return app.Usage("%w", err)
+			}
 			if err != nil {
 				return err
 			}
