@@ -39,10 +39,15 @@ type dfsCluster struct {
 type putHook func(key string, presigned bool, forward func())
 
 func startDFS(t *testing.T, racks []string, env ...string) dfsCluster {
+	return startProxied(t, racks, shape{drives: 4, env: env})
+}
+
+// startProxied starts a cluster of any shape, without workers.
+func startProxied(t *testing.T, racks []string, s shape) dfsCluster {
 	c := dfsCluster{onPut: new(atomic.Pointer[putHook])}
 	var direct, proxied []string
 	for i, rack := range racks {
-		m := testenv.MinIO(t, 4)
+		m := testenv.MinIO(t, s.drives)
 		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m.Addr})
 		proxy.ErrorLog = log.New(io.Discard, "", 0)
 		proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
@@ -62,8 +67,9 @@ func startDFS(t *testing.T, racks []string, env ...string) dfsCluster {
 	sites, err := store.Parse(strings.Join(direct, ","))
 	must(t, err)
 	c.direct = blocks.NewStores(sites, blocks.Config{})
-	env = append(env, "DROVER_STORES="+strings.Join(proxied, ","), fmt.Sprint("DROVER_BLOCK_SIZE=", dfsBlock))
-	c.cluster = startCluster(t, shape{stores: 1, folders: true, noWorkers: true, env: env})
+	s.stores, s.folders, s.noWorkers = 1, true, true
+	s.env = append(s.env, "DROVER_STORES="+strings.Join(proxied, ","), fmt.Sprint("DROVER_BLOCK_SIZE=", dfsBlock))
+	c.cluster = startCluster(t, s)
 	return c
 }
 

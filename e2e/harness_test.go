@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,6 +28,8 @@ const patience = 2 * time.Minute
 var binary string
 
 func TestMain(m *testing.M) {
+	// Most of these tests wait for timeouts, not for a core.
+	_ = flag.Set("test.parallel", "6")
 	dir, err := os.MkdirTemp("", "drover-e2e-")
 	if err != nil {
 		panic(err)

@@ -69,7 +69,9 @@ type cluster struct {
 	service
 	nats         []*testenv.NATSServer
 	stores       []*testenv.S3Server
+	folders      []string           // or these
 	coordinators []*testenv.Process // the first leads
+	urls         []string
 	workers      []*testenv.Process
 	// settings is the environment of the coordinators and workers.
 	settings []string
@@ -92,7 +94,8 @@ func startCluster(t *testing.T, s shape) *cluster {
 		}
 		switch {
 		case s.folders:
-			stores = append(stores, fmt.Sprintf("file://%s?host=%s&rack=%s", t.TempDir(), host, rack))
+			c.folders = append(c.folders, t.TempDir())
+			stores = append(stores, fmt.Sprintf("file://%s?host=%s&rack=%s", c.folders[i], host, rack))
 			continue
 		case s.drives > 1:
 			c.stores = append(c.stores, testenv.MinIO(t, s.drives))
@@ -105,17 +108,16 @@ func startCluster(t *testing.T, s shape) *cluster {
 		"DROVER_NATS_URL=" + natsURL, "DROVER_STORES=" + strings.Join(stores, ","), "DROVER_SLOTS=1",
 	}, s.env)
 
-	var urls []string
-	for len(urls) == 0 || s.standby && len(urls) == 1 {
+	for len(c.urls) == 0 || s.standby && len(c.urls) == 1 {
 		addr, ready := testenv.Addr(t), "/readyz"
-		if len(urls) > 0 {
+		if len(c.urls) > 0 {
 			ready = "/healthz"
 		}
 		env := slices.Concat(c.settings, []string{"DROVER_DATA_DIR=" + t.TempDir(), "DROVER_LISTEN=" + addr, "DROVER_TOKEN=" + token})
 		c.coordinators = append(c.coordinators, testenv.Run(t, testenv.Answers("http://"+addr+ready), env, binary, "coordinator"))
-		urls = append(urls, "http://"+addr)
+		c.urls = append(c.urls, "http://"+addr)
 	}
-	c.service = connect(t, urls...)
+	c.service = connect(t, c.urls...)
 	for i := range stores {
 		if !s.noWorkers {
 			c.workers = append(c.workers, c.startWorker(fmt.Sprint("h", i+1)))
