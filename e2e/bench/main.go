@@ -42,9 +42,7 @@ type options struct {
 }
 
 func main() {
-	if len(os.Args) > 2 && os.Args[1] == launchArgument {
-		os.Exit(launch(os.Args[2:]))
-	}
+	launchIfAsked()
 	cache := filepath.Join(os.Getenv("HOME"), ".cache")
 	var o options
 	pattern := func(re **regexp.Regexp) func(string) error {

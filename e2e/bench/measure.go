@@ -65,14 +65,17 @@ func (b *bench) shell(script string, args ...string) cost {
 // memory at its parent's, so commands are measured from a fresh, small parent.
 const launchArgument = "-launch"
 
-// launch runs a command, and follows its output with a NUL and its cost.
-func launch(argv []string) int {
-	cmd := exec.Command(argv[0], argv[1:]...)
+// launchIfAsked runs a launcher's command, follows its output with a NUL and its cost, and exits.
+func launchIfAsked() {
+	if len(os.Args) < 3 || os.Args[1] != launchArgument {
+		return
+	}
+	cmd := exec.Command(os.Args[2], os.Args[3:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		return 1
+		os.Exit(1)
 	}
 	state := cmd.ProcessState
 	c := cost{time.Since(start), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss}
@@ -80,7 +83,7 @@ func launch(argv []string) int {
 		c.Peak <<= 10
 	}
 	fmt.Printf("\x00%s", try(json.Marshal(c)))
-	return 0
+	os.Exit(0)
 }
 
 // timed returns the cost of something that this process does or waits for.

@@ -24,7 +24,7 @@ var waysGroup = group{
 	cases: []benchCase{
 		onGenerated(linecount, text, waysSize),
 		onGenerated(wordcount, text, waysSize),
-		onGenerated(grep, text, waysSize),
+		onGenerated(grepFor("Q[a-z][0-9]"), text, waysSize),
 		onGenerated(sorting, records, waysSize),
 		onGenerated(job{function: "copy", ordered: true}, records, waysSize),
 		onGenerated(aggregate, sales, waysSize),
