@@ -59,7 +59,7 @@ func (r *relocator) one(location, field string, role Role) string {
 func (r *relocator) step(s api.Step, path string) api.Step {
 	s.Input = slices.Clone(s.Input)
 	for i, in := range s.Input {
-		if stepNamed(r.steps, in) < 0 {
+		if strings.ContainsAny(in, notInNames) || stepNamed(r.steps, in) < 0 {
 			s.Input[i] = r.one(in, join(path, "input"), Input)
 		}
 	}
@@ -130,7 +130,7 @@ func Remote(s api.Spec) error {
 		case !IsLocal(p.Location):
 			return p.Location, nil
 		case p.Role == Input && len(s.Steps) > 0:
-			return "", invalid(p.Field, "%q is not a step, nor a dfs:// or s3:// location%s", p.Location, Suggest(p.Location, stepNames(s.Steps)))
+			return "", invalid(p.Field, "%q is not a step, nor a dfs:// or s3:// location%s", p.Location, Suggest(p.Location, StepNames(s.Steps)))
 		}
 		return "", invalid(p.Field, "%q is not a dfs:// or s3:// location; a server does not use its own files", p.Location)
 	})
@@ -141,7 +141,8 @@ func stepNamed(steps []api.Step, name string) int {
 	return slices.IndexFunc(steps, func(s api.Step) bool { return s.Name == name && name != "" })
 }
 
-func stepNames(steps []api.Step) (names []string) {
+// StepNames lists the names of steps.
+func StepNames(steps []api.Step) (names []string) {
 	for _, s := range steps {
 		names = append(names, s.Name)
 	}

@@ -12,13 +12,16 @@ import (
 	"example.com/drover/functions/copylines"
 )
 
+// notInNames keeps the name of a step from reading as a location.
+const notInNames = "/:"
+
 // checkSteps checks each step and how the steps refer to one another.
 func checkSteps(s api.Spec) ([]Step, error) {
 	given, pipeline := s.Steps, len(s.Steps) > 0
 	if !pipeline {
 		given = []api.Step{s.Step}
 		given[0].Name = ""
-	} else if !reflect.DeepEqual(s.Step, api.Step{Name: s.Name}) {
+	} else if !reflect.DeepEqual(s.Step, api.Step{Name: s.Name, Overwrite: s.Overwrite, Update: s.Update}) {
 		return nil, invalid("steps", "with steps, the function, input, output and their settings belong in each step")
 	} else if len(given) > MaxSteps {
 		return nil, invalid("steps", "more than %d", MaxSteps)
@@ -37,6 +40,10 @@ func checkSteps(s api.Spec) ([]Step, error) {
 		step, err := checkStep(g, path)
 		if err != nil {
 			return nil, err
+		}
+		if pipeline { // for the whole, these go to each step that takes them
+			step.Overwrite = step.Overwrite || s.Overwrite && !step.PerFile
+			step.Update = step.Update || s.Update && step.PerFile
 		}
 		for _, in := range step.Input {
 			from, earlier := result[in]
@@ -75,7 +82,7 @@ func checkStepName(steps []api.Step, i int) error {
 	switch {
 	case name == "":
 		return invalid(field, "missing")
-	case strings.ContainsAny(name, "/:"):
+	case strings.ContainsAny(name, notInNames):
 		return invalid(field, "%q would read as a location", name)
 	case stepNamed(steps, name) != i:
 		return invalid(field, "two steps are named %q", name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/google/uuid"
@@ -40,6 +41,9 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 		}
 		if p.Role == spec.Output && p.Location == Stdout {
 			return p.Location, nil
+		}
+		if _, err := os.Lstat(p.Location); err != nil && p.Role == spec.Input && len(s.Steps) > 0 && !strings.ContainsAny(p.Location, "/*?[{") {
+			return "", api.Errorf(api.Invalid, p.Field, "%q is neither a step nor a file%s", p.Location, spec.Suggest(p.Location, spec.StepNames(s.Steps)))
 		}
 		l, err := location.Parse(p.Location)
 		return l.String(), err

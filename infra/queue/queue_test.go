@@ -1,0 +1,118 @@
+package queue_test
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/drover/coordinator"
+	"example.com/drover/infra/kv"
+	"example.com/drover/infra/queue"
+	"example.com/drover/infra/testenv"
+	"example.com/drover/runtime/task"
+)
+
+var options = queue.Options{Heartbeat: 100 * time.Millisecond, Log: slog.New(slog.DiscardHandler)}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func embed(t *testing.T) *queue.Conn {
+	conn := must(queue.Embed(t.TempDir(), false, options))
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+func TestTheJournalFencesAndForgets(t *testing.T) {
+	ctx, journal := t.Context(), embed(t).Journal()
+	read := func(after uint64) (records []string, end uint64) {
+		end = must(journal.Read(ctx, after, func(job string, record []byte) error {
+			records = append(records, job+"="+string(record))
+			return nil
+		}))
+		return records, end
+	}
+	_, at := read(0)
+	for _, job := range []string{"a", "", "b", "a"} {
+		at = must(journal.Append(ctx, at, job, []byte("x")))
+	}
+	if _, err := journal.Append(ctx, at-1, "stale", []byte("x")); err == nil {
+		t.Error("a leader that is behind has written")
+	}
+	if got, end := read(1); !slices.Equal(got, []string{"b=x", "a=x"}) || end != at {
+		t.Errorf("read %v up to %d", got, end)
+	}
+	if err := journal.Forget(ctx, "a"); err != nil {
+		t.Fatal(err)
+	}
+	if got, end := read(0); !slices.Equal(got, []string{"b=x"}) || end != at {
+		t.Errorf("after forgetting, read %v up to %d", got, end)
+	}
+}
+
+func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
+	ctx, conn := t.Context(), embed(t)
+	leader, inbox := conn.Leader(), make(chan coordinator.Message, 16)
+	if err := leader.Listen(ctx, inbox); err != nil {
+		t.Fatal(err)
+	}
+	lanes := []string{"", "a.b", "a.*", ">", "x y"}
+	for i, lane := range lanes {
+		if err := leader.Publish(lane, &task.Task{Ticket: uint64(i)}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i, lane := range lanes {
+		worker := must(conn.Worker(ctx, lane+" worker", lane))
+		first := must(worker.Next(ctx))
+		again := must(worker.Next(ctx)) // since it was not acked
+		again.Ack()
+		if first.Task().Ticket != uint64(i) || again.Task().Ticket != uint64(i) {
+			t.Errorf("lane %q got tickets %d and %d", lane, first.Task().Ticket, again.Task().Ticket)
+		}
+	}
+}
+
+func TestALeaseHasOneHolder(t *testing.T) {
+	state := kv.NewJetStream(embed(t).JetStream(), "test", 1)
+	first, second := queue.NewLease(state, time.Minute), queue.NewLease(state, time.Minute)
+	held, release, err := first.Take(t.Context())
+	if held == nil {
+		t.Fatal(err)
+	}
+	if also, _, err := second.Take(t.Context()); also != nil || err != nil {
+		t.Fatal("two hold the lease:", err)
+	}
+	release()
+	if held, release, err = second.Take(t.Context()); held == nil {
+		t.Fatal("a lease that was given up is not free:", err)
+	}
+	defer release()
+
+	// To one who counts in shorter beats, this holder has gone silent.
+	hasty := queue.NewLease(state, time.Millisecond)
+	for taken := context.Context(nil); taken == nil; {
+		var release func()
+		if taken, release, err = hasty.Take(t.Context()); err != nil {
+			t.Fatal(err)
+		} else if taken != nil {
+			release()
+		}
+	}
+}
+
+func TestErrorsHoldNoSecret(t *testing.T) {
+	addr := testenv.Addr(t)
+	for _, url := range []string{"nats://user:s3cret@" + addr, "nats://s3cret@" + addr, "nats://user:s3cret%@" + addr, "nats://s3cret/x@" + addr} {
+		if _, err := queue.Dial(url, options); err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: %v", url, err)
+		}
+	}
+}
