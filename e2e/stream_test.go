@@ -21,16 +21,6 @@ func streamPlaces(t *testing.T, test func(t *testing.T, u *user)) {
 	})
 }
 
-// shell runs a script, which must succeed, and returns what it prints.
-func (u *user) shell(script string) string {
-	u.t.Helper()
-	r := u.command("sh", "-ec", script).begin().wait()
-	if r.code != 0 {
-		u.t.Fatalf("%s: exit %d\n%s", script, r.code, r.stderr)
-	}
-	return r.stdout
-}
-
 func TestStreamShipsFilesAndReports(t *testing.T) {
 	t.Parallel()
 	streamPlaces(t, func(t *testing.T, u *user) {
