@@ -93,6 +93,15 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestUploadOwnsUpToMissingReplicas(t *testing.T) {
+	sites := rig.Sites("abc")
+	rig.Of(sites[0]).Kill()
+	c := New(namespace.New(new(rig.KV), blocks.NewStores(sites, blocks.Config{})), "")
+	if result := rig.Must(c.Upload(t.Context(), Stream(strings.NewReader("1"), "/f"), Options{})); result.UnderReplicated != 1 {
+		t.Errorf("%+v", result)
+	}
+}
+
 func TestBadSourcesPublishNothing(t *testing.T) {
 	c, _ := newClient(t)
 	loop, dangling := writeTree(t, map[string]string{"a": "1"}), writeTree(t, map[string]string{"a": "1"})

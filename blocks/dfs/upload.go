@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -66,7 +67,9 @@ type Transfer struct {
 	Bytes     int64 `json:"bytes"`
 	Unchanged int64 `json:"unchanged"`     // further files that were there already
 	Resumed   int64 `json:"resumed_bytes"` // bytes that an interrupted upload had sent
-	Resumable bool  `json:"-"`             // an upload failed, and has left blocks to carry on from
+	// UnderReplicated counts the files that dead or draining stores left short of replicas.
+	UnderReplicated int64 `json:"under_replicated,omitempty"`
+	Resumable       bool  `json:"-"` // an upload failed, and has left blocks to carry on from
 }
 
 // Upload stores files and folders, which appear all at once or not at all.
@@ -197,6 +200,10 @@ func (u *upload) run(ctx context.Context, sources Sources, journal *journal) err
 	stage := func() error {
 		err := w.Flush()
 		for i := 0; i < len(waiting) && err == nil; i++ {
+			f := waiting[i].File
+			if slices.ContainsFunc(f.Extents, func(e blocks.Extent) bool { return len(e.Block.Stores) < f.Replicas }) {
+				u.result.UnderReplicated++
+			}
 			err = staged.Add(ctx, waiting[i])
 		}
 		waiting = waiting[:0]

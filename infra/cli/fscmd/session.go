@@ -109,5 +109,8 @@ func (s *session) summarize(verb string, t dfs.Transfer) error {
 	s.note("%s %s, %s%s%s.", verb, count(t.Files, "file"), humanize.IBytes(uint64(t.Bytes)),
 		when(t.Resumed > 0, ", of which "+humanize.IBytes(uint64(t.Resumed))+" had been sent before"),
 		when(t.Unchanged > 0, "; "+humanize.Comma(t.Unchanged)+" unchanged"))
+	if t.UnderReplicated > 0 {
+		s.note("Too few stores took the replicas of %s. A server adds the rest when it can, and so does `drover fs fsck --repair`.", count(t.UnderReplicated, "file"))
+	}
 	return nil
 }
