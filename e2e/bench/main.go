@@ -27,8 +27,8 @@ var groups = []group{
 	schedulingGroup,
 	waysGroup,
 	untunedGroup,
-	growthGroup,
 	autoscaleGroup,
+	growthGroup, // last, since it stops Spark and empties the page cache
 }
 
 type options struct {
@@ -37,6 +37,7 @@ type options struct {
 	enough    time.Duration
 	shrink    int
 	keepGoing bool
+	verbose   bool
 	data      string
 	peers     string
 	binary    string
@@ -55,6 +56,7 @@ func main() {
 	flag.DurationVar(&o.enough, "enough", 10*time.Second, "repeat a command no more once its runs add up to this")
 	flag.IntVar(&o.shrink, "shrink", 1, "divide the inputs' sizes by this, to try the cases out")
 	flag.BoolVar(&o.keepGoing, "keep-going", false, "go on after a failed case")
+	flag.BoolVar(&o.verbose, "v", false, "log each command with its wall time, CPU time and peak memory")
 	flag.StringVar(&o.data, "data", filepath.Join(cache, "drover", "bench"), "the `folder` that keeps inputs between runs")
 	flag.StringVar(&o.peers, "peers", filepath.Join(cache, "drover-peers"), "the `folder` that Spark and DuckDB are installed in")
 	flag.StringVar(&o.binary, "drover", "", "time this `binary` instead of building one")

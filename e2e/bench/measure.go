@@ -40,6 +40,9 @@ func (b *bench) exec(env []string, argv ...string) (cost, string) {
 	end := bytes.LastIndexByte(stdout.Bytes(), 0)
 	var c cost
 	b.must(json.Unmarshal(stdout.Bytes()[end+1:], &c))
+	if b.verbose {
+		b.Logf("%s, CPU %s, %s: %.120q", seconds(c.Wall), seconds(c.CPU), size(c.Peak), argv)
+	}
 	return c, string(stdout.Bytes()[:end])
 }
 
