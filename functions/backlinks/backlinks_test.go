@@ -11,7 +11,7 @@ import (
 )
 
 func TestListsEachSourceOnceInOrder(t *testing.T) {
-	text := "# from to\nc a\n\n  b\ta \r\nc a\na ab\nb a\x01\na a\n"
+	text := "# from to\nc a\n\n  b\ta \r\n\"c\" \"a\"\na ab\nb a\x01\na a\n"
 	for size := 1; size <= len(text); size++ {
 		got, err := mrtest.Run(backlinks.Function, mrtest.Job{Inputs: mrtest.Text(text), SplitSize: size, Reducers: 2})
 		if want := []string{"a\x01\tb", "a\ta,b,c", "ab\ta"}; err != nil || !slices.Equal(got.Lines(), want) || got.Counters["repeated_links"] != 1 {
@@ -35,7 +35,7 @@ func TestATargetWithMoreSourcesThanFitInMemory(t *testing.T) {
 }
 
 func TestBadLinesAreRejects(t *testing.T) {
-	for line, want := range map[string]string{"a": "has 1", "a b c": "has 3", "a,b": "comma", "a, b": "comma", "a;b": "comma"} {
+	for line, want := range map[string]string{"a": "has 1", "a b c": "has 3", "a,b": "comma", "a, b": "comma", "a;b": "comma", `"a b"`: "quoted"} {
 		job := mrtest.Job{Inputs: mrtest.Text("x y\n" + line)}
 		if _, err := mrtest.Run(backlinks.Function, job); err == nil || !strings.Contains(err.Error(), "1.txt line 2") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", line, err, want)
@@ -44,5 +44,14 @@ func TestBadLinesAreRejects(t *testing.T) {
 		if got, err := mrtest.Run(backlinks.Function, job); err != nil || got.Output() != "y\tx\n" || got.Rejects[0].Record != line {
 			t.Errorf("%q with a reject allowed: %+v, %v", line, got, err)
 		}
+	}
+}
+
+func TestOnlyAFirstLineIsTakenForAHeader(t *testing.T) {
+	if _, err := mrtest.Run(backlinks.Function, mrtest.Job{Inputs: mrtest.Text("Source\tTarget\na b\n")}); err == nil || !strings.Contains(err.Error(), "header") {
+		t.Errorf("a header gave %v", err)
+	}
+	if got, err := mrtest.Run(backlinks.Function, mrtest.Job{Inputs: mrtest.Text("\nfrom to\n"), SplitSize: 1}); err != nil || got.Output() != "to\tfrom\n" {
+		t.Errorf("a link gave %+v, %v", got, err)
 	}
 }

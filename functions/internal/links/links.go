@@ -3,37 +3,72 @@ package links
 
 import (
 	"bytes"
+	"slices"
 
 	"example.com/drover/functions/mr"
 )
 
 // Read calls fn for each line "from to" of a task's input. It skips blank lines
 // and comments, which start with #, and rejects all others. Pages' names hold no
-// blanks.
+// blanks; double quotes around one are not part of it.
 func Read(t *mr.Task, fn func(from, to []byte)) error {
 	var links int64
-	err := t.Lines(func(line []byte) error {
-		var pages [2][]byte
-		n := 0
-		for word := range mr.Words(line) {
-			if n < len(pages) {
-				pages[n] = word
+	err := t.Pieces(func(p *mr.Piece) error {
+		top := p.Offset == 0
+		return p.Lines(func(line []byte) error {
+			first := top
+			top = false
+			from, to, err := parse(line)
+			switch {
+			case err != nil || from == nil:
+				return err
+			case first && isHeader(from, to):
+				return mr.Bad("this looks like a header: put # before it or, if it is a link, a blank line")
 			}
-			n++
-		}
-		from := pages[0]
-		switch {
-		case n == 0 || from[0] == '#':
+			links++
+			fn(from, to)
 			return nil
-		case n == 1 && bytes.ContainsAny(from, ",;|"), from[len(from)-1] == ',', from[len(from)-1] == ';':
-			return mr.Bad("a link is two pages with only spaces or tabs between them, not a comma or other mark")
-		case n != 2:
-			return mr.Bad("a link is two pages, from and to, but this line has %d", n)
-		}
-		links++
-		fn(from, pages[1])
-		return nil
+		})
 	})
 	t.Count("links", links)
 	return err
+}
+
+// parse returns nil pages for a line to skip.
+func parse(line []byte) (from, to []byte, err error) {
+	n := 0
+	for word := range mr.Words(line) {
+		if n++; n == 1 {
+			from = word
+		}
+		to = word
+	}
+	switch {
+	case n == 0 || from[0] == '#':
+		return nil, nil, nil
+	case n == 1 && bytes.ContainsAny(from, ",;|"), from[len(from)-1] == ',', from[len(from)-1] == ';':
+		return nil, nil, mr.Bad("a link is two pages with only spaces or tabs between them, not a comma or other mark")
+	case n != 2:
+		return nil, nil, mr.Bad("a link is two pages, from and to, with no blanks in their names, but this line has %d", n)
+	}
+	if from, to = unquote(from), unquote(to); len(from) == 0 || len(to) == 0 {
+		return nil, nil, mr.Bad("a quoted name is empty, holds a blank or is not closed")
+	}
+	return from, to, nil
+}
+
+// unquote returns nil for a quote that is not closed.
+func unquote(name []byte) []byte {
+	switch {
+	case name[0] != '"':
+		return name
+	case len(name) < 2 || name[len(name)-1] != '"':
+		return nil
+	}
+	return name[1 : len(name)-1]
+}
+
+func isHeader(from, to []byte) bool {
+	is := func(name []byte, titles ...string) bool { return slices.Contains(titles, string(bytes.ToLower(name))) }
+	return is(from, "from", "source", "src") && is(to, "to", "target", "destination", "dest", "dst")
 }

@@ -19,7 +19,7 @@ var bitPositions = func() (table [256]uint64) {
 func detectAVX2() bool
 
 //go:noescape
-func findEdgesAVX2(text []byte, edges *Edges) uint8
+func findEdgesAVX2(text []byte, edges *Edges, positions *[256]uint64) uint8
 
 //go:noescape
 func skipRefusedAVX2(f *Filter, text []byte) int
@@ -29,7 +29,7 @@ func findEdges(text []byte, edges *Edges) uint8 {
 	const page = 4096
 	last := uintptr(unsafe.Pointer(unsafe.SliceData(text))) + uintptr(len(text)) - 1
 	if hasAVX2 && len(text) > 0 && (len(text)%64 == 0 || last%page < page-63) {
-		return findEdgesAVX2(text, edges)
+		return findEdgesAVX2(text, edges, &bitPositions)
 	}
 	return findEdgesPortable(text, edges)
 }

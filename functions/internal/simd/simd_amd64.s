@@ -50,15 +50,15 @@ GLOBL separatorTable<>(SB), RODATA|NOPTR, $16
 	ADDQ    DX, DI; \
 	ADDQ    R12, R10
 
-// func findEdgesAVX2(text []byte, edges *Edges) uint8
-TEXT ·findEdgesAVX2(SB), NOSPLIT, $0-33
+// func findEdgesAVX2(text []byte, edges *Edges, positions *[256]uint64) uint8
+TEXT ·findEdgesAVX2(SB), NOSPLIT, $0-41
 	MOVQ text_base+0(FP), SI
 	MOVQ text_len+8(FP), CX  // bytes left
 	MOVQ edges+24(FP), DI    // the next edge
 	XORL R8, R8              // bytes done
 	XORL R9, R9              // 1 if the last byte was in a word
 	XORL R10, R10
-	LEAQ ·bitPositions(SB), R11
+	MOVQ positions+32(FP), R11
 	MOVQ $0x0808080808080808, R12
 	VBROADCASTI128 separatorTable<>(SB), Y0
 
@@ -88,7 +88,7 @@ block:
 	MOVB R8, (DI) // ends a word that fills the last block
 	ADDQ R9, DI
 	SUBQ edges+24(FP), DI
-	MOVB DI, ret+32(FP)
+	MOVB DI, ret+40(FP)
 	VZEROUPPER
 	RET
 
