@@ -21,7 +21,6 @@ var Function = &mr.Function{
 		mr.Option{Name: "max", Type: mr.List, Help: "columns to take the greatest number, date or text of"},
 		mr.Option{Name: "mean", Type: mr.List, Help: "columns to average"},
 		mr.Option{Name: "as-text", Type: mr.List, Help: "columns that --min and --max compare as text, whatever they hold"},
-		table.DecimalOption,
 	),
 	Plan: plan,
 }

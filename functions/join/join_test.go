@@ -52,6 +52,8 @@ func TestAtEverySplitSize(t *testing.T) {
 		{"files differ", "k", "left", []string{"k,a\n1,x\n", "\uFEFFB,A,K\ny,z,2\n"}, []string{""}, "k,a,B\n1,x,\n2,z,y\n"},
 		{"json", "k", "inner", []string{"{\"k\":1,\"t\":2}\n{\"k\":2,\"T\":3,\"t\":4,\"o\":{\"a\":1}}\n"}, []string{"k\n1\n2\n"}, "k,t,T,o\n1,2,,\n2,4,3,\"{\"\"a\"\":1}\"\n"},
 		{"repeated names", "k", "inner", []string{"k,v,v,,v_right\n1,a,b,c,d\n"}, []string{"k,v\n1,e\n"}, "k,v,v_2,column_4,v_right,v_right_2\n1,a,b,c,d,e\n"},
+		{"thousands points", "k", "inner", []string{"k;n\n1;-4.000\n1;2,5\n"}, []string{"k,m\n1,4.000\n"}, "k,n,m\n1,\"2,5\",4.000\n1,-4000,4.000\n"},
+		{"ambiguous points", "k", "inner", []string{"k;n\n1;4.000\n"}, []string{"k\n1\n"}, `left0 line 2: n: "4.000" may have a decimal or a thousands`},
 		{"unknown column", "name", "inner", people, []string{"id,nme\n1,2\n"}, `right0: no column "name"; the nearest are "nme"`},
 		{"ragged", "id", "inner", people, []string{"id,x\n1,2\n3\n"}, "right0 line 3: the row has 1 cell"},
 		{"one input", "id", "inner", people, nil, "join takes two inputs"},

@@ -33,7 +33,11 @@ func (j *joiner) read(t *mr.Task, side int, columns []string, fn func(key, value
 			if value[0]&unkeyed != 0 && !j.keep[side] {
 				return nil
 			}
-			for _, cell := range row.Cells[keys:] {
+			for i := keys; i < len(row.Cells); i++ {
+				cell, err := row.Portable(i)
+				if err != nil {
+					return err
+				}
 				value = q.AppendCell(append(value, ','), cell)
 			}
 			return fn(key[:len(key)-1], value)

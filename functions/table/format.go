@@ -34,6 +34,7 @@ func Options(own ...mr.Option) []mr.Option {
 		mr.Option{Name: "format", Type: mr.String, Choices: []string{CSV, JSONLines}, Help: "the kind of table (default: found from each file)"},
 		mr.Option{Name: "separator", Type: mr.String, Help: "the character between cells, or tab (default: found from each file)"},
 		mr.Option{Name: "header-line", Type: mr.Int, Help: "the line that holds the column names (default: found from each file)"},
+		mr.Option{Name: "decimal", Type: mr.String, Choices: []string{"point", "comma"}, Help: "the decimal mark (default: found from each column)"},
 		mr.Option{Name: "no-quotes", Type: mr.Bool, Help: "read double quotes as data"},
 		mr.Option{Name: "null", Type: mr.Repeated, Help: "text that stands for an empty cell, such as NA"},
 		mr.Option{Name: "allow-missing", Type: mr.Bool, Help: "read a column that a file lacks as empty"},
@@ -41,10 +42,7 @@ func Options(own ...mr.Option) []mr.Option {
 	)
 }
 
-// DecimalOption is for functions that read numbers.
-var DecimalOption = mr.Option{Name: "decimal", Type: mr.String, Choices: []string{"point", "comma"}, Help: "the decimal mark (default: found from each column)"}
-
-// ParseFormat reads the options of [Options] and [DecimalOption].
+// ParseFormat reads the options of [Options].
 func ParseFormat(o mr.Options) (Format, error) {
 	f := Format{
 		Kind: o.String("format"), HeaderLine: o.Int("header-line"), NoQuotes: o.Bool("no-quotes"), Nulls: o.List("null"),

@@ -134,7 +134,8 @@ func names(t *testing.T, s object.Store) {
 	expectKeys(t, s, "names/in/", "names/in/a", "names/in/deep/b")
 	expectKeys(t, s, "names/in", "names/in-", "names/in/a", "names/in/deep/b", "names/in0", "names/in2/b")
 	expectKeys(t, s, "names/a+", "names/a+b")
-	for range s.List(t.Context(), "names/") {
+	for _, err := range s.List(t.Context(), "names/") {
+		must(t, err)
 		break
 	}
 	must(t, s.Delete(t.Context(), keys...))
