@@ -163,4 +163,3 @@ func (r *Row) convention(column int) convention {
 	}
 	return c
 }
-
