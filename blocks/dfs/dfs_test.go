@@ -102,6 +102,18 @@ func TestUploadOwnsUpToMissingReplicas(t *testing.T) {
 	}
 }
 
+func TestAFileThatGrowsIsTakenWhole(t *testing.T) {
+	c, _ := newClient(t)
+	dir := writeTree(t, map[string]string{"empty": "", "log": "1"})
+	grow := func(int64, int64) {
+		rig.Check(errors.Join(os.WriteFile(dir+"/empty", []byte("1"), 0), os.WriteFile(dir+"/log", []byte("12345"), 0)))
+	}
+	rig.Must(c.Upload(t.Context(), Local(dir, "/d"), Options{Planned: grow}))
+	if got := c.get(t, "/d"); !maps.Equal(got, readTree(dir)) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestBadSourcesPublishNothing(t *testing.T) {
 	c, _ := newClient(t)
 	loop, dangling := writeTree(t, map[string]string{"a": "1"}), writeTree(t, map[string]string{"a": "1"})
@@ -192,18 +204,21 @@ func TestResume(t *testing.T) {
 
 func TestManyFilesMergeIntoAFolder(t *testing.T) {
 	c, _ := newClient(t)
+	const total = maxRemembered*5/4 + 100
 	for round := range 2 {
 		sources := func(yield func(Source, error) bool) {
-			for i := round; i < 2*stageEvery+100; i += 2 {
+			for i := 0; i < total; i += 5 - 4*round { // every fifth, then all
 				open := func(context.Context) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("x")), nil }
 				if !yield(Source{Path: fmt.Sprintf("/d/%06d", i), Size: 1, Open: open}, nil) {
 					return
 				}
 			}
 		}
-		rig.Must(c.Upload(t.Context(), sources, Options{BlockSize: 1 << 20}))
+		if result := rig.Must(c.Upload(t.Context(), sources, Options{BlockSize: 1 << 20})); result.Unchanged != int64(round*total/5) || result.Files != int64(total/5+3*round*total/5) {
+			t.Errorf("%+v", result)
+		}
 	}
-	if e := rig.Must(c.Stat(t.Context(), "/d")); e.Files() != 2*stageEvery+100 || e.Size() != e.Files() {
+	if e := rig.Must(c.Stat(t.Context(), "/d")); e.Files() != total || e.Size() != e.Files() {
 		t.Errorf("%+v", e.Folder)
 	}
 }

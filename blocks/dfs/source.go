@@ -1,7 +1,6 @@
 package dfs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"iter"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -65,14 +63,11 @@ func walkLocal(name, p string, parents []fs.FileInfo, yield func(Source, error) 
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return fail(fmt.Errorf("%s: %w", name, e.Err))
 	}
-	open := func(flag int) func(context.Context) (io.ReadCloser, error) {
-		return func(context.Context) (io.ReadCloser, error) { return os.OpenFile(name, flag, 0) }
-	}
-	switch {
-	case info.Mode().IsRegular(): // the flag spares four system calls
-		return yield(Source{Path: p, Size: info.Size(), Open: open(syscall.O_NONBLOCK)}, nil)
+	switch size := info.Size(); {
+	case info.Mode().IsRegular():
+		return yield(Source{Path: p, Size: size, Open: func(context.Context) (io.ReadCloser, error) { return openPlain(name, size) }}, nil)
 	case !info.IsDir() && len(parents) == 0: // a pipe, asked for by name
-		return yield(Source{Path: p, Size: -1, Open: open(os.O_RDONLY)}, nil)
+		return yield(Source{Path: p, Size: -1, Open: func(context.Context) (io.ReadCloser, error) { return os.Open(name) }}, nil)
 	case !info.IsDir():
 		return fail(fmt.Errorf("%s is not a file or a folder", name))
 	case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
@@ -91,9 +86,10 @@ func walkLocal(name, p string, parents []fs.FileInfo, yield func(Source, error) 
 	}
 	slices.Sort(names)
 	parents = append(parents, info)
+	// Not filepath.Join, which would resolve ".." without regard to links.
+	from, to := strings.TrimSuffix(name, "/")+"/", strings.TrimSuffix(p, "/")+"/"
 	for _, child := range names {
-		// Not filepath.Join, which would resolve ".." without regard to links.
-		if !walkLocal(strings.TrimSuffix(name, "/")+string(filepath.Separator)+child, path.Join(p, child), parents, yield) {
+		if !walkLocal(from+child, to+child, parents, yield) {
 			return false
 		}
 	}
@@ -130,79 +126,42 @@ func Objects(ctx context.Context, store object.Store, prefix, p string, wanted f
 	}
 }
 
-// Small files are read ahead, a batch by each of several goroutines, which
-// hides the wait for a cold disk or a far store.
-const (
-	readAhead      = 8
-	readAheadFiles = 32
-	readAheadBytes = 1 << 20
-)
-
-// prefetch returns the same sources, with the small ones already read.
-func prefetch(ctx context.Context, sources Sources) Sources {
-	type batch struct {
-		sources []Source
-		bytes   int64
-		done    chan struct{}
-	}
-	load := func(b *batch) {
-		defer close(b.done)
-		for i, s := range b.sources {
-			if s.Open != nil && s.Size >= 0 && s.Size <= readAheadBytes {
-				data, err := readSmall(ctx, s)
-				b.sources[i].Open = func(context.Context) (io.ReadCloser, error) { return data, err }
-			}
-		}
-	}
-	return func(yield func(Source, error) bool) {
-		var queue []*batch
-		drain := func(keep int) bool {
-			for ; len(queue) > keep; queue = queue[1:] {
-				<-queue[0].done
-				for _, s := range queue[0].sources {
-					if !yield(s, nil) {
-						return false
-					}
-				}
-			}
-			return true
-		}
-		next := &batch{done: make(chan struct{})}
-		start := func() {
-			go load(next)
-			queue, next = append(queue, next), &batch{done: make(chan struct{})}
-		}
-		for s, err := range sources {
-			if err != nil {
-				yield(Source{}, err)
-				return
-			}
-			next.sources, next.bytes = append(next.sources, s), next.bytes+s.Size
-			if len(next.sources) == readAheadFiles || next.bytes >= readAheadBytes {
-				if start(); !drain(readAhead) {
-					return
-				}
-			}
-		}
-		start()
-		drain(0)
-	}
+// A plainFile is read with three system calls if it is small. An os.File takes
+// nine, which is most of the cost of uploading it.
+type plainFile struct {
+	name string
+	fd   int
+	left int64 // of the size that it was listed with
+	end  bool
 }
 
-// readSmall reads a source into memory, or leaves it open if it has grown.
-func readSmall(ctx context.Context, s Source) (io.ReadCloser, error) {
-	r, err := s.Open(ctx)
+func openPlain(name string, size int64) (io.ReadCloser, error) {
+	fd, err := uninterrupted(func() (int, error) { return syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
 	if err != nil {
-		return nil, err
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	var data bytes.Buffer
-	data.Grow(int(s.Size) + bytes.MinRead)
-	n, err := data.ReadFrom(io.LimitReader(r, s.Size+1))
-	if err == nil && n > s.Size {
-		return struct {
-			io.Reader
-			io.Closer
-		}{io.MultiReader(&data, r), r}, nil
+	return &plainFile{name: name, fd: fd, left: size}, nil
+}
+
+func (f *plainFile) Read(p []byte) (int, error) {
+	if f.end {
+		return 0, io.EOF
 	}
-	return io.NopCloser(&data), errors.Join(err, r.Close())
+	n, err := uninterrupted(func() (int, error) { return syscall.Read(f.fd, p) })
+	if err != nil {
+		return 0, &fs.PathError{Op: "read", Path: f.name, Err: err}
+	}
+	f.left -= int64(n)
+	f.end = n < len(p) && (n == 0 || f.left == 0)
+	return n, nil
+}
+
+func (f *plainFile) Close() error { return syscall.Close(f.fd) }
+
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); err != syscall.EINTR {
+			return n, err
+		}
+	}
 }

@@ -21,6 +21,8 @@ const (
 	parallelBlocks = 3
 	// stageEvery bounds how many files wait in memory for their blocks to be sent.
 	stageEvery = 50_000
+	// maxRemembered is the most sources that are listed once rather than twice.
+	maxRemembered = 120_000
 )
 
 // Options shape an upload or a download. All may be left out.
@@ -84,7 +86,7 @@ func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transf
 		return Transfer{}, err
 	}
 	u := &upload{Client: c, Options: o, before: before}
-	if err := u.plan(ctx, sources); err != nil {
+	if sources, err = u.plan(ctx, sources); err != nil {
 		return Transfer{}, err
 	}
 	journal, err := c.openJournal(ctx, o)
@@ -135,29 +137,50 @@ func (u *upload) present(ctx context.Context, s Source) bool {
 	return err == nil
 }
 
-// plan measures the sources and checks them against what is there.
-func (u *upload) plan(ctx context.Context, sources Sources) error {
+// plan measures the sources and checks them against what is there. It returns
+// those that are needed, to go through once.
+func (u *upload) plan(ctx context.Context, sources Sources) (Sources, error) {
 	var files, bytes int64
-	unknown := false
+	var needed []Source
+	unknown, many := false, false
 	for s, err := range sources {
 		if err = cmp.Or(err, ctx.Err(), namespace.CheckTarget(tree.Clean(s.Path))); err != nil {
-			return err
+			return nil, err
 		}
 		same, err := u.compare(ctx, s)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if same {
 			u.result.Unchanged++
-		} else if s.Open != nil {
+			continue
+		}
+		if s.Open != nil {
 			files, bytes, unknown = files+1, bytes+s.Size, unknown || s.Size < 0
+		}
+		if needed = append(needed, s); many || len(needed) > maxRemembered {
+			needed, many = nil, true
 		}
 	}
 	if unknown {
 		bytes = -1
 	}
 	u.planned(files, bytes)
-	return nil
+	return func(yield func(Source, error) bool) {
+		for i, s := range needed {
+			if needed[i] = (Source{}); !yield(s, nil) {
+				return
+			}
+		}
+		if !many {
+			return
+		}
+		for s, err := range sources {
+			if (err != nil || !u.present(ctx, s)) && !yield(s, err) {
+				return
+			}
+		}
+	}, nil
 }
 
 func (u *upload) compare(ctx context.Context, s Source) (same bool, err error) {
@@ -209,14 +232,7 @@ func (u *upload) run(ctx context.Context, sources Sources, journal *journal) err
 		waiting = waiting[:0]
 		return err
 	}
-	needed := func(yield func(Source, error) bool) {
-		for s, err := range sources {
-			if (err != nil || !u.present(ctx, s)) && !yield(s, err) {
-				return
-			}
-		}
-	}
-	for s, err := range prefetch(ctx, needed) {
+	for s, err := range prefetch(ctx, sources) {
 		var e tree.Entry
 		if err == nil {
 			e, err = u.write(ctx, w, s)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
@@ -56,7 +57,7 @@ func (s *session) put(args []string) error {
 		sets, resume = append(sets, set), append(resume, l.String())
 	}
 	// The heap is mostly a few block buffers, which the default would let garbage double.
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(4*max(s.client.Stores().Config().BlockSize, blocks.DefaultBlockSize) + 128<<20))
 	o, finish := s.meter("Uploading")
 	o.Resume = strings.Join(resume, "\x00")
 	result, err := s.client.Upload(s.ctx, dfs.Join(sets...), o)
