@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"syscall"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
@@ -71,7 +72,7 @@ func (a *Access) Open(ctx context.Context, f File, offset, length int64) (io.Rea
 	r := &rangeReader{file: f, left: length}
 	switch {
 	case f.At.Kind == Local:
-		file, err := os.Open(f.At.Path)
+		file, err := os.OpenFile(f.At.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the flag spares four system calls
 		if absent(err) {
 			return nil, f.changed()
 		}
