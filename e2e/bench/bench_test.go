@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -134,7 +135,7 @@ func TestGroups(t *testing.T) {
 			b.larger("d", mib, "base", 2*mib, 1.05)
 		}},
 		{"breaks", func(b *bench) { b.Cleanup(func() { cleaned++ }); b.Fatal("on purpose") }},
-		{"skips", func(b *bench) { b.Skipf("no program") }},
+		{"skips", func(b *bench) { panic(&stop{error: errors.New("no program"), skip: true}) }},
 	}}}
 	table := `
 ### Title

@@ -73,7 +73,7 @@ func runDuckDB(b *bench, j job, input string) result {
 
 func runGNU(b *bench, j job, input string) result {
 	if !strings.Contains(b.output(j.function, "--version"), "(GNU ") {
-		b.Skipf("the %s on the PATH is not GNU's", j.function)
+		testenv.Missing(b, "GNU "+j.function)
 	}
 	pattern, anyCase := strings.CutPrefix(j.pattern(), "(?i)")
 	script := `grep -h -E "$3" >"$2"`

@@ -156,7 +156,7 @@ func millionFilesCase(b *bench) {
 func (b *bench) peakOf(p *testenv.Process) (peak int64) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
 	if err != nil {
-		b.Skipf("a server's peak memory is read from /proc")
+		testenv.Missing(b, "/proc")
 	}
 	_, line, _ := strings.Cut(string(status), "VmHWM:")
 	try(fmt.Sscan(line, &peak))
