@@ -193,7 +193,6 @@ func TestDashboardWithAHugeJob(t *testing.T) {
 	b.MustNavigate(srv.URL + "/#/jobs/huge").MustElement("input").MustInput(token)
 	b.click("button", "Sign in")
 	b.shows("straggler (4)")
-	t.Logf("shown after %s ms", b.eval("Math.round(performance.now())"))
 	if label := b.eval("document.querySelector('canvas').ariaLabel"); label != "100000 attempts on 16 workers" {
 		t.Errorf("the timeline has %s", label)
 	}

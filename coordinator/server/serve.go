@@ -56,6 +56,8 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	if srv.Shutdown(ctx) != nil {
 		_ = srv.Close() // its error is the listener's, which is closed already
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }

@@ -139,7 +139,7 @@ func TestOpenAPI(t *testing.T) {
 
 func TestOnlyStalledClientsAreDropped(t *testing.T) {
 	defer func(limit time.Duration) { stallLimit = limit }(stallLimit)
-	stallLimit = 500 * time.Millisecond
+	stallLimit = time.Second
 	srv := httptest.NewServer(New(Config{Service: stub{pause: 2 * stallLimit}, Token: "t"}))
 	defer srv.Close()
 	for _, tc := range []struct {

@@ -57,7 +57,7 @@ function stageTimes(spans) {
 }
 
 /** Whether a time is well past a stage's usual. @param {number} ms @param {Times} [times] @returns {boolean} */
-export const slow = (ms, times) => !!times && ms > 2 * times.median + 100;
+export const slow = (ms, times) => !!times && ms > 2 * times.median + 500;
 
 /** @param {number} stage @returns {string} */
 export const stageColour = (stage) => `stage-${stage % 4}`;
