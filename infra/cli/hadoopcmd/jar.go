@@ -125,7 +125,7 @@ func (l *jobLog) update(job api.Job) {
 		l.progress = progress
 		l.log("INFO", "%s", progress)
 	}
-	if job.Waiting != l.waiting && job.Waiting != "" {
+	if job.Waiting != l.waiting && job.Waiting != "" && job.Tasks.Done < job.Tasks.Total { // not between stages
 		l.log("INFO", "Waiting %s", job.Waiting)
 	}
 	l.waiting = job.Waiting
