@@ -83,12 +83,19 @@ func (p *s3Place) discard(ctx context.Context, files []staged) error {
 
 // settle ends uploads, and then removes their notes.
 func (p *s3Place) settle(ctx context.Context, files []staged, end func(context.Context, object.Upload) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
+	// A failure stops further requests, but lets those under way finish: one that is
+	// cut off may still be at work on the server when the commit is tried again.
+	group, healthy := errgroup.WithContext(ctx)
 	group.SetLimit(16)
 	notes := map[string][]string{}
 	for _, f := range files {
 		notes[f.Store] = append(notes[f.Store], f.Temp)
-		group.Go(func() error { return explain(p.at.Join(f.Name), end(groupCtx, *f.Upload)) })
+		group.Go(func() error {
+			if err := healthy.Err(); err != nil {
+				return err
+			}
+			return explain(p.at.Join(f.Name), end(ctx, *f.Upload))
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
