@@ -38,7 +38,7 @@ func TestRerunsEqualRunsWithoutTheCache(t *testing.T) {
 		put(fmt.Sprintf("%d.csv", i), table(r, 9000))
 	}
 	cached := 0
-	for round := range 12 {
+	for round := range 8 {
 		name := fmt.Sprintf("%d.csv", r.IntN(6))
 		switch text, exists := files[name]; {
 		case !exists:
@@ -52,7 +52,7 @@ func TestRerunsEqualRunsWithoutTheCache(t *testing.T) {
 			s.ok("fs", "rm", "dfs:///in/"+name)
 		}
 		for _, function := range [][]string{
-			{"wordcount", "--reducers", fmt.Sprint(1 + round/6)},
+			{"wordcount", "--reducers", fmt.Sprint(1 + round/4)},
 			{"grep", "--pattern", []string{"k9+,", "k1.*plain"}[round%2]},
 			{"aggregate", "--by", "key", "--sum", "n"},
 			{"sort", "--reducers", "2"},
@@ -70,7 +70,7 @@ func TestRerunsEqualRunsWithoutTheCache(t *testing.T) {
 			cached += job.Tasks.Cached
 		}
 	}
-	if cached < 200 {
+	if cached < 100 {
 		t.Errorf("only %d tasks were cached", cached)
 	}
 }

@@ -173,7 +173,7 @@ func TestATaskThatKillsItsWorker(t *testing.T) {
 	c := quickCluster(t, shape{stores: 1, env: []string{"DROVER_SLOTS=2"}})
 	c.write("poison.txt", "x\n")
 	c.ok("fs", "put", "poison.txt", "dfs:///")
-	innocent := c.submit("stream", "--mapper", "sleep 0.3; wc -l", "--split-size", "60000", "dfs:///in", "-o", "dfs:///lines")
+	innocent := c.submit("stream", "--mapper", "sleep 0.3; wc -l", "--split-size", fmt.Sprint(stagedSplit), "dfs:///in", "-o", "dfs:///lines")
 	guilty := c.submit("stream", "--mapper", fmt.Sprintf("touch '%s'; sleep 1000", c.path("kill")), "dfs:///poison.txt", "-o", "dfs:///out")
 	eventually(t, "the job ends", func() bool {
 		if c.exists("kill") {
@@ -239,7 +239,7 @@ func TestAWorkerThatFailsEverythingIsSetAside(t *testing.T) {
 	c.startWorker("h1", "PATH="+c.path("broken")+":"+os.Getenv("PATH"), "DROVER_WORKER_ID=broken")
 	c.awaitWorkers(2)
 	id := c.submit("stream", "--mapper", fmt.Sprintf("wc -l && until [ -e '%s' ]; do sleep 0.05; done", c.path("open")),
-		"--split-size", "60000", "dfs:///in", "-o", "dfs:///out")
+		"--split-size", fmt.Sprint(stagedSplit), "dfs:///in", "-o", "dfs:///out")
 	eventually(t, "the worker rests", func() bool { return strings.Contains(c.ok("cluster").stdout, "resting") })
 	c.write("open", "")
 	c.ok("job", "wait", id)
@@ -250,7 +250,7 @@ func TestAStragglerIsOvertaken(t *testing.T) {
 	c := quickCluster(t, shape{})
 	// The first attempt of all never ends, and leaves the id of its process.
 	mapper := fmt.Sprintf("if mkdir '%s' 2>/dev/null; then echo $$ >'%s'; sleep 1000; fi; wc -l", c.path("first"), c.path("pid"))
-	job := c.job("run", "stream", "--mapper", mapper, "--split-size", "60000", "dfs:///in", "-o", "dfs:///out")
+	job := c.job("run", "stream", "--mapper", mapper, "--split-size", fmt.Sprint(stagedSplit), "dfs:///in", "-o", "dfs:///out")
 	if job.Tasks.Speculative == 0 || strings.Count(c.parts("dfs:///out"), "\n") != stagedMaps {
 		t.Errorf("%+v", job.Tasks)
 	}

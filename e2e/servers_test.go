@@ -110,12 +110,13 @@ func startCluster(t *testing.T, s shape) *cluster {
 
 	for len(c.urls) == 0 || s.standby && len(c.urls) == 1 {
 		addr, ready := testenv.Addr(t), "/readyz"
-		if len(c.urls) > 0 {
+		if s.standby { // either may come back as the standby
 			ready = "/healthz"
 		}
 		env := slices.Concat(c.settings, []string{"DROVER_DATA_DIR=" + t.TempDir(), "DROVER_LISTEN=" + addr, "DROVER_TOKEN=" + token})
 		c.coordinators = append(c.coordinators, testenv.Run(t, testenv.Answers("http://"+addr+ready), env, binary, "coordinator"))
 		c.urls = append(c.urls, "http://"+addr)
+		eventually(t, "the first coordinator leads", testenv.Answers(c.urls[0]+"/readyz"))
 	}
 	c.service = connect(t, c.urls...)
 	for i := range stores {

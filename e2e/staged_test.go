@@ -26,7 +26,7 @@ const (
 	stagedMaps     = 12
 	stagedFreeMaps = 9
 	stagedReducers = 4
-	stagedSplit    = 60_000 // too large for its result to travel in a report
+	stagedSplit    = dfsBlock / 4 // too large for its result to travel in a report
 )
 
 // stagedInput is one file, in which each split begins with its number.
