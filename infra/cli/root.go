@@ -67,6 +67,7 @@ func rootCommand(a *app.App) *cobra.Command {
 		workerCommand(a),
 		clustercmd.Cluster(a),
 		clustercmd.Autoscale(a),
+		versionCommand(),
 		settingsTopic(a),
 	)
 	// Every command takes every setting. Help lists them once, as a topic.
@@ -111,9 +112,19 @@ func settingsTopic(a *app.App) *cobra.Command {
 	return &cobra.Command{Use: "settings", Short: "Environment variables, and their flags", Long: text.String()}
 }
 
+func versionCommand() *cobra.Command {
+	return &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "drover version", version())
+		return err
+	}}
+}
+
+// release is set by the linker in "make dist".
+var release string
+
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
+		return cmp.Or(release, info.Main.Version)
 	}
 	return "unknown"
 }
