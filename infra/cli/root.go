@@ -30,6 +30,7 @@ started; 3 too many files rejected, and the rest published; 130 interrupted.`
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
+	defer profile()()
 	a, ctx := app.New(), app.Signals()
 	root := rootCommand(a)
 	if filepath.Base(args[0]) != hadoopcmd.Name {
