@@ -47,11 +47,28 @@ func TestBadLinesAreRejects(t *testing.T) {
 	}
 }
 
-func TestOnlyAFirstLineIsTakenForAHeader(t *testing.T) {
-	if _, err := mrtest.Run(backlinks.Function, mrtest.Job{Inputs: mrtest.Text("Source\tTarget\na b\n")}); err == nil || !strings.Contains(err.Error(), "header") {
-		t.Errorf("a header gave %v", err)
-	}
-	if got, err := mrtest.Run(backlinks.Function, mrtest.Job{Inputs: mrtest.Text("\nfrom to\n"), SplitSize: 1}); err != nil || got.Output() != "to\tfrom\n" {
-		t.Errorf("a link gave %+v, %v", got, err)
+func TestTitlesAndHeadersAreNotLinks(t *testing.T) {
+	const spaced, tabbed = "a b\nb c\nc a\n", "a\tb\nb\tc\nc\ta\n"
+	for text, titles := range map[string]int{
+		"Source\tTarget\na b\n":                1,
+		"# links\n\nfrom to\n" + spaced:        1,
+		"src dst\n" + spaced + "src dst\n":     2,
+		"Link report\t\n" + tabbed:             1,
+		"Link report\nMarch 2024\n\n" + spaced: 2,
+		"Link report\n\nfrom\tto\n" + tabbed:   2,
+		"node1 node2\n1 2\n2 3\n":              1,
+		"x y\n" + spaced:                       0,
+		"a x\n\n" + tabbed:                     0,
+		"x y\n\na b\n\nb c\n\nc a\n\n":         0,
+		"root 0\n1 2\n2 3\n":                   0,
+		"from to\nto a\n":                      0,
+		spaced + "from to\n":                   0,
+	} {
+		for _, size := range []int{1, 9, 1000} {
+			got, err := mrtest.Run(backlinks.Function, mrtest.Job{Inputs: mrtest.Text(text), SplitSize: size, MaxRejects: 9})
+			if err != nil || len(got.Rejects) != titles {
+				t.Errorf("%q in splits of %d: %+v, %v; want %d titles", text, size, got, err, titles)
+			}
+		}
 	}
 }

@@ -14,16 +14,18 @@ import (
 func Read(t *mr.Task, fn func(from, to []byte)) error {
 	var links int64
 	err := t.Pieces(func(p *mr.Piece) error {
-		top := p.Offset == 0
+		head, err := p.Head(headBytes)
+		if err != nil {
+			return err
+		}
+		titles := titles(head)
 		return p.Lines(func(line []byte) error {
-			first := top
-			top = false
 			from, to, err := parse(line)
 			switch {
 			case err != nil || from == nil:
 				return err
-			case first && isHeader(from, to):
-				return mr.Bad("this looks like a header: put # before it or, if it is a link, a blank line")
+			case slices.ContainsFunc(titles, func(title string) bool { return title == string(line) }):
+				return mr.Bad("this looks like a title or a header: put # before it or, if it is a link, move it to the file's end")
 			}
 			links++
 			fn(from, to)
@@ -66,9 +68,4 @@ func unquote(name []byte) []byte {
 		return nil
 	}
 	return name[1 : len(name)-1]
-}
-
-func isHeader(from, to []byte) bool {
-	is := func(name []byte, titles ...string) bool { return slices.Contains(titles, string(bytes.ToLower(name))) }
-	return is(from, "from", "source", "src") && is(to, "to", "target", "destination", "dest", "dst")
 }
