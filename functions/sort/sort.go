@@ -85,13 +85,16 @@ func (o *order) emit(t *mr.Task) error {
 			return nil
 		})
 	}
-	var key, value []byte
+	var key, value, scratch []byte
 	return t.Lines(func(line []byte) error {
+		field, err := o.key(line, &scratch)
 		switch key = key[:0]; {
+		case err != nil:
+			return err
 		case o.numeric:
-			key = mr.AppendDecimal(key, o.cut(line))
+			key = mr.AppendDecimal(key, field)
 		case o.keyed():
-			key = mr.AppendString(key, o.cut(line))
+			key = mr.AppendString(key, field)
 		}
 		if o.keyed() && o.unique {
 			value = line
@@ -106,31 +109,6 @@ func (o *order) emit(t *mr.Task) error {
 		return nil
 	})
 }
-
-// cut returns the line's key field, which is empty if the line is too short.
-func (o *order) cut(line []byte) []byte {
-	field := line
-	for range o.field {
-		if len(line) == 0 {
-			return nil
-		}
-		if len(o.separator) > 0 {
-			field, line, _ = bytes.Cut(line, o.separator)
-			continue
-		}
-		n := 0
-		for n < len(line) && blank(line[n]) {
-			n++
-		}
-		for n < len(line) && !blank(line[n]) {
-			n++
-		}
-		field, line = line[:n], line[n:]
-	}
-	return field
-}
-
-func blank(c byte) bool { return c == ' ' || c == '\t' }
 
 func (o *order) write(t *mr.Task) error {
 	var encoded []byte
