@@ -1,6 +1,11 @@
 package job
 
-import "example.com/drover/coordinator/api"
+import (
+	"strings"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/mr"
+)
 
 // Status returns what the journal knows of the job. The scheduler adds what is running.
 func (j *Job) Status() api.Job {
@@ -48,7 +53,9 @@ func (s *Stage) addTo(status *api.Job, step string, delivers bool) {
 	}
 	status.Rejects += s.Rejected
 	for name, n := range s.Counters {
-		status.Counters[name] += n
+		if !strings.HasPrefix(name, mr.Internal) {
+			status.Counters[name] += n
+		}
 	}
 	if s.Skipped > 0 {
 		status.Counters["input_skipped"] = max(status.Counters["input_skipped"], s.Skipped)

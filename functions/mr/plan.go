@@ -114,6 +114,10 @@ type Documents struct {
 	Manifest string `json:"manifest,omitempty"`
 }
 
+// Internal begins the name of a counter that only carries a total to later
+// stages or to a [Loop]. A job's status leaves it out.
+const Internal = "internal:"
+
 // A Loop repeats a stage. From the second round on the stage reads its own
 // previous round in place of the last stage of its From. Stages after it see
 // its last round.

@@ -34,8 +34,8 @@ const (
 const (
 	pages     = "pages"
 	deadEnds  = "pages_without_links"
-	stranded  = "stranded_rank" // of the pages without links, which all pages share
-	unsettled = "unsettled_pages"
+	stranded  = mr.Internal + "stranded_rank" // of the pages without links, which all pages share
+	unsettled = mr.Internal + "unsettled_pages"
 )
 
 func plan(s mr.Setup) (*mr.Plan, error) {
