@@ -72,6 +72,20 @@ func compression(name string) string {
 	return ""
 }
 
+// checkIsText refuses a file whose name is that of an archive or a binary table,
+// or of a compression that is not read. Its bytes would pass for lines.
+func checkIsText(name string) error {
+	switch ext := strings.ToLower(path.Ext(name[:len(name)-len(compression(name))])); ext {
+	case ".xz", ".lzma", ".lz", ".lz4", ".lzo", ".snappy", ".deflate", ".gzip", ".bzip2", ".zstd":
+		return fatalf("%s is compressed in a way that is not read: unpack it, or give it as .gz, .bz2 or .zst", name)
+	case ".zip", ".7z", ".rar", ".tar", ".tgz":
+		return fatalf("%s is an archive, not text: unpack it first", name)
+	case ".parquet", ".orc", ".avro", ".xlsx", ".xls", ".ods", ".docx":
+		return fatalf("%s is not text: export it as CSV or plain text first", name)
+	}
+	return nil
+}
+
 // Decompress unpacks a file's bytes if its name says that they are compressed.
 func Decompress(name string, r io.Reader) (io.ReadCloser, error) {
 	return decompress(compression(name), r)
@@ -133,6 +147,11 @@ type text struct {
 }
 
 func (s *source) lines(offset, length int64) (*text, error) {
+	if !s.plain {
+		if err := checkIsText(s.name); err != nil {
+			return nil, err
+		}
+	}
 	t := &text{end: offset + length, name: s.name}
 	from := max(offset-1, 0) // the byte before tells whether a line starts at offset
 	t.raw = &windows{source: s, pos: from, first: t.end - from}
