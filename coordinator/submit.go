@@ -12,7 +12,7 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-// maxSubmission keeps a job's first record within JetStream's limit on a message.
+// maxSubmission keeps a task, which carries its step's options, within JetStream's limit on a message.
 const maxSubmission = 900 << 10
 
 // Submit implements [api.Service].

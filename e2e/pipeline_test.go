@@ -146,3 +146,17 @@ options: {pure: true, mapper: 'tee -a %s', reducer: awk -f reduce.awk}
 	}
 	same(t, labels("two"), "1\tL 1\n2\tL 1\n3\tL 2\n4\tL 3\n8\tL 8\n9\tL 8\n")
 }
+
+// As when a shell expands a pattern. Their listing is larger than a message.
+func TestThousandsOfInputArguments(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	args := []string{"run", "linecount", "-o", "out"}
+	for i := range 6000 {
+		args = append(args, fmt.Sprint("in/", i))
+		u.write(args[len(args)-1], "line\n")
+	}
+	u.ok(args...)
+	same(t, u.parts("out"), "6000\n")
+	u.ok("job", "logs") // replays the journal
+}

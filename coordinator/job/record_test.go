@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,5 +97,23 @@ func TestALargeStageFitsInMessages(t *testing.T) {
 	}
 	if s := jobs.Get("j").Stage(0); s.Total() != len(tasks) || s.Spec(19_999).Bytes != 19_999 {
 		t.Errorf("%d tasks", s.Total())
+	}
+}
+
+func TestAnEventOfAnySizeFitsInMessages(t *testing.T) {
+	for _, size := range []int{512<<10 - 100, 512 << 10, 1 << 20, 3_000_000} {
+		laid := job.Event{Laid: &job.Layout{Identity: strings.Repeat("0123456", size/7)}}
+		records := job.Records([]job.Event{laid, {Verdict: &job.Verdict{State: api.Failed}}})
+		for crash := range records {
+			jobs := job.NewTable()
+			for _, record := range slices.Concat(job.Records(story()[:1]), records[:crash], records) {
+				if err := jobs.Replay("j", record); err != nil || len(record) > 900<<10 {
+					t.Fatal(err, len(record))
+				}
+			}
+			if j := jobs.Get("j"); j.Steps[0].Layout.Identity != laid.Laid.Identity || j.Verdict == nil {
+				t.Errorf("%d bytes, after a crash at record %d, come back changed", size, crash)
+			}
+		}
 	}
 }

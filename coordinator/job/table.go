@@ -10,10 +10,13 @@ type Table struct {
 	All   []*Job // oldest first
 	byID  map[string]*Job
 	byKey map[string]*Job
+	begun map[string][]byte // by job, the pieces so far of an event that is being replayed
 }
 
 // NewTable returns an empty table.
-func NewTable() *Table { return &Table{byID: map[string]*Job{}, byKey: map[string]*Job{}} }
+func NewTable() *Table {
+	return &Table{byID: map[string]*Job{}, byKey: map[string]*Job{}, begun: map[string][]byte{}}
+}
 
 // Get returns a job, or nil.
 func (t *Table) Get(id string) *Job { return t.byID[id] }

@@ -10,7 +10,11 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-const packBytes = 4 << 20
+const (
+	packBytes = 4 << 20
+	// maxInline leaves room in a message for what goes with a blob.
+	maxInline = 128 << 10
+)
 
 // A Packer stores many blobs in few objects. It is for one goroutine.
 type Packer struct {
@@ -29,7 +33,7 @@ func NewPacker(a *location.Access, prefix string, inline int) *Packer {
 
 // Add copies data into the next blob.
 func (p *Packer) Add(ctx context.Context, data []byte) error {
-	if len(data) <= p.inline {
+	if len(data) <= min(p.inline, maxInline) {
 		p.inline -= len(data)
 		p.blobs = append(p.blobs, task.Blob{Data: bytes.Clone(data)})
 		return nil

@@ -104,10 +104,11 @@ func (l *Listing) Splits(ctx context.Context, a *location.Access, c Cut, yield f
 
 // inputs returns the positions of the INPUT arguments that the stage reads.
 func (p *planner) inputs() (chosen []int) {
+	if len(p.Read.Inputs) > 0 {
+		return slices.Compact(slices.Sorted(slices.Values(p.Read.Inputs)))
+	}
 	for i := range p.listing.Inputs {
-		if len(p.Read.Inputs) == 0 || slices.Contains(p.Read.Inputs, i) {
-			chosen = append(chosen, i)
-		}
+		chosen = append(chosen, i)
 	}
 	return chosen
 }
