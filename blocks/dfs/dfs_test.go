@@ -264,3 +264,27 @@ func TestGoldenNote(t *testing.T) {
 		t.Errorf("a note is %s", got)
 	}
 }
+
+func TestDownloadReplacesNothingUnasked(t *testing.T) {
+	c, _ := newClient(t)
+	ctx := t.Context()
+	rig.Must(c.Upload(ctx, Local(writeTree(t, map[string]string{"a/x": "1", "b/x": "2"}), "/"), Options{}))
+	a, b := rig.Must(c.Stat(ctx, "/a")), rig.Must(c.Stat(ctx, "/b"))
+	for _, overwrite := range []bool{false, true} {
+		dir := t.TempDir()
+		if _, err := c.Download(ctx, []Target{{a, dir}, {b, dir}}, Options{Overwrite: overwrite}); !errors.Is(err, fs.ErrExist) || len(readTree(dir)) > 0 {
+			t.Errorf("two files of one name: %v, and %v", err, readTree(dir))
+		}
+	}
+
+	// So it is too with X and x, where the file system ignores case.
+	dir := t.TempDir()
+	appear := func(_, _ int64) { rig.Check(os.WriteFile(dir+"/x", []byte("mine"), 0o600)) }
+	if _, err := c.Download(ctx, []Target{{a, dir}}, Options{Planned: appear}); !errors.Is(err, fs.ErrExist) || !maps.Equal(readTree(dir), map[string]string{"x": "mine"}) {
+		t.Errorf("a file that appeared meanwhile: %v, and %v", err, readTree(dir))
+	}
+	rig.Must(c.Download(ctx, []Target{{a, dir}}, Options{Overwrite: true}))
+	if mode := rig.Must(os.Stat(dir + "/x")).Mode(); mode != 0o600 || readTree(dir)["x"] != "1" {
+		t.Errorf("a private file was replaced by %v, with mode %v", readTree(dir), mode)
+	}
+}

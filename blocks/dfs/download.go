@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks"
@@ -39,7 +40,11 @@ var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 func (c *Client) Download(ctx context.Context, targets []Target, o Options) (Transfer, error) {
 	var result Transfer
 	var same []bool // for each entry, in order
+	taken := claims{}
 	for t, err := range c.expand(ctx, targets) {
+		if err == nil && len(targets) > 1 {
+			err = taken.add(t)
+		}
 		if err != nil {
 			return Transfer{}, err
 		}
@@ -60,7 +65,7 @@ func (c *Client) Download(ctx context.Context, targets []Target, o Options) (Tra
 		}
 	}
 
-	d := download{Client: c, Options: o, reads: make(chan struct{}, parallelReads)}
+	d := &download{Client: c, Options: o, reads: make(chan struct{}, parallelReads)}
 	files, working := errgroup.WithContext(ctx)
 	files.SetLimit(parallelReads)
 	var markers []Target
@@ -110,6 +115,18 @@ func (e existsError) Error() string { return string(e) }
 
 func (existsError) Unwrap() error { return fs.ErrExist }
 
+// claims holds whether each local name, by its hash, is to be a folder.
+type claims map[xxh3.Uint128]bool
+
+func (c claims) add(t Target) error {
+	name := xxh3.HashString128(t.Name)
+	if folder, taken := c[name]; taken && (!folder || !t.Entry.IsDir()) {
+		return existsError(t.Name + ": two sources would have this name")
+	}
+	c[name] = t.Entry.IsDir()
+	return nil
+}
+
 func compareLocal(t Target, overwrite bool) (same bool, err error) {
 	info, err := os.Stat(t.Name)
 	switch {
@@ -142,15 +159,22 @@ func compareLocal(t Target, overwrite bool) (same bool, err error) {
 type download struct {
 	*Client
 	Options
-	reads chan struct{}
+	reads  chan struct{}
+	naming sync.Mutex
 }
 
 // file fetches a file's blocks side by side, under a temporary name.
-func (d download) file(ctx context.Context, t Target) error {
+func (d *download) file(ctx context.Context, t Target) error {
 	temporary := filepath.Join(filepath.Dir(t.Name), fmt.Sprintf(".drover-%016x", rand.Uint64()))
 	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
+	}
+	var old fs.FileInfo
+	if d.Overwrite {
+		if old, _ = os.Stat(t.Name); old != nil {
+			_ = f.Chmod(old.Mode().Perm()) // not every file system has modes
+		}
 	}
 	extents, ctx := errgroup.WithContext(ctx)
 	for _, e := range t.Entry.File.Extents {
@@ -166,16 +190,27 @@ func (d download) file(ctx context.Context, t Target) error {
 	}
 	err = extents.Wait()
 	// What a new file replaces must not be lost to a crash.
-	if err == nil && d.Overwrite {
-		if _, missing := os.Lstat(t.Name); missing == nil {
-			err = f.Sync()
-		}
+	if err == nil && old != nil {
+		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(temporary, t.Name)
+		err = d.rename(temporary, t.Name)
 	}
 	if err != nil {
 		_ = os.Remove(temporary)
 	}
 	return err
+}
+
+// rename looks again, because a name may have been taken meanwhile: by another
+// program, or by one that the file system does not tell from it.
+func (d *download) rename(temporary, name string) error {
+	if !d.Overwrite {
+		d.naming.Lock()
+		defer d.naming.Unlock()
+		if _, err := os.Lstat(name); err == nil {
+			return existsError(name + ": " + namespace.Differs)
+		}
+	}
+	return os.Rename(temporary, name)
 }
