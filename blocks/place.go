@@ -20,7 +20,10 @@ const PlacementKey = "placement"
 // PlacementAge is how long a process goes by the Placement that it last read.
 const PlacementAge = 5 * time.Second
 
-const maxRecordStores = 5
+const (
+	placementVersion = 1
+	maxRecordStores  = 5
+)
 
 // A Placement is advice to writers, which have no access to the namespace.
 // Nothing is lost if it is stale or missing.
@@ -28,6 +31,7 @@ type Placement struct {
 	Version  int              `cbor:"version"`
 	Draining []string         `cbor:"draining,omitempty"`
 	Bytes    map[string]int64 `cbor:"bytes,omitempty"` // held by each store
+	Store    string           `cbor:"store,omitempty"` // the one that this copy was written to
 }
 
 // Advise sets the placement that this process goes by.
@@ -36,6 +40,29 @@ func (s *Stores) Advise(p Placement) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.placement, s.placed = p, time.Now()
+}
+
+// Announce is Advise for every process, through the stores. Those that fail are
+// passed over. Its error is that two stores have turned out to be one.
+func (s *Stores) Announce(ctx context.Context, sites []object.Site, p Placement) error {
+	p.Version = placementVersion
+	if s.Advise(p); len(s.sites) == 1 {
+		return nil
+	}
+	errs := s.Each(ctx, sites, func(ctx context.Context, site object.Site) error {
+		own := p
+		own.Store = site.Name
+		return site.Put(ctx, PlacementKey, Marshal(own))
+	})
+	for i, site := range sites {
+		if errs[i] != nil {
+			continue
+		}
+		if got, ok := s.readPlacement(ctx, site); ok && got.Store != site.Name {
+			return fmt.Errorf("stores %s and %s are the same place; list it once in DROVER_STORES", min(site.Name, got.Store), max(site.Name, got.Store))
+		}
+	}
+	return nil
 }
 
 // Placement returns the current advice, read from the nearest store if it is old.
@@ -59,12 +86,17 @@ func (s *Stores) refresh(ctx context.Context) {
 		return
 	}
 	for _, site := range s.Nearest(s.sites)[:2] {
-		var p Placement
-		if data, err := s.Fetch(ctx, site, PlacementKey); err == nil && Unmarshal(data, &p) == nil && p.Version == 1 {
+		if p, ok := s.readPlacement(ctx, site); ok {
 			s.Advise(p)
 			return
 		}
 	}
+}
+
+func (s *Stores) readPlacement(ctx context.Context, site object.Site) (p Placement, ok bool) {
+	data, err := s.Fetch(ctx, site, PlacementKey)
+	ok = err == nil && Unmarshal(data, &p) == nil && p.Version == placementVersion
+	return p, ok
 }
 
 // Fetch reads a small object from one store.

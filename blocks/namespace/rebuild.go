@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/zeebo/xxh3"
 
@@ -37,7 +38,7 @@ func (n *Namespace) readRecord(ctx context.Context, p position) (h head, err err
 // starts a new epoch. It reports false, and changes nothing, if the namespace
 // is not behind the stores.
 func (n *Namespace) Rebuild(ctx context.Context) (bool, error) {
-	newest, err := n.poll(ctx, nil)
+	newest, err := n.poll(ctx, nil, majority)
 	if err != nil {
 		return false, err
 	}
@@ -67,8 +68,12 @@ func (n *Namespace) Rebuild(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if records := n.stores.RecordStores(h.Draining); 2*newest.count(records) <= len(records) {
-		return false, fmt.Errorf("only %d of the %d record stores answer, so the last commit may be missed; start the others, or take those that are gone for good out of DROVER_STORES", newest.count(records), len(records))
+	// A store with no record may have lost the last one, which a silent store has.
+	records := n.stores.RecordStores(h.Draining)
+	silent := newest.count(records) < len(records)
+	maps.DeleteFunc(newest, func(_ string, p position) bool { return p == position{} })
+	if silent && newest.count(records) < majority(len(records)) {
+		return false, fmt.Errorf("only %d of the %d record stores answer with a record, so the last commit may be missed; start the others, or take those that are gone for good out of DROVER_STORES", newest.count(records), len(records))
 	}
 	// An older copy's leases may speak for blocks that have been collected since.
 	if _, err := n.endLeases(ctx, func(lease) bool { return true }); err != nil {

@@ -127,6 +127,11 @@ func (p *pass) mend(ctx context.Context, held func() error) error {
 	if err := p.relocate(ctx); err != nil {
 		return err
 	}
+	// A store that is listed twice shows its only replica of a block as a surplus.
+	if err := p.announce(ctx); err != nil {
+		return err
+	}
+	trimmed := p.health.Trimmed
 	if !p.partial {
 		if err := p.trim(ctx, held); err != nil {
 			return err
@@ -136,8 +141,14 @@ func (p *pass) mend(ctx context.Context, held func() error) error {
 	if err := p.record(ctx, p.census.head, nil); err != nil {
 		p.fail(err)
 	}
-	p.advise(ctx, blocks.Placement{Draining: p.census.head.Draining, Bytes: p.bytes})
+	if p.health.Trimmed > trimmed {
+		return cmp.Or(p.announce(ctx), context.Cause(ctx))
+	}
 	return context.Cause(ctx)
+}
+
+func (p *pass) announce(ctx context.Context) error {
+	return p.stores.Announce(ctx, p.alive, blocks.Placement{Draining: p.census.head.Draining, Bytes: p.bytes})
 }
 
 func (p *pass) fail(err error) {

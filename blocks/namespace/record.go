@@ -16,13 +16,13 @@ import (
 const (
 	recordPrefix = "records/"
 	// trustFor is how long a process that alone has moved the head goes without
-	// comparing it with the records.
-	trustFor = time.Minute
+	// comparing it with the records. It spares a burst of commits the listings.
+	trustFor = time.Second
 )
 
 // Reasons for which writes and collection stop.
 var (
-	ErrStale   = errors.New("the stores are ahead of the namespace, which has been lost or restored from an older copy; run `drover fs fsck --rebuild`")
+	ErrStale   = errors.New("the stores are ahead of the namespace, which has been lost or restored from an older copy; run `drover fs fsck --rebuild`, unless they are another server's: then set DROVER_URL")
 	ErrForeign = errors.New("belongs to another cluster")
 )
 
@@ -52,8 +52,12 @@ func parseRecordKey(key string) (p position, ok bool) {
 // A poll is the newest record of each store that answered; zero if it has none.
 type poll map[string]position
 
-// poll asks the stores, and fails unless a majority of the record stores answer.
-func (n *Namespace) poll(ctx context.Context, draining []string) (poll, error) {
+// majority is how many of n record stores are sure to include one that has the
+// last commit. It is more than blocks.Quorum if n is even.
+func majority(n int) int { return n/2 + 1 }
+
+// poll asks the stores, and fails unless enough of the record stores answer.
+func (n *Namespace) poll(ctx context.Context, draining []string, enough func(int) int) (poll, error) {
 	var mu sync.Mutex
 	newest := poll{}
 	ask := func(ctx context.Context, site object.Site) error {
@@ -81,7 +85,7 @@ func (n *Namespace) poll(ctx context.Context, draining []string) (poll, error) {
 			return asked || !all && !n.stores.Alive(site.Name)
 		})
 		failure = cmp.Or(failure, cmp.Or(n.stores.Each(ctx, sites, ask)...))
-		if newest.count(records) >= blocks.Quorum(len(records)) {
+		if newest.count(records) >= enough(len(records)) {
 			return newest, nil
 		}
 	}
@@ -100,16 +104,17 @@ func (p poll) count(sites []object.Site) (n int) {
 // writable returns the head, unless the stores' records show it to be stale or
 // another cluster's. It also returns the stores found to hold no record yet.
 func (n *Namespace) writable(ctx context.Context) (h head, unmarked []string, err error) {
-	if h, err = n.head(ctx); err != nil {
+	n.mu.Lock()
+	checked, trusted := n.checked, n.trusted
+	n.mu.Unlock()
+	if h, err = n.head(ctx); err != nil || checked == h.position() && time.Since(trusted) < trustFor {
 		return h, nil, err
 	}
-	n.mu.Lock()
-	known := n.checked == h.position() && time.Since(n.trusted) < trustFor
-	n.mu.Unlock()
-	if known {
-		return h, nil, nil
+	enough := blocks.Quorum
+	if h.revision == 0 || h.position().compare(checked) < 0 {
+		enough = majority // the head is missing, or has gone back
 	}
-	newest, err := n.poll(ctx, h.Draining)
+	newest, err := n.poll(ctx, h.Draining, enough)
 	if err != nil {
 		return h, nil, err
 	}

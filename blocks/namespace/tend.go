@@ -156,9 +156,9 @@ func (n *Namespace) setDraining(ctx context.Context, drain, undrain []string) er
 	if err != nil {
 		return err
 	}
-	n.advise(ctx, blocks.Placement{Draining: draining, Bytes: n.stores.Placement(ctx).Bytes})
-	if len(drain) == 0 {
-		return nil
+	err = n.stores.Announce(ctx, n.live(), blocks.Placement{Draining: draining, Bytes: n.stores.Placement(ctx).Bytes})
+	if err != nil || len(drain) == 0 {
+		return err
 	}
 	return sleep(ctx, n.settle)
 }
@@ -180,15 +180,6 @@ func (n *Namespace) mostReplicas(ctx context.Context) (int, error) {
 		}
 	}
 	return most, nil
-}
-
-// advise tells all writers, through the stores, where to put new blocks.
-func (n *Namespace) advise(ctx context.Context, p blocks.Placement) {
-	p.Version = formatVersion
-	n.stores.Advise(p)
-	if len(n.stores.All()) > 1 {
-		_, _ = n.stores.PutAll(ctx, n.live(), blocks.PlacementKey, blocks.Marshal(p)) // only advice
-	}
 }
 
 const (
