@@ -6,6 +6,7 @@
 package pagerank
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -120,10 +121,25 @@ func write(t *mr.Task) error {
 	return t.Groups(func(g *mr.Group) error {
 		for key, value := range g.Records() {
 			if key[len(key)-1] == rankTag {
-				text = strconv.AppendFloat(text[:0], float64(mr.DecodeInt(value))/total, 'g', 8, 64)
+				text = appendRank(text[:0], float64(mr.DecodeInt(value))/total)
 				t.Emit(g.Key[:len(g.Key)-1], text)
 			}
 		}
 		return nil
 	})
+}
+
+// appendRank writes eight digits and no exponent, which "sort -n" would ignore.
+func appendRank(dst []byte, rank float64) []byte {
+	var space [24]byte
+	text, exponent, small := bytes.Cut(strconv.AppendFloat(space[:0], rank, 'g', 8, 64), []byte("e-"))
+	if !small {
+		return append(dst, text...)
+	}
+	places, _ := strconv.Atoi(string(exponent))
+	dst = append(dst, "0."...)
+	for range places - 1 {
+		dst = append(dst, '0')
+	}
+	return append(append(dst, text[0]), text[min(2, len(text)):]...)
 }

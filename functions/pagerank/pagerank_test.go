@@ -84,6 +84,19 @@ func TestEqualsPowerIteration(t *testing.T) {
 	}
 }
 
+func TestSmallRanksHaveNoExponent(t *testing.T) {
+	for pages, want := range map[int]string{20_000: "0.00005", 12_800: "0.000078125"} {
+		var ring []byte
+		for i := range pages {
+			ring = fmt.Appendf(ring, "%d %d\n", i, (i+1)%pages)
+		}
+		got, err := mrtest.Run(pagerank.Function, mrtest.Job{Inputs: mrtest.Text(string(ring))})
+		if err != nil || got.Lines()[0] != "0\t"+want {
+			t.Errorf("got %.30q, %v; want %s", got.Output(), err, want)
+		}
+	}
+}
+
 func TestNoLinks(t *testing.T) {
 	if got, err := mrtest.Run(pagerank.Function, mrtest.Job{Inputs: mrtest.Text("")}); err != nil || got.Output() != "" || got.Rounds != 1 {
 		t.Fatal(got, err)
