@@ -63,6 +63,14 @@ func runMapper(t *mr.Task) error {
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok && exit.Code == 1 && exit.Stderr.String() == "" && strings.Contains(script, "grep") {
 		return fmt.Errorf("%w (grep exits with 1 when nothing matches; write { grep ... || [ $? = 1 ]; })", err)
 	}
+	return hintShipping(err)
+}
+
+// hintShipping explains a command that has not found a file.
+func hintShipping(err error) error {
+	if exit, ok := errors.AsType[*proc.ExitError](err); ok && (exit.Code == 127 || strings.Contains(exit.Stderr.String(), "No such file")) {
+		return fmt.Errorf("%w (commands run in a folder of their own; ship your files there with --file)", err)
+	}
 	return err
 }
 
@@ -86,6 +94,6 @@ func emit(t *mr.Task) pipe.Sink {
 func reduce(role string, sink func(*mr.Task) pipe.Sink) func(*mr.Task) error {
 	join := func(dst, key, value []byte) []byte { return append(append(dst, key...), value...) }
 	return func(t *mr.Task) error {
-		return pipe.Shell(t, role, t.Options.String(role)).Reduce(t, t.Records(), join, sink(t))
+		return hintShipping(pipe.Shell(t, role, t.Options.String(role)).Reduce(t, t.Records(), join, sink(t)))
 	}
 }

@@ -154,6 +154,10 @@ func TestSmallFilesShareAProcess(t *testing.T) {
 	if err := os.WriteFile(installed, []byte(name), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	loader := filepath.Join(filepath.Dir(installed), "loader.sh")
+	if err := os.WriteFile(loader, []byte(`. "${0%/*}/installed.sh"`), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	inputs := mrtest.Text(slices.Repeat([]string{"x\n"}, files)...)
 	for _, maxRejects := range []int{0, 1} {
 		job := mrtest.Job{Inputs: inputs, OneSplit: true, MaxRejects: maxRejects, Options: options("mapper", "awk 'END {print NR}'")}
@@ -166,7 +170,7 @@ func TestSmallFilesShareAProcess(t *testing.T) {
 		}
 	}
 	for script, shipped := range map[string]map[string]string{
-		name: nil, "sh " + installed: nil, "sh main.sh": {"main.sh": ". lib/name.sh", "lib/name.sh": name},
+		name: nil, "sh " + installed: nil, "sh " + loader: nil, "sh main.sh": {"main.sh": ". lib/name.sh", "lib/name.sh": name},
 	} {
 		got := strings.Fields(run(t, mrtest.Job{Inputs: inputs, OneSplit: true, Files: shipped, Options: options("mapper", script)}).Output())
 		if !slices.EqualFunc(got, inputs, func(name string, f mrtest.File) bool { return name == f.Name }) {

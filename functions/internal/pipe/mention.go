@@ -18,14 +18,22 @@ const (
 )
 
 // MayUse reports whether a script may read an environment variable: whether the
-// name is in the script, the task's environment, a shipped file or a file that
-// the script names, or those are too many to search.
+// name is in the script, the task's environment, a shipped file, a file that the
+// script names or a folder of libraries, or those cannot all be searched.
 func MayUse(t *mr.Task, script, variable string) bool {
 	named := func(text string) bool { return strings.Contains(text, variable) }
 	if named(script) || slices.ContainsFunc(t.Env, named) {
 		return true
 	}
 	s := search{text: []byte(variable)}
+	for _, name := range []string{"PYTHONPATH", "NODE_PATH", "PERL5LIB"} {
+		if slices.ContainsFunc(filepath.SplitList(t.Getenv(name)), func(dir string) bool { return filepath.IsAbs(dir) && s.finds(dir) }) {
+			return true
+		}
+	}
+	if strings.Contains(script, "python") && strings.Contains(script, " -m") { // an installed module
+		return true
+	}
 	for word := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune(" \t\n'\"|&;()<>=", r) }) {
 		folders := filepath.SplitList(t.Getenv("PATH"))
 		if filepath.IsAbs(word) {
@@ -33,6 +41,9 @@ func MayUse(t *mr.Task, script, variable string) bool {
 		}
 		for _, folder := range folders {
 			if path := filepath.Join(folder, word); isFile(path) {
+				if filepath.IsAbs(word) && filepath.Ext(word) != "" { // a script, which may load its neighbours
+					path = filepath.Dir(path)
+				}
 				if s.finds(path) {
 					return true
 				}
