@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"example.com/drover/coordinator/api"
 )
 
 // decode fills a value from the parsed tree at a path. Unlike encoding/json it names the
@@ -80,7 +82,9 @@ func assignStruct(to reflect.Value, fields map[string]any, path string) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		index, ok := known[strings.ReplaceAll(key, "-", "_")]
-		if !ok {
+		if name, _ := fields["function"].(string); !ok && hasOption(name, key) {
+			return invalid(join(path, key), "this is an option of %s: put it under options", name)
+		} else if !ok {
 			return invalid(join(path, key), "unknown field%s", Suggest(key, slices.Collect(maps.Keys(known))))
 		}
 		if err := assign(to.FieldByIndex(index), fields[key], join(path, key)); err != nil {
@@ -88,6 +92,15 @@ func assignStruct(to reflect.Value, fields map[string]any, path string) error {
 		}
 	}
 	return nil
+}
+
+func hasOption(function, key string) bool {
+	fn, err := Function(api.Step{Function: function}, "")
+	if err != nil {
+		return false
+	}
+	_, ok := findOption(fn, key)
+	return ok
 }
 
 func assignScalar(to reflect.Value, text, path string) error {

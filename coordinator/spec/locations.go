@@ -27,6 +27,7 @@ type Place struct {
 	Field    string
 	Role     Role
 	Location string
+	Suffix   string // "#NAME" after a shipped location; it stays as it is
 }
 
 // Relocate returns the spec with each location replaced by what move returns.
@@ -50,10 +51,14 @@ type relocator struct {
 }
 
 func (r *relocator) one(location, field string, role Role) string {
-	if r.err == nil && location != "" {
-		location, r.err = r.move(Place{field, role, location})
+	return r.place(Place{Field: field, Role: role, Location: location})
+}
+
+func (r *relocator) place(p Place) string {
+	if r.err == nil && p.Location != "" {
+		p.Location, r.err = r.move(p)
 	}
-	return location
+	return p.Location + p.Suffix
 }
 
 func (r *relocator) step(s api.Step, path string) api.Step {
@@ -85,10 +90,8 @@ func (r *relocator) step(s api.Step, path string) api.Step {
 func (r *relocator) shipped(list []string, field string) []string {
 	list = slices.Clone(list)
 	for i, item := range list {
-		location, name := SplitShipped(item)
-		if list[i] = r.one(location, field, Shipped); name != "" {
-			list[i] += "#" + name
-		}
+		location, _ := SplitShipped(item)
+		list[i] = r.place(Place{field, Shipped, location, item[len(location):]})
 	}
 	return list
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -31,6 +32,9 @@ func Parse(data []byte) (api.Spec, error) {
 	}
 	tree, err := readTree(data)
 	if err != nil {
+		if bare, _ := regexp.Match(`output: -\s`, data); bare {
+			err = fmt.Errorf(`%w; write output: "-" with its quotes`, err)
+		}
 		return s, invalid("", "the spec is not YAML or JSON: %v", err)
 	}
 	if tree == nil {

@@ -12,7 +12,7 @@ import (
 // Function is "drover run aggregate".
 var Function = &mr.Function{
 	Name:    "aggregate",
-	Summary: "count, sum and average the rows of CSV or JSON Lines, by group",
+	Summary: "Count, sum and average the rows of CSV or JSON Lines, by group",
 	Options: table.Options(
 		mr.Option{Name: "by", Type: mr.List, Help: "columns to group by (default: all rows are one group)"},
 		mr.Option{Name: "count", Type: mr.Bool, Help: "count the rows"},

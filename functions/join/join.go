@@ -14,7 +14,7 @@ import (
 // Function is "drover run join".
 var Function = &mr.Function{
 	Name:    "join",
-	Summary: "join two tables, LEFT and RIGHT, of CSV or JSON Lines",
+	Summary: "Join two tables, LEFT and RIGHT, of CSV or JSON Lines",
 	Options: table.Options(
 		mr.Option{Name: "on", Type: mr.List, Required: true, Help: "the key's columns; LEFT=RIGHT where their names differ"},
 		mr.Option{Name: "type", Type: mr.String, Default: "inner", Choices: []string{"inner", "left", "full"}, Help: "which rows without a match to keep: none, LEFT's or all"},
@@ -41,7 +41,7 @@ type joiner struct {
 
 func plan(s mr.Setup) (*mr.Plan, error) {
 	if len(s.InputBytes) != 2 {
-		return nil, fmt.Errorf("join takes two inputs, LEFT and RIGHT, and was given %d; a folder or a quoted pattern is one input", len(s.InputBytes))
+		return nil, fmt.Errorf("it takes two inputs, LEFT and RIGHT, and was given %d; a folder or a quoted pattern is one input", len(s.InputBytes))
 	}
 	j, err := parse(s.Options)
 	if err != nil {

@@ -56,7 +56,7 @@ func TestAtEverySplitSize(t *testing.T) {
 		{"ambiguous points", "k", "inner", []string{"k;n\n1;4.000\n"}, []string{"k\n1\n"}, `left0 line 2: n: "4.000" may have a decimal or a thousands`},
 		{"unknown column", "name", "inner", people, []string{"id,nme\n1,2\n"}, `right0: no column "name"; the nearest are "nme"`},
 		{"ragged", "id", "inner", people, []string{"id,x\n1,2\n3\n"}, "right0 line 3: the row has 1 cell"},
-		{"one input", "id", "inner", people, nil, "join takes two inputs"},
+		{"one input", "id", "inner", people, nil, "takes two inputs"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

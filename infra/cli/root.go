@@ -85,9 +85,9 @@ func execute(ctx context.Context, root *cobra.Command) error {
 		begun = err == nil
 		return err
 	}
-	for _, cmd := range root.Commands() {
-		if cmd.HasSubCommands() && !cmd.Runnable() { // cobra would answer an unknown one with help and success
-			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	for _, cmd := range append(root.Commands(), root) {
+		if cmd.HasSubCommands() && !cmd.Runnable() {
+			group(cmd)
 		}
 	}
 	cmd, err := root.ExecuteContextC(ctx)
@@ -95,10 +95,6 @@ func execute(ctx context.Context, root *cobra.Command) error {
 		return usage(cmd, err)
 	}
 	return err
-}
-
-func usage(cmd *cobra.Command, err error) error {
-	return app.Usage("%s; see %s --help", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath())
 }
 
 func settingsTopic(a *app.App) *cobra.Command {

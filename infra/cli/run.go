@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -88,8 +89,8 @@ func (l launcher) runOther(cmd *cobra.Command, args []string) error {
 		return usage(cmd, errors.New("with -f, the function and input come from the spec"))
 	case set.NArg() == 0:
 		return usage(cmd, errors.New("name a function, or a spec with -f"))
-	case !app.IsPackage(set.Arg(0)):
-		_, err := spec.Function(api.Step{Function: set.Arg(0)}, "")
+	}
+	if err := checkPackage(set.Arg(0)); err != nil {
 		return usage(cmd, err)
 	}
 
@@ -140,7 +141,8 @@ func (l launcher) launch(cmd *cobra.Command, flags *jobFlags) error {
 	if !l.stay {
 		return l.submit(cmd, s, flags.json)
 	}
-	if flags.json && s.Output == app.Stdout {
+	prints := func(step api.Step) bool { return step.Output == app.Stdout }
+	if flags.json && (prints(s.Step) || slices.ContainsFunc(s.Steps, prints)) {
 		return usage(cmd, errors.New("--json and -o - both want standard output"))
 	}
 	display := newDisplay(l.App, flags.json)

@@ -53,7 +53,7 @@ func (c Cargo) parcels(ctx context.Context, view *location.View) (parcels []parc
 			return nil, err
 		}
 		if p.Archive = i >= len(c.Files); p.Archive && (p.Folder || archiveKind(p.at.Path) == "") {
-			return nil, location.Refusef("%v is not a .zip, .tar, .tgz, .tar.gz, .tar.bz2 or .tar.zst archive", p.at)
+			return nil, location.Refusef("%v is not a .zip, .tar, .tgz, .tar.gz, .tar.bz2 or .tar.zst archive", p.at.Shown())
 		}
 		if !filepath.IsLocal(p.Name) || filepath.Clean(p.Name) == "." {
 			return nil, location.Refusef("%s: %q is not a name within a task's folder", arg, p.Name)
@@ -61,7 +61,7 @@ func (c Cargo) parcels(ctx context.Context, view *location.View) (parcels []parc
 		p.Name = filepath.Clean(p.Name)
 		for _, other := range parcels {
 			if strings.HasPrefix(p.Name+"/", other.Name+"/") || strings.HasPrefix(other.Name, p.Name+"/") {
-				return nil, location.Refusef("%v and %v would both be shipped as %s: give one another name with #NAME", other.at, p.at, min(p.Name, other.Name))
+				return nil, location.Refusef("%v and %v would both be shipped as %s: give one another name with #NAME", other.at.Shown(), p.at.Shown(), min(p.Name, other.Name))
 			}
 		}
 		parcels = append(parcels, p)

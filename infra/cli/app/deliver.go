@@ -147,10 +147,9 @@ func (a *App) download(ctx context.Context, from *location.Access, files []locat
 
 // print writes parts to standard output, for as long as anyone reads it.
 func (a *App) print(ctx context.Context, from *location.Access, files []location.File, header bool, job string) error {
-	// Without this a closed pipe would end the process before it had tidied up.
-	pipe := make(chan os.Signal, 1)
-	signal.Notify(pipe, syscall.SIGPIPE)
-	defer signal.Stop(pipe)
+	// Without this a closed pipe would end the process before it had tidied up. It
+	// stays in force, since the summary may go into the same pipe.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	printed := false
 	for _, f := range files {
 		if f.Name == location.RejectsName {

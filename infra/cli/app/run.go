@@ -45,6 +45,14 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 		if _, err := os.Lstat(p.Location); err != nil && p.Role == spec.Input && len(s.Steps) > 0 && !strings.ContainsAny(p.Location, "/*?[{") {
 			return "", api.Errorf(api.Invalid, p.Field, "%q is neither a step nor a file%s", p.Location, spec.Suggest(p.Location, spec.StepNames(s.Steps)))
 		}
+		// No shell has seen a path in a spec or in quotes.
+		if rest, ok := strings.CutPrefix(p.Location, "~/"); ok {
+			home, err := os.UserHomeDir()
+			if err != nil {
+				return "", Usage("%s: %w", p.Location, err)
+			}
+			p.Location = home + "/" + rest
+		}
 		l, err := location.Parse(p.Location)
 		return l.String(), err
 	})

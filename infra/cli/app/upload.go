@@ -39,6 +39,10 @@ const (
 // load plans the upload of a local file, folder or glob, and returns where the
 // server will find it.
 func (f *ferry) load(ctx context.Context, p spec.Place) (string, error) {
+	if _, err := os.Lstat(p.Location + p.Suffix); err == nil && p.Suffix != "" { // the # is part of the path
+		to, err := f.load(ctx, spec.Place{Role: p.Role, Location: p.Location + p.Suffix})
+		return to[:max(strings.LastIndexByte(to, '#'), 0)], err
+	}
 	at := location.Location{Path: p.Location}
 	file, kind, err := local.View().Stat(ctx, at)
 	if err != nil {
