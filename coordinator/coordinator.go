@@ -48,7 +48,7 @@ type Message struct {
 	Heartbeat *task.Heartbeat
 	Started   *task.Attempt
 	Report    *task.Report
-	Position  uint64 // of the report
+	Position  uint64 // if set, all reports up to it have now been delivered
 }
 
 // A Lease is held by one coordinator at a time.

@@ -156,7 +156,7 @@ func (s *Scheduler) cancel(a task.Attempt) {
 // for, such as the last leader's, is adopted if nobody else is at its task.
 func (s *Scheduler) Started(started task.Attempt) {
 	if a := s.attempts[started.ID]; a != nil {
-		a.seen = s.now
+		a.seen, a.Alone = s.now, a.Alone || started.Alone // it may have had to wait for that
 		return
 	}
 	w, r := s.workerByID[started.Worker], s.runByID[started.Task.Job]

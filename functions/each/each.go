@@ -71,7 +71,10 @@ func convert(t *mr.Task, d *mr.Document) error {
 	if err != nil {
 		return rejection{err} // the worker knows if a store was at fault
 	}
-	dir, err := os.MkdirTemp(t.Scratch, "each-")
+	dir, err := t.TempDir()
+	if err == nil {
+		dir, err = os.MkdirTemp(dir, "each-")
+	}
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ func (j *joiner) merge(t *mr.Task) error {
 	if err != nil {
 		return err
 	}
-	rights := &spool{dir: t.Scratch, limit: int(t.Memory / 16)} // growing takes as much again
+	rights := &spool{dir: t.TempDir, limit: int(t.Memory / 16)} // growing takes as much again
 	defer rights.close()
 	return t.Groups(func(g *mr.Group) error {
 		if err := j.mergeKey(g, rights, out); err != nil {
@@ -58,7 +58,7 @@ func (j *joiner) mergeKey(g *mr.Group, rights *spool, out *output) (err error) {
 // A spool holds rows, each after its length. Whenever they pass its limit in
 // memory they move to the end of a file.
 type spool struct {
-	dir   string
+	dir   func() (string, error)
 	limit int
 
 	rows    int64
@@ -76,7 +76,11 @@ func (s *spool) add(row []byte) (err error) {
 		return nil
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "join"); err != nil {
+		dir, err := s.dir()
+		if err == nil {
+			s.file, err = os.CreateTemp(dir, "join")
+		}
+		if err != nil {
 			return err
 		}
 		s.reader = bufio.NewReaderSize(nil, 64<<10)

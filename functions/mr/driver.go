@@ -110,6 +110,8 @@ type Engine interface {
 	Grouping() func(key []byte) []byte
 	// Side returns all the output of a side stage, anew at each call.
 	Side(stage string) Records
+	// TempDir returns a folder for temporary files, which is removed after the attempt.
+	TempDir() (string, error)
 	// Count adds to a counter.
 	Count(name string, n int64)
 	// Log is the attempt's log. Writing to it, even nothing, shows progress.

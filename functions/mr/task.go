@@ -23,10 +23,9 @@ type Info struct {
 	// Totals holds the counters of the finished stages named in From and Side.
 	Totals map[string]int64
 
-	Dir     string   // a private folder that holds the shipped files
-	Scratch string   // an empty folder for temporary files, removed after the attempt
-	Env     []string // for child processes: K=V, without the cluster's credentials
-	Memory  int64    // the attempt's budget, in bytes; the function may hold a quarter of it
+	Dir    string   // a private folder that holds the shipped files
+	Env    []string // for child processes: K=V, without the cluster's credentials
+	Memory int64    // the attempt's budget, in bytes; the function may hold a quarter of it
 }
 
 // Getenv returns the value of a variable in Env, such as one from --env.

@@ -53,10 +53,9 @@ type Conn struct {
 	Options
 	nats *nats.Conn
 	js   jetstream.JetStream
-	// transient is where tasks and reports are kept: in memory if they cannot
-	// outlive the process anyway.
-	transient jetstream.StorageType
-	shutdown  func()
+	// reports are kept in memory if they cannot outlive the process anyway.
+	reports  jetstream.StorageType
+	shutdown func()
 }
 
 // Dial connects to NATS servers, given as URLs separated by commas. Once
@@ -125,7 +124,7 @@ func connect(urls string, o Options, options ...nats.Option) (*Conn, error) {
 			o.Replicas = 3
 		}
 	}
-	return &Conn{Options: o, nats: nc, js: js, transient: jetstream.FileStorage, shutdown: func() {}}, nil
+	return &Conn{Options: o, nats: nc, js: js, reports: jetstream.FileStorage, shutdown: func() {}}, nil
 }
 
 // JetStream returns the connection's JetStream, for a KV.
@@ -146,14 +145,17 @@ func (c *Conn) stream(ctx context.Context, name string) (jetstream.Stream, error
 	if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return stream, err
 	}
-	config := jetstream.StreamConfig{Name: name, Replicas: c.Replicas, Storage: c.transient}
+	config := jetstream.StreamConfig{Name: name, Replicas: c.Replicas, Storage: jetstream.FileStorage}
 	switch name {
 	case taskStream:
+		// The journal knows every task, and the coordinator publishes again what
+		// the lanes lose. On disk each task would cost three syncs more.
+		config.Storage = jetstream.MemoryStorage
 		config.Subjects, config.Retention, config.MaxConsumers = []string{taskSubjects + "*.*"}, jetstream.WorkQueuePolicy, maxLanes
 	case reportStream:
-		config.Subjects = []string{reportSubject}
+		config.Subjects, config.Storage = []string{reportSubject}, c.reports
 	case journalStream:
-		config.Subjects, config.Storage = []string{journalSubject + "*"}, jetstream.FileStorage
+		config.Subjects = []string{journalSubject + "*"}
 	}
 	return c.js.CreateStream(ctx, config)
 }

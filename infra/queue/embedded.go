@@ -38,7 +38,7 @@ func Embed(dir string, sync bool, o Options) (*Conn, error) {
 		stop()
 		return nil, fmt.Errorf("cannot start JetStream in %s: %w", dir, err)
 	}
-	c.transient, c.shutdown = jetstream.MemoryStorage, stop
+	c.reports, c.shutdown = jetstream.MemoryStorage, stop
 	return c, nil
 }
 

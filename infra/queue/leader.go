@@ -55,8 +55,16 @@ func (l *leader) Listen(ctx context.Context, inbox chan<- coordinator.Message) (
 	}
 	reports, err := consumer.Consume(func(m jetstream.Msg) {
 		meta, err := m.Metadata()
-		if report := decode[task.Report](l.Conn, m.Data()); err == nil && report != nil {
-			deliver(coordinator.Message{Report: report, Position: meta.Sequence.Stream})
+		batch := decode[[]*task.Report](l.Conn, m.Data())
+		if err != nil || batch == nil {
+			return
+		}
+		for i, report := range *batch {
+			message := coordinator.Message{Report: report}
+			if i == len(*batch)-1 { // only then may the batch be trimmed
+				message.Position = meta.Sequence.Stream
+			}
+			deliver(message)
 		}
 	}, jetstream.PullHeartbeat(max(l.Heartbeat, minPullHeartbeat)))
 	if err != nil {

@@ -23,7 +23,7 @@ const (
 
 // Worker returns a worker's side of the queue, which takes orders until ctx ends.
 func (c *Conn) Worker(ctx context.Context, id, lane string) (task.Queue, error) {
-	w := &worker{Conn: c, lane: lane, orders: make(chan task.Order, 1024)}
+	w := &worker{Conn: c, lane: lane, orders: make(chan task.Order, 1024), reporter: reporter{conn: c}}
 	take := func(o *task.Order) {
 		select {
 		case w.orders <- *o:
@@ -40,6 +40,7 @@ type worker struct {
 	*Conn
 	lane   string
 	orders chan task.Order
+	reporter
 
 	mu       sync.Mutex
 	consumer jetstream.Consumer
@@ -99,20 +100,6 @@ func (w *worker) pull(ctx context.Context) (jetstream.Msg, error) {
 func (w *worker) Started(a task.Attempt) {
 	w.send(startSubject, a)
 	_ = w.nats.FlushTimeout(w.Heartbeat) // heartbeats name the attempt too
-}
-
-func (w *worker) Report(ctx context.Context, r *task.Report) error {
-	for {
-		limited, cancel := context.WithTimeout(ctx, callTimeout)
-		_, err := w.js.Publish(limited, reportSubject, task.Encode(r))
-		cancel()
-		switch {
-		case errors.Is(err, nats.ErrMaxPayload) && r.Outcome != task.Fatal:
-			r = &task.Report{Attempt: r.Attempt, Outcome: task.Fatal, Error: "its report is too large: it has too many counters"}
-		case err == nil || !w.pause(ctx):
-			return err
-		}
-	}
 }
 
 func (w *worker) Beat(b task.Heartbeat)     { w.send(beatSubject, b) }

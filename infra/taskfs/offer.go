@@ -66,7 +66,10 @@ func (o *offer) around(code func(*mr.Task) error) func(*mr.Task) error {
 func (o *offer) open(t *mr.Task) error {
 	var ctx context.Context
 	ctx, o.stop = context.WithCancel(t.Context())
-	parent := t.Scratch
+	parent, err := t.TempDir()
+	if err != nil {
+		return err
+	}
 	if len(parent) > maxSocketDir {
 		parent = os.TempDir()
 	}

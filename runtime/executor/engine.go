@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -82,6 +85,21 @@ func (e *engine) close() {
 func (e *engine) progress() { _, _ = e.host.Log().Write(nil) }
 
 func (e *engine) Log() io.Writer { return e.host.Log() }
+
+func (e *engine) TempDir() (string, error) { return e.folder("function") }
+
+// folder returns a folder in the scratch space. Most tasks never need one, and
+// making it would be half the cost of a small task.
+func (e *engine) folder(name string) (string, error) {
+	dir := filepath.Join(e.Scratch, name)
+	// The parent is not made: it is gone only if the worker is.
+	for _, dir := range []string{e.Scratch, dir} {
+		if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+	}
+	return dir, nil
+}
 
 func (e *engine) Count(name string, n int64) {
 	e.mu.Lock()

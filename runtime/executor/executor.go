@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -42,10 +41,6 @@ func Run(ctx context.Context, fn *mr.Function, a Attempt, host Host) (counters m
 	}
 	if a.Info.Memory <= 0 {
 		a.Info.Memory = defaultMemory
-	}
-	a.Info.Scratch = filepath.Join(a.Scratch, "function")
-	if err := os.Mkdir(a.Info.Scratch, 0o700); err != nil {
-		return nil, err
 	}
 	e, err := newEngine(ctx, plan, a, host)
 	if err != nil {

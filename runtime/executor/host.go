@@ -13,7 +13,7 @@ import (
 type Attempt struct {
 	Setup   mr.Setup
 	Info    mr.Info
-	Scratch string // an empty folder for spills, which the caller removes
+	Scratch string // a folder for spills, made at first use, which the caller removes
 
 	// Runs lists, for each stage in From or Side, how many runs the host has
 	// for this task. FromStages is From as it applies to this round of a loop.

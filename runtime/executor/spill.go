@@ -29,7 +29,10 @@ func (s *spillFile) add(fill func(*output)) section {
 func (s *spillFile) write(p []byte) (err error) {
 	s.engine.progress()
 	if s.file == nil {
-		s.file, err = os.CreateTemp(s.engine.Scratch, "spill-")
+		var dir string
+		if dir, err = s.engine.folder(""); err == nil {
+			s.file, err = os.CreateTemp(dir, "spill-")
+		}
 	}
 	if err == nil {
 		_, err = s.file.Write(p)

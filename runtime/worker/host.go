@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -78,8 +79,9 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 	if h.Reader, err = input.Open(a.ctx, input.Attempt{Access: access, Task: t, Progress: a.progress, Staging: h.staging, Folder: h.folder}); err != nil {
 		return work, err
 	}
-	work.Scratch, err = h.folder()
-	return work, err
+	work.Scratch = filepath.Join(h.runner.scratch.dir, a.ID)
+	h.folders = append(h.folders, work.Scratch)
+	return work, nil
 }
 
 // folder returns an empty folder that lasts as long as the attempt.

@@ -139,7 +139,11 @@ type spool struct {
 	size int64
 }
 
-func newSpool(dir string) (*spool, error) {
+func newSpool(t *mr.Task) (*spool, error) {
+	dir, err := t.TempDir()
+	if err != nil {
+		return nil, err
+	}
 	file, err := os.CreateTemp(dir, "mapper-")
 	return &spool{file: file}, err
 }

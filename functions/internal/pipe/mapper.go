@@ -159,7 +159,7 @@ func (m *mapping) stream() error {
 // batches is for a job that allows rejects. Input is held a batch at a time,
 // and a process's output waits in a file until the process has succeeded.
 func (m *mapping) batches() error {
-	held, err := newSpool(m.t.Scratch)
+	held, err := newSpool(m.t)
 	if err != nil {
 		return err
 	}
