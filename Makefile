@@ -26,7 +26,7 @@ build:
 test: tools
 	@skipped=$$(mktemp); \
 	DROVER_TEST_TOOLS="$(TOOLS)" DROVER_TEST_SKIP_LOG="$$skipped" go test -count=1 $(TESTFLAGS) $(PACKAGES); status=$$?; \
-	if [ -s "$$skipped" ]; then echo "Skipped, for want of a program:"; sort -u "$$skipped" | sed 's/^/  /'; \
+	if [ -s "$$skipped" ]; then echo "Skipped, for want of a program or a permission:"; sort -u "$$skipped" | sed 's/^/  /'; \
 	else echo "Nothing was skipped."; fi; \
 	rm -f "$$skipped"; exit $$status
 

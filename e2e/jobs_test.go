@@ -261,7 +261,7 @@ func TestAFullDiskFailsTheJob(t *testing.T) {
 		return u.command(testenv.Need(t, "unshare"), "-rm", "sh", "-c", "mount -t tmpfs -o size=2m small small && "+script, binary).begin().wait()
 	}
 	if onSmallDisk("true").code != 0 {
-		testenv.Missing(t, "leave to mount a tmpfs in a user namespace")
+		testenv.Unsupported(t, "a tmpfs in a user namespace")
 	}
 	for _, script := range []string{
 		`"$0" run sort in -o small/out --max-attempts 1; echo $?; ls small/out`,

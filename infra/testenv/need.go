@@ -64,9 +64,21 @@ func Missing(t T, what string) {
 	if os.Getenv("DROVER_TEST_NO_SKIP") == "1" {
 		t.Fatalf("%s is not installed, and DROVER_TEST_NO_SKIP forbids skipping", what)
 	}
+	skip(t, what, "%s is not installed")
+}
+
+// Unsupported skips the test, by name, for want of something that the system
+// withholds. Nothing could install that, so DROVER_TEST_NO_SKIP does not apply.
+func Unsupported(t T, what string) {
+	t.Helper()
+	skip(t, what, "this system does not allow %s")
+}
+
+func skip(t T, what, format string) {
+	t.Helper()
 	if log, err := os.OpenFile(os.Getenv("DROVER_TEST_SKIP_LOG"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
 		_, _ = fmt.Fprintf(log, "%s: %s\n", what, t.Name())
 		_ = log.Close()
 	}
-	t.Skipf("%s is not installed", what)
+	t.Skipf(format, what)
 }
