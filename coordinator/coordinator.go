@@ -114,8 +114,9 @@ func (c *Coordinator) Run(ctx context.Context) error {
 		case err != nil:
 			c.cfg.Log.Warn("not leading", "error", err)
 		}
-		if led || err != nil {
-			past = newReplica() // it may hold events that the journal does not
+		// It may hold events that the journal does not, or jobs that have expired.
+		if led || err != nil || time.Since(past.begun) > max(c.cfg.Retention, time.Hour) {
+			past = newReplica()
 		}
 		select {
 		case <-ctx.Done():
@@ -180,9 +181,10 @@ func (c *Coordinator) current() (*term, error) {
 type replica struct {
 	jobs     *job.Table
 	position uint64
+	begun    time.Time
 }
 
-func newReplica() *replica { return &replica{jobs: job.NewTable()} }
+func newReplica() *replica { return &replica{jobs: job.NewTable(), begun: time.Now()} }
 
 func (r *replica) catchUp(ctx context.Context, journal Journal) error {
 	last, err := journal.Read(ctx, r.position, r.jobs.Replay)
