@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"io"
 	"os"
+	"runtime"
 	"sync"
 
 	"example.com/drover/runtime/task"
@@ -21,7 +22,10 @@ func Fingerprint(values ...any) string {
 // linker's hash of all the rest. A program that cannot read itself shares nothing.
 var build = sync.OnceValue(func() []byte {
 	hash := sha256.New()
-	path, _ := os.Executable()
+	path := "/proc/self/exe" // still this program when an upgrade has replaced its file
+	if runtime.GOOS != "linux" {
+		path, _ = os.Executable()
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return []byte(rand.Text())
