@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
@@ -10,6 +11,9 @@ import (
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )
+
+// publishedAtOnce bounds a chore, so that the journal follows a backlog as it shrinks.
+const publishedAtOnce = 256
 
 // planning is the context of a job's listing and planning, which a verdict cuts short.
 type planning struct {
@@ -53,12 +57,15 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		return t.planner.Build(ctx, c)
 	case job.Publish:
 		stage := c.Stages[len(c.Stages)-1]
-		for _, i := range stage.Unpublished {
-			if err := t.outputs.held(c).Publish(ctx, stage.Result(i).Staged); err != nil {
+		tasks := stage.Unpublished[:min(len(stage.Unpublished), publishedAtOnce)]
+		for _, i := range tasks {
+			if err := t.outputs.held(c).Publish(ctx, stage.Result(i).Staged); errors.Is(err, output.ErrLost) {
+				return []job.Event{{Reopened: &job.Selection{Stage: stage.Number, Tasks: []int{i}}}}, nil
+			} else if err != nil {
 				return nil, err
 			}
 		}
-		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: stage.Unpublished}}}, nil
+		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: tasks}}}, nil
 	case job.Commit:
 		if err := t.outputs.held(c).Commit(ctx, results(c), !c.TooManyRejects()); errors.Is(err, output.ErrLost) && restage(c) != nil {
 			return restage(c), nil
@@ -72,11 +79,11 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 	if c.Sealed { // a commit is only ever rolled forward, by a resume
 		return nil, nil
 	}
-	r, err := t.outputs.reserve(ctx, c, output.Resumed)
-	if err != nil {
-		return nil, err
+	if r := t.outputs.held(c); r != nil {
+		return nil, r.Abandon(ctx, results(c))
 	}
-	return nil, r.Abandon(ctx, results(c))
+	// Nothing has held the output for a while, so it may be another job's by now.
+	return nil, output.Purge(ctx, t.Access, *c.Output(), results(c)...)
 }
 
 // reserveAgain takes back an output after a restart or for a resume, and
@@ -111,7 +118,7 @@ func restage(c *job.Chore) (events []job.Event) {
 
 // results lists what a step's tasks give to its output.
 func results(c *job.Chore) (list []output.Result) {
-	for _, stage := range c.Stages {
+	for _, stage := range slices.Concat(c.Delivered, c.Stages) {
 		if stage.Shared.Output == nil && stage.Rejected == 0 {
 			continue
 		}

@@ -92,6 +92,9 @@ func (t *term) reserveAll(id string, s *spec.Job) error {
 				t.warn(id, "tidy the output", t.outputs.held(c).Abandon(t.ctx, nil))
 				t.outputs.release(c)
 			}
+			if len(reserved) > 0 {
+				t.warn(id, "release its lease", t.Access.Namespace.Release(t.ctx, id))
+			}
 			return plan.Refusal(c.StepSpec(), err)
 		}
 		reserved = append(reserved, c)

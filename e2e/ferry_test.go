@@ -29,6 +29,7 @@ func TestPrintingResults(t *testing.T) {
 			u := u.in(t)
 			u.write("t.csv", "\"k\nk\",n\na,1\nb,2\nc,3\nd,4\ne,5\n")
 			same(t, u.ok("run", "linecount", ".", "-o", "-").stdout, "7\n")
+			same(t, u.job("job", "status").Outputs[0], "-")
 			table := u.ok("run", "aggregate", "--by", "k\nk", "--count", "--reducers", "8", "t.csv", "-o", "-").stdout
 			rows, headed := strings.CutPrefix(table, "\"k\nk\",count\n")
 			if !headed || sortedLines(rows) != "a,1\nb,1\nc,1\nd,1\ne,1\n" {
@@ -57,6 +58,11 @@ func TestLocalFilesAgainstACluster(t *testing.T) {
 	same(t, sortedLines(c.parts("out")), wordCounts(text+"z z\n"))
 	if job := decodeJSON[api.Job](t, r.stdout); job.Counters["input_skipped"] != 1 || !strings.HasSuffix(job.Outputs[0], "/out") {
 		t.Errorf("%+v", job)
+	}
+	for _, args := range [][]string{{"job", "status"}, {"job", "ls", "--json"}, {"job", "wait", "--json"}} {
+		if shown := c.ok(args...).stdout; strings.Contains(shown, "dfs:") || !strings.Contains(shown, "/out") {
+			t.Errorf("%v shows %s", args, shown)
+		}
 	}
 	if job := c.job("run", "wordcount", "in", "-o", "dfs:///out", "--reducers", "3"); job.Tasks.Cached == 0 {
 		t.Error("the same files, uploaded again, are mapped again")

@@ -160,3 +160,28 @@ func TestThousandsOfInputArguments(t *testing.T) {
 	same(t, u.parts("out"), "6000\n")
 	u.ok("job", "logs") // replays the journal
 }
+
+func TestAStepReadsOnlyThePartsOfAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("in", "b\na\n")
+	u.write("kept [1]/notes.txt", "mine\n")
+	u.write("job.yaml", `
+overwrite: true
+steps:
+  - {name: first, function: sort, input: in, output: "kept [1]"}
+  - {name: second, function: sort, input: first, output: out}`)
+	u.ok("run", "-f", "job.yaml")
+	same(t, u.parts("out"), "a\nb\n")
+}
+
+func TestARepeatedStepListsItsRejects(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("t.csv", "n,sum_n\n1,1\nbad,1\n")
+	u.write("job.yaml", "{function: aggregate, input: t.csv, output: out, options: {sum: n}, max_rejects: 1, repeat: {max: 1}}")
+	u.ok("run", "-f", "job.yaml")
+	if rejects := u.read("out/_rejects.jsonl"); !strings.Contains(rejects, "bad,1") {
+		t.Error(rejects)
+	}
+}

@@ -120,3 +120,28 @@ func TestEmbeddedJobsExpire(t *testing.T) {
 		t.Errorf("it has left %v, or its staged part", left)
 	}
 }
+
+// The next command to open a killed job, or its expiry, ends it.
+func TestAKilledJobLeavesItsOutputToALaterOne(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).with("DROVER_SLOTS=1")
+	u.write("in/a", "old\n")
+	u.write("in/b", "wait\n")
+	args := []string{"run", "each", "--command", "while grep -q wait {in}; do sleep 0.05; done; cp {in} {out}", "--ext", "o", "in", "-o", "out"}
+	killed := u.start(args...)
+	eventually(t, "the first file is published", func() bool { return u.exists("out/a.o") })
+	id := u.job("job", "status").ID
+	must(t, killed.Process.Kill())
+	u.write("in/b", "go on\n")
+	killed.wait()
+
+	u.ok(append(args, "--update")...)
+	u.write("in/a", "newer\n")
+	u.ok(append(args, "--update")...)
+	manifest := u.read("out/_manifest.jsonl")
+	u.ok("job", "status", id)
+	u.exits(1, "another job has finished", "job", "resume", id)
+	if same(t, u.read("out/_manifest.jsonl"), manifest); !u.exists("out/_SUCCESS") {
+		t.Error("the output no longer looks finished")
+	}
+}

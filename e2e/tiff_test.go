@@ -230,6 +230,12 @@ func TestArchiveByManifest(t *testing.T) {
 			u.write("m.jsonl", `{"document":"1851/fire","file":"roll/2.tif","title":"Fire, <b> & Café","date":"1851-09-18","identifier":"007"}`+"\n"+
 				`{"document":"1851/fire","file":"roll/0.tif"}`)
 			u.exits(2, "none.csv", "run", "tiff2pdf", "--manifest", "none.csv", "in", "-o", "csv")
+			for _, text := range []string{"", "document,file\n", "document,scan\na,b\n", "document,file\n,b\n"} {
+				u.write("bad.csv", text)
+				if r := u.exits(2, "bad.csv", "run", "tiff2pdf", "--manifest", "bad.csv", "in", "-o", "csv"); strings.Contains(r.stderr, "uploading") {
+					t.Errorf("%q is refused after the upload", text)
+				}
+			}
 			u.exits(3, "", "run", "tiff2pdf", "--manifest", "m.csv", "in", "-o", "csv")
 			r := u.converted("csv")
 			same(t, r.names(), "1851/fire.pdf ship.pdf")

@@ -60,6 +60,7 @@ type Info struct {
 	Size     int64
 	Modified time.Time
 	Version  string // changes whenever the content does; empty in a folder
+	Mark     string // from Bucket.Stat: that of the Upload which made the object, if any did
 }
 
 // A Presigner is a store that clients without credentials can reach directly.

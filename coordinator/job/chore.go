@@ -1,7 +1,9 @@
 package job
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/task"
@@ -35,6 +37,9 @@ type Chore struct {
 	// Feeds has, for each input that is the unpublished result of a step, that
 	// step's last stage; nil for the others.
 	Feeds []*Snapshot
+	// Delivered are the stages of the step whose result this one copies to the
+	// output, where their rejects belong too.
+	Delivered []*Snapshot
 }
 
 // StepSpec returns the spec of the chore's step.
@@ -42,23 +47,18 @@ func (c *Chore) StepSpec() *spec.Step { return &c.Spec.Steps[c.Step] }
 
 // Input returns the location of one of the step's inputs, or "" for the unpublished result of a step.
 func (c *Chore) Input(i int) string {
-	if from := c.StepSpec().From[i]; from >= 0 {
-		return c.Spec.Steps[from].Output
+	if c.StepSpec().From[i] < 0 {
+		return c.StepSpec().Input[i]
 	}
-	return c.StepSpec().Input[i]
+	from := &c.Spec.Steps[c.StepSpec().From[i]]
+	if from.Output != "" && from.Overwrite { // the folder may hold other files too
+		return strings.TrimRight(from.Output, "/") + "/" + cmp.Or(from.PartPrefix, "part-") + "*"
+	}
+	return from.Output
 }
 
 // Output returns where the chore's step writes, or nil if only later steps read it.
-func (c *Chore) Output() *task.Output {
-	s := c.StepSpec()
-	if s.Output == "" {
-		return nil
-	}
-	return &task.Output{
-		Job: c.Job, Location: s.Output, Compression: s.Compress,
-		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile,
-	}
-}
+func (c *Chore) Output() *task.Output { return c.StepSpec().Destination(c.Job) }
 
 // TooManyRejects reports whether the step has rejected more than it may.
 func (c *Chore) TooManyRejects() bool {
@@ -75,6 +75,11 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 	c := Chore{Kind: kind, Job: j.ID, Spec: j.Spec, Position: at, Layout: step.Layout, Sealed: step.Sealed}
 	for _, s := range step.Stages {
 		c.Stages = append(c.Stages, s.Snapshot())
+	}
+	if s := c.StepSpec(); s.Delivers && kind == Commit {
+		for _, stage := range j.Steps[s.From[0]].Stages {
+			c.Delivered = append(c.Delivered, stage.Snapshot())
+		}
 	}
 	if kind != Lay && kind != Build {
 		return c

@@ -8,7 +8,6 @@ import (
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
-	"example.com/drover/runtime/task"
 )
 
 // Check looks at the locations that a job reads, before anything is started.
@@ -16,7 +15,7 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 	for i := range j.Steps {
 		step := &j.Steps[i]
 		files, code := cargoes(id, step)
-		if err := input.CheckText(text(step)); err != nil {
+		if err := input.CheckText(step.Text()); err != nil {
 			return api.Errorf(api.Invalid, step.Field("encoding"), "%v", err)
 		}
 		if err := input.Check(ctx, p.Access, inputRequest(id, step)); err != nil {
@@ -26,6 +25,9 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 			if err := input.Check(ctx, p.Access, input.Request{Job: id, Inputs: []string{name}}); err != nil {
 				return Refusal(step, err)
 			}
+		}
+		if err := input.CheckManifest(ctx, p.Access, step.Documents(), step.Text()); err != nil {
+			return Refusal(step, err)
 		}
 		for _, cargo := range []input.Cargo{files, code} {
 			if err := input.CheckCargo(ctx, p.Access, cargo); err != nil {
@@ -70,8 +72,4 @@ func Refusal(step *spec.Step, err error) error {
 		return api.Errorf(api.Conflict, step.Path, "%v", err)
 	}
 	return api.Errorf(api.Invalid, step.Path, "%v", err)
-}
-
-func text(step *spec.Step) task.Text {
-	return task.Text{Encoding: step.Encoding, KeepCR: step.Newline == "lf"}
 }

@@ -40,7 +40,7 @@ func Describe(c *job.Chore) job.StageSpec {
 	stage := c.Frame()
 	stage.Shared = task.Stage{
 		Function: step.Function, Setup: layout.Setup, Name: planned.Name, Round: cmp.Or(c.Round, c.Pass),
-		Code: layout.Code, Files: layout.Files, Totals: stage.Shared.Totals, Text: text(step),
+		Code: layout.Code, Files: layout.Files, Totals: stage.Shared.Totals, Text: step.Text(),
 		Sample:     planned.Read != nil && planned.Read.Sample,
 		Partitions: partitions(layout, c.Index),
 		MaxRejects: step.MaxRejects, Timeout: c.Spec.TaskTimeout, Memory: planned.Memory,
@@ -56,7 +56,7 @@ func Describe(c *job.Chore) job.StageSpec {
 		if len(stage.From) > 0 || step.Delivers && len(c.Feeds[0].From) > 0 {
 			out.PartPrefix = "part-r-"
 		}
-		out.PartPrefix = cmp.Or(layout.Plan.PartPrefix, out.PartPrefix)
+		out.PartPrefix = cmp.Or(step.PartPrefix, out.PartPrefix)
 		stage.Shared.Output = out
 	}
 	return stage

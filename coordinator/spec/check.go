@@ -10,6 +10,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/task"
 )
 
 // Limits on a job, far above real use.
@@ -40,6 +41,8 @@ type Step struct {
 	PerFile  bool       `json:"per_file,omitempty"`
 	Until    *Condition `json:"until,omitempty"`
 
+	PartPrefix string `json:"part_prefix,omitempty"` // if its function names parts itself
+
 	// From has, for each input, the index of the step that it names, or -1.
 	From []int `json:"from"`
 	// Feeds says that a later step reads this one.
@@ -54,6 +57,29 @@ type Step struct {
 
 // Field returns the path of one of the step's fields.
 func (s *Step) Field(name string) string { return join(s.Path, name) }
+
+// Destination returns where the step writes, or nil if only later steps read it.
+func (s *Step) Destination(job string) *task.Output {
+	if s.Output == "" {
+		return nil
+	}
+	return &task.Output{
+		Job: job, Location: s.Output, PartPrefix: s.PartPrefix, Compression: s.Compress,
+		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile,
+	}
+}
+
+// Text returns how the step's input becomes lines.
+func (s *Step) Text() task.Text { return task.Text{Encoding: s.Encoding, KeepCR: s.Newline == "lf"} }
+
+// Documents returns how a per-file step gathers its input, or nil for any other step.
+func (s *Step) Documents() *mr.Documents {
+	if !s.PerFile {
+		return nil
+	}
+	_, plan, _ := s.Plan(slices.Repeat([]int64{-1}, len(s.Input))) // the step has been checked
+	return plan.Stages[0].Read.Documents
+}
 
 // LocationOptions returns the values of the step's options that are locations.
 func (s *Step) LocationOptions() (locations []string) {
@@ -153,6 +179,7 @@ func checkStep(given api.Step, path string) (Step, error) {
 		return s, err
 	}
 	read := plan.Stages[0].Read
+	s.PartPrefix = plan.PartPrefix
 	s.PerFile = read != nil && read.Documents != nil
 	s.filter = plan.Pure && len(plan.Stages) == 1 && !s.PerFile && !fn.Ships && s.Code == nil
 	return s, cmp.Or(s.checkPerFile(fn), s.checkRepeat())

@@ -98,7 +98,7 @@ func deliver(steps []Step) []Step {
 			Name: last.Name, Function: copylines.Function.Name, Input: []string{last.Name}, Newline: "lf",
 			Output: last.Output, Compress: last.Compress, Overwrite: last.Overwrite,
 		},
-		Path: last.Path, From: []int{len(steps) - 1}, Delivers: true,
+		Path: last.Path, PartPrefix: last.PartPrefix, From: []int{len(steps) - 1}, Delivers: true,
 	}
 	last.Output, last.Feeds = "", true
 	return append(steps, copier)

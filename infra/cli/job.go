@@ -78,6 +78,9 @@ func (j *jobCommands) list(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	jobs, err := all(j.limit, func(p api.Page) (api.List[api.Job], error) { return service.Jobs(cmd.Context(), p) })
+	for i, job := range jobs {
+		jobs[i] = app.Shown(job)
+	}
 	if err != nil {
 		return err
 	} else if j.json {
@@ -101,7 +104,7 @@ func (j *jobCommands) table(rows []string) error {
 
 func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) error {
 	job, err := jobs.Job(ctx, id)
-	if err != nil {
+	if job = app.Shown(job); err != nil {
 		return err
 	} else if j.json {
 		return j.JSON(job)
@@ -144,7 +147,7 @@ func (j *jobCommands) cancel(ctx context.Context, jobs api.Service, id string) e
 	if err != nil {
 		return err
 	} else if j.json {
-		return j.JSON(job)
+		return j.JSON(app.Shown(job))
 	}
 	j.Say("job %s %s; to continue it: drover job resume %[1]s", id, job.State)
 	return nil

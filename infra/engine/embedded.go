@@ -223,7 +223,9 @@ func (e *Embedded) ids() (ids []string, err error) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		ids = append(ids, entry.Name())
+		if entry.IsDir() {
+			ids = append(ids, entry.Name())
+		}
 	}
 	return ids, err
 }

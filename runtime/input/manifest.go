@@ -1,6 +1,7 @@
 package input
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -14,6 +15,7 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
 )
 
 // manifestColumns are the document, the file, and then the optional fields.
@@ -26,19 +28,50 @@ type manifestRow struct {
 	line                   int64
 }
 
+// checkedRows is how much of a manifest a submission waits for.
+const checkedRows = 100_000
+
+// CheckManifest is the quick test at submission of the manifest that d names, if any.
+func CheckManifest(ctx context.Context, a *location.Access, d *mr.Documents, text task.Text) error {
+	if d == nil || d.Manifest == "" {
+		return nil
+	}
+	g := &gatherer{planner: &planner{Cut: Cut{Read: mr.Read{Documents: d}, Text: text}, ctx: ctx, access: a}, ext: d.Ext}
+	manifest, err := g.findManifest()
+	if err != nil {
+		return err
+	}
+	rows := 0
+	err = g.readManifest(manifest, func(manifestRow) error {
+		if rows++; rows == checkedRows {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+func (g *gatherer) findManifest() (location.File, error) {
+	at, err := location.Parse(g.Read.Documents.Manifest)
+	if err != nil {
+		return location.File{}, err
+	}
+	manifest, kind, err := g.access.View().Stat(g.ctx, at)
+	if err == nil && kind != location.Regular {
+		err = location.Refusef("the manifest %v does not exist, or is not a file", at.Shown())
+	}
+	return manifest, err
+}
+
 // byManifest reads the manifest twice. The first pass counts each document's
 // rows, so that the second can emit it at its last, wherever the others were.
 func (g *gatherer) byManifest() error {
-	at, err := location.Parse(g.Read.Documents.Manifest)
+	manifest, err := g.findManifest()
 	if err != nil {
 		return err
-	}
-	manifest, kind, err := g.access.View().Stat(g.ctx, at)
-	if err != nil {
-		return err
-	}
-	if kind != location.Regular {
-		return location.Refusef("the manifest %v does not exist, or is not a file", at)
 	}
 	rowsLeft := map[xxh3.Uint128]uint32{}
 	err = g.readManifest(manifest, func(row manifestRow) error {
@@ -48,9 +81,6 @@ func (g *gatherer) byManifest() error {
 	})
 	if err != nil {
 		return err
-	}
-	if len(rowsLeft) == 0 {
-		return location.Refusef("the manifest %v lists no documents", manifest)
 	}
 	if !g.updating() {
 		g.expected = int64(len(rowsLeft))
@@ -63,7 +93,7 @@ func (g *gatherer) byManifest() error {
 			d = &listedDocument{document{Name: row.output, Blame: manifest.String()}, row.document}
 			open[row.output] = d
 		}
-		if err := d.add(finder, at, row); err != nil {
+		if err := d.add(finder, manifest.At, row); err != nil {
 			return err
 		}
 		key := xxh3.HashString128(row.output)
@@ -83,6 +113,7 @@ func (g *gatherer) readManifest(f location.File, fn func(manifestRow) error) err
 	t, err := fileSource(g.ctx, g.access, f, g.Text).lines(0, f.Size)
 	if err == nil {
 		defer t.close()
+		empty := true
 		var failure error // of fn, which is not the table's fault
 		query := table.Query{Columns: manifestColumns, Optional: len(manifestColumns) - 2}
 		err = table.ReadAll(&textReader{text: t}, t.name, query, func(r *table.Row) error {
@@ -90,11 +121,14 @@ func (g *gatherer) readManifest(f location.File, fn func(manifestRow) error) err
 			if err != nil {
 				return mr.Fatal(err)
 			}
-			failure = fn(row)
+			empty, failure = false, fn(row)
 			return failure
 		})
 		if failure != nil {
 			return failure
+		}
+		if err == nil && empty {
+			return location.Refusef("the manifest %v lists no documents", f)
 		}
 	}
 	if mr.IsFatal(err) {

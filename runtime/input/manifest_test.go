@@ -2,12 +2,14 @@ package input
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
 )
 
 func TestManifests(t *testing.T) {
@@ -50,6 +52,9 @@ func TestManifests(t *testing.T) {
 		_, err := listing.Splits(t.Context(), p.Access, Cut{Read: read}, func(Planned) error { return nil })
 		if !location.IsRefusal(err) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "m.csv") {
 			t.Errorf("%q: %v", text, err)
+		}
+		if early := CheckManifest(t.Context(), p.Access, read.Documents, task.Text{}); !reflect.DeepEqual(early, err) {
+			t.Errorf("%q, at submission: %v", text, early)
 		}
 	}
 }

@@ -10,7 +10,8 @@ import (
 const (
 	// UploadsFolder holds KEY/N/PATH, a copy of the client's absolute PATH.
 	UploadsFolder = "/" + OwnName + "/uploads"
-	// ResultsFolder holds KEY, an output that the client will fetch.
+	// ResultsFolder holds KEY/PATH, an output that the client will fetch to its
+	// absolute PATH, or just KEY, one that it will print.
 	ResultsFolder = "/" + OwnName + "/results"
 )
 

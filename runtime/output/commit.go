@@ -23,7 +23,7 @@ func (r *Reservation) Publish(ctx context.Context, staged task.Blob) error {
 	if err != nil || len(list.Files) == 0 {
 		return err
 	}
-	return r.place.apply(ctx, change{files: list.Files})
+	return r.place.apply(ctx, change{files: list.Files, resumed: r.resumed})
 }
 
 // Commit publishes a step, given the results of all its stages in order, and
@@ -31,7 +31,7 @@ func (r *Reservation) Publish(ctx context.Context, staged task.Blob) error {
 // set. It may be repeated after an error or a crash, and releases the
 // reservation when it succeeds. It fails with ErrLost if a staged file is gone.
 func (r *Reservation) Commit(ctx context.Context, results []Result, success bool) error {
-	c := change{success: success, last: true}
+	c := change{success: success, last: true, resumed: r.resumed}
 	var err error
 	if r.out.PerFile {
 		// Task by task, so that memory does not grow with the files.
@@ -40,8 +40,8 @@ func (r *Reservation) Commit(ctx context.Context, results []Result, success bool
 				err = r.Publish(ctx, results[i].Staged)
 			}
 		}
-	} else {
-		c.files, err = r.parts(ctx, results)
+	} else if c.files, err = unpublished(ctx, r.access, results); err == nil {
+		err = r.refuseOthers(ctx, c.files)
 	}
 	if err != nil {
 		return err
@@ -74,22 +74,34 @@ func (r *Reservation) Abandon(ctx context.Context, results []Result) error {
 	if r.out.PerFile && slices.ContainsFunc(results, func(r Result) bool { return !r.Manifest.IsZero() }) {
 		return r.Commit(ctx, results, false)
 	}
-	keep, err := r.parts(ctx, results)
+	keep, err := unpublished(ctx, r.access, results)
 	if err != nil {
 		return err
 	}
 	return r.place.sweep(ctx, keep)
 }
 
-func (r *Reservation) parts(ctx context.Context, results []Result) (files []staged, err error) {
-	for _, result := range results {
-		list, err := readStaged(ctx, r.access, result.Staged)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, list.Files...)
+// refuseOthers keeps a resumed job from mixing its parts with those of a job
+// that has written the output meanwhile. The place judges parts of one name.
+func (r *Reservation) refuseOthers(ctx context.Context, files []staged) error {
+	if !r.resumed || r.out.Overwrite {
+		return nil
 	}
-	return files, nil
+	own := namesOf(files)
+	return r.access.View().Walk(ctx, r.at, location.Visitor{
+		Wants: func(name string, folder bool) bool {
+			return !folder && !own[name] && (name == location.ManifestName || r.isPart(name))
+		},
+		File: func(f location.File) error { return appeared(f.At) },
+	})
+}
+
+func namesOf(files []staged) map[string]bool {
+	names := make(map[string]bool, len(files))
+	for _, f := range files {
+		names[f.Name] = true
+	}
+	return names
 }
 
 // stageLists stages _rejects.jsonl, if there are rejects, and a per-file step's
@@ -150,10 +162,7 @@ func (r *Reservation) superseded(ctx context.Context, files []staged) (names []s
 	if !r.out.Overwrite && !r.out.PerFile {
 		return nil, nil
 	}
-	fresh := map[string]bool{}
-	for _, f := range files {
-		fresh[f.Name] = true
-	}
+	fresh := namesOf(files)
 	if r.out.PerFile {
 		_, kind, err := r.access.View().Stat(ctx, r.at.Join(location.RejectsName))
 		if kind == location.Regular && !fresh[location.RejectsName] {

@@ -77,7 +77,7 @@ func (p *localPlace) apply(_ context.Context, c change) error {
 				return explain(p.at.Join(f.Name), ErrLost)
 			}
 		case exists && !f.Replace:
-			return fmt.Errorf("%v has appeared since the job began, and is not Drover's to replace", p.at.Join(f.Name))
+			return appeared(p.at.Join(f.Name))
 		default:
 			pending, replacing = append(pending, f), replacing || exists
 		}

@@ -138,12 +138,32 @@ func TestALiveJobHoldsItsOutput(t *testing.T) {
 		r.Release() // as if it had died
 		p.Must(second.reserve(Fresh).Commit(t.Context(), second.stage("second"), true))
 		s.refused(Resumed, "not empty")
-		if err := s.reserve(Committing).Commit(t.Context(), results, true); p.Root.Kind != location.S3 {
-			if s.holds(files{"part-r-00000": "second", "_SUCCESS": ""}); err == nil {
-				t.Error("a dead job committed over a later one")
+		r = s.reserve(Committing)
+		again := s.stage("first") // as after ErrLost
+		s.out.PartPrefix = "part-m-"
+		for _, results := range [][]Result{results, again, s.stage("beside")} {
+			err := r.Commit(t.Context(), results, true)
+			if got := s.visible(); err == nil || !maps.Equal(got, files{"part-r-00000": "second", "_SUCCESS": ""}) {
+				t.Errorf("a dead job committed over a later one: %v, with %q", err, got)
 			}
 		}
+		s.out.PerFile = true
+		s.refused(Resumed, "another job has finished")
 	})
+}
+
+func TestAnS3CommitMayReplaceItsOwnParts(t *testing.T) {
+	p := places.New(t, location.S3, 1)
+	ctx, s := t.Context(), newStep(t, p, "j", "out")
+	r, results := s.reserve(Fresh), s.stage("a", "b")
+	p.Must(errors.Join(r.Publish(ctx, results[0].Staged), Discard(ctx, p.Access, results[1].Staged)))
+	r.Release()
+	r = s.reserve(Committing)
+	if err := r.Commit(ctx, results, true); !errors.Is(err, ErrLost) {
+		t.Fatal(err)
+	}
+	p.Must(r.Commit(ctx, s.stage("a", "b"), true))
+	s.holds(files{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
 }
 
 func TestOneOfManyJobsWins(t *testing.T) {

@@ -49,6 +49,7 @@ type change struct {
 	remove  []string // once the files are in place
 	success bool     // _SUCCESS goes first in any case, and returns last if this is set
 	last    bool     // nothing else that is staged is wanted
+	resumed bool     // the output has been without a reservation since the job began
 }
 
 // A place is an output at one kind of location. All but create may be repeated.
@@ -115,12 +116,37 @@ func Discard(ctx context.Context, a *location.Access, staged task.Blob) error {
 	return p.discard(ctx, list.Files)
 }
 
-// Purge removes all that a job has left staged, when it can no longer be
-// resumed. Call it before deleting blob.JobPrefix.
-func Purge(ctx context.Context, a *location.Access, out task.Output) error {
+// Purge removes all that a job has left staged, but for the files of some
+// results. It needs no reservation, since it touches nothing that is published.
+// Call it before deleting blob.JobPrefix.
+func Purge(ctx context.Context, a *location.Access, out task.Output, keep ...Result) error {
 	p, _, err := findPlace(ctx, a, out)
 	if err != nil {
 		return err
 	}
-	return p.sweep(ctx, nil)
+	files, err := unpublished(ctx, a, keep)
+	if err != nil {
+		return err
+	}
+	return p.sweep(ctx, files)
+}
+
+// unpublished lists the files that results have staged.
+func unpublished(ctx context.Context, a *location.Access, results []Result) (files []staged, err error) {
+	for _, result := range results {
+		if result.Published {
+			continue
+		}
+		list, err := readStaged(ctx, a, result.Staged)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, list.Files...)
+	}
+	return files, nil
+}
+
+// appeared is the error for a file that is in the way of a staged one.
+func appeared(at location.Location) error {
+	return conflictf("%v has appeared since the job began, and is not Drover's to replace", at)
 }

@@ -35,6 +35,7 @@ type Reservation struct {
 	at      location.Location
 	place   place
 	unclaim func()
+	resumed bool
 }
 
 func conflictf(format string, args ...any) error {
@@ -48,7 +49,7 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 	if err != nil {
 		return nil, err
 	}
-	r := &Reservation{access: a, out: out, at: at, place: p}
+	r := &Reservation{access: a, out: out, at: at, place: p, resumed: phase != Fresh}
 	if r.unclaim, err = claim(a.LockDir, out.Job, at); err != nil {
 		return nil, err
 	}
@@ -56,6 +57,12 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 	// the place's lock, sees a job that ended in between.
 	mine := phase == Committing || phase == Resumed && out.PerFile
 	err = r.check(ctx, a.View(), mine)
+	if err == nil && phase == Resumed && out.PerFile && !out.Update {
+		var kind location.Type
+		if _, kind, err = a.View().Stat(ctx, at.Join(location.SuccessName)); kind != location.Missing {
+			err = conflictf("another job has finished %v since this one began", at)
+		}
+	}
 	if err == nil {
 		var kept bool
 		kept, err = p.open(ctx)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -15,6 +16,8 @@ import (
 	"example.com/drover/runtime/task"
 )
 
+const requestsAtOnce = 16
+
 // An s3Place stages files as open multipart uploads. Those cannot be listed, so
 // each has a note on one of the cluster's stores until it is published or discarded.
 type s3Place struct {
@@ -22,6 +25,7 @@ type s3Place struct {
 	at     location.Location
 	job    string
 	bucket object.Bucket
+	own    sync.Map // names that an earlier try has published, which a task that runs again may replace
 }
 
 func (p *s3Place) key(name string) string { return p.at.Join(name).Key() }
@@ -42,6 +46,11 @@ func (p *s3Place) open(ctx context.Context) (bool, error) {
 func (p *s3Place) close() {}
 
 func (p *s3Place) apply(ctx context.Context, c change) error {
+	if c.resumed {
+		if err := p.checkOwn(ctx, c.files); err != nil {
+			return err
+		}
+	}
 	success := p.key(location.SuccessName)
 	// Credentials that may not delete are enough for a new output.
 	_, err := p.bucket.Stat(ctx, success)
@@ -77,6 +86,30 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 	return explain(p.at, err)
 }
 
+// checkOwn refuses to replace objects that these uploads did not make.
+func (p *s3Place) checkOwn(ctx context.Context, files []staged) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
+	for _, f := range files {
+		if _, own := p.own.Load(f.Name); own || f.Replace {
+			continue
+		}
+		group.Go(func() error {
+			switch info, err := p.bucket.Stat(ctx, f.Upload.Key); {
+			case errors.Is(err, object.ErrNotFound):
+			case err != nil:
+				return explain(p.at.Join(f.Name), err)
+			case info.Mark != f.Upload.Mark:
+				return appeared(p.at.Join(f.Name))
+			default:
+				p.own.Store(f.Name, nil)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
 func (p *s3Place) discard(ctx context.Context, files []staged) error {
 	return p.settle(ctx, files, p.bucket.Discard)
 }
@@ -86,7 +119,7 @@ func (p *s3Place) settle(ctx context.Context, files []staged, end func(context.C
 	// A failure stops further requests, but lets those under way finish: one that is
 	// cut off may still be at work on the server when the commit is tried again.
 	group, healthy := errgroup.WithContext(ctx)
-	group.SetLimit(16)
+	group.SetLimit(requestsAtOnce)
 	notes := map[string][]string{}
 	for _, f := range files {
 		notes[f.Store] = append(notes[f.Store], f.Temp)

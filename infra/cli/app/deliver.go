@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,19 +23,19 @@ import (
 // Deliver brings home the output of a job that has ended, if this data folder
 // submitted it with a local output or Stdout, and returns the status to show.
 func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
-	job.Outputs = slices.Clone(job.Outputs)
-	for i, from := range job.Outputs {
-		if !strings.Contains(from, "/"+location.OwnName+"/") {
+	outputs := job.Outputs
+	job = Shown(job)
+	for _, from := range outputs {
+		key, _ := ticketOf(from)
+		if key == "" {
 			continue
 		}
-		t, err := a.loadTicket(path.Base(from))
+		t, err := a.loadTicket(key)
 		if err != nil {
 			return job, err
 		} else if t == nil {
 			continue
 		}
-		job.Outputs[i] = t.Output.Location
-		job.Error = strings.ReplaceAll(job.Error, from, t.Output.Location)
 		if job.State != api.Succeeded && (!job.Partial || t.Delivered == job.Ended.UnixNano()) {
 			continue
 		}
@@ -64,7 +63,8 @@ func (a *App) deliver(ctx context.Context, job api.Job, t ticket, from string) e
 			return err
 		}
 		access = &location.Access{Stores: client.Stores()}
-		view, remove = access.ViewOf(snapshot), func() error { return client.Commit(ctx, discard(at.Path)) }
+		folder, _ := at.Within(location.ResultsFolder)
+		view, remove = access.ViewOf(snapshot), func() error { return client.Commit(ctx, discard(folder)) }
 	}
 	files, err := resultFiles(ctx, view, at)
 	finished := slices.ContainsFunc(files, func(f location.File) bool { return f.Name == location.SuccessName })

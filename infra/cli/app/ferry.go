@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -111,6 +112,11 @@ func (f *ferry) checkLocal(ctx context.Context) error {
 		}
 	}
 	for _, step := range f.steps {
+		if d := step.Documents(); d != nil && spec.IsLocal(d.Manifest) {
+			if err := input.CheckManifest(ctx, local, d, step.Text()); err != nil {
+				return err
+			}
+		}
 		var inputs []string
 		for i, name := range step.Input {
 			if step.From[i] < 0 && spec.IsLocal(name) {
@@ -129,10 +135,6 @@ func (f *ferry) checkLocal(ctx context.Context) error {
 // writer returns the step that writes the output in a field.
 func (f *ferry) writer(field string) *spec.Step {
 	return &f.steps[slices.IndexFunc(f.steps, func(s spec.Step) bool { return s.Output != "" && s.Field("output") == field })]
-}
-
-func outputOf(step *spec.Step, job string) task.Output {
-	return task.Output{Job: job, Location: step.Output, Overwrite: step.Overwrite, Update: step.Update, PerFile: step.PerFile}
 }
 
 // expectPrint returns where a job is to write what will be printed.
@@ -157,12 +159,12 @@ func (f *ferry) expectPrint(field string) (string, error) {
 
 // expectFiles reserves a local output, and returns where the server is to write it.
 func (f *ferry) expectFiles(ctx context.Context, field string) (string, error) {
-	t := ticket{Output: outputOf(f.writer(field), blob.NewKey(""))}
+	t := ticket{Output: *f.writer(field).Destination(blob.NewKey(""))}
 	if _, err := f.reserve(ctx, t.Output, output.Fresh); err != nil {
 		return "", err
 	}
 	if t.Output.Update {
-		f.sources = append(f.sources, f.previous(ctx, t.Output.Location, path.Join(location.ResultsFolder, t.Output.Job)))
+		f.sources = append(f.sources, f.previous(ctx, t.Output.Location, t.result().Path))
 	}
 	return f.issue(t)
 }
@@ -171,9 +173,9 @@ func (f *ferry) expectFiles(ctx context.Context, field string) (string, error) {
 func (f *ferry) issue(t ticket) (string, error) {
 	key := t.Output.Job
 	f.tickets = append(f.tickets, key)
-	at := location.Location{Kind: location.DFS, Path: location.ResultsFolder}
+	at := t.result()
 	if !f.remote {
-		at = location.Location{Path: f.ticketDir(key)}.Join(location.OwnName)
+		at = location.Location{Path: filepath.Join(f.ticketDir(key), location.OwnName, key)}
 	}
-	return at.Join(key).String(), cmp.Or(f.dropOldTickets(), f.saveTicket(t))
+	return at.String(), cmp.Or(f.dropOldTickets(), f.saveTicket(t))
 }

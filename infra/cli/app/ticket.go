@@ -1,19 +1,25 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
+	"example.com/drover/coordinator/api"
+	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 // A ticket says where one output of a job really belongs. It is kept in the data
 // folder, so that "job wait" and "job resume" can deliver too. Its key is
-// Output.Job, and the last part of the output that the job knows.
+// Output.Job, and part of the output that the job knows.
 type ticket struct {
 	Version int         `cbor:"1,keyasint"`
 	Output  task.Output `cbor:"2,keyasint"`
@@ -28,6 +34,39 @@ const (
 	// ticketLife is far longer than jobs are remembered by default.
 	ticketLife = 90 * 24 * time.Hour
 )
+
+// result returns where a server writes the ticket's output. The name holds the
+// real one, so that it can be shown once the ticket is gone.
+func (t ticket) result() location.Location {
+	at := location.Location{Kind: location.DFS, Path: path.Join(location.ResultsFolder, t.Output.Job)}
+	if t.Output.Location != Stdout {
+		at.Path += strings.ToValidUTF8(t.Output.Location, "?") // a spec is JSON
+	}
+	return at
+}
+
+// ticketOf returns the key of the ticket that an output of a job was issued
+// for, if any, and the name by which users know the output.
+func ticketOf(output string) (key, shown string) {
+	at, _ := location.Parse(output)
+	if folder, ok := at.Within(location.ResultsFolder); ok {
+		return path.Base(folder), cmp.Or(strings.TrimPrefix(at.Path, folder), Stdout)
+	}
+	if key := path.Base(at.Path); at.Kind == location.Local && strings.HasSuffix(at.Path, path.Join("/", key, location.OwnName, key)) {
+		return key, Stdout
+	}
+	return "", output
+}
+
+// Shown returns a job's status with its outputs named as they were given.
+func Shown(job api.Job) api.Job {
+	job.Outputs = slices.Clone(job.Outputs)
+	for i, output := range job.Outputs {
+		_, job.Outputs[i] = ticketOf(output)
+		job.Error = strings.ReplaceAll(job.Error, output, job.Outputs[i])
+	}
+	return job
+}
 
 func (a *App) ticketDir(key string) string {
 	s, _ := a.Settings() // there is no job without them

@@ -172,7 +172,7 @@ func (f *ferry) upload(ctx context.Context) (err error) {
 	before, err := f.client.Snapshot(ctx)
 	for i := 0; err == nil && i < len(f.steps); i++ {
 		if step := &f.steps[i]; strings.HasPrefix(step.Output, "dfs://") { // not after a long upload
-			err = output.Check(ctx, local.ViewOf(before), outputOf(step, ""))
+			err = output.Check(ctx, local.ViewOf(before), *step.Destination(""))
 		}
 	}
 	if err != nil {

@@ -64,7 +64,9 @@ func (b *bucket) Stat(ctx context.Context, key string) (object.Info, error) {
 	if err != nil {
 		return object.Info{}, err
 	}
-	return object.Info{Key: key, Size: aws.ToInt64(out.ContentLength), Modified: aws.ToTime(out.LastModified), Version: version(out.ETag)}, nil
+	return object.Info{
+		Key: key, Size: aws.ToInt64(out.ContentLength), Modified: aws.ToTime(out.LastModified), Version: version(out.ETag), Mark: out.Metadata[markField],
+	}, nil
 }
 
 func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[object.Info, error] {
