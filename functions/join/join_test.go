@@ -130,7 +130,7 @@ func TestWhichSideIsBroadcast(t *testing.T) {
 
 func TestAHotKeyGoesToDisk(t *testing.T) {
 	const rows = 100000
-	s := &spool{dir: t.TempDir(), limit: 4096}
+	s := &spool{dir: func() (string, error) { return t.TempDir(), nil }, limit: 4096}
 	defer s.close()
 	for i := range rows {
 		if err := s.add(fmt.Append(nil, i)); err != nil || cap(s.memory) > 2*s.limit {
