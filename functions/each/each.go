@@ -22,7 +22,7 @@ var Function = &mr.Function{
 	Summary: "Run a command for each file",
 	Ships:   true,
 	Options: []mr.Option{
-		{Name: "command", Type: mr.String, Required: true, Help: "shell command that reads the file {in} and writes the file {out}, or prints its result"},
+		{Name: "command", Type: mr.String, Required: true, Help: "shell command that reads the file {in}, or else standard input, and writes the file {out}, or prints its result"},
 		{Name: "ext", Type: mr.String, Required: true, Help: "extension of the output files, such as txt"},
 		{Name: "match", Type: mr.List, Help: "take only files with these extensions, and count the rest as skipped"},
 	},
@@ -88,6 +88,9 @@ func convert(t *mr.Task, d *mr.Document) error {
 	}
 
 	template := t.Options.String("command")
+	if !strings.Contains(template, "{in}") {
+		template = "exec < {in}; " + template
+	}
 	command := pipe.Shell(t, "command", expand(template, files.plainIn, files.plainOut))
 	command.Env = append(command.Env, "DROVER_INPUT_FILE="+d.Files[0].Path, inVariable+"="+files.in, outVariable+"="+files.out)
 	printed := &counter{Writer: d}

@@ -36,6 +36,7 @@ func TestNamesAreData(t *testing.T) {
 		`cp {in} {out}`:                        content,
 		`cp "{in}" '{out}'`:                    content,
 		`cat<'{in}'>"{out}"`:                   content,
+		`cat`:                                  content,
 		`cat {in}`:                             content,
 		`sh -c 'cat {in} > {out}'`:             content,
 		`sh -c "cat '{in}' > {out}"`:           content,
