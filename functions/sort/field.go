@@ -3,6 +3,7 @@ package sort
 import (
 	"bytes"
 	"strconv"
+	"unicode"
 
 	"example.com/drover/functions/mr"
 )
@@ -56,14 +57,7 @@ func (o *order) cut(line []byte) (field []byte, found bool) {
 
 func blank(c byte) bool { return c == ' ' || c == '\t' }
 
-func hasDigit(text []byte) bool {
-	for _, c := range text {
-		if c-'0' <= 9 {
-			return true
-		}
-	}
-	return false
-}
+func hasDigit(text []byte) bool { return bytes.ContainsFunc(text, unicode.IsDigit) }
 
 // pastDigits returns where the digits at text[i:] end.
 func pastDigits(text []byte, i int) int {

@@ -98,6 +98,7 @@ func TestSignsAndExponentsCount(t *testing.T) {
 func TestKeysThatWouldBeMisreadAreRejects(t *testing.T) {
 	for _, c := range []struct{ options, line, says string }{
 		{"numeric=true", "1,234 a", `"1,234" is not a number`},
+		{"numeric=true", "１２", "not a number"},
 		{"numeric=true", "$9", "not a number"},
 		{"numeric=true", "1e1000", "not a number"},
 		{"numeric=true separator=,", "1,234", ""},
