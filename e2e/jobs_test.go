@@ -183,6 +183,7 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		{2, "no such bucket", "sort in -o s3://absent/out", ""},
 		{2, "access refused", "sort s3://test/in -o out", "AWS_SECRET_ACCESS_KEY=wrong"},
 		{2, "--allow-empty", "sort hollow -o out", ""},
+		{2, "no input file ends in .tif", "tiff2pdf in large -o out", ""},
 		{2, "matches no files", "sort in/*.txt -o out", ""},
 		{2, "taken exists and is not empty", "sort in -o taken", ""},
 		{2, "is a file", "sort in -o large", ""},

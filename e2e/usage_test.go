@@ -67,3 +67,14 @@ func TestStatusLeavesOutInternalCounters(t *testing.T) {
 	job := u.job("run", "pagerank", "links", "-o", "out")
 	same(t, strings.Join(slices.Sorted(maps.Keys(job.Counters)), " "), "input_bytes input_files input_lines links output_bytes pages pages_without_links records_emitted")
 }
+
+func TestOneMatchingFileAmongTheInputsIsEnough(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("a.gz", "other")
+	u.write("b.TAR.gz", "taken")
+	u.ok("run", "each", "--command", "cat", "--match", "tar.gz", "--ext", "x", "a.gz", "b.TAR.gz", "-o", "out")
+	if u.read("out/b.TAR.x") != "taken" || u.exists("out/a.x") {
+		t.Error(u.read("out/_manifest.jsonl"))
+	}
+}

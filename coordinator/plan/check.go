@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
@@ -18,7 +19,15 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 		if err := input.CheckText(step.Text()); err != nil {
 			return api.Errorf(api.Invalid, step.Field("encoding"), "%v", err)
 		}
-		if err := input.Check(ctx, p.Access, inputRequest(id, step)); err != nil {
+		request := inputRequest(id, step)
+		if step.PerFile {
+			_, plan, err := step.Plan(slices.Repeat([]int64{-1}, len(step.Input)))
+			if err != nil {
+				return err
+			}
+			request.Documents = plan.Stages[0].Read.Documents
+		}
+		if err := input.Check(ctx, p.Access, request); err != nil {
 			return Refusal(step, err)
 		}
 		for _, name := range step.LocationOptions() {

@@ -1,5 +1,10 @@
 package mr
 
+import (
+	"slices"
+	"strings"
+)
+
 // A Plan is a function's stages. Apart from the code it is plain data, which
 // is all that the coordinator sees.
 type Plan struct {
@@ -112,6 +117,13 @@ type Documents struct {
 
 	// Manifest is the location of a table that lists each document's files.
 	Manifest string `json:"manifest,omitempty"`
+}
+
+// Takes reports whether a file's name has one of the extensions in Match.
+func (d *Documents) Takes(name string) bool {
+	return len(d.Match) == 0 || slices.ContainsFunc(d.Match, func(ext string) bool {
+		return strings.EqualFold(name[max(len(name)-len(ext), 0):], ext)
+	})
 }
 
 // Internal begins the name of a counter that only carries a total to later

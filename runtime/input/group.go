@@ -139,10 +139,9 @@ func (g *gatherer) merged(visit func(input int, f location.File) error) error {
 			heap.Push(&cursors, c)
 		}
 	}
-	match := g.Read.Documents.Match
 	for len(cursors) > 0 {
 		c := cursors[0]
-		if f := c.files[0]; len(match) > 0 && !slices.Contains(match, strings.ToLower(path.Ext(f.Name))) {
+		if f := c.files[0]; !g.Read.Documents.Takes(f.Name) {
 			g.skipped++
 		} else {
 			g.noteFolders(f.Name)

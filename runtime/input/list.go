@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
@@ -17,6 +20,7 @@ type Request struct {
 	Inputs     []string // locations; "" holds the place of an earlier step
 	Output     string   // if set, a location that no input may overlap
 	AllowEmpty bool
+	Documents  *mr.Documents // of a per-file step; Check wants some file that it takes
 }
 
 // A Listing is a step's input, pinned. It is small, and meant for the journal:
@@ -75,8 +79,12 @@ var errEnough = errors.New("enough")
 func Check(ctx context.Context, a *location.Access, r Request) error {
 	inputs, output, err := r.parse()
 	view := a.View()
+	taken := r.Documents == nil || r.Documents.Manifest != "" || r.AllowEmpty || slices.Contains(r.Inputs, "")
 	for i := 0; err == nil && i < len(inputs); i++ {
 		_, err = r.walk(ctx, view, inputs[i], output, func(f location.File) error {
+			if taken = taken || r.Documents.Takes(f.Name); !taken {
+				return nil
+			}
 			// Credentials that may list need not be able to read.
 			if f.At.Kind == location.S3 {
 				body, err := a.Open(ctx, f, 0, min(f.Size, 1))
@@ -90,6 +98,9 @@ func Check(ctx context.Context, a *location.Access, r Request) error {
 		if errors.Is(err, errEnough) {
 			err = nil
 		}
+	}
+	if err == nil && !taken {
+		return location.Refusef("no input file ends in %s; --allow-empty runs the job all the same", strings.Join(r.Documents.Match, " or "))
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func (r *runner) documents(rule *mr.Documents) []mr.DocumentInfo {
 	var documents []mr.DocumentInfo
 	for _, f := range r.Inputs {
 		ext := path.Ext(f.Name)
-		if len(rule.Match) > 0 && !slices.Contains(rule.Match, strings.ToLower(ext)) {
+		if !rule.Takes(f.Name) {
 			continue
 		}
 		name := strings.TrimSuffix(f.Name, ext) + rule.Ext
