@@ -175,12 +175,14 @@ steps:
 	same(t, u.parts("out"), "a\nb\n")
 }
 
-func TestARepeatedStepListsItsRejects(t *testing.T) {
+func TestARepeatedStepAccountsForItsOutput(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("t.csv", "n,sum_n\n1,1\nbad,1\n")
 	u.write("job.yaml", "{function: aggregate, input: t.csv, output: out, options: {sum: n}, max_rejects: 1, repeat: {max: 1}}")
-	u.ok("run", "-f", "job.yaml")
+	if job := u.job("run", "-f", "job.yaml"); job.Counters["output_bytes"] != int64(len(u.parts("out"))) {
+		t.Errorf("counted %v", job.Counters)
+	}
 	if rejects := u.read("out/_rejects.jsonl"); !strings.Contains(rejects, "bad,1") {
 		t.Error(rejects)
 	}

@@ -139,9 +139,27 @@ func TestAKilledJobLeavesItsOutputToALaterOne(t *testing.T) {
 	u.write("in/a", "newer\n")
 	u.ok(append(args, "--update")...)
 	manifest := u.read("out/_manifest.jsonl")
-	u.ok("job", "status", id)
-	u.exits(1, "another job has finished", "job", "resume", id)
-	if same(t, u.read("out/_manifest.jsonl"), manifest); !u.exists("out/_SUCCESS") {
-		t.Error("the output no longer looks finished")
+	intact := func() {
+		t.Helper()
+		if !u.exists("out/_SUCCESS") {
+			t.Error("the output no longer looks finished")
+		}
+		same(t, u.read("out/_manifest.jsonl"), manifest)
 	}
+	u.ok("job", "status", id)
+	intact()
+	u.exits(1, "another job has finished", "job", "resume", id)
+	intact()
+}
+
+func TestAPerFileTaskRunsAgainIfItsStagedFilesAreGone(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).with("DROVER_SLOTS=1")
+	u.write("in/a", "a\n")
+	obstacle := u.path("out/a.o")
+	u.exits(1, "has appeared", "run", "each", "--command", "cp {in} {out}; [ -e $O.once ] || touch $O", "--env", "O="+obstacle, "--ext", "o", "in", "-o", "out")
+	must(t, os.RemoveAll(u.path("out")))
+	u.write("out/a.o.once", "")
+	u.ok("job", "resume")
+	same(t, u.read("out/a.o"), "a\n")
 }

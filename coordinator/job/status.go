@@ -43,6 +43,9 @@ func (s *Stage) addTo(status *api.Job, step string, delivers bool) {
 	status.Tasks.Total += s.Total()
 	status.Tasks.Done += s.Done
 	status.Tasks.Cached += s.Cached
+	if delivers { // the step before has counted all else
+		status.Counters["output_bytes"] += s.Counters["output_bytes"]
+	}
 	if s.Aside || delivers {
 		return
 	}
