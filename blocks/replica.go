@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"sync"
 
 	"example.com/drover/blocks/object"
 )
@@ -14,14 +15,17 @@ func (s *Stores) WriteManifest(ctx context.Context, id ID, data []byte, draining
 	return s.PutQuorum(ctx, s.RecordStores(draining), id.Key(), encode(id, data))
 }
 
+var manifestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // ReadManifest returns what WriteManifest stored. The caller must not change it.
 func (s *Stores) ReadManifest(ctx context.Context, id ID) ([]byte, error) {
 	return s.pages.get(id, 0, func() ([]byte, error) {
-		var stored bytes.Buffer
-		if err := s.ReadReplica(ctx, id, s.RecordStores(nil), &stored); err != nil {
+		stored := manifestBuffers.Get().(*bytes.Buffer)
+		defer manifestBuffers.Put(stored)
+		if err := s.ReadReplica(ctx, id, s.RecordStores(nil), stored); err != nil {
 			return nil, err
 		}
-		data := stored.Bytes()[:0]
+		data := make([]byte, 0, stored.Len())
 		err := verify(id, stored.Bytes(), func(chunk []byte) { data = append(data, chunk...) })
 		return data, err
 	})

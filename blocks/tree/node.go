@@ -102,23 +102,41 @@ func (n *node) encode() []byte {
 
 var errMalformed = errors.New("malformed manifest")
 
+var scratchNodes = sync.Pool{New: func() any { return new(storedNode) }}
+
+// reset empties a node, but for the memory that no decoded one shares.
+func (n *storedNode) reset() {
+	for i := range n.Items {
+		n.Items[i] = storedItem{Extents: n.Items[i].Extents[:0]}
+	}
+	*n = storedNode{Items: n.Items[:0]}
+}
+
 func decode(data []byte) (*node, error) {
-	var stored storedNode
-	if err := blocks.Unmarshal(data, &stored); err != nil || stored.Version != nodeVersion {
+	// The decoder fills the slices that it finds, which saves most of its allocations.
+	stored := scratchNodes.Get().(*storedNode)
+	defer scratchNodes.Put(stored)
+	stored.reset()
+	if err := blocks.Unmarshal(data, stored); err != nil || stored.Version != nodeVersion {
 		return nil, fmt.Errorf("%w: this release reads version %d", errMalformed, nodeVersion)
 	}
 	n := &node{branch: stored.Branch, items: make([]*item, len(stored.Items))}
 	items := make([]item, len(stored.Items))
-	for i, s := range stored.Items {
-		it := &items[i]
+	numbers := 0
+	for i := range stored.Items {
+		numbers += len(stored.Items[i].Extents)
+	}
+	extents := make([]blocks.Extent, 0, numbers/3)
+	for i := range stored.Items {
+		s, it, first := &stored.Items[i], &items[i], len(extents)
 		*it = item{name: s.Name, modified: s.Modified, link: s.Link, file: blocks.File{Replicas: s.Replicas}}
 		copy(it.file.Sum[:], s.Sum)
 		for e := range slices.Chunk(s.Extents, 3) {
 			if len(e) != 3 || e[0] < 0 || e[0] >= int64(len(stored.Blocks)) {
 				return nil, errMalformed
 			}
-			it.file.Extents = append(it.file.Extents, blocks.Extent{At: it.file.Size, Offset: e[1], Length: e[2], Block: &stored.Blocks[e[0]]})
-			it.file.Size += e[2]
+			extents = append(extents, blocks.Extent{At: it.file.Size, Offset: e[1], Length: e[2], Block: &stored.Blocks[e[0]]})
+			it.file.Extents, it.file.Size = slices.Clip(extents[first:]), it.file.Size+e[2]
 		}
 		if !validName(it.name) || n.branch && it.link == nil || checkFile(it.file) != nil {
 			return nil, errMalformed

@@ -88,15 +88,21 @@ func (s *session) lsRow(e tree.Entry) {
 	if at := e.Modified.Unix() / 60; at != s.minuteAt || s.minute == "" {
 		s.minuteAt, s.minute = at, minute(e.Modified)
 	}
-	size, replicas, name := s.size(e.Size()), strconv.Itoa(e.File.Replicas), "dfs://"+e.Path
+	size, replicas, slash := s.size(e.Size()), strconv.Itoa(e.File.Replicas), ""
 	if e.IsDir() {
-		replicas, name = "-", strings.TrimSuffix(name, "/")+"/"
+		replicas, slash = "-", when(e.Path != "/", "/")
+	}
+	scheme, name := "dfs://", e.Path
+	if !printable(name) {
+		scheme, name, slash = "", show(scheme+name+slash), ""
 	}
 	// Printf would be a third of the time of a long listing.
 	const blanks = "             "
-	for _, part := range [...]string{blanks[min(len(size), len(blanks)):], size, blanks[:max(3-len(replicas), 1)], replicas, "  ", s.minute, "  ", show(name), "\n"} {
-		_, _ = s.out.WriteString(part)
+	line := s.out.AvailableBuffer()
+	for _, part := range [...]string{blanks[min(len(size), len(blanks)):], size, blanks[:max(3-len(replicas), 1)], replicas, "  ", s.minute, "  ", scheme, name, slash, "\n"} {
+		line = append(line, part...)
 	}
+	_, _ = s.out.Write(line)
 }
 
 func (s *session) du(args []string) error {

@@ -126,8 +126,17 @@ func (s *session) pairs(snapshot tree.Snapshot, args []string, d destination) (a
 
 // show quotes a name that would disturb a terminal or a line of a listing.
 func show(name string) string {
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+	if !printable(name) {
 		return strconv.Quote(name)
 	}
 	return name
+}
+
+func printable(name string) bool {
+	for i := range len(name) {
+		if name[i] < ' ' || name[i] > '~' {
+			return utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+		}
+	}
+	return true
 }
