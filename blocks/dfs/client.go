@@ -89,38 +89,66 @@ func Bins(ctx context.Context, s tree.Snapshot) (bins []tree.Entry, err error) {
 
 // Restore brings back, for each path or pattern, what was last removed there,
 // and returns the paths restored. A path in the trash picks an earlier removal.
-func (c *Client) Restore(ctx context.Context, patterns []string, overwrite bool) (restored []string, err error) {
+// More lists the patterns for which the trash holds earlier removals too.
+func (c *Client) Restore(ctx context.Context, patterns []string, overwrite bool) (restored, more []string, err error) {
 	s, err := c.Snapshot(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	bins, err := Bins(ctx, s)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var found []tree.Entry
 	for _, pattern := range patterns {
-		var matches []tree.Entry
-		if pattern = tree.Clean(pattern); tree.Within(pattern, namespace.Trash) && pattern != namespace.Trash {
-			matches, err = s.Glob(ctx, pattern)
-		}
-		for i := 0; i < len(bins) && len(matches) == 0 && err == nil; i++ {
-			matches, err = s.Glob(ctx, bins[i].Path+pattern)
-		}
+		pattern = tree.Clean(pattern)
+		removals, err := removalsAt(ctx, s, bins, pattern)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if len(matches) == 0 {
-			return nil, &tree.Error{Kind: fs.ErrNotExist, Path: pattern, Reason: "not in the trash"}
+		if len(removals) == 0 {
+			return nil, nil, &tree.Error{Kind: fs.ErrNotExist, Path: pattern, Reason: "not in the trash"}
 		}
-		found = append(found, matches...)
+		if found = append(found, removals[0]...); len(removals) > 1 {
+			more = append(more, pattern)
+		}
 	}
 	var ops []namespace.Op
 	for _, e := range Outermost(found) {
 		_, p, _ := strings.Cut(strings.TrimPrefix(e.Path, namespace.Trash+"/"), "/")
 		restored, ops = append(restored, "/"+p), append(ops, namespace.Move(e.Path, p, overwrite))
 	}
-	return restored, c.Commit(ctx, ops...)
+	return restored, more, c.Commit(ctx, ops...)
+}
+
+// removalsAt returns what a pattern matches in the bins where it matches
+// anything, or at least the first two. A name that is in one bin is not read as
+// a pattern in the others.
+func removalsAt(ctx context.Context, s tree.Snapshot, bins []tree.Entry, pattern string) ([][]tree.Entry, error) {
+	if tree.Within(pattern, namespace.Trash) && pattern != namespace.Trash {
+		bins = []tree.Entry{{}} // the pattern names its own
+	}
+	var named, matched [][]tree.Entry
+	for _, bin := range bins {
+		p := tree.Clean(bin.Path + pattern)
+		matches, err := s.Glob(ctx, p)
+		switch {
+		case errors.Is(err, fs.ErrInvalid): // it can only be a name
+		case err != nil:
+			return nil, err
+		case len(matches) > 0 && matches[0].Path == p:
+			named = append(named, matches)
+		case len(matches) > 0:
+			matched = append(matched, matches)
+		}
+		if len(named) == 2 {
+			break
+		}
+	}
+	if len(named) > 0 {
+		return named, nil
+	}
+	return matched, nil
 }
 
 // Outermost drops repeats, and the entries that lie under others.

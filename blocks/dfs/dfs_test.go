@@ -234,6 +234,20 @@ func TestFailedDownloadLeavesNoPartialFile(t *testing.T) {
 	}
 }
 
+func TestALostFileIsNotCalledUnchanged(t *testing.T) {
+	c, store := newClient(t)
+	files := map[string]string{"big": string(rig.Noise(1, 3000))}
+	sources := Local(writeTree(t, files), "/d")
+	rig.Must(c.Upload(t.Context(), sources, Options{}))
+	store.Set(store.Keys(blocks.DataPrefix)[1], nil)
+	if result, err := c.Upload(t.Context(), sources, Options{}); !errors.Is(err, fs.ErrExist) {
+		t.Errorf("got %+v, %v", result, err)
+	}
+	if rig.Must(c.Upload(t.Context(), sources, Options{Overwrite: true})); !maps.Equal(c.get(t, "/d"), files) {
+		t.Error("overwriting did not mend it")
+	}
+}
+
 func TestRestore(t *testing.T) {
 	c, _ := newClient(t)
 	ctx := t.Context()
@@ -241,15 +255,19 @@ func TestRestore(t *testing.T) {
 		rig.Must(c.Upload(ctx, Local(writeTree(t, map[string]string{"a": version, "b": version}), "/d"), Options{}))
 		rig.Check(c.Commit(ctx, namespace.Remove("/d")))
 	}
-	rig.Must(c.Restore(ctx, []string{"/d/*"}, false))
-	if _, err := c.Restore(ctx, []string{"/d"}, false); !errors.Is(err, fs.ErrExist) {
+	if _, more, err := c.Restore(ctx, []string{"/d/*"}, false); err != nil || len(more) != 1 {
+		t.Errorf("restoring the later of two removals: %v, %v", more, err)
+	}
+	if _, _, err := c.Restore(ctx, []string{"/d"}, false); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("restoring over other files: %v", err)
 	}
-	rig.Must(c.Restore(ctx, []string{"/d/a"}, true))
+	if _, more, err := c.Restore(ctx, []string{"/d/a"}, true); err != nil || len(more) != 0 {
+		t.Errorf("restoring the only removal: %v, %v", more, err)
+	}
 	if got := fmt.Sprint(c.get(t, "/")); got != "map[d/a:1 d/b:2]" {
 		t.Errorf("got %s", got)
 	}
-	if _, err := c.Restore(ctx, []string{"/none"}, false); !errors.Is(err, fs.ErrNotExist) {
+	if _, _, err := c.Restore(ctx, []string{"/none"}, false); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("restoring nothing: %v", err)
 	}
 	if got := Outermost([]tree.Entry{{Path: "/a/b"}, {Path: "/a.x"}, {Path: "/a"}, {Path: "/a"}}); len(got) != 2 {

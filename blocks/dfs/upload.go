@@ -85,7 +85,7 @@ func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transf
 	if err != nil {
 		return Transfer{}, err
 	}
-	u := &upload{Client: c, Options: o, before: before}
+	u := &upload{Client: c, Options: o, before: before, stored: map[blocks.ID]bool{}}
 	if sources, err = u.plan(ctx, sources); err != nil {
 		return Transfer{}, err
 	}
@@ -125,6 +125,7 @@ type upload struct {
 	*Client
 	Options
 	before tree.Snapshot
+	stored map[blocks.ID]bool // blocks of before that have been seen to be there
 	result Transfer
 }
 
@@ -207,7 +208,29 @@ func (u *upload) compare(ctx context.Context, s Source) (same bool, err error) {
 			return false, err
 		}
 	}
-	return true, namespace.Clash(old, e, false)
+	if err := namespace.Clash(old, e, false); err != nil {
+		return false, err
+	}
+	return true, u.checkStored(ctx, old)
+}
+
+// checkStored reads a byte of each block of a file that is about to be called
+// unchanged, since its owner may then remove the source.
+func (u *upload) checkStored(ctx context.Context, e tree.Entry) error {
+	for _, extent := range e.File.Extents {
+		if u.stored[extent.Block.ID] {
+			continue
+		}
+		r := u.Open(ctx, e, extent.At, 1)
+		_, err := io.ReadFull(r, make([]byte, 1))
+		if err = errors.Join(err, r.Close()); errors.Is(err, blocks.ErrUnreadable) {
+			return tree.Exists(e.Path, "an equal file exists, but a block of it has no good replica; --overwrite replaces it")
+		} else if err != nil {
+			return err
+		}
+		u.stored[extent.Block.ID] = true
+	}
+	return nil
 }
 
 // run builds a tree of its own under the lease, and merges that into the namespace.

@@ -134,9 +134,12 @@ func (s *session) restore(args []string) error {
 			return err
 		}
 	}
-	restored, err := s.client.Restore(s.ctx, patterns, s.overwrite)
+	restored, more, err := s.client.Restore(s.ctx, patterns, s.overwrite)
 	if err != nil {
 		return err
+	}
+	for _, p := range more {
+		s.note("The trash also holds an earlier removal at %s; see `drover fs trash`.", show(tree.URL(p)))
 	}
 	return s.done(restored)
 }

@@ -107,6 +107,9 @@ func (s *session) pairs(snapshot tree.Snapshot, args []string, d destination) (a
 		}
 		if pattern, _ := dfsPath(arg); found[0].Path == pattern {
 			e := found[0]
+			if !e.IsDir() {
+				arg = e.Path // whose last part cannot be ".."
+			}
 			all = append(all, pair{e, d.of(arg, e.IsDir()), e.IsDir() && strings.HasSuffix(arg, "/")})
 		} else {
 			for _, e := range dfs.Outermost(found) {
