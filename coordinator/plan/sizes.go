@@ -6,6 +6,7 @@ package plan
 const (
 	minSplit     = 1 << 20
 	maxSplit     = 256 << 20
+	minWaves     = 3
 	maxBatch     = 64 << 20 // of a per-file task
 	reducerBytes = 750 << 20
 	maxReducers  = 4096
@@ -27,13 +28,13 @@ func parallelism(slots int) int64 {
 }
 
 // splitSize gives each slot at least three splits, so that all finish together.
-// Cached results last longer with fewer steps.
+// Unless results are to be cached, it also gives each the same number.
 func splitSize(bytes, parallel int64, cacheable bool) int64 {
-	step := int64(2)
 	if cacheable {
-		step = 4
+		return min(minSplit*floorPower(bytes/(minWaves*parallel)/minSplit, 4), maxSplit)
 	}
-	return min(minSplit*floorPower(bytes/(3*parallel)/minSplit, step), maxSplit)
+	waves := max(min(minWaves, bytes/parallel/minSplit), bytes/parallel/maxSplit+1)
+	return max(bytes/(waves*parallel)+1, minSplit)
 }
 
 // batchSize is finer, since files of one size can differ widely in work.

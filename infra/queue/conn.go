@@ -54,8 +54,8 @@ type Conn struct {
 	nats *nats.Conn
 	js   jetstream.JetStream
 	// reports are kept in memory if they cannot outlive the process anyway.
-	reports  jetstream.StorageType
-	shutdown func()
+	reports jetstream.StorageType
+	close   func()
 }
 
 // Dial connects to NATS servers, given as URLs separated by commas. Once
@@ -124,7 +124,7 @@ func connect(urls string, o Options, options ...nats.Option) (*Conn, error) {
 			o.Replicas = 3
 		}
 	}
-	return &Conn{Options: o, nats: nc, js: js, reports: jetstream.FileStorage, shutdown: func() {}}, nil
+	return &Conn{Options: o, nats: nc, js: js, reports: jetstream.FileStorage, close: nc.Close}, nil
 }
 
 // JetStream returns the connection's JetStream, for a KV.
@@ -133,8 +133,7 @@ func (c *Conn) JetStream() jetstream.JetStream { return c.js }
 // Close sends what is buffered and disconnects.
 func (c *Conn) Close() {
 	_ = c.nats.FlushTimeout(c.Heartbeat) // what is lost here may be lost anyway
-	c.nats.Close()
-	c.shutdown()
+	c.close()
 }
 
 // stream returns one of the streams, which it makes if need be.

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"fmt"
 	"sync/atomic"
 
@@ -38,7 +39,15 @@ func Embed(dir string, sync bool, o Options) (*Conn, error) {
 		stop()
 		return nil, fmt.Errorf("cannot start JetStream in %s: %w", dir, err)
 	}
-	c.reports, c.shutdown = jetstream.MemoryStorage, stop
+	c.reports = jetstream.MemoryStorage
+	c.close = func() {
+		// The server sleeps for 50 ms at shutdown if a pull is still waiting.
+		for _, name := range []string{taskStream, reportStream} {
+			_ = c.js.DeleteStream(context.Background(), name) // both are in memory
+		}
+		c.nats.Close()
+		stop()
+	}
 	return c, nil
 }
 

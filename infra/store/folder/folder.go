@@ -12,10 +12,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/object"
 )
@@ -133,19 +136,27 @@ func (s *Store) walk(ctx context.Context, dir, prefix string, yield func(object.
 
 // Delete implements [object.Store]. It also removes the folders that it empties.
 func (s *Store) Delete(ctx context.Context, keys ...string) error {
+	// Freeing a large file's pages keeps a core busy.
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(runtime.GOMAXPROCS(0))
 	for _, key := range keys {
-		name, err := s.file(key)
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return err
-		}
-		err = os.Remove(name)
-		if err != nil && !absent(err) && !errors.Is(err, syscall.ENOTEMPTY) {
-			return err
-		}
-		dir := path.Dir(key)
-		for dir != "." && syscall.Rmdir(filepath.Join(s.root, dir)) == nil {
-			dir = path.Dir(dir)
-		}
+		g.Go(func() error { return s.remove(ctx, key) })
+	}
+	return g.Wait()
+}
+
+func (s *Store) remove(ctx context.Context, key string) error {
+	name, err := s.file(key)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return err
+	}
+	err = os.Remove(name)
+	if err != nil && !absent(err) && !errors.Is(err, syscall.ENOTEMPTY) {
+		return err
+	}
+	dir := path.Dir(key)
+	for dir != "." && syscall.Rmdir(filepath.Join(s.root, dir)) == nil {
+		dir = path.Dir(dir)
 	}
 	return nil
 }
