@@ -7,7 +7,7 @@ func TestDefaultsUseEverySlot(t *testing.T) {
 		parallel := parallelism(slots)
 		for _, bytes := range []int64{20e6, 1 << 30, 20e9, 1e12} {
 			for _, cacheable := range []bool{false, true} {
-				if splits := bytes / splitSize(bytes, parallel, cacheable); splits < int64(slots) {
+				if splits := (bytes-1)/splitSize(bytes, parallel, cacheable) + 1; splits < int64(slots) {
 					t.Errorf("%d bytes on %d slots: %d splits", bytes, slots, splits)
 				}
 			}

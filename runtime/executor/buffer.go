@@ -45,7 +45,7 @@ func (b *buffer) add(partition int, key, value []byte) bool {
 			return false
 		}
 		b.release()
-		b.data = memory.MapBuffer(max(b.limit, need+entrySize) &^ (entrySize - 1))
+		b.data = memory.ReuseBuffer(max(b.limit, need+entrySize) &^ (entrySize - 1))
 		b.entries = memory.View[entry](b.data)
 	}
 	b.count++
@@ -86,7 +86,7 @@ func (b *buffer) drain(partitions int, fn func(partition int, records *sortedRec
 }
 
 func (b *buffer) release() {
-	memory.Unmap(b.data)
+	memory.Recycle(b.data)
 	*b = buffer{limit: b.limit}
 }
 

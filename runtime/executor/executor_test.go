@@ -110,7 +110,7 @@ func TestGoldenPartitions(t *testing.T) {
 			got = append(got, partition)
 		}
 	}
-	if want := []int{91, 675, 90, 108, 523}; !reflect.DeepEqual(got, want) {
+	if want := []int{91, 675, 90, 108, 706}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

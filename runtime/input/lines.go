@@ -114,6 +114,11 @@ func (l *lineReader) lastEnd(data []byte, room int64) int {
 		}
 	}
 	i := len(data) - 1
+	// Only a forward search is vectorised, so a long line is crossed in strides.
+	const stride = 512
+	for i >= stride && bytes.IndexByte(data[i-stride:i+1], '\n') < 0 && bytes.IndexByte(data[i-stride:i+1], '\r') < 0 {
+		i -= stride
+	}
 	for data[i] != '\n' && (data[i] != '\r' || l.keepCR || i == len(data)-1) {
 		i--
 	}

@@ -36,3 +36,15 @@ func TestLoadsEqualPaddedCopiesUpToTheEndOfMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestABufferIsReusedOnlyAtItsSize(t *testing.T) {
+	for _, size := range []int{4096, 4096, 8192, 4096} {
+		first, second := ReuseBuffer(size), ReuseBuffer(size)
+		first[size-1], second[size-1] = 1, 2
+		if len(first) != size || len(second) != size || first[size-1] != 1 {
+			t.Fatalf("asked twice for %d bytes: got %d and %d, or one buffer twice", size, len(first), len(second))
+		}
+		Recycle(first)
+		Recycle(second)
+	}
+}
