@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	parallelBlocks = 3
+	parallelBlocks = 4
 	// stageEvery bounds how many files wait in memory for their blocks to be sent.
 	stageEvery = 50_000
 	// maxRemembered is the most sources that are listed once rather than twice.

@@ -75,11 +75,15 @@ var memoryGroup = group{name: "memory", title: "Memory", once: true, cases: []be
 }}
 
 var growthGroup = group{name: "growth", title: "Ten times the input", cases: []benchCase{
-	{"sort", func(b *bench) {
-		b.stopSpark() // the page cache needs the room
-		small, large := b.sortInBudget(gib), b.sortInBudget(10*gib)
-		b.within(b.sized("sort", 10*gib)+", `--memory 256MiB`", large.Wall, size(b.bytes(gib)), small.Wall, 12)
-		b.peakInBudget(gib, small)
-		b.peakInBudget(10*gib, large)
-	}},
+	// A sort passes three times its input through the page cache.
+	{"5g", func(b *bench) { b.growth(gib / 2) }},
+	{"10g", func(b *bench) { b.growth(gib) }},
 }}
+
+func (b *bench) growth(bytes int64) {
+	b.stopSpark() // the page cache needs the room
+	small, large := b.sortInBudget(bytes), b.sortInBudget(10*bytes)
+	b.within(b.sized("sort", 10*bytes)+", `--memory 256MiB`", large.Wall, size(b.bytes(bytes)), small.Wall, 12)
+	b.peakInBudget(bytes, small)
+	b.peakInBudget(10*bytes, large)
+}

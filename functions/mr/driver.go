@@ -15,6 +15,9 @@ type Input interface {
 	// Head returns the first lines of the piece's file, decoded as chunks are:
 	// at least n bytes, unless the file is shorter.
 	Head(n int) ([]byte, error)
+	// Tail returns the lines that start in the last n bytes of the piece, or
+	// nothing if its file can be read only from the start.
+	Tail(n int) ([]byte, error)
 	// Transition records a scan's result for the piece.
 	Transition(next []uint8) error
 	// Reject lists a bad record, line being its index within a piece, and piece

@@ -84,6 +84,10 @@ func (p *Piece) Beyond() (Chunk, error) { return p.input.NextChunk(true) }
 // the file is shorter.
 func (p *Piece) Head(n int) ([]byte, error) { return p.input.Head(n) }
 
+// Tail returns the lines that start in the last n bytes of the piece, or nothing
+// if its file can be read only from the start.
+func (p *Piece) Tail(n int) ([]byte, error) { return p.input.Tail(n) }
+
 // Transition gives a scan stage's result: a parser in state s at the piece's
 // first line is in state next[s] after its last.
 func (p *Piece) Transition(next ...uint8) error { return p.input.Transition(next) }

@@ -6,8 +6,13 @@ import (
 	"example.com/drover/functions/mr"
 )
 
-// tailBytes is how much of a chunk's end a scan tries first.
-const tailBytes = 1 << 10
+// Nearly any quoted cell brings the states inside and outside a cell together.
+// If the end of some text does that, what comes before it cannot matter. A scan
+// tries that much of a piece, and then of each chunk.
+const (
+	pieceTail = 64 << 10
+	chunkTail = 1 << 10
+)
 
 // Scan returns the stage that must come directly before one that calls
 // [Query.Read] on the same inputs. It proves where each piece's first row starts.
@@ -32,6 +37,13 @@ func (q Query) scan(p *mr.Piece) error {
 	}
 	l := f.csv
 	next := make([]uint8, l.preamble+2)
+	tail, err := p.Tail(pieceTail)
+	if err != nil {
+		return err
+	}
+	if state, ok := l.settle(tail); ok {
+		return p.Transition(bytes.Repeat([]uint8{state}, len(next))...)
+	}
 	for state := range next {
 		next[state] = uint8(state)
 	}
@@ -54,11 +66,22 @@ func (q Query) scan(p *mr.Piece) error {
 	return p.Transition(next...)
 }
 
+// settle returns the state after some lines, if it is the same whatever came before them.
+func (l *csvLayout) settle(lines []byte) (state uint8, ok bool) {
+	for range l.preamble { // these may be the preamble
+		_, lines, _ = bytes.Cut(lines, []byte{'\n'})
+	}
+	state = uint8(l.preamble)
+	open := l.inside(lines, false)
+	if open {
+		state++
+	}
+	return state, len(lines) > 0 && open == l.inside(lines, true)
+}
+
 // advance moves states over data, which is one line if any is in the preamble.
 func (l *csvLayout) advance(states []uint8, data []byte) {
-	// Nearly any quoted cell brings the two states together. If the end of data
-	// does that, what comes before it cannot matter.
-	cut := bytes.LastIndexByte(data[:max(len(data)-tailBytes, 0)], '\n') + 1
+	cut := bytes.LastIndexByte(data[:max(len(data)-chunkTail, 0)], '\n') + 1
 	fromOutside, fromInside := l.inside(data[cut:], false), l.inside(data[cut:], true)
 	if fromOutside != fromInside && bytes.IndexByte(data[:cut], '"') >= 0 {
 		fromOutside, fromInside = l.inside(data, false), l.inside(data, true)

@@ -64,6 +64,8 @@ func (s *server) call(m wire.Message, in []byte) (answer wire.Message, out []byt
 		answer.N, out = c.Line, c.Data
 	case wire.Head:
 		out, err = h.Head(int(m.N))
+	case wire.Tail:
+		out, err = h.Tail(int(m.N))
 	case wire.Transition:
 		err = h.Transition(slices.Clone(in))
 	case wire.Reject:

@@ -61,21 +61,31 @@ func (f *folder) flush() {
 	var offsets [maxBatch]uint32
 	var known [maxBatch]*slot
 	f.prefetch(batch, &offsets)
-	for i := range batch {
+	var cells [maxBatch]uint32
+	var missed [maxBatch]uint8
+	var further [maxBatch]uint32
+	n := 0
+	for i := range batch { // most keys are in their home slots, which needs no branch
+		k, home := &batch[i], &t.slots[offsets[uint8(i)]/slotSize]
+		miss := 0
+		if (home.k0^k.k0)|(home.k1^k.k1)|(home.k2^k.k2) != 0 {
+			miss = 1
+		}
+		known[uint8(i)], cells[uint8(i)] = home, uint32(home.value-cellHeader)
+		missed[uint8(n)], further[uint8(n)] = uint8(i), offsets[uint8(i)]+cacheLine
+		n += miss
+	}
+	memory.Prefetch(t.memory, further[:n])
+	for _, i := range missed[:n] {
 		k := &batch[i]
-		s := t.probe(int(offsets[uint8(i)]/slotSize), k.k0, k.k1, k.k2)
-		if s.k2 == 0 {
-			*s = slot{k.k0, k.k1, k.k2, 0}
+		s := t.probe(int(offsets[i]/slotSize), k.k0, k.k1, k.k2)
+		if known[i] = s; s.k2 == 0 {
+			*s, known[i] = slot{k.k0, k.k1, k.k2, f.store(f.values[i][:k.value], int(k.value))}, nil
 			t.count++
 		}
-		if s.value == 0 {
-			s.value = f.store(f.values[uint8(i)][:k.value], int(k.value))
-		} else {
-			known[uint8(i)] = s
-		}
-		offsets[uint8(i)] = uint32(s.value - cellHeader)
+		cells[i] = uint32(s.value - cellHeader)
 	}
-	memory.Prefetch(t.arena, offsets[:len(batch)])
+	memory.Prefetch(t.arena, cells[:len(batch)])
 	for i, s := range known[:len(batch)] {
 		if s == nil {
 			continue
@@ -114,7 +124,7 @@ func (f *folder) add(key, value []byte) {
 // update merges a value into a slot's cell. If the result has no room in the
 // table it empties the slot and returns the result, for the caller to pass on.
 func (f *folder) update(s *slot, value []byte) (excess []byte, ok bool) {
-	if s.value == 0 { // emptied earlier in the batch
+	if s.value == 0 { // emptied for want of room
 		return value, false
 	}
 	acc := f.cell(s.value)

@@ -268,6 +268,36 @@ func (r *Reader) Head(n int) (head []byte, err error) {
 	return append(head, make([]byte, mr.ChunkSlack)...)[:len(head)], nil
 }
 
+// Tail implements mr.Input.
+func (r *Reader) Tail(n int) (tail []byte, err error) {
+	if r.current < 0 {
+		return nil, errNoPiece
+	}
+	p := r.Pieces[r.current]
+	s, length := r.source(p), min(int64(n), p.Length)
+	if !s.plain && compression(s.name) != "" {
+		return nil, nil
+	}
+	t, err := s.lines(p.Offset+p.Length-length, length)
+	if err != nil {
+		return nil, r.fail(err)
+	}
+	defer t.close()
+	for !t.whole {
+		data, err := t.read(t.end)
+		switch {
+		case errors.Is(err, io.EOF):
+			return tail, nil
+		case errors.Is(err, errLongLine): // reading the chunks will say where
+			return nil, nil
+		case err != nil:
+			return nil, r.fail(err)
+		}
+		tail = append(tail, data...)
+	}
+	return nil, nil
+}
+
 // Transition implements mr.Input.
 func (r *Reader) Transition(next []uint8) error {
 	if !r.Scan || r.current < 0 {

@@ -246,3 +246,25 @@ func TestAScanSeesOnlyFollowedPieces(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// Whatever the cut, a tail is whole lines, and the last of its piece.
+func TestTailEndsThePiece(t *testing.T) {
+	p := places.New(t, location.Local, 1)
+	const text = "\xef\xbb\xbfa\r\nbbb\rcc\n\ndddd\r\ne"
+	p.Write(map[string]string{"n": text})
+	for size := 1; size <= len(text); size++ {
+		splits, _ := cut(t, p, list(t, p, "n"), Cut{Size: int64(size)})
+		for _, s := range splits {
+			r, lines := open(t, p, s, task.Stage{}), ""
+			if err := eachChunk(r, func(_ int, _ mr.Source, c mr.Chunk) error { lines += string(c.Data); return nil }); err != nil {
+				t.Fatal(err)
+			}
+			for n := 1; n <= size; n++ {
+				tail, err := r.Tail(n)
+				if err != nil || len(tail) > 0 && !strings.HasSuffix("\n"+lines, "\n"+string(tail)) || n == size && string(tail) != lines {
+					t.Fatalf("split size %d: the last %d bytes of %q gave %q, %v", size, n, lines, tail, err)
+				}
+			}
+		}
+	}
+}

@@ -91,6 +91,11 @@ func (h *host) Head(n int) ([]byte, error) {
 	return []byte(h.piece.text[:lineStart(h.piece.text, n)]), nil
 }
 
+func (h *host) Tail(n int) ([]byte, error) {
+	p := &h.piece
+	return []byte(p.text[lineStart(p.text, max(p.end-n, p.start)):p.end]), nil
+}
+
 func (h *host) Transition(next []uint8) error {
 	h.runner.scans[h.piece.id] = slices.Clone(next)
 	return nil

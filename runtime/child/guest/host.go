@@ -73,6 +73,11 @@ func (h *host) Head(n int) ([]byte, error) {
 	return data, err
 }
 
+func (h *host) Tail(n int) ([]byte, error) {
+	_, data, err := h.call(wire.Message{Op: wire.Tail, N: int64(n)}, nil, nil)
+	return data, err
+}
+
 func (h *host) Transition(next []uint8) error { return h.tell(wire.Message{Op: wire.Transition}, next) }
 
 func (h *host) Reject(piece int, line int64, record []byte, reason string) error {

@@ -69,6 +69,7 @@ const (
 	NextChunk
 	NextChunkBeyond
 	Head
+	Tail
 	Transition
 	Reject
 	Position
