@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/object"
@@ -30,6 +32,16 @@ func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	_, err := call(b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
 		return c.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: bytes.NewReader(data)})
 	})
+	if errors.As(err, new(*smithyhttp.RequestSendError)) && !errors.Is(err, remote.ErrStalled) {
+		// A server that refuses a long body may break the connection before its
+		// answer is read. Then a short request finds the reason.
+		_, reason := call(b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) {
+			return c.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &key, MaxKeys: new(int32(1))})
+		})
+		if errors.As(reason, new(smithy.APIError)) {
+			err = reason
+		}
+	}
 	return b.explain(key, err)
 }
 
