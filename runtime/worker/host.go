@@ -67,12 +67,7 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 	}
 	h.run = shuffle.NewWriter(a.ctx, access, prefix, stage.Inline)
 	if stage.Output != nil && stage.Partitions == 0 {
-		out := *stage.Output
-		if out.PartPrefix == "" && len(t.From) > 0 {
-			out.PartPrefix = "part-r-"
-		}
-		out.PartPrefix = cmp.Or(out.PartPrefix, "part-m-")
-		if h.staging, err = output.NewStaging(a.ctx, access, out); err != nil {
+		if h.staging, err = output.NewStaging(a.ctx, access, *stage.Output); err != nil {
 			return work, err
 		}
 	}

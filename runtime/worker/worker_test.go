@@ -69,7 +69,7 @@ func TestTwoStepsFromInputToOutput(t *testing.T) {
 		if !strings.HasPrefix(runs[0].Key, blob.CachePrefix) || !strings.HasPrefix(text.Key, blob.WorkPrefix("j")) {
 			t.Errorf("the runs are at %s and %s", runs[0].Key, text.Key)
 		}
-		reduce.Stage.Output = &task.Output{Job: "j", Location: p.URL("out")}
+		reduce.Stage.Output = &task.Output{Job: "j", Location: p.URL("out"), PartPrefix: "part-r-"}
 		reservation, err := output.Reserve(t.Context(), p.Access, *reduce.Stage.Output, output.Fresh)
 		p.Must(err)
 		report := r.run(reduce, task.Succeeded)
