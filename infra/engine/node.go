@@ -86,7 +86,7 @@ func newNode(s *settings.Settings, log *slog.Logger, state blocks.KV) (*Node, er
 		}
 	}
 	stores := blocks.NewStores(sites, blocks.Config{Host: s.Host, BlockSize: int64(s.BlockSize), Replicas: s.Replicas})
-	s3 := awss3.New()
+	s3 := awss3.New(awss3.Options{RequesterPays: s.S3RequesterPays, Encryption: s.S3Encryption, KMSKey: s.S3KMSKey, Addressing: s.S3Addressing})
 	return &Node{Settings: s, Log: log, kv: state, Access: &location.Access{
 		Stores: stores, Namespace: namespace.New(state, stores), LockDir: s.Path("locks"),
 		Bucket: func(_ context.Context, name string) (object.Bucket, error) { return s3.Bucket(name), nil },

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,11 @@ type Settings struct {
 	Replicas      int           `env:"REPLICAS" help:"of new files; every store, if there are fewer (default: the server's, or 3)"`
 	RepairAfter   time.Duration `env:"REPAIR_AFTER" envDefault:"1m" help:"how long a store may be silent before its replicas are made again"`
 	ScrubInterval time.Duration `env:"SCRUB_INTERVAL" envDefault:"24h" help:"the rest between two readings of every replica"`
+
+	S3RequesterPays bool   `env:"S3_REQUESTER_PAYS" help:"agree to pay for requests to s3:// buckets that ask it"`
+	S3Encryption    string `env:"S3_ENCRYPTION" help:"of s3:// output: AES256, aws:kms or aws:kms:dsse (default: the bucket's own)"`
+	S3KMSKey        string `env:"S3_KMS_KEY" help:"the KMS key of s3:// output; it implies aws:kms"`
+	S3Addressing    string `env:"S3_ADDRESSING" help:"path or virtual: where a request names its bucket (default: path with AWS_ENDPOINT_URL, else virtual)"`
 
 	WorkerID     string        `env:"WORKER_ID" help:"a worker's unique name (default: made up)"`
 	Slots        int           `env:"SLOTS" help:"a worker's tasks at once (default: the cores allowed)"`
@@ -85,7 +91,16 @@ func (s *Settings) complete() (err error) {
 	if s.Memory == 0 {
 		s.Memory = DefaultMemory(s.Slots, 1)
 	}
+	if s.S3KMSKey != "" {
+		s.S3Encryption = cmp.Or(s.S3Encryption, "aws:kms")
+	}
 	switch {
+	case !slices.Contains([]string{"", "AES256", "aws:kms", "aws:kms:dsse"}, s.S3Encryption):
+		return fmt.Errorf("--s3-encryption or DROVER_S3_ENCRYPTION: %q is not AES256, aws:kms or aws:kms:dsse", s.S3Encryption)
+	case s.S3KMSKey != "" && s.S3Encryption == "AES256":
+		return errors.New("--s3-kms-key needs --s3-encryption aws:kms or aws:kms:dsse, not AES256")
+	case !slices.Contains([]string{"", "path", "virtual"}, s.S3Addressing):
+		return fmt.Errorf("--s3-addressing or DROVER_S3_ADDRESSING: %q is not path or virtual", s.S3Addressing)
 	case s.Slots < 1:
 		return errors.New("--slots must be at least 1")
 	case int64(s.Memory) < int64(s.Slots)*minSlotMemory:

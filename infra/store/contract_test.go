@@ -40,9 +40,9 @@ func TestServerContracts(t *testing.T) {
 			})
 			t.Run("aws", func(t *testing.T) {
 				t.Parallel()
-				bucket := awss3.New().Bucket(testenv.Bucket)
+				bucket := awss3.New(awss3.Options{}).Bucket(testenv.Bucket)
 				objecttest.Store(t, bucket)
-				objecttest.Bucket(t, bucket, awss3.New().Bucket(testenv.Bucket))
+				objecttest.Bucket(t, bucket, awss3.New(awss3.Options{}).Bucket(testenv.Bucket))
 			})
 		})
 	}

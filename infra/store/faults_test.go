@@ -81,23 +81,23 @@ func TestBucketFaults(t *testing.T) {
 	server := testenv.S3(t)
 	server.Setenv(t)
 	t.Setenv("AWS_MAX_ATTEMPTS", "1")
-	expectFailures(t, awss3.New().Bucket("absent"), "s3://absent/")
-	expectFailures(t, awss3.New().Bucket("absent"), "no such bucket")
+	expectFailures(t, awss3.New(awss3.Options{}).Bucket("absent"), "s3://absent/")
+	expectFailures(t, awss3.New(awss3.Options{}).Bucket("absent"), "no such bucket")
 
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-	expectFailures(t, awss3.New().Bucket(testenv.Bucket), "access refused")
+	expectFailures(t, awss3.New(awss3.Options{}).Bucket(testenv.Bucket), "access refused")
 
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-	expectFailures(t, awss3.New().Bucket(testenv.Bucket), "no AWS credentials")
+	expectFailures(t, awss3.New(awss3.Options{}).Bucket(testenv.Bucket), "no AWS credentials")
 
 	t.Setenv("AWS_PROFILE", "work")
-	expectFailures(t, awss3.New().Bucket(testenv.Bucket), "the AWS settings")
+	expectFailures(t, awss3.New(awss3.Options{}).Bucket(testenv.Bucket), "the AWS settings")
 
 	file := filepath.Join(t.TempDir(), "config")
 	profile := fmt.Sprintf("[profile work]\naws_access_key_id = %s\naws_secret_access_key = %s\n", testenv.AccessKey, testenv.SecretKey)
 	t.Setenv("AWS_CONFIG_FILE", file)
-	bucket := awss3.New().Bucket(testenv.Bucket) // before the file exists: settings are read late
+	bucket := awss3.New(awss3.Options{}).Bucket(testenv.Bucket) // before the file exists: settings are read late
 	if err := errors.Join(os.WriteFile(file, []byte(profile), 0o600), bucket.Put(t.Context(), "a", nil)); err != nil {
 		t.Errorf("with a profile: %v", err)
 	}
@@ -114,7 +114,7 @@ func TestBucketInAnotherRegion(t *testing.T) {
 	}))
 	defer server.Close()
 	(&testenv.S3Server{URL: server.URL}).Setenv(t)
-	if _, err := awss3.New().Bucket("far").Stat(t.Context(), "a"); err != nil {
+	if _, err := awss3.New(awss3.Options{}).Bucket("far").Stat(t.Context(), "a"); err != nil {
 		t.Error(err)
 	}
 }

@@ -180,7 +180,7 @@ func TestOutput(t *testing.T) {
 func TestPutFromS3(t *testing.T) {
 	testenv.S3(t).Setenv(t)
 	for _, key := range []string{"in/a", "in/sub/b.gz", "in2/c.gz"} {
-		if err := awss3.New().Bucket(testenv.Bucket).Put(t.Context(), key, []byte(key)); err != nil {
+		if err := awss3.New(awss3.Options{}).Bucket(testenv.Bucket).Put(t.Context(), key, []byte(key)); err != nil {
 			t.Fatal(err)
 		}
 	}

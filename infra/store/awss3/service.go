@@ -30,15 +30,28 @@ const (
 	idleConns   = 64
 )
 
+// Options are Drover's own settings, beside the AWS ones. All may be left out.
+type Options struct {
+	RequesterPays bool
+	Encryption    string // of written objects, as in x-amz-server-side-encryption
+	KMSKey        string
+	Addressing    string // "path" or "virtual"
+}
+
 // A Service is the S3 service that this process's AWS_* settings and profile
 // name. They are read at the first request.
 type Service struct {
+	options Options
 	client  func() (*s3.Client, error)
 	buckets sync.Map
 }
 
 // New returns the service, without any I/O.
-func New() *Service { return &Service{client: sync.OnceValues(load)} }
+func New(o Options) *Service {
+	s := &Service{options: o}
+	s.client = sync.OnceValues(s.load)
+	return s
+}
 
 // Bucket returns a bucket of the service, without any I/O.
 func (s *Service) Bucket(name string) object.Bucket {
@@ -46,7 +59,7 @@ func (s *Service) Bucket(name string) object.Bucket {
 	return b.(*bucket)
 }
 
-func load() (*s3.Client, error) {
+func (s *Service) load() (*s3.Client, error) {
 	base := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConnsPerHost = idleConns
 		t.DisableCompression = true // a stored Content-Encoding must not change the bytes
@@ -59,7 +72,10 @@ func load() (*s3.Client, error) {
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	return s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.Region = cmp.Or(o.Region, "us-east-1")
-		o.UsePathStyle = o.BaseEndpoint != nil
+		o.UsePathStyle = s.options.Addressing == "path" || s.options.Addressing == "" && o.BaseEndpoint != nil
+		if s.options.RequesterPays {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
+		}
 		// The SDK's default checksums fail on services other than Amazon's.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired

@@ -28,9 +28,20 @@ const (
 	firstPause, lastPause = 10 * time.Millisecond, 1280 * time.Millisecond
 )
 
+func (b *bucket) encryption() (kind types.ServerSideEncryption, kmsKey *string) {
+	o := &b.service.options
+	if o.KMSKey != "" {
+		kmsKey = &o.KMSKey
+	}
+	return types.ServerSideEncryption(o.Encryption), kmsKey
+}
+
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
+	encryption, kmsKey := b.encryption()
 	_, err := call(b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
-		return c.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: bytes.NewReader(data)})
+		return c.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
+		})
 	})
 	if errors.As(err, new(*smithyhttp.RequestSendError)) && !errors.Is(err, remote.ErrStalled) {
 		// A server that refuses a long body may break the connection before its
@@ -59,8 +70,11 @@ func (b *bucket) Stage(ctx context.Context, key string) (object.Stager, error) {
 
 func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {
 	mark := rand.Text()
+	encryption, kmsKey := b.encryption()
 	out, err := call(b, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
-		return c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &b.name, Key: &key, Metadata: map[string]string{markField: mark}})
+		return c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
+			Bucket: &b.name, Key: &key, Metadata: map[string]string{markField: mark}, ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
+		})
 	})
 	if err != nil {
 		return object.Upload{}, b.explain(key, err)

@@ -57,7 +57,7 @@ func New(t testing.TB, kind location.Kind, stores int) *Place {
 		p.Root.Path = filepath.Join(dir, "place")
 	case location.S3:
 		testenv.S3(t).Setenv(t)
-		service := awss3.New()
+		service := awss3.New(awss3.Options{})
 		p.Root.Bucket = testenv.Bucket
 		p.Bucket = func(_ context.Context, name string) (object.Bucket, error) { return service.Bucket(name), nil }
 	}
