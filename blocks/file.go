@@ -31,6 +31,9 @@ type Extent struct {
 	Block  *Block
 }
 
+// Packed reports whether the block holds other bytes too.
+func (e Extent) Packed() bool { return e.Length < e.Block.Size }
+
 // A Block is an immutable object that holds part of a file, or many small ones.
 type Block struct {
 	_      struct{} `cbor:",toarray"`

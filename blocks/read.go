@@ -65,7 +65,7 @@ func (r *fileReader) nextExtent() error {
 	r.extents = r.extents[1:]
 	from, to := e.Offset+r.at-e.At, e.Offset+min(e.Length, r.end-e.At)
 	r.block = blockReader{ctx: r.ctx, stores: r.stores, block: e.Block, at: from, end: to, frame: r.block.frame}
-	if e.Length <= smallFile && e.Length < e.Block.Size {
+	if e.Length <= smallFile && e.Packed() {
 		// Damage elsewhere in the page must not cost this file, so after an
 		// error its own chunks are tried.
 		if data, err := r.stores.readPaged(r.ctx, e.Block, from, to); err == nil {

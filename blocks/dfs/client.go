@@ -30,6 +30,13 @@ type Backend interface {
 	Collect(ctx context.Context, grace time.Duration) (namespace.Reclaimed, error)
 }
 
+// A Guide is a backend that withholds manifests and packed blocks, and so reads
+// for its client.
+type Guide interface {
+	tree.Guide
+	Open(ctx context.Context, e tree.Entry, offset, length int64) io.ReadCloser
+}
+
 // A Client's methods may be called at once. Its refusals wrap fs.ErrNotExist,
 // fs.ErrExist or fs.ErrInvalid.
 type Client struct {
@@ -41,6 +48,9 @@ type Client struct {
 // New returns a client. Uploads note their progress in the folder journals,
 // unless that is empty.
 func New(b Backend, journals string) *Client {
+	if g, ok := b.(Guide); ok {
+		return &Client{Backend: b, forest: tree.Guided(g)}
+	}
 	return &Client{Backend: b, forest: tree.NewForest(b.Stores()), journals: journals}
 }
 
@@ -61,6 +71,9 @@ func (c *Client) Stat(ctx context.Context, p string) (tree.Entry, error) {
 
 // Open reads a range of a file; a negative length means to the end.
 func (c *Client) Open(ctx context.Context, e tree.Entry, offset, length int64) io.ReadCloser {
+	if g, ok := c.Backend.(Guide); ok {
+		return g.Open(ctx, e, offset, length)
+	}
 	return c.Stores().Open(ctx, tree.URL(e.Path), e.File, offset, length)
 }
 

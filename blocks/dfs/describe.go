@@ -51,7 +51,7 @@ func Info(e tree.Entry) FileInfo {
 func (c *Client) Describe(e tree.Entry) FileInfo {
 	info := Info(e)
 	for _, extent := range e.File.Extents {
-		b := FileBlock{ID: extent.Block.ID.String(), Offset: extent.At, Length: extent.Length, Packed: extent.Length < extent.Block.Size}
+		b := FileBlock{ID: extent.Block.ID.String(), Offset: extent.At, Length: extent.Length, Packed: extent.Packed()}
 		for _, name := range extent.Block.Stores {
 			site, _ := c.Stores().Site(name)
 			b.Replicas = append(b.Replicas, Replica{name, site.Host, site.Rack})

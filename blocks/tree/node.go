@@ -167,6 +167,7 @@ func checkFile(f blocks.File) error {
 // A Forest reads the trees on a set of stores. Its methods may be called at once.
 type Forest struct {
 	stores *blocks.Stores
+	guide  Guide // in place of stores
 	mu     sync.Mutex
 	nodes  map[Link]*node
 }

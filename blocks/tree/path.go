@@ -64,6 +64,7 @@ type Entry struct {
 	Modified time.Time   `cbor:"2,keyasint"`
 	File     blocks.File `cbor:"3,keyasint,omitzero"`
 	Folder   *Link       `cbor:"4,keyasint,omitempty"` // nil for a file
+	Pass     string      `cbor:"-"`                    // names the entry's snapshot to a Guide
 }
 
 // IsDir reports whether the entry is a folder.

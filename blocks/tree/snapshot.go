@@ -22,6 +22,9 @@ type Snapshot struct {
 
 // Stat describes a path. A missing one gives fs.ErrNotExist.
 func (s Snapshot) Stat(ctx context.Context, p string) (Entry, error) {
+	if s.guide != nil {
+		return s.guide.Stat(ctx, s.Root, p)
+	}
 	it, err := s.lookup(ctx, s.Root.item(), p, func(Link) {})
 	if err != nil {
 		return Entry{}, err
@@ -56,6 +59,9 @@ func (f *Forest) lookup(ctx context.Context, it *item, p string, visit func(Link
 // List yields the entries of a folder whose names sort after the given one, in
 // byte order. For a file it yields nothing.
 func (f *Forest) List(ctx context.Context, dir Entry, after string) iter.Seq2[Entry, error] {
+	if f.guide != nil && dir.IsDir() {
+		return f.guide.List(ctx, dir, after)
+	}
 	prefix := strings.TrimSuffix(dir.Path, "/") + "/"
 	return func(yield func(Entry, error) bool) {
 		var list func(loading) bool
@@ -145,7 +151,7 @@ func (s Snapshot) Glob(ctx context.Context, pattern string) ([]Entry, error) {
 		return nil, Invalid(pattern, "no such file or folder, and not a valid pattern")
 	}
 	var found []Entry
-	err = s.glob(ctx, Entry{Path: "/", Folder: s.Root.Folder}, [][]string{parts}, &found)
+	err = s.glob(ctx, Entry{Path: "/", Folder: s.Root.Folder, Pass: s.Root.Pass}, [][]string{parts}, &found)
 	return found, err
 }
 

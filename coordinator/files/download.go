@@ -29,7 +29,7 @@ func stream(f func(http.ResponseWriter, *http.Request)) (*huma.StreamResponse, e
 }
 
 func (s *service) download(ctx context.Context, in *Page) (*huma.StreamResponse, error) {
-	e, err := s.dfs.Stat(ctx, in.Path)
+	e, err := s.find(ctx, "", in.Path)
 	if err != nil {
 		return nil, problem(err)
 	}

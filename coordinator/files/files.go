@@ -4,6 +4,7 @@ package files
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -27,16 +28,18 @@ const (
 )
 
 type service struct {
-	ns    *namespace.Namespace
-	dfs   *dfs.Client
-	large chan struct{}
+	ns     *namespace.Namespace
+	dfs    *dfs.Client
+	forest *tree.Forest
+	key    string // signs passes
+	large  chan struct{}
 }
 
 // Routes returns what server.Config.Routes needs. Only GET and HEAD routes
 // leave the namespace and the stores as they are.
 func Routes(ns *namespace.Namespace) func(huma.API) {
 	return func(api huma.API) {
-		s := &service{ns: ns, dfs: dfs.New(ns, ""), large: make(chan struct{}, bigBodies)}
+		s := &service{ns: ns, dfs: dfs.New(ns, ""), forest: tree.NewForest(ns.Stores()), key: rand.Text(), large: make(chan struct{}, bigBodies)}
 		const files = "/v1/files/{path...}"
 		get := operation("get-file", http.MethodGet, files, "Download a file, or ranges of it, or list a folder")
 		get.Responses = map[string]*huma.Response{"200": {Description: "The file's bytes, or a page of the folder as /v1/list gives it.", Content: octets()}}
@@ -110,7 +113,7 @@ func problem(err error) *huma.ErrorModel {
 }
 
 func (s *service) stat(ctx context.Context, in *At) (*reply[dfs.FileInfo], error) {
-	e, err := s.dfs.Stat(ctx, in.Path)
+	e, err := s.find(ctx, "", in.Path)
 	return answer(s.dfs.Describe(e), err)
 }
 
@@ -129,11 +132,7 @@ type FileList struct {
 }
 
 func (s *service) list(ctx context.Context, in *Page) (*reply[FileList], error) {
-	snapshot, err := s.dfs.Snapshot(ctx)
-	if err != nil {
-		return nil, problem(err)
-	}
-	dir, err := snapshot.Stat(ctx, in.Path)
+	dir, err := s.find(ctx, "", in.Path)
 	if err != nil || !dir.IsDir() {
 		return answer(FileList{Items: []dfs.FileInfo{dfs.Info(dir)}}, err)
 	}
@@ -143,11 +142,11 @@ func (s *service) list(ctx context.Context, in *Page) (*reply[FileList], error) 
 		return nil, problem(namespace.Refusal("after must be the next of an earlier page"))
 	}
 	list := FileList{Items: []dfs.FileInfo{}}
-	for e, err := range snapshot.List(ctx, dir, after) {
+	for e, err := range s.forest.List(ctx, dir, after) {
 		if err != nil {
 			return nil, problem(err)
 		}
-		if e.Hidden() && !in.All {
+		if e.Hidden() && !in.All || hides(ctx, e.Path) {
 			continue
 		}
 		if len(list.Items) == in.Limit {

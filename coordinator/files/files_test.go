@@ -3,8 +3,11 @@ package files_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -148,6 +151,44 @@ func TestPagesKeepOddNames(t *testing.T) {
 	}
 	if count != len(names) {
 		t.Errorf("the pages hold %d names of %d", count, len(names))
+	}
+}
+
+func TestReadOnlyClientKeepsItsSnapshot(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	f := serve(t, "file://"+dir)
+	writer, reader := f.client("write"), f.client("read")
+	const many = 5000 // over one page
+	var sources []dfs.Sources
+	for i := range many {
+		sources = append(sources, dfs.Stream(strings.NewReader("old"), fmt.Sprintf("/d/\xff%d", i)))
+	}
+	must(writer.Upload(ctx, dfs.Join(sources...), dfs.Options{}))
+	snapshot := must(reader.Snapshot(ctx))
+	must(writer.Upload(ctx, dfs.Stream(strings.NewReader("new"), "/d/\xff0"), dfs.Options{Overwrite: true}))
+	if err := writer.Commit(ctx, namespace.Remove("/d/\xff1")); err != nil {
+		t.Fatal(err)
+	}
+	found := must(snapshot.Glob(ctx, "/*/*"))
+	if len(found) != many {
+		t.Fatalf("found %d files", len(found))
+	}
+	for _, e := range found[:2] {
+		if got := must(io.ReadAll(reader.Open(ctx, e, 1, -1))); string(got) != "ld" {
+			t.Errorf("%q: %q", e.Path, got)
+		}
+	}
+
+	// A pass that this server did not sign stands for the present.
+	replaced, unchanged := found[0], found[2]
+	posing := append(make([]byte, sha256.Size), blocks.Marshal(must(snapshot.Stat(ctx, "/d")))...)
+	replaced.Pass = base64.RawURLEncoding.EncodeToString(posing)
+	unchanged.Pass = replaced.Pass
+	if got, err := io.ReadAll(reader.Open(ctx, replaced, 0, -1)); err == nil || !strings.Contains(err.Error(), "it was replaced") {
+		t.Errorf("a replaced file: %q, %v", got, err)
+	}
+	if got := must(io.ReadAll(reader.Open(ctx, unchanged, 0, -1))); string(got) != "old" {
+		t.Errorf("an unchanged file: %q", got)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/files/remote"
+	"example.com/drover/coordinator/server"
 )
 
 const (
@@ -31,8 +32,11 @@ func (s *service) namespaceRoutes(api huma.API) {
 	huma.Register(api, op("root", http.MethodGet, "/root", "Take a snapshot of the namespace"),
 		func(ctx context.Context, _ *struct{}) (*reply[remote.Root], error) {
 			root, err := s.ns.Root(ctx)
-			return answer(remote.Root{Entry: blocks.Marshal(root)}, err)
+			return answer(remote.Root{Entry: blocks.Marshal(root), Pass: s.pass(root)}, err)
 		})
+	huma.Register(api, op("entry", http.MethodGet, "/entry", "Look a path up in a snapshot"), s.entry)
+	huma.Register(api, op("entries", http.MethodGet, "/entries", "List a folder of a snapshot"), s.entries)
+	huma.Register(api, op("content", http.MethodGet, "/content", "Read a file of a snapshot, or a range of it"), s.content)
 	huma.Register(api, op("lease", http.MethodPost, "/lease", "Acquire, renew or release an upload's lease"), s.lease)
 	commit := op("commit", http.MethodPost, "/commit", "Apply operations to the namespace, all or none")
 	commit.MaxBodyBytes, commit.BodyReadTimeout = maxCommit, -1 // the server drops clients that stall
@@ -43,13 +47,7 @@ func (s *service) namespaceRoutes(api huma.API) {
 	huma.Register(api, op("read-object", http.MethodGet, "/object", "Read a block from a store that has no URLs"), s.readObject)
 	registerStream(api, op("write-object", http.MethodPut, "/object", "Write a block to a store that has no URLs"), s.writeObject)
 
-	huma.Register(api, op("health", http.MethodGet, "/health", "Check the replicas"),
-		func(ctx context.Context, in *struct {
-			Path   string `query:"path"`
-			Verify bool   `query:"verify" doc:"Read every replica."`
-		}) (*reply[namespace.Health], error) {
-			return answer(s.ns.Tend(ctx, namespace.Chore{Path: in.Path, Verify: in.Verify}))
-		})
+	huma.Register(api, op("health", http.MethodGet, "/health", "Check the replicas"), s.health)
 	huma.Register(api, op("tend", http.MethodPost, "/tend", "Repair, rebalance, drain or rebuild"),
 		func(ctx context.Context, in *reply[namespace.Chore]) (*reply[namespace.Health], error) {
 			return answer(s.ns.Tend(ctx, in.Body))
@@ -67,7 +65,7 @@ func (s *service) namespaceRoutes(api huma.API) {
 
 func (s *service) layout(ctx context.Context, _ *struct{}) (*reply[remote.Layout], error) {
 	config := s.ns.Stores().Config()
-	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas}
+	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas, ReadOnly: !server.Trusted(ctx)}
 	for _, site := range s.ns.Stores().All() {
 		store := remote.LayoutStore{Name: site.Name, Host: site.Host, Rack: site.Rack}
 		if signer, ok := site.Store.(object.Presigner); ok {
@@ -104,17 +102,21 @@ func (s *service) commit(ctx context.Context, in *struct {
 // Object names a replica.
 type Object struct {
 	Raw
+	Seen         // the file that has the block, for the read-only token
 	Store string `query:"store" required:"true"`
 	Key   string `query:"key" required:"true"`
 }
 
 // site lets a client at blocks, and read the placement: not at records or jobs' objects.
-func (s *service) site(o Object, method string) (object.Site, error) {
+func (s *service) site(ctx context.Context, o Object, method string) (object.Site, error) {
 	site, ok := s.ns.Stores().Site(o.Store)
 	if !ok {
 		return site, namespace.Refusal(fmt.Sprintf("no store is named %q", o.Store))
 	}
-	if _, block := blocks.ParseKey(o.Key); !block && (o.Key != blocks.PlacementKey || method != http.MethodGet) {
+	if id, block := blocks.ParseKey(o.Key); block {
+		return site, s.allowBlock(ctx, o.Seen, id)
+	}
+	if o.Key != blocks.PlacementKey || method != http.MethodGet {
 		return site, namespace.Refusal(fmt.Sprintf("%q is not the key of a block", o.Key))
 	}
 	return site, nil
@@ -122,7 +124,7 @@ func (s *service) site(o Object, method string) (object.Site, error) {
 
 func (s *service) presign(method string) func(context.Context, *Object) (*reply[remote.Presigned], error) {
 	return func(ctx context.Context, in *Object) (*reply[remote.Presigned], error) {
-		site, err := s.site(*in, method)
+		site, err := s.site(ctx, *in, method)
 		if err != nil {
 			return nil, problem(err)
 		}
@@ -140,7 +142,7 @@ func (s *service) readObject(ctx context.Context, in *struct {
 	Offset int64 `query:"offset" minimum:"0"`
 	Length int64 `query:"length" minimum:"0" doc:"0 means to the end."`
 }) (*huma.StreamResponse, error) {
-	site, err := s.site(in.Object, http.MethodGet)
+	site, err := s.site(ctx, in.Object, http.MethodGet)
 	if err != nil {
 		return nil, problem(err)
 	}
@@ -156,7 +158,7 @@ func (s *service) readObject(ctx context.Context, in *struct {
 }
 
 func (s *service) writeObject(ctx context.Context, in *Object) (*struct{}, error) {
-	site, err := s.site(*in, http.MethodPut)
+	site, err := s.site(ctx, *in, http.MethodPut)
 	if err != nil {
 		return done(err)
 	}

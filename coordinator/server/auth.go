@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -9,19 +10,23 @@ import (
 	"example.com/drover/coordinator/dashboard"
 )
 
-// admit reports whether a request may go on, and answers it if not. It stands
-// in front of the router, so that no route can be left out.
-func (s *server) admit(w http.ResponseWriter, r *http.Request) bool {
-	if s.Private || r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
-		return true
-	}
+type trustKey struct{}
+
+// Trusted reports whether a request's context has the rights of the full token.
+func Trusted(ctx context.Context) bool { return ctx.Value(trustKey{}) != nil }
+
+// admit returns the request that is to go on, or answers it and returns nil. It
+// stands in front of the router, so that no route can be left out.
+func (s *server) admit(w http.ResponseWriter, r *http.Request) *http.Request {
 	token := bearer(r)
 	switch {
-	case matches(token, s.Token), reads(r) && (matches(token, s.ReadToken) || s.hasPass(r)):
-		return true
+	case s.Private, matches(token, s.Token), reads(r) && s.hasTicket(r, true):
+		return r.WithContext(context.WithValue(r.Context(), trustKey{}, true))
+	case r.URL.Path == "/healthz", r.URL.Path == "/readyz", reads(r) && (matches(token, s.ReadToken) || s.hasCookie(r) || s.hasTicket(r, false)):
+		return r
 	case matches(token, s.ReadToken):
 		refuse(w, problem(http.StatusForbidden, "this token may only read"))
-		return false
+		return nil
 	}
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	switch {
@@ -32,7 +37,7 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request) bool {
 	default:
 		refuse(w, problem(http.StatusUnauthorized, "wrong token: DROVER_TOKEN must be the server's"))
 	}
-	return false
+	return nil
 }
 
 func reads(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }

@@ -21,7 +21,8 @@ import (
 // A browser sends no token when it loads a page or saves a file, so it gets a
 // narrow pass for each. A cookie opens the dashboard's own files and nothing
 // else, because other servers on the same host are sent it too. A ticket opens
-// one download, briefly. Both are void after a restart.
+// one download, briefly, with the rights of whoever asked for it. Both
+// are void after a restart.
 
 const (
 	ticketLife = time.Minute
@@ -37,21 +38,22 @@ func (s *server) sign(parts ...string) string {
 // cookieName includes the port, which cookies ignore.
 func cookieName(r *http.Request) string { return "drover" + (&url.URL{Host: r.Host}).Port() }
 
-func (s *server) ticket(path string, expires time.Time) string {
+func (s *server) ticket(path string, expires time.Time, trusted bool) string {
 	at := strconv.FormatInt(expires.Unix(), 10)
-	return at + "." + s.sign(at, path)
+	return at + "." + s.sign(at, strconv.FormatBool(trusted), path)
 }
 
-func (s *server) hasPass(r *http.Request) bool {
-	if dashboard.Owns(r.URL.Path) {
-		cookie, err := r.Cookie(cookieName(r))
-		return err == nil && matches(cookie.Value, s.sign("dashboard"))
-	}
+func (s *server) hasCookie(r *http.Request) bool {
+	cookie, err := r.Cookie(cookieName(r))
+	return dashboard.Owns(r.URL.Path) && err == nil && matches(cookie.Value, s.sign("dashboard"))
+}
+
+func (s *server) hasTicket(r *http.Request, trusted bool) bool {
 	ticket := r.URL.Query().Get("ticket")
 	at, _, _ := strings.Cut(ticket, ".")
 	seconds, _ := strconv.ParseInt(at, 10, 64) // 0 has expired
 	expires := time.Unix(seconds, 0)
-	return time.Now().Before(expires) && matches(ticket, s.ticket(r.URL.Path, expires))
+	return time.Now().Before(expires) && matches(ticket, s.ticket(r.URL.Path, expires, trusted))
 }
 
 type sessionParams struct{ request *http.Request }
@@ -86,11 +88,11 @@ func (s *server) browserRoutes(routes huma.API, mux *http.ServeMux) {
 			}, nil
 		})
 	huma.Register(routes, get("get-link", "/v1/link", "Get an address that downloads one file, for a minute, with no token"),
-		func(_ context.Context, in *struct {
+		func(ctx context.Context, in *struct {
 			Path string `query:"path" required:"true"`
 		}) (*reply[downloadLink], error) {
 			u := url.URL{Path: filesPath + strings.TrimLeft(in.Path, "/")}
-			u.RawQuery = "ticket=" + s.ticket(u.Path, time.Now().Add(ticketLife))
+			u.RawQuery = "ticket=" + s.ticket(u.Path, time.Now().Add(ticketLife), Trusted(ctx))
 			return answer(downloadLink{u.String()}, nil)
 		})
 	huma.Register(routes, get("list-history", "/v1/history", "List the last hour's load, a sample a second"),

@@ -23,8 +23,8 @@ import (
 type Config struct {
 	Service api.Service
 
-	// Token allows everything, and ReadToken only GET and HEAD. An empty one
-	// allows nothing.
+	// Token allows everything, and ReadToken only GET and HEAD, of which
+	// routes withhold what needs [Trusted]. An empty one allows nothing.
 	Token, ReadToken string
 
 	// Private asks for no token. It is for a unix socket that only its owner
@@ -66,7 +66,7 @@ func (s *server) handler() http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
-		if s.admit(w, r) {
+		if r := s.admit(w, r); r != nil {
 			routes().ServeHTTP(w, r)
 		}
 	})

@@ -186,7 +186,7 @@ func TestBrowserPassesAreNarrow(t *testing.T) {
 	expect(t, request(h, "GET", link.URL, "", ""), 200, "data")
 	expect(t, request(h, "DELETE", link.URL, "", ""), 401, "no token")
 	expect(t, request(h, "GET", strings.Replace(link.URL, "/a/", "/b/", 1), "", ""), 401, "no token")
-	expect(t, request(h, "GET", filesPath+"a?ticket="+s.ticket(filesPath+"a", time.Now().Add(-time.Second)), "", ""), 401, "no token")
+	expect(t, request(h, "GET", filesPath+"a?ticket="+s.ticket(filesPath+"a", time.Now().Add(-time.Second), false), "", ""), 401, "no token")
 }
 
 func TestTheLogGivesTheCauseButNoSecret(t *testing.T) {

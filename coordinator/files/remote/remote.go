@@ -27,6 +27,9 @@ const Prefix = "/v1/dfs"
 // CBOR is the type of the bodies that hold names, which need not be UTF-8.
 const CBOR = "application/cbor"
 
+// ErrPrivate refuses the read-only token something that only the other may see.
+var ErrPrivate = errors.New("not for the read-only token")
+
 // Problems gives the errors that keep their identity over HTTP a problem type and a status.
 var Problems = []struct {
 	Err    error
@@ -38,6 +41,7 @@ var Problems = []struct {
 	{fs.ErrExist, "urn:drover:dfs:exists", http.StatusConflict},
 	{fs.ErrInvalid, "urn:drover:dfs:invalid", http.StatusBadRequest},
 	{namespace.ErrLeaseLost, "urn:drover:dfs:lease-lost", http.StatusGone},
+	{ErrPrivate, "urn:drover:dfs:private", http.StatusForbidden},
 }
 
 // Layout is what a client must know of the stores.
@@ -45,6 +49,7 @@ type Layout struct {
 	Stores    []LayoutStore `json:"stores"`
 	BlockSize int64         `json:"block_size"`
 	Replicas  int           `json:"replicas"`
+	ReadOnly  bool          `json:"read_only,omitempty" doc:"This token gets no manifests or packed blocks, and asks by path."`
 }
 
 // A LayoutStore is one store.
@@ -58,6 +63,7 @@ type LayoutStore struct {
 // Root is the top of a snapshot, from which a client reads the manifests.
 type Root struct {
 	Entry []byte `json:"entry" doc:"CBOR, as in a commit record."`
+	Pass  string `json:"pass" doc:"Names this snapshot in requests by path."`
 }
 
 // A LeaseCall acts on an upload's lease.
@@ -90,6 +96,9 @@ func Dial(ctx context.Context, api *client.Client, config blocks.Config) (dfs.Ba
 	}
 	config.BlockSize, config.Replicas = cmp.Or(config.BlockSize, layout.BlockSize), cmp.Or(config.Replicas, layout.Replicas)
 	b.stores = blocks.NewStores(sites, config)
+	if layout.ReadOnly {
+		return reader{b}, nil
+	}
 	return b, nil
 }
 
@@ -134,6 +143,7 @@ func (b *backend) Root(ctx context.Context) (root tree.Entry, err error) {
 		return root, err
 	}
 	err = blocks.Unmarshal(answer.Entry, &root)
+	root.Pass = answer.Pass
 	return root, err
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
+	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/client"
 )
 
@@ -36,7 +37,15 @@ func directClient() *http.Client {
 	}}
 }
 
-func (s *store) query(key string) url.Values { return url.Values{"store": {s.Name}, "key": {key}} }
+func (s *store) query(ctx context.Context, key string) url.Values {
+	query := url.Values{}
+	if e, ok := ctx.Value(fileKey{}).(tree.Entry); ok {
+		query = seen(e.Pass, e.Path)
+	}
+	query.Set("store", s.Name)
+	query.Set("key", key)
+	return query
+}
 
 // presign asks with GET for a URL to read, and with POST for one to write. A
 // probe needs no server, so a store is not blamed for the server's silence.
@@ -45,7 +54,7 @@ func (s *store) presign(ctx context.Context, method, key string) (string, error)
 		return s.Probe, nil
 	}
 	var p Presigned
-	err := s.call(ctx, client.Request{Method: method, Path: "/url", Query: s.query(key)}, &p)
+	err := s.call(ctx, client.Request{Method: method, Path: "/url", Query: s.query(ctx, key)}, &p)
 	return p.URL, err
 }
 
@@ -71,7 +80,7 @@ func (s *store) send(req *http.Request) (*http.Response, error) {
 
 func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, error) {
 	if s.Probe == "" {
-		query := s.query(key)
+		query := s.query(ctx, key)
 		query.Set("offset", strconv.FormatInt(r.Offset, 10))
 		query.Set("length", strconv.FormatInt(r.Length, 10))
 		return s.open(ctx, "/object", query)
@@ -98,7 +107,7 @@ func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 
 func (s *store) Put(ctx context.Context, key string, data []byte) error {
 	if s.Probe == "" {
-		return s.call(ctx, client.Request{Method: http.MethodPut, Path: "/object", Query: s.query(key), Body: data}, nil)
+		return s.call(ctx, client.Request{Method: http.MethodPut, Path: "/object", Query: s.query(ctx, key), Body: data}, nil)
 	}
 	target, err := s.presign(ctx, http.MethodPost, key)
 	if err != nil {
