@@ -3,7 +3,6 @@ package blocks
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -194,12 +193,20 @@ func Holds(sites []object.Site, name string) bool {
 func Quorum(n int) int { return (n + 1) / 2 }
 
 // Replicate stores data durably on n stores, going around those that fail, and
-// returns their names. It settles for a quorum when no more can be had. Its
-// error wraps no store's, which might pass for a missing or existing file.
-func (s *Stores) Replicate(ctx context.Context, key string, data []byte, n int) ([]string, error) {
+// returns their names. It settles for a quorum when no more can be had, and
+// waits for one as far as ctx has patience.
+func (s *Stores) Replicate(ctx context.Context, key string, data []byte, n int) (names []string, err error) {
+	err = object.Persist(ctx, func() error {
+		names, err = s.replicate(ctx, key, data, n)
+		return err
+	})
+	return names, err
+}
+
+func (s *Stores) replicate(ctx context.Context, key string, data []byte, n int) ([]string, error) {
 	draining := s.Placement(ctx).Draining
 	var have []object.Site
-	failure := errors.New("there is no store")
+	var failures []error
 	left := slices.Clone(s.sites)
 	for n = min(n, len(left)); len(have) < n && ctx.Err() == nil; {
 		next := s.Extend(have, left, nil, n-len(have), int64(len(data)))
@@ -214,28 +221,29 @@ func (s *Stores) Replicate(ctx context.Context, key string, data []byte, n int) 
 			break
 		}
 		left = slices.DeleteFunc(left, func(site object.Site) bool { return Holds(next, site.Name) })
-		done, err := s.PutAll(ctx, next, key, data)
-		have, failure = append(have, done...), cmp.Or(err, failure)
+		done, errs := s.PutAll(ctx, next, key, data)
+		have, failures = append(have, done...), append(failures, errs...)
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if len(have) < max(1, Quorum(n)) {
-		return nil, fmt.Errorf("could write only %d of %d replicas: %v", len(have), n, failure)
+	if short := max(1, Quorum(n)) - len(have); short > 0 {
+		return nil, fmt.Errorf("could write only %d of %d replicas: %w", len(have), n, Blame(failures, short))
 	}
 	return Names(have), nil
 }
 
 // PutAll stores data on all the given stores at once. It returns those that
-// took it, and the error of one that did not.
-func (s *Stores) PutAll(ctx context.Context, sites []object.Site, key string, data []byte) (done []object.Site, failure error) {
+// took it, and the errors of the others.
+func (s *Stores) PutAll(ctx context.Context, sites []object.Site, key string, data []byte) (done []object.Site, failures []error) {
 	for i, err := range s.Each(ctx, sites, func(ctx context.Context, site object.Site) error { return site.Put(ctx, key, data) }) {
 		if err == nil {
 			done = append(done, sites[i])
+		} else {
+			failures = append(failures, err)
 		}
-		failure = cmp.Or(failure, err)
 	}
-	return done, failure
+	return done, failures
 }
 
 // RecordStores returns the stores that hold manifests and commit records: up
@@ -261,6 +269,10 @@ func (s *Stores) RecordStores(draining []string) []object.Site {
 
 // PutQuorum stores data on every live store of a set, and fails short of a quorum.
 func (s *Stores) PutQuorum(ctx context.Context, sites []object.Site, key string, data []byte) error {
+	return object.Persist(ctx, func() error { return s.putQuorum(ctx, sites, key, data) })
+}
+
+func (s *Stores) putQuorum(ctx context.Context, sites []object.Site, key string, data []byte) error {
 	var live, dead []object.Site
 	for _, site := range sites {
 		if s.Alive(site.Name) {
@@ -269,13 +281,13 @@ func (s *Stores) PutQuorum(ctx context.Context, sites []object.Site, key string,
 			dead = append(dead, site)
 		}
 	}
-	done, failure := s.PutAll(ctx, live, key, data)
+	done, failures := s.PutAll(ctx, live, key, data)
 	if len(done) < Quorum(len(sites)) {
-		more, err := s.PutAll(ctx, dead, key, data)
-		done, failure = append(done, more...), cmp.Or(failure, err)
+		more, errs := s.PutAll(ctx, dead, key, data)
+		done, failures = append(done, more...), append(failures, errs...)
 	}
-	if len(done) < Quorum(len(sites)) {
-		return fmt.Errorf("only %d of the %d record stores can be written: %v", len(done), len(sites), failure)
+	if short := Quorum(len(sites)) - len(done); short > 0 {
+		return fmt.Errorf("only %d of the %d record stores can be written: %w", len(done), len(sites), Blame(failures, short))
 	}
 	return nil
 }

@@ -120,11 +120,22 @@ func (r *blockReader) Read(p []byte) (int, error) {
 }
 
 // fetch reads the next chunk into buf and returns the wanted part of it.
-func (r *blockReader) fetch(buf []byte) ([]byte, error) {
+func (r *blockReader) fetch(buf []byte) (chunk []byte, err error) {
 	if r.sums == nil {
 		r.sums = newSummer(r.block.ID)
 		r.search = search{stores: r.stores, id: r.block.ID, likely: r.stores.Named(r.block.Stores)}
 	}
+	err = object.Persist(r.ctx, func() error {
+		r.search.restart()
+		chunk, err = r.seek(buf)
+		return err
+	})
+	return chunk, err
+}
+
+// seek tries every store for the next chunk: one that was bad at another chunk
+// may be the only good one at this.
+func (r *blockReader) seek(buf []byte) ([]byte, error) {
 	index := r.at / chunkSize
 	start := index * chunkSize
 	frame := buf[:min(chunkSize, r.block.Size-start)+sumSize]
@@ -149,7 +160,6 @@ func (r *blockReader) fetch(buf []byte) ([]byte, error) {
 			r.search.failed(r.ctx, err)
 			continue
 		}
-		r.search.progressed()
 		chunk = chunk[r.at-start : min(int64(len(chunk)), r.end-start)]
 		if r.at += int64(len(chunk)); r.at >= r.end {
 			r.hangUp()
@@ -175,6 +185,7 @@ type search struct {
 	lists   int // how many queues have been begun
 	site    object.Site
 	failure error
+	outage  error // of a likely store, which is worth waiting for
 }
 
 func (s *search) next(ctx context.Context) error {
@@ -188,7 +199,9 @@ func (s *search) next(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if len(s.queue) == 0 {
+	if len(s.queue) == 0 && s.outage != nil {
+		return fmt.Errorf("%w of block %s (%w)", ErrUnreadable, s.id, object.Opaque(s.outage))
+	} else if len(s.queue) == 0 {
 		// The cause is not wrapped: a lost block is not a missing file.
 		return fmt.Errorf("%w of block %s (%v)", ErrUnreadable, s.id, s.failure)
 	}
@@ -196,9 +209,7 @@ func (s *search) next(ctx context.Context) error {
 	return nil
 }
 
-// progressed gives every store a new chance: one that is bad at one chunk may
-// be the only good one at another.
-func (s *search) progressed() { s.queue, s.lists = nil, 0 }
+func (s *search) restart() { s.queue, s.lists, s.failure, s.outage = nil, 0, nil, nil }
 
 func (s *search) failed(ctx context.Context, err error) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -209,6 +220,9 @@ func (s *search) failed(ctx context.Context, err error) {
 	}
 	if s.failure == nil || !errors.Is(err, object.ErrNotFound) {
 		s.failure = fmt.Errorf("store %s: %w", s.site.Name, err)
+	}
+	if errors.Is(err, object.ErrUnavailable) && Holds(s.likely, s.site.Name) {
+		s.outage = s.failure
 	}
 }
 

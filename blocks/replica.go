@@ -34,6 +34,10 @@ func (s *Stores) ReadManifest(ctx context.Context, id ID) ([]byte, error) {
 // ReadReplica fills buf with a whole, verified replica, as it is stored. It
 // tries the likely stores first.
 func (s *Stores) ReadReplica(ctx context.Context, id ID, likely []object.Site, buf *bytes.Buffer) error {
+	return object.Persist(ctx, func() error { return s.readReplica(ctx, id, likely, buf) })
+}
+
+func (s *Stores) readReplica(ctx context.Context, id ID, likely []object.Site, buf *bytes.Buffer) error {
 	search := search{stores: s, id: id, likely: likely}
 	for {
 		if err := search.next(ctx); err != nil {

@@ -146,7 +146,7 @@ func (s *Stores) Alive(name string) bool {
 	return !ok || time.Since(failed) > deadFor
 }
 
-var errStalled = errors.New("it does not answer")
+var errStalled = object.Silent(errors.New("it does not answer"))
 
 // Probe asks a store for a sign of life.
 func (s *Stores) Probe(ctx context.Context, site object.Site) error {
@@ -166,6 +166,37 @@ func (s *Stores) Probe(ctx context.Context, site object.Site) error {
 	}
 	s.Observe(site.Name, err)
 	return err
+}
+
+// ProbeAny fails unless one of the given stores answers.
+func (s *Stores) ProbeAny(ctx context.Context, sites []object.Site) error {
+	var failures []error
+	for _, site := range s.Nearest(sites) {
+		err := s.Probe(ctx, site)
+		if err == nil {
+			return nil
+		}
+		failures = append(failures, fmt.Errorf("store %s: %w", site.Name, err))
+	}
+	return Blame(failures, 1)
+}
+
+// Blame picks the cause of a shortfall of some stores among the errors of all:
+// an outage only if the end of the outages would make it up. The result is
+// [object.Opaque].
+func Blame(errs []error, short int) error {
+	var outages, others []error
+	for _, err := range errs {
+		if errors.Is(err, object.ErrUnavailable) {
+			outages = append(outages, err)
+		} else if err != nil {
+			others = append(others, err)
+		}
+	}
+	if len(outages) >= short {
+		others = nil
+	}
+	return object.Opaque(cmp.Or(cmp.Or(others...), cmp.Or(outages...), errors.New("there is no store")))
 }
 
 // Call runs f against a store, observes the result and names the store in an

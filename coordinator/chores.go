@@ -1,11 +1,14 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/runtime/location"
@@ -34,16 +37,38 @@ func (t *term) start(c job.Chore) {
 	}
 	slots := max(t.sched.Slots(), t.Slots)
 	t.background.Go(func() {
-		events, err := t.perform(ctx, &c, slots)
+		patience, waited := t.patience(&c)
+		events, err := t.perform(object.WithPatience(ctx, patience), &c, slots)
 		if t.ctx.Err() != nil {
 			return // the next leader does it again
 		}
 		if err != nil && ctx.Err() == nil {
 			t.Log.Warn("cannot "+string(c.Kind), "job", c.Job, "error", err)
 		}
+		if errors.Is(err, object.ErrUnavailable) && ctx.Err() == nil {
+			t.post(func() { t.sched.Stall(&c, err, waited()) })
+			return
+		}
 		final := ctx.Err() != nil || location.IsRefusal(err) || api.KindOf(err) != "" || errors.Is(err, namespace.ErrLeaseLost)
 		t.post(func() { t.sched.Finish(&c, events, err, final) })
 	})
+}
+
+// patience lets a chore keep its work through a short outage, and say so. Waited,
+// for the loop to call, is the length of its last wait.
+func (t *term) patience(c *job.Chore) (p object.Patience, waited func() time.Duration) {
+	var since time.Time
+	p = object.Patience{Silent: min(object.Brief.Silent, c.Spec.TaskTimeout), Busy: min(object.Brief.Busy, c.Spec.TaskTimeout)}
+	p.Notify = func(err error) {
+		t.post(func() {
+			if t.sched.Await(c, err); err == nil {
+				since = time.Time{}
+			} else if since.IsZero() {
+				since = time.Now()
+			}
+		})
+	}
+	return p, func() time.Duration { return time.Since(cmp.Or(since, time.Now())) }
 }
 
 func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Event, error) {

@@ -1,10 +1,12 @@
 package coordinator
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/google/uuid"
 
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/blob"
@@ -40,12 +42,16 @@ func (t *term) send(publications []sched.Publication) {
 	}
 }
 
-// unsent counts a task that could not be published as a failed attempt.
+// unsent counts a task that could not be published as an attempt.
 func (t *term) unsent(unsent *task.Task, err error) {
 	delete(t.datasets, unsent.ID.Job) // they remember the error
+	outcome := task.Failed
+	if errors.Is(err, object.ErrUnavailable) {
+		outcome = task.Stalled
+	}
 	t.sched.Report(&task.Report{
 		Attempt: task.Attempt{ID: uuid.NewString(), Task: unsent.ID, Ticket: unsent.Ticket, Worker: "coordinator"},
-		Outcome: task.Failed, Error: "cannot send the task: " + err.Error(),
+		Outcome: outcome, Error: "cannot send the task: " + err.Error(),
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/plan"
@@ -64,9 +65,10 @@ func (t *term) submit(id string, sub job.Submission) (string, error) {
 	if earlier != nil {
 		return earlier.ID, nil
 	}
-	err := t.planner.Check(t.ctx, id, &sub.Spec)
+	ctx := object.WithPatience(t.ctx, object.Brief)
+	err := t.planner.Check(ctx, id, &sub.Spec)
 	if err == nil {
-		err = t.reserveAll(id, &sub.Spec)
+		err = t.reserveAll(ctx, id, &sub.Spec)
 	}
 	if t.ctx.Err() != nil {
 		return "", errStandby
@@ -80,14 +82,14 @@ func (t *term) submit(id string, sub job.Submission) (string, error) {
 }
 
 // reserveAll holds every output of a new job, or none.
-func (t *term) reserveAll(id string, s *spec.Job) error {
+func (t *term) reserveAll(ctx context.Context, id string, s *spec.Job) error {
 	var reserved []*job.Chore
 	for i := range s.Steps {
 		c := &job.Chore{Job: id, Spec: s, Position: job.Position{Step: i}}
 		if c.Output() == nil {
 			continue
 		}
-		if _, err := t.outputs.reserve(t.ctx, c, output.Fresh); err != nil {
+		if _, err := t.outputs.reserve(ctx, c, output.Fresh); err != nil {
 			for _, c := range reserved {
 				t.warn(id, "tidy the output", t.outputs.held(c).Abandon(t.ctx, nil))
 				t.outputs.release(c)

@@ -173,8 +173,8 @@ func (p *pass) copy(ctx context.Context, t *tally, buf *bytes.Buffer) error {
 		return err
 	}
 	t.stored = int64(buf.Len())
-	done, err := p.stores.PutAll(ctx, missing, t.ID.Key(), buf.Bytes())
-	if err != nil {
+	done, failures := p.stores.PutAll(ctx, missing, t.ID.Key(), buf.Bytes())
+	if err = cmp.Or(failures...); err != nil {
 		// A store that lists and cannot write, being full, must not hold up the repair.
 		failed := without(blocks.Names(missing), blocks.Names(done))
 		have := p.stores.Named(without(t.target, failed))

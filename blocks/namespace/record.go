@@ -77,19 +77,21 @@ func (n *Namespace) poll(ctx context.Context, draining []string, enough func(int
 		return nil
 	}
 	records := n.stores.RecordStores(draining)
-	var failure error
-	// Stores that failed lately are waited for only if the others are too few.
-	for _, all := range []bool{false, true} {
-		sites := slices.DeleteFunc(slices.Clone(n.stores.All()), func(site object.Site) bool {
-			_, asked := newest[site.Name]
-			return asked || !all && !n.stores.Alive(site.Name)
-		})
-		failure = cmp.Or(failure, cmp.Or(n.stores.Each(ctx, sites, ask)...))
-		if newest.count(records) >= enough(len(records)) {
-			return newest, nil
+	return newest, object.Persist(ctx, func() error {
+		var failures []error
+		// Stores that failed lately are waited for only if the others are too few.
+		for _, all := range []bool{false, true} {
+			sites := slices.DeleteFunc(slices.Clone(n.stores.All()), func(site object.Site) bool {
+				_, asked := newest[site.Name]
+				return asked || !all && !n.stores.Alive(site.Name)
+			})
+			if failures = n.stores.Each(ctx, sites, ask); newest.count(records) >= enough(len(records)) {
+				return nil
+			}
 		}
-	}
-	return nil, fmt.Errorf("only %d of the %d record stores answer: %w", newest.count(records), len(records), failure)
+		got := newest.count(records)
+		return fmt.Errorf("only %d of the %d record stores answer: %w", got, len(records), blocks.Blame(failures, enough(len(records))-got))
+	})
 }
 
 func (p poll) count(sites []object.Site) (n int) {

@@ -71,7 +71,7 @@ type Attempt struct {
 	Task    int       `json:"task"`
 	Worker  string    `json:"worker"`
 	Host    string    `json:"host"`
-	Outcome string    `json:"outcome" doc:"running, succeeded, failed, fatal, starved, returned or lost."`
+	Outcome string    `json:"outcome" doc:"running, succeeded, failed, fatal, starved, stalled, returned or lost."`
 	Backup  bool      `json:"backup,omitempty"`
 	Error   string    `json:"error,omitempty"`
 	Started time.Time `json:"started"`

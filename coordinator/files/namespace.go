@@ -96,7 +96,7 @@ func (s *service) commit(ctx context.Context, in *struct {
 	if err := blocks.Unmarshal(in.RawBody, &c); err != nil || len(c.Key) > 64 {
 		return done(namespace.Refusal("the body is not a change"))
 	}
-	return done(s.ns.Apply(ctx, c))
+	return done(s.ns.Apply(object.WithPatience(ctx, object.Brief), c))
 }
 
 // Object names a replica.

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -73,6 +74,11 @@ func (s *Scheduler) Heartbeat(beat task.Heartbeat) {
 		w = &worker{lane: l}
 		s.workers, s.workerByID[beat.Worker] = append(s.workers, w), w
 		l.workers = append(l.workers, w)
+	}
+	if !maps.Equal(w.Outages, beat.Outages) {
+		for _, a := range beat.Running {
+			s.out.Changed = append(s.out.Changed, a.Task.Job) // what it waits for
+		}
 	}
 	running := beat.Running
 	beat.Running = nil

@@ -23,6 +23,7 @@ type queue struct {
 
 	retries []retry
 	flights map[int]*flight
+	outage  outage
 
 	// Sums over the attempts that have succeeded.
 	timed int

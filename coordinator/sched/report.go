@@ -48,12 +48,21 @@ func (s *Scheduler) Report(report *task.Report) {
 		s.succeed(q, e)
 		return
 	}
-	if report.Outcome == task.Failed {
+	mishap := report.Outcome == task.Failed || report.Outcome == task.Stalled
+	if mishap {
 		e.Excused = s.blame(report.Attempt)
 	}
 	s.recordEnding(r.ID, e)
 	failures := q.stage.Trouble(id.Index).Failures
+	retryAt := s.now.Add(s.backoff(failures))
+	if report.Outcome == task.Stalled {
+		if retryAt = s.now.Add(s.cfg.Heartbeat); !e.Excused {
+			q.outage.add(report.Error, s.now.Add(-report.Waited), retryAt)
+		}
+	}
 	switch {
+	case q.outage.outlasts(r):
+		s.fail(r, "%s: %s", s.describe(q, id.Index, false), q.outage.verdict(r))
 	case report.Outcome == task.Fatal:
 		s.fail(r, "%s: %s", s.describe(q, id.Index, false), report.Error)
 	case failures >= r.Spec.MaxAttempts:
@@ -62,9 +71,9 @@ func (s *Scheduler) Report(report *task.Report) {
 		s.recompute(q, report)
 	}
 	s.requeue(q, id.Index)
-	if report.Outcome == task.Failed && q.isPending[id.Index] {
+	if mishap && q.isPending[id.Index] {
 		s.unqueue(q, id.Index)
-		q.retries = append(q.retries, retry{id.Index, s.now.Add(s.backoff(failures)), from})
+		q.retries = append(q.retries, retry{id.Index, retryAt, from})
 	}
 }
 
@@ -107,6 +116,7 @@ func (s *Scheduler) succeed(q *queue, e job.Ending) {
 	if w := s.workerByID[report.Attempt.Worker]; w != nil {
 		w.failures = 0
 	}
+	q.outage = outage{}
 	q.timed++
 	q.took += report.Took
 	q.bytes += spec.Bytes

@@ -35,6 +35,7 @@ type stepRun struct {
 	tries    int
 	retryAt  time.Time
 	trouble  string
+	outage   outage
 }
 
 // Submit starts a job.
@@ -174,7 +175,7 @@ func (s *Scheduler) Finish(c *job.Chore, events []job.Event, err error, final bo
 		s.fail(r, "cannot %s: %v", c.Kind, err)
 		events = nil
 	}
-	step.tries, step.trouble = 0, ""
+	step.tries, step.trouble, step.outage = 0, "", outage{}
 	if c.Kind == job.Reserve && err == nil {
 		step.reserved, s.fresh = true, true
 	}

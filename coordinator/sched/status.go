@@ -22,7 +22,9 @@ func (s *Scheduler) Status(j *job.Job) api.Job {
 			status.Tasks.Speculative++
 		}
 	}
-	if status.Tasks.Running == 0 {
+	if cause := s.awaitedStorage(r); cause != "" {
+		status.Waiting = "for storage: " + cause
+	} else if status.Tasks.Running == 0 {
 		status.Waiting = s.waiting(r)
 	}
 	return status

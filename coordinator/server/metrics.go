@@ -68,7 +68,7 @@ func (m metrics) queue(q api.Queue) {
 	for _, state := range []api.State{api.Succeeded, api.Failed, api.Cancelled} {
 		m.send(prometheus.CounterValue, "jobs_total", "Ended jobs.", float64(q.Ended[state]), prometheus.Labels{"state": string(state)})
 	}
-	for _, outcome := range []string{"succeeded", "failed", "fatal", "starved", "returned", "lost"} {
+	for _, outcome := range []string{"succeeded", "failed", "fatal", "starved", "stalled", "returned", "lost"} {
 		m.send(prometheus.CounterValue, "attempts_total", "Ended attempts.", float64(q.Attempts[outcome]), prometheus.Labels{"outcome": outcome})
 	}
 }

@@ -99,7 +99,7 @@ func (w *world) strike() {
 	}
 	k, l, span := pick(w, w.workers), w.leader, w.upTo(12*beat)
 	fault := pick(w, []string{
-		"kill", "kill", "pause", "drain", "slow", "break", "store dies", "store dies", "store pauses",
+		"kill", "kill", "pause", "drain", "slow", "break", "store dies", "store dies", "store pauses", "outage",
 		"depose", "depose in a write", "pause leader", "lanes lost", "reports lost", "cancel",
 	})
 	w.trace("FAULT %s (%s, %v)", fault, k.id, span)
@@ -122,6 +122,8 @@ func (w *world) strike() {
 		w.down[store] = true
 		w.after(span, func() { w.down[store] = false })
 		maps.DeleteFunc(w.objects, func(_ string, o *object) bool { return o.store == store && fault == "store dies" })
+	case "outage":
+		w.darkUntil = w.now.Add(span)
 	case "lanes lost":
 		clear(w.lanes)
 	case "reports lost":

@@ -114,6 +114,10 @@ func (w *world) act(l *leader, effects *sched.Effects) {
 			if l != w.leader {
 				return
 			}
+			if w.dark() {
+				w.tell(l, func() { l.Stall(&c, errDark, 0) })
+				return
+			}
 			events, err := w.jobs[c.Job].perform(&c), error(nil)
 			if w.chance(w.faulty) { // the work is done, and its answer lost
 				err = errors.New("a store did not answer")

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -155,8 +156,16 @@ func (m *model) started() {
 	}
 }
 
+var errDark = errors.New("no store answers")
+
+// dark reports whether all storage is away.
+func (w *world) dark() bool { return w.now.Before(w.darkUntil) }
+
 // execute does a task's work.
 func (m *model) execute(a *attempt) task.Report {
+	if m.dark() || m.byID[a.Worker].cutOff {
+		return task.Report{Outcome: task.Stalled, Error: errDark.Error(), Waited: m.now.Sub(a.began)}
+	}
 	t := &a.message.Task
 	var records []int
 	var starved *task.Report

@@ -21,6 +21,7 @@ type worker struct {
 	slots          int
 	pace           float64 // how many times as long its tasks take
 	broken         bool    // fails everything
+	cutOff         bool    // reaches no storage
 	dead, draining bool
 	frozen, rests  time.Time
 	running        []*attempt

@@ -22,7 +22,8 @@ type world struct {
 	trace  func(string, ...any)
 
 	// faulty is the chance that a message is lost, doubled or held up.
-	faulty float64
+	faulty    float64
+	darkUntil time.Time // when storage comes back
 
 	cfg     sched.Config
 	leader  *leader // nil while there is none

@@ -79,13 +79,14 @@ func (d *display) clear() {
 
 // activity says in a few words what a job is doing.
 func activity(job api.Job) string {
+	width, _, _ := term.GetSize(int(os.Stderr.Fd()))
 	text := "waiting " + job.Waiting
 	for _, s := range job.Stages {
 		if job.Waiting == "" && s.Done < s.Total {
 			text = fmt.Sprintf("%s %d/%d", stageName(s), s.Done, s.Total)
 		}
 	}
-	return fmt.Sprintf("%.40s", app.Printable(text))
+	return fmt.Sprintf("%.*s", max(40, width-50), app.Printable(text))
 }
 
 func stageName(s api.Stage) string {

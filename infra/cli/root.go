@@ -38,7 +38,7 @@ func Main(args []string) int {
 	} else {
 		root.SetArgs(append([]string{hadoopcmd.Name}, args[1:]...))
 	}
-	err := execute(ctx, root)
+	err := execute(a.BearOutages(ctx), root)
 	if closeErr := a.Close(ctx); closeErr != nil && err == nil {
 		a.Say("drover: cannot tidy the data folder: %v", closeErr)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/dashboard"
 	"example.com/drover/infra/cli/app"
 	"example.com/drover/infra/engine"
@@ -27,6 +28,7 @@ func serverCommand(a *app.App, name, short string, needs []string, run func(*cob
 					return app.Usage("%s needs %s or --%s; on one machine, drover serve needs no settings", name, settings.Variable(flag), flag)
 				}
 			}
+			cmd.SetContext(object.WithPatience(cmd.Context(), object.Patience{})) // each piece of a server's work has its own
 			return run(cmd, s)
 		},
 	}

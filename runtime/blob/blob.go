@@ -62,17 +62,27 @@ func Get(ctx context.Context, a *location.Access, b task.Blob) ([]byte, error) {
 		return b.Data, nil
 	}
 	data := make([]byte, b.Size)
-	err := fmt.Errorf("its stores (%s) are not among this cluster's", strings.Join(b.Stores, ", "))
-	for _, site := range a.Stores.Nearest(a.Stores.Named(b.Stores)) {
-		if err = ReadAt(ctx, a, site, b.Key, data, b.Offset); err != nil {
-			continue
-		}
-		if xxh3.Hash(data) == b.Sum {
-			return data, nil
-		}
-		err = fmt.Errorf("store %s: %w", site.Name, blocks.ErrCorrupt)
+	if err := object.Persist(ctx, func() error { return fill(ctx, a, b, data) }); err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", b.Key, location.NoEOF(err))
 	}
-	return nil, fmt.Errorf("cannot read %s: %w", b.Key, location.NoEOF(err))
+	return data, nil
+}
+
+// fill reads the first good copy. If there is none, and a store is away, that is the cause.
+func fill(ctx context.Context, a *location.Access, b task.Blob, data []byte) error {
+	failure := fmt.Errorf("its stores (%s) are not among this cluster's", strings.Join(b.Stores, ", "))
+	for _, site := range a.Stores.Nearest(a.Stores.Named(b.Stores)) {
+		err := ReadAt(ctx, a, site, b.Key, data, b.Offset)
+		if err == nil && xxh3.Hash(data) == b.Sum {
+			return nil
+		} else if err == nil {
+			err = fmt.Errorf("store %s: %w", site.Name, blocks.ErrCorrupt)
+		}
+		if !errors.Is(failure, object.ErrUnavailable) {
+			failure = err
+		}
+	}
+	return failure
 }
 
 // ReadAt fills p from an object on one store, unchecked.

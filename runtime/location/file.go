@@ -145,7 +145,7 @@ func (r *rangeReader) explain(err error) error {
 // of the data.
 func NoEOF(err error) error {
 	if errors.Is(err, io.EOF) {
-		return errors.New(err.Error())
+		return object.Opaque(err)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -52,12 +53,29 @@ func Find(ctx context.Context, a *location.Access, from task.ID, run task.Run, p
 	p := &Partition{ctx: ctx, access: a, from: from, run: run}
 	if run.Key == "" && len(run.Data) == 0 {
 		return p, nil
+	} else if run.Key == "" {
+		return p, p.missing(p.find(partition))
 	}
-	err := p.find(partition)
-	if err != nil && !errors.Is(err, object.ErrNotFound) && a.Stores.Probe(ctx, p.site) == nil {
-		err = p.find(partition) // one dropped connection should not cost a task
-	}
-	return p, p.missing(err)
+	return p, p.read(func() error { return p.find(partition) })
+}
+
+// read makes a request to the run's store. If that is away and another answers,
+// the run counts as missing, to be made again there; if none does, it waits.
+func (p *Partition) read(request func() error) error {
+	stores := p.access.Stores
+	return object.Persist(p.ctx, func() error {
+		err := request()
+		if err != nil && !errors.Is(err, object.ErrNotFound) && stores.Probe(p.ctx, p.site) == nil {
+			err = request() // one dropped connection should not cost a task
+		}
+		if errors.Is(err, object.ErrUnavailable) {
+			others := slices.DeleteFunc(slices.Clone(stores.All()), func(site object.Site) bool { return site.Name == p.site.Name })
+			if stores.ProbeAny(p.ctx, others) != nil {
+				return err
+			}
+		}
+		return p.missing(err)
+	})
 }
 
 func (p *Partition) find(partition int) (err error) {
@@ -164,8 +182,8 @@ func (r *reader) Read(p []byte) (int, error) {
 func (r *reader) fetch(p []byte) error {
 	if r.data != nil {
 		copy(p, r.data[r.at:])
-	} else if err := r.download(p); err != nil {
-		return r.missing(err)
+	} else if err := r.read(func() error { return r.download(p) }); err != nil {
+		return err
 	}
 	for len(p) > 0 {
 		n := min(len(p), frameBytes)
@@ -187,8 +205,8 @@ func (r *reader) download(p []byte) error {
 		if r.link.do(func() error { return r.fill(p) }) == nil {
 			return nil
 		}
-		_ = r.Close()
 	}
+	_ = r.Close()
 	r.link = newLink(r.ctx, r.access.Stores, r.site)
 	return r.link.do(func() error {
 		body, err := r.site.Get(r.link.ctx, r.run.Key, object.Range{Offset: r.offset + r.at, Length: r.end - r.at})

@@ -25,6 +25,8 @@ const (
 	Fatal Outcome = "fatal"
 	// Starved attempts could not read the output of Report.Missing.
 	Starved Outcome = "starved"
+	// Stalled attempts met an outage of storage, which is not the task's failure.
+	Stalled Outcome = "stalled"
 	// Returned attempts were handed back by a draining worker, or cancelled.
 	Returned Outcome = "returned"
 	// Lost is the coordinator's verdict on an attempt whose worker vanished.
@@ -37,6 +39,7 @@ type Report struct {
 	Outcome Outcome       `json:"outcome"`
 	Error   string        `json:"error,omitempty"` // one line: the input, the position and the function's own words
 	Took    time.Duration `json:"took"`
+	Waited  time.Duration `json:"waited,omitempty"` // by a stalled attempt, at its end
 	Log     Blob          `json:"log,omitzero"`
 
 	// Missing is the task whose output could not be read, and MissingKey its Run.Key.
@@ -71,6 +74,8 @@ type Heartbeat struct {
 
 	// Running lists attempts from their start until their report is stored.
 	Running []Attempt `json:"running,omitempty"`
+	// Outages has, by attempt id, the trouble with storage that each is waiting out.
+	Outages map[string]string `json:"outages,omitempty"`
 }
 
 // An Order goes from the coordinator to a worker. Orders may be lost; the

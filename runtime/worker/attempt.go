@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"example.com/drover/blocks/object"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/location"
@@ -26,6 +26,7 @@ type attempt struct {
 	memory   int64 // taken from the worker's
 	budget   int64 // what the task may use
 	log      attemptLog
+	outage   outage
 
 	began      time.Time
 	progressed atomic.Int64 // a time.Duration since began
@@ -80,6 +81,8 @@ func (a *attempt) await(done <-chan *task.Report) *task.Report {
 		case <-timer.C:
 			if quiet := time.Since(a.began) - time.Duration(a.progressed.Load()); quiet < timeout {
 				timer.Reset(timeout - quiet)
+			} else if cause, _ := a.outage.state(); cause != "" {
+				a.stop(object.Silent(errors.New(cause)))
 			} else {
 				a.stop(fmt.Errorf("no progress for %v (--task-timeout)", timeout))
 			}
@@ -105,9 +108,12 @@ func (a *attempt) failure(err error) *task.Report {
 		r.Outcome = task.Returned
 	case starved:
 		r.Outcome, r.Missing, r.MissingKey = task.Starved, missing.Task, missing.Key
+	case errors.Is(err, object.ErrUnavailable):
+		r.Outcome = task.Stalled
+		_, r.Waited = a.outage.state()
 	case mr.IsFatal(err), errors.Is(err, location.ErrChanged), location.IsRefusal(err):
 		r.Outcome = task.Fatal
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case object.IsFull(err):
 		r.Error = "the disk is full: " + r.Error
 	}
 	return r
@@ -125,7 +131,7 @@ func oneLine(message string) string {
 // storeLog returns the attempt's log or, if no store takes it, its end.
 func (w *worker) storeLog(a *attempt) task.Blob {
 	text, inline := a.log.text(), a.task.Stage.Inline
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(a.ctx), graceTime)
+	ctx, cancel := context.WithTimeout(context.Background(), graceTime) // with no patience
 	defer cancel()
 	b, err := blob.Put(ctx, w.Access, blob.KeepPrefix(a.Task.Job), text, inline)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"example.com/drover/blocks/object"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/child"
@@ -49,10 +50,14 @@ func (r *runner) close() error {
 // run runs an attempt to its end.
 func (r *runner) run(a *attempt) *task.Report {
 	report, err := r.try(a)
-	// A store's death is not the task's failure, while there is another store.
-	for tries := min(len(r.access.Stores.All()), 3); tries > 1 && errors.Is(err, shuffle.ErrStore); tries-- {
+	// A run cannot be sent twice, so after its store's failure the task starts
+	// again: on another store, or on the same once it is back.
+	stores := r.access.Stores
+	for tries := 1; tries < 3 && errors.Is(err, shuffle.ErrStore) && (tries < len(stores.All()) || errors.Is(err, object.ErrUnavailable)); tries++ {
 		_, _ = fmt.Fprintf(a, "%v; starting again\n", err)
-		report, err = r.try(a)
+		if err = object.Persist(a.ctx, func() error { return stores.ProbeAny(a.ctx, stores.All()) }); err == nil {
+			report, err = r.try(a)
+		}
 	}
 	if err != nil {
 		return a.failure(err)

@@ -140,7 +140,7 @@ func (w *worker) register(ctx context.Context, d task.Delivery) *attempt {
 	t := d.Task()
 	a := &attempt{task: t, delivery: d, memory: w.share, began: time.Now()}
 	a.Attempt = task.Attempt{ID: strings.ToLower(rand.Text()[:16]), Task: t.ID, Ticket: t.Ticket, Worker: w.ID, Host: w.Host}
-	a.ctx, a.stop = context.WithCancelCause(ctx)
+	a.ctx, a.stop = context.WithCancelCause(w.bearOutages(ctx, a))
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.running[a.ID] = a
@@ -244,9 +244,12 @@ func (w *worker) obey(order task.Order) {
 func (w *worker) beat(gone bool) (held []task.Delivery) {
 	h := task.Heartbeat{Worker: w.ID, Host: w.Host, Lane: w.Lane, Slots: w.Slots, Memory: w.Memory, Platform: platform, Gone: gone}
 	w.mu.Lock()
-	h.Draining = w.draining
+	h.Draining, h.Outages = w.draining, map[string]string{}
 	for _, a := range w.running {
 		h.Running, held = append(h.Running, a.Attempt), append(held, a.delivery)
+		if cause, _ := a.outage.state(); cause != "" {
+			h.Outages[a.ID] = cause
+		}
 	}
 	w.mu.Unlock()
 	w.Queue.Beat(h)

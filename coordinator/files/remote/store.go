@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"example.com/drover/blocks"
@@ -62,7 +63,7 @@ func (s *store) presign(ctx context.Context, method, key string) (string, error)
 func (s *store) send(req *http.Request) (*http.Response, error) {
 	resp, err := s.http.Do(req)
 	if e, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("cannot reach it from here: %w", e.Err)
+		return nil, object.Silent(fmt.Errorf("cannot reach it from here: %v", e.Err))
 	}
 	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
 		return resp, err
@@ -74,6 +75,10 @@ func (s *store) send(req *http.Request) (*http.Response, error) {
 		return nil, object.ErrNotFound
 	case http.StatusRequestedRangeNotSatisfiable:
 		return &http.Response{Body: http.NoBody}, nil
+	case http.StatusInsufficientStorage:
+		return nil, syscall.ENOSPC
+	case http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return nil, object.Busy(fmt.Errorf("it answered %s", resp.Status))
 	}
 	return nil, fmt.Errorf("it answered %s", resp.Status)
 }

@@ -18,6 +18,7 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
 	"example.com/drover/coordinator/files/remote"
@@ -129,6 +130,18 @@ func (a *App) Files(ctx context.Context) (*dfs.Client, error) {
 		backend = n.Access.Namespace
 	}
 	return dfs.New(backend, s.Path("uploads")), nil
+}
+
+// BearOutages returns a context under which a command waits out a short outage of storage, and says so.
+func (a *App) BearOutages(ctx context.Context) context.Context {
+	patience, said := object.Brief, false
+	patience.Notify = func(err error) {
+		if err != nil && !said {
+			a.Say("waiting for storage: %v", err)
+		}
+		said = err != nil
+	}
+	return object.WithPatience(ctx, patience)
 }
 
 // Close stops what runs in this process.

@@ -18,7 +18,12 @@ import (
 
 func version(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
 
+// Get returns a body that continues at its offset if the connection drops.
 func (b *bucket) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, error) {
+	return remote.Download(ctx, r, func(r object.Range) (io.ReadCloser, string, error) { return b.get(ctx, key, r) })
+}
+
+func (b *bucket) get(ctx context.Context, key string, r object.Range) (io.ReadCloser, string, error) {
 	in := &s3.GetObjectInput{Bucket: &b.name, Key: &key}
 	if header := remote.RangeHeader(r); header != "" {
 		in.Range = &header
@@ -26,18 +31,18 @@ func (b *bucket) Get(ctx context.Context, key string, r object.Range) (io.ReadCl
 	if r.Version != "" {
 		in.IfMatch = aws.String(`"` + r.Version + `"`)
 	}
-	out, err := call(b, func(c *s3.Client) (*s3.GetObjectOutput, error) { return c.GetObject(ctx, in) })
+	out, err := call(ctx, b, func(c *s3.Client) (*s3.GetObjectOutput, error) { return c.GetObject(ctx, in) })
 	if code(err) == "InvalidRange" {
-		return http.NoBody, b.unchanged(ctx, key, r.Version)
+		return http.NoBody, r.Version, b.unchanged(ctx, key, r.Version)
 	}
 	if err != nil {
-		return nil, b.explain(key, err)
+		return nil, "", b.explain(key, err)
 	}
 	if r.Version != "" && version(out.ETag) != r.Version { // the server ignored If-Match
 		_ = out.Body.Close()
-		return nil, b.explain(key, object.ErrChanged)
+		return nil, "", b.explain(key, object.ErrChanged)
 	}
-	return remote.Body(out.Body, b.url(key)), nil
+	return remote.Body(out.Body, b.url(key)), version(out.ETag), nil
 }
 
 // unchanged checks a version, for servers that look at the range first.
@@ -53,7 +58,7 @@ func (b *bucket) unchanged(ctx context.Context, key, want string) error {
 }
 
 func (b *bucket) head(ctx context.Context, key string) (*s3.HeadObjectOutput, error) {
-	out, err := call(b, func(c *s3.Client) (*s3.HeadObjectOutput, error) {
+	out, err := call(ctx, b, func(c *s3.Client) (*s3.HeadObjectOutput, error) {
 		return c.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
 	})
 	return out, b.explain(key, err)
@@ -74,7 +79,7 @@ func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[object.Info,
 		// XML cannot carry every key, so they are asked for URL-encoded.
 		in := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, EncodingType: types.EncodingTypeUrl}
 		for {
-			page, err := call(b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) { return c.ListObjectsV2(ctx, in) })
+			page, err := call(ctx, b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) { return c.ListObjectsV2(ctx, in) })
 			if err != nil {
 				yield(object.Info{}, b.explain(prefix, err))
 				return

@@ -108,8 +108,17 @@ type bucket struct {
 	moved   atomic.Pointer[s3.Client] // for the bucket's region, if that is not the configured one
 }
 
-// call makes a request, and makes it again in the region that an error names.
-func call[T any](b *bucket, request func(*s3.Client) (T, error)) (T, error) {
+// call makes a request, and waits out an outage as far as ctx has patience.
+func call[T any](ctx context.Context, b *bucket, request func(*s3.Client) (T, error)) (out T, err error) {
+	_ = object.Persist(ctx, func() error { // the caller words the SDK's own error
+		out, err = callRegion(b, request)
+		return b.explain("", err)
+	})
+	return out, err
+}
+
+// callRegion makes a request, and makes it again in the region that an error names.
+func callRegion[T any](b *bucket, request func(*s3.Client) (T, error)) (T, error) {
 	client, err := b.service.client()
 	if err != nil {
 		var none T
@@ -153,7 +162,9 @@ func (b *bucket) explain(key string, err error) error {
 		err = e
 	} else if e, ok := errors.AsType[smithy.APIError](err); ok && response(err) != nil {
 		err = remote.Refusal(response(err).StatusCode, e.ErrorCode(), e.ErrorMessage())
-	} else if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
+	} else if r := response(err); r != nil && r.StatusCode >= http.StatusBadRequest { // a proxy's page
+		err = remote.Refusal(r.StatusCode, http.StatusText(r.StatusCode), "")
+	} else if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok || remote.Dropped(err) {
 		err = remote.Unreachable(err)
 	}
 	return fmt.Errorf("%s: %w", b.url(key), err)

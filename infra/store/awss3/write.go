@@ -38,7 +38,7 @@ func (b *bucket) encryption() (kind types.ServerSideEncryption, kmsKey *string) 
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	encryption, kmsKey := b.encryption()
-	_, err := call(b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
+	_, err := call(ctx, b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
 		return c.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
 		})
@@ -46,7 +46,7 @@ func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	if errors.As(err, new(*smithyhttp.RequestSendError)) && !errors.Is(err, remote.ErrStalled) {
 		// A server that refuses a long body may break the connection before its
 		// answer is read. Then a short request finds the reason.
-		_, reason := call(b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) {
+		_, reason := call(ctx, b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) {
 			return c.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &key, MaxKeys: new(int32(1))})
 		})
 		if errors.As(reason, new(smithy.APIError)) {
@@ -71,7 +71,7 @@ func (b *bucket) Stage(ctx context.Context, key string) (object.Stager, error) {
 func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {
 	mark := rand.Text()
 	encryption, kmsKey := b.encryption()
-	out, err := call(b, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
+	out, err := call(ctx, b, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
 		return c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
 			Bucket: &b.name, Key: &key, Metadata: map[string]string{markField: mark}, ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
 		})
@@ -83,7 +83,7 @@ func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {
 }
 
 func (b *bucket) Part(ctx context.Context, u object.Upload, data []byte) (string, error) {
-	out, err := call(b, func(c *s3.Client) (*s3.UploadPartOutput, error) {
+	out, err := call(ctx, b, func(c *s3.Client) (*s3.UploadPartOutput, error) {
 		return c.UploadPart(ctx, &s3.UploadPartInput{
 			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, PartNumber: aws.Int32(int32(len(u.ETags) + 1)), Body: bytes.NewReader(data),
 		})
@@ -99,7 +99,7 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 	for i := range parts {
 		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: &u.ETags[i]}
 	}
-	_, err := call(b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
+	_, err := call(ctx, b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
 		return c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		})
@@ -132,7 +132,7 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 }
 
 func (b *bucket) Discard(ctx context.Context, u object.Upload) error {
-	_, err := call(b, func(c *s3.Client) (*s3.AbortMultipartUploadOutput, error) {
+	_, err := call(ctx, b, func(c *s3.Client) (*s3.AbortMultipartUploadOutput, error) {
 		return c.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &b.name, Key: &u.Key, UploadId: &u.ID})
 	})
 	if code(err) == "NoSuchUpload" {
@@ -148,7 +148,7 @@ func (b *bucket) Delete(ctx context.Context, keys ...string) error {
 	group.SetLimit(deletesAtOnce)
 	for _, key := range keys {
 		group.Go(func() error {
-			_, err := call(b, func(c *s3.Client) (*s3.DeleteObjectOutput, error) {
+			_, err := call(ctx, b, func(c *s3.Client) (*s3.DeleteObjectOutput, error) {
 				return c.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
 			})
 			if code(err) == "NoSuchKey" {

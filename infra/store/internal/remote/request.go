@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
+	"syscall"
 
 	"example.com/drover/blocks/object"
 )
@@ -38,11 +41,21 @@ func Refusal(status int, code, message string) error {
 	case status == http.StatusForbidden || status == http.StatusUnauthorized:
 		return fmt.Errorf("%w (%s): check the key, the secret and their permissions", object.ErrDenied, code)
 	}
-	return fmt.Errorf("the server answered %d %s: %.200s", status, code, strings.Join(strings.Fields(message), " "))
+	err := fmt.Errorf("the server answered %d %s: %.200s", status, code, strings.Join(strings.Fields(message), " "))
+	switch {
+	case status == http.StatusInsufficientStorage, strings.HasSuffix(code, "QuotaExceeded"):
+		return fmt.Errorf("%w (%s)", syscall.ENOSPC, code)
+	case status >= http.StatusInternalServerError && status != http.StatusNotImplemented, status == http.StatusTooManyRequests, slices.Contains(passing, code):
+		return object.Busy(err)
+	}
+	return err
 }
 
+// passing lists the errors that ask for another try under any status, even 200.
+var passing = []string{"SlowDown", "InternalError", "RequestTimeout", "OperationAborted"}
+
 // Unreachable words a failure to get a response, without the layers of the
-// HTTP client.
+// HTTP client. It is an outage, unless TLS is set up wrongly.
 func Unreachable(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
@@ -56,7 +69,19 @@ func Unreachable(err error) error {
 	if e, ok := errors.AsType[*os.SyscallError](err); ok {
 		err = e.Err
 	}
-	return fmt.Errorf("cannot reach the server: %w", err)
+	misconfigured := errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, new(tls.RecordHeaderError))
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("it dropped the connection") // which is not the end of the data
+	}
+	if err = fmt.Errorf("cannot reach the server: %w", err); misconfigured {
+		return err
+	}
+	return object.Silent(err)
+}
+
+// Dropped reports whether a response broke off after it had begun.
+func Dropped(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, ErrStalled) || errors.As(err, new(*net.OpError))
 }
 
 // Body names the object in the errors of its body.
