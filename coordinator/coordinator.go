@@ -67,6 +67,9 @@ type Config struct {
 	Access *location.Access
 	Cache  *cache.Cache
 
+	// Build names the source that workers must have been built from. It is empty
+	// where none can come from another process.
+	Build     string
 	Heartbeat time.Duration
 	// Slots is what to plan for when no more are at work.
 	Slots int

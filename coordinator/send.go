@@ -51,7 +51,7 @@ func (t *term) unsent(unsent *task.Task, err error) {
 	}
 	t.sched.Report(&task.Report{
 		Attempt: task.Attempt{ID: uuid.NewString(), Task: unsent.ID, Ticket: unsent.Ticket, Worker: "coordinator"},
-		Outcome: outcome, Error: "cannot send the task: " + err.Error(),
+		Outcome: outcome, Build: t.Build, Error: "cannot send the task: " + err.Error(),
 	})
 }
 

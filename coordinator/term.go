@@ -54,7 +54,7 @@ func newTerm(ctx context.Context, cfg *Config, past *replica) *term {
 	t.ctx, t.stop = context.WithCancelCause(ctx)
 	layout := sched.Config{
 		Heartbeat: cfg.Heartbeat, Racks: map[string]string{}, StoreHosts: map[string]string{},
-		Epoch: past.position, Alone: cfg.Lease == nil,
+		Epoch: past.position, Alone: cfg.Lease == nil, Build: cfg.Build,
 	}
 	for _, site := range cfg.Access.Stores.All() {
 		layout.Racks[site.Host], layout.StoreHosts[site.Name] = site.Rack, site.Host

@@ -29,6 +29,7 @@ type Service interface {
 // Cluster is the state of the stores, the workers and the queue.
 type Cluster struct {
 	Platform string   `json:"platform" doc:"The coordinator's, such as linux-amd64."`
+	Build    string   `json:"build,omitempty" doc:"Names the coordinator's source, where workers can join it."`
 	Stores   []Store  `json:"stores"`
 	Workers  []Worker `json:"workers"`
 	Queue    Queue    `json:"queue"`
@@ -52,7 +53,9 @@ type Worker struct {
 	Slots    int    `json:"slots"`
 	Running  int    `json:"running"`
 	Memory   int64  `json:"memory"`
-	State    string `json:"state" enum:"active,draining,resting"`
+	State    string `json:"state" enum:"active,draining,resting,refused"`
+	Reason   string `json:"reason,omitempty" doc:"Why it is refused, and given no tasks."`
+	Build    string `json:"build,omitempty" doc:"Names the source that it was built from."`
 }
 
 // Queue is the work in hand, as the coordinator counts it.

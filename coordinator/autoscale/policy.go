@@ -41,7 +41,7 @@ func Storeless(c api.Cluster, w api.Worker) bool {
 // Demand is the policy's answer, and what it was worked out from.
 type Demand struct {
 	Wanted      int     `json:"wanted" doc:"Workers wanted now: 0 when idle. Smooth it before scaling down."`
-	Live        int     `json:"live" doc:"Workers that are not draining."`
+	Live        int     `json:"live" doc:"Workers that are neither draining nor refused."`
 	Slots       int     `json:"slots" doc:"The slots counted on for each worker."`
 	Jobs        int     `json:"jobs" doc:"Jobs that have not ended."`
 	Waiting     int     `json:"waiting" doc:"Tasks that no worker has started."`
@@ -56,6 +56,7 @@ func Want(c api.Cluster, pool Pool) Demand {
 	var slots, busy, others int
 	for _, w := range c.Workers {
 		switch {
+		case w.State == "refused":
 		case w.State == "draining":
 			q.Running -= min(w.Running, q.Running) // they will finish there, or wait again
 		case pool.Has == nil || pool.Has(c, w):

@@ -36,6 +36,8 @@ type Cache struct {
 	KV     blocks.KV
 	Stores *blocks.Stores
 	Limit  int64 // bytes
+	// Build names the source of the coordinator, and so of every worker whose results it accepts.
+	Build func() string
 }
 
 type entry struct {
@@ -75,7 +77,7 @@ func (c *Cache) Find(ctx context.Context, fingerprints []string) []*job.Result {
 			continue
 		}
 		g.Go(func() error {
-			e, err := c.load(ctx, entryPrefix+fingerprint)
+			e, err := c.load(ctx, c.key(fingerprint))
 			if store := e.Result.Output.Store; err != nil || e.Version == 0 || store != "" && !c.Stores.Alive(store) {
 				return nil
 			}
@@ -94,7 +96,7 @@ func (c *Cache) Find(ctx context.Context, fingerprints []string) []*job.Result {
 func (c *Cache) Keep(ctx context.Context, results map[string]job.Result) error {
 	var added int64
 	for fingerprint, result := range results {
-		e, err := c.load(ctx, entryPrefix+fingerprint)
+		e, err := c.load(ctx, c.key(fingerprint))
 		if err != nil {
 			return err
 		}

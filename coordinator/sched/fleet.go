@@ -35,7 +35,8 @@ type worker struct {
 	lane     *lane
 	seen     time.Time
 	attempts []*attempt
-	offered  int // slots counted in its lane
+	offered  int    // slots counted in its lane
+	refused  string // why
 
 	failures  int    // in a row
 	failedJob string // the last
@@ -83,6 +84,7 @@ func (s *Scheduler) Heartbeat(beat task.Heartbeat) {
 	running := beat.Running
 	beat.Running = nil
 	w.Heartbeat, w.seen = beat, s.now
+	s.judgeBuild(w)
 	for _, a := range running {
 		s.Started(a)
 	}
@@ -97,7 +99,7 @@ func (w *worker) resting(now time.Time) bool { return now.Before(w.restUntil) }
 // offer brings a lane's slots up to date with one of its workers.
 func (s *Scheduler) offer(w *worker) {
 	slots := w.Slots
-	if w.Draining || w.Gone || w.resting(s.now) {
+	if w.Draining || w.Gone || w.refused != "" || w.resting(s.now) {
 		slots = 0
 	}
 	if slots == w.offered {

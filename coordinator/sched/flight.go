@@ -164,7 +164,7 @@ func (s *Scheduler) Started(started task.Attempt) {
 		return // its first heartbeat will name the attempt again
 	}
 	var q *queue
-	if r != nil && r.Open(started.Task) != nil {
+	if r != nil && r.Open(started.Task) != nil && w.refused == "" {
 		q = r.queue(started.Task.Stage)
 	}
 	i, t := started.Task.Index, s.tickets[started.Ticket]

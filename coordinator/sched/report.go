@@ -20,7 +20,8 @@ func (s *Scheduler) Report(report *task.Report) {
 	id := report.Attempt.Task
 	r := s.runByID[id.Job]
 	var q *queue
-	if r != nil && r.Open(id) != nil {
+	// A worker of another build may have been given the task by the last leader.
+	if r != nil && r.Open(id) != nil && report.Build == s.cfg.Build {
 		q = r.queue(id.Stage)
 	}
 	if q == nil || q.stage.Reported(id.Index, report.Attempt.ID) {
@@ -29,6 +30,7 @@ func (s *Scheduler) Report(report *task.Report) {
 	}
 
 	e := job.Ending{Report: *report, Started: job.At(s.now.Add(-report.Took))}
+	e.Report.Build = "" // spares the journal
 	t := s.tickets[report.Attempt.Ticket]
 	e.Backup = t != nil && t.backup
 	var from *lane

@@ -26,6 +26,8 @@ type Config struct {
 	Epoch uint64
 	// Alone says that no worker can have outlived the last leader.
 	Alone bool
+	// Build is what a worker must state to be given tasks.
+	Build string
 }
 
 // Delays, in heartbeats.

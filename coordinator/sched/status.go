@@ -46,7 +46,7 @@ func (s *Scheduler) waiting(r *run) string {
 		}
 	}
 	if s.slots == 0 {
-		return "for a worker: there is none that takes tasks"
+		return s.noWorker()
 	}
 	return "for a free slot"
 }
@@ -87,7 +87,7 @@ func (s *Scheduler) Slots() int { return s.slots }
 
 // Cluster returns the workers and the queue.
 func (s *Scheduler) Cluster() api.Cluster {
-	c := api.Cluster{Workers: []api.Worker{}, Queue: api.Queue{
+	c := api.Cluster{Build: s.cfg.Build, Workers: []api.Worker{}, Queue: api.Queue{
 		Jobs: len(s.runs), Running: len(s.attempts), Attempts: maps.Clone(s.attemptCount), Ended: maps.Clone(s.endedCount),
 	}}
 	var age float64
@@ -96,6 +96,8 @@ func (s *Scheduler) Cluster() api.Cluster {
 		switch {
 		case w.Gone:
 			continue
+		case w.refused != "":
+			state = "refused"
 		case w.Draining:
 			state = "draining"
 		case w.resting(s.now):
@@ -103,6 +105,7 @@ func (s *Scheduler) Cluster() api.Cluster {
 		}
 		c.Workers = append(c.Workers, api.Worker{
 			ID: w.Worker, Host: w.Host, Platform: w.Platform, Slots: w.Slots, Running: len(w.attempts), Memory: w.Memory, State: state,
+			Build: w.Build, Reason: w.refused,
 		})
 		for _, a := range w.attempts {
 			age += s.now.Sub(a.started).Seconds() / float64(len(s.attempts))

@@ -74,10 +74,12 @@ func (m metrics) queue(q api.Queue) {
 }
 
 func (m metrics) workers(c api.Cluster) {
-	states, slots := map[string]int{"active": 0, "draining": 0, "resting": 0}, 0
+	states, slots := map[string]int{"active": 0, "draining": 0, "resting": 0, "refused": 0}, 0
 	for _, w := range c.Workers {
 		states[w.State]++
-		slots += w.Slots
+		if w.State != "refused" {
+			slots += w.Slots
+		}
 	}
 	for state, n := range states {
 		m.gauge("workers", "Live workers.", float64(n), prometheus.Labels{"state": state})

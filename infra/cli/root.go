@@ -19,6 +19,7 @@ import (
 	"example.com/drover/infra/cli/hadoopcmd"
 	"example.com/drover/infra/cli/newcmd"
 	"example.com/drover/infra/settings"
+	"example.com/drover/infra/source"
 )
 
 const about = `Drover runs MapReduce jobs over local files, its own block store (dfs://) and S3.
@@ -110,10 +111,17 @@ func settingsTopic(a *app.App) *cobra.Command {
 }
 
 func versionCommand() *cobra.Command {
-	return &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), "drover version", version())
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
+	build := cmd.Flags().Bool("build", false, "print the name of the source, which a cluster's processes must share")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		text := "drover version " + version()
+		if *build {
+			text = source.Build()
+		}
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
 		return err
-	}}
+	}
+	return cmd
 }
 
 // release is set by the linker in "make dist".

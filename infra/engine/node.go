@@ -28,6 +28,7 @@ import (
 	"example.com/drover/infra/kv"
 	"example.com/drover/infra/queue"
 	"example.com/drover/infra/settings"
+	"example.com/drover/infra/source"
 	"example.com/drover/infra/store"
 	"example.com/drover/infra/store/awss3"
 	"example.com/drover/infra/taskfs"
@@ -56,7 +57,9 @@ func Local(s *settings.Settings, log *slog.Logger) (*Node, error) {
 
 // Join connects to a cluster's JetStream, which holds the namespace.
 func Join(s *settings.Settings, log *slog.Logger) (*Node, *queue.Conn, error) {
-	conn, err := queue.Dial(s.NATSURL, queueOptions(s, log))
+	options := queueOptions(s, log)
+	options.Build = source.Build()
+	conn, err := queue.Dial(s.NATSURL, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,12 +110,12 @@ func (n *Node) coordinatorConfig(conn *queue.Conn) coordinator.Config {
 	return coordinator.Config{
 		Journal: conn.Journal(), Queue: conn.Leader(), Access: n.Access, Cache: n.cache(),
 		Heartbeat: s.Heartbeat, Retention: s.JobRetention, NewID: NewJobID, Log: n.Log,
-		Stores: n.stores,
+		Stores: n.stores, Build: conn.Build,
 	}
 }
 
 func (n *Node) cache() *cache.Cache {
-	return &cache.Cache{KV: n.kv, Stores: n.Access.Stores, Limit: int64(n.Settings.CacheSize)}
+	return &cache.Cache{KV: n.kv, Stores: n.Access.Stores, Limit: int64(n.Settings.CacheSize), Build: source.Build}
 }
 
 func (n *Node) stores(ctx context.Context) (list []api.Store) {
@@ -137,7 +140,7 @@ func (n *Node) Work(ctx context.Context, conn *queue.Conn, drain, exitIdle time.
 		return err
 	}
 	return worker.Run(ctx, worker.Config{
-		ID: id, Host: s.Host, Lane: lane, Slots: s.Slots, Memory: int64(s.Memory), Dir: s.Path("scratch"),
+		ID: id, Host: s.Host, Lane: lane, Build: conn.Build, Slots: s.Slots, Memory: int64(s.Memory), Dir: s.Path("scratch"),
 		Heartbeat: s.Heartbeat, DrainTimeout: drain, ExitIdle: exitIdle,
 		Queue: q, Access: n.Access, Lookup: n.lookup, Logger: n.Log,
 	})

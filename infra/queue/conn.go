@@ -39,6 +39,8 @@ const callTimeout = 4 * time.Second
 // Options say how to use a NATS server.
 type Options struct {
 	Heartbeat time.Duration
+	// Build names the program's source. Each build has lanes of its own.
+	Build string
 	// Replicas is the number of copies of each stream. With 0 it is three in a
 	// NATS cluster, and otherwise one.
 	Replicas int
@@ -164,6 +166,10 @@ const maxLanes = 100_000
 
 // token makes any name safe as one token of a subject.
 func token(name string) string { return "x" + hex.EncodeToString([]byte(name)) }
+
+// laneToken names a lane in subjects and consumers. It holds the build, so that
+// a worker of other source, whether or not it knows that it is refused, can take no task.
+func (c *Conn) laneToken(lane string) string { return token(c.Build + "/" + lane) }
 
 // send publishes a message without guarantee.
 func (c *Conn) send(subject string, v any) { _ = c.nats.Publish(subject, task.Encode(v)) }

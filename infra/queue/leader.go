@@ -79,13 +79,13 @@ func (l *leader) Listen(ctx context.Context, inbox chan<- coordinator.Message) (
 	return err
 }
 
-func taskSubject(lane string, ticket uint64) string {
-	return taskSubjects + token(lane) + "." + strconv.FormatUint(ticket, 10)
+func (l *leader) taskSubject(lane string, ticket uint64) string {
+	return taskSubjects + l.laneToken(lane) + "." + strconv.FormatUint(ticket, 10)
 }
 
 // Publish does not wait for the stream's answer. The scheduler notices a task that never starts.
 func (l *leader) Publish(lane string, t *task.Task) error {
-	if err := l.nats.Publish(taskSubject(lane, t.Ticket), task.Encode(t)); errors.Is(err, nats.ErrMaxPayload) {
+	if err := l.nats.Publish(l.taskSubject(lane, t.Ticket), task.Encode(t)); errors.Is(err, nats.ErrMaxPayload) {
 		return err
 	}
 	return nil
@@ -93,7 +93,7 @@ func (l *leader) Publish(lane string, t *task.Task) error {
 
 func (l *leader) Withdraw(lane string, ticket uint64) {
 	s := l.term.Load()
-	go func() { _ = s.tasks.Purge(s.ctx, jetstream.WithPurgeSubject(taskSubject(lane, ticket))) }()
+	go func() { _ = s.tasks.Purge(s.ctx, jetstream.WithPurgeSubject(l.taskSubject(lane, ticket))) }()
 }
 
 func (l *leader) Order(worker string, o task.Order) { l.send(orderSubjects+token(worker), o) }

@@ -57,8 +57,9 @@ func (w *worker) open(ctx context.Context) (jetstream.Consumer, error) {
 		return nil, err
 	}
 	w.consumer, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: "lane-" + token(w.lane), FilterSubject: taskSubjects + token(w.lane) + ".*",
+		Durable: "lane-" + w.laneToken(w.lane), FilterSubject: taskSubjects + w.laneToken(w.lane) + ".*",
 		AckWait: sched.AckBeats * w.Heartbeat, MaxAckPending: -1, MaxWaiting: maxWaiting,
+		InactiveThreshold: time.Hour, // ends the lanes of earlier builds
 	})
 	return w.consumer, err
 }

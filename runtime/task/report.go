@@ -36,6 +36,7 @@ const (
 // A Report ends an attempt. The worker publishes it durably, then acks the task.
 type Report struct {
 	Attempt Attempt       `json:"attempt"`
+	Build   string        `json:"build,omitempty"` // as in its worker's heartbeats
 	Outcome Outcome       `json:"outcome"`
 	Error   string        `json:"error,omitempty"` // one line: the input, the position and the function's own words
 	Took    time.Duration `json:"took"`
@@ -68,7 +69,8 @@ type Heartbeat struct {
 	Lane     string `json:"lane"` // the host, if it has a store
 	Slots    int    `json:"slots"`
 	Memory   int64  `json:"memory"`
-	Platform string `json:"platform"` // GOOS-GOARCH
+	Platform string `json:"platform"`        // GOOS-GOARCH
+	Build    string `json:"build,omitempty"` // names the source that it was built from
 	Draining bool   `json:"draining,omitempty"`
 	Gone     bool   `json:"gone,omitempty"`
 
@@ -83,5 +85,7 @@ type Heartbeat struct {
 type Order struct {
 	Cancel []string      `json:"cancel,omitempty"` // attempt ids
 	Rest   time.Duration `json:"rest,omitempty"`   // take no task for this long
-	Beat   bool          `json:"beat,omitempty"`   // send a heartbeat now
+	// Refused says why the worker is given no tasks.
+	Refused string `json:"refused,omitempty"`
+	Beat    bool   `json:"beat,omitempty"` // send a heartbeat now
 }

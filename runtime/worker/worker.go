@@ -24,6 +24,7 @@ type Config struct {
 	ID     string // unique
 	Host   string
 	Lane   string // for heartbeats
+	Build  string // likewise, and for reports
 	Slots  int
 	Memory int64  // shared by the tasks
 	Dir    string // for scratch files; workers may share it
@@ -60,6 +61,7 @@ type worker struct {
 	draining  bool
 	restUntil time.Time
 	idleSince time.Time
+	refusedAt time.Time
 }
 
 // Run works until ctx ends or the worker has been idle for ExitIdle, and then
@@ -178,6 +180,7 @@ func (w *worker) finish(ctx context.Context, a *attempt, r *task.Report) {
 		level = slog.LevelWarn
 	}
 	w.Logger.Log(ctx, level, "attempt ended", "task", a.Task, "attempt", a.ID, "outcome", r.Outcome, "took", r.Took, "error", r.Error)
+	r.Build = w.Build
 	if err := w.Queue.Report(ctx, r); err != nil {
 		w.Logger.Warn("a report was not stored; the task will be delivered again", "task", a.Task, "error", err)
 	} else {
@@ -234,6 +237,12 @@ func (w *worker) obey(order task.Order) {
 	if order.Rest > 0 {
 		w.restUntil = time.Now().Add(order.Rest)
 	}
+	if order.Refused != "" {
+		if time.Since(w.refusedAt) > 10*w.Heartbeat { // it is repeated at each heartbeat
+			w.Logger.Error("the coordinator refuses this worker", "why", order.Refused)
+		}
+		w.refusedAt = time.Now()
+	}
 	w.mu.Unlock()
 	if order.Beat {
 		w.beat(false)
@@ -242,7 +251,7 @@ func (w *worker) obey(order task.Order) {
 
 // beat sends a heartbeat, and returns the deliveries that it covers.
 func (w *worker) beat(gone bool) (held []task.Delivery) {
-	h := task.Heartbeat{Worker: w.ID, Host: w.Host, Lane: w.Lane, Slots: w.Slots, Memory: w.Memory, Platform: platform, Gone: gone}
+	h := task.Heartbeat{Worker: w.ID, Host: w.Host, Lane: w.Lane, Slots: w.Slots, Memory: w.Memory, Platform: platform, Build: w.Build, Gone: gone}
 	w.mu.Lock()
 	h.Draining, h.Outages = w.draining, map[string]string{}
 	for _, a := range w.running {

@@ -9,7 +9,7 @@ import { bytes, count, duration } from "./format.js";
 /** The cluster at a glance. @param {Cluster} cluster @returns {HTMLElement} */
 export function load({ queue, stores, workers }) {
   const alive = stores?.filter((store) => store.alive).length ?? 0;
-  const slots = workers?.reduce((sum, worker) => sum + worker.slots, 0) ?? 0;
+  const slots = workers?.reduce((sum, worker) => sum + (worker.state === "refused" ? 0 : worker.slots), 0) ?? 0;
   return figures(
     ["Active jobs", count(queue.jobs)],
     ["Tasks waiting", count(queue.waiting)],

@@ -67,7 +67,9 @@ func (a *App) platforms(ctx context.Context) (platforms []string, err error) {
 	}
 	cluster, err := c.Cluster(ctx)
 	for _, w := range cluster.Workers {
-		platforms = append(platforms, w.Platform)
+		if w.State != "refused" {
+			platforms = append(platforms, w.Platform)
+		}
 	}
 	if len(platforms) == 0 { // workers that have yet to be started are most likely like their coordinator
 		platforms = append(platforms, cluster.Platform)

@@ -62,6 +62,11 @@ func show(out io.Writer, c api.Cluster) error {
 			row(k.ID, k.Host, k.Platform, k.State, fmt.Sprintf("%d/%d", k.Running, k.Slots), api.Size(k.Memory).String())
 		}
 		row()
+		for _, k := range c.Workers {
+			if k.Reason != "" {
+				row(fmt.Sprintf("%s is %s: %s", k.ID, k.State, k.Reason))
+			}
+		}
 	}
 	row(queueLine(c))
 	return w.Flush()
