@@ -70,6 +70,21 @@ func TestHadoopScript(t *testing.T) {
 	})
 }
 
+func TestHadoopMappersKnowTheirPlace(t *testing.T) {
+	t.Parallel()
+	u := withHadoop(newUser(t))
+	u.write("in/a", "\uFEFFab\r\nc\nd\r\n\r\ne\rf\r\n")
+	u.write("in/b", "")
+	u.write("in/c", "x\n")
+	const job = "hadoop jar streaming.jar -numReduceTasks 0 "
+	const offsets = "0\tab\n7\tc\n9\td\n12\t\n14\te\n16\tf\n"
+	same(t, u.shell(`hadoop fs -put in /in
+		`+job+`-input /in/a -output /nline -inputformat NLineInputFormat -D mapred.line.input.format.linespermap=4
+		`+job+`-input /in/a -output /cut -D stream.map.input.ignoreKey=false -D mapred.max.split.size=5
+		`+job+`-input /in -output /ids -mapper 'printenv mapreduce_task_partition'
+		hadoop fs -cat '/nline/p*' '/cut/p*' '/ids/p*'`), offsets+offsets+"0\t\n1\t\n2\t\n")
+}
+
 // jobScript behaves as a two-step job of mrjob does: JSON keys and values, one
 // program for every role, and sorted values in the second step.
 const jobScript = `import itertools, json, os, sys

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -70,6 +71,27 @@ func TestStreamNamesABadLineAmongManyFiles(t *testing.T) {
 	u.exits(1, "in/t line 2", args...)
 	u.ok(append(args, "--max-rejects", "1")...)
 	same(t, u.parts("out"), strings.Repeat("1\n2\n", 19)+"1\n"+strings.Repeat("1\n2\n", 6))
+}
+
+func TestStreamSkipsEachHeaderOnce(t *testing.T) {
+	t.Parallel()
+	streamPlaces(t, func(t *testing.T, u *user) {
+		for i := range 40 {
+			u.write(fmt.Sprint("small/", i), "head\nrow\n")
+		}
+		u.write("large", "head\n"+strings.Repeat("row\n", 50_000))
+		u.ok("fs", "put", "--block-size", "64KiB", "large", "dfs:///large")
+		count := func(args ...string) result {
+			return u.ok(append([]string{"run", "stream", "--mapper", "tail -n +2", "--reducer", "awk 'END {print NR}'", "-o", "-"}, args...)...)
+		}
+		same(t, count("small").stdout, "40\n")
+		same(t, count("small", "--per-file=false", "--split-size", "1GiB").stdout, "79\n")
+		matches(t, count("dfs:///large").stderr, "note: 3 mappers began in the middle of a file.*--whole-files")
+		r := count("dfs:///large", "small", "--whole-files", "--max-rejects", "1", "--split-size", "1KiB")
+		if same(t, r.stdout, "50040\n"); strings.Contains(r.stderr, "note:") {
+			t.Errorf("got %s", r.stderr)
+		}
+	})
 }
 
 func TestStreamRetriesAFailedPipeline(t *testing.T) {

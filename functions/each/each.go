@@ -49,6 +49,9 @@ func dotted(ext string) string { return "." + strings.TrimPrefix(ext, ".") }
 type rejection struct{ error }
 
 func run(t *mr.Task) error {
+	if err := pipe.MendScripts(t, pipe.Commands(t.Options.String("command"))...); err != nil {
+		return err
+	}
 	var fault error
 	err := t.Documents(func(d *mr.Document) error {
 		if fault != nil {
@@ -97,7 +100,7 @@ func convert(t *mr.Task, d *mr.Document) error {
 	stdout := io.Writer(printed)
 	writes := strings.Contains(template, "{out}")
 	if writes {
-		stdout = t.Log()
+		stdout, command.Chatty = t.Log(), true
 	}
 	stderr, err := command.Run(t, stdout)
 	if errors.As(err, new(*proc.ExitError)) {

@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"example.com/drover/functions/mr"
@@ -27,6 +29,9 @@ var Function = &mr.Function{
 	Plan: plan,
 }
 
+// BlockSize is Hadoop's, and so the usual size of its splits.
+const BlockSize = 128 << 20
+
 // A job is a checked configuration.
 type job struct {
 	properties                Properties
@@ -36,6 +41,7 @@ type job struct {
 
 	read                    mr.Read
 	format                  inputFormat
+	offsets                 bool // the format needs them
 	mapOutput, reduceOutput cutter
 	reduceInput, output     joiner
 	order                   *keyFields // nil for byte order
@@ -49,7 +55,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 			return nil, err
 		}
 	}
-	if err := cmp.Or(j.properties.refuseUnsupported(), j.setCommands(s), j.setInput(), j.setOutput(), j.setKeys()); err != nil {
+	if err := cmp.Or(j.properties.refuseUnsupported(), j.setCommands(s), j.setInput(), j.setSplits(s), j.setOutput(), j.setKeys()); err != nil {
 		return nil, err
 	}
 	stages := []mr.Stage{{Name: "map", Read: &j.read, Run: j.runMapper}}
@@ -135,9 +141,31 @@ func (j *job) setInput() (err error) {
 		return fmt.Errorf("the input format %s is not supported; there are TextInputFormat, KeyValueTextInputFormat and NLineInputFormat", class)
 	}
 	if withKey && !join.keyOnly {
-		j.format = offsetLines(join)
+		j.format, j.offsets = offsetLines(join), true
 	}
 	return err
+}
+
+// setSplits gives each mapper a task of its own, as its ids promise, and keeps
+// whole the files that Hadoop would not cut.
+func (j *job) setSplits(s mr.Setup) error {
+	maps, mapsErr := j.properties.Int(wantedMaps, 2, 0)
+	least, leastErr := j.properties.Int(MinSplitSize, 0, 0)
+	most, mostErr := j.properties.Int(SplitSize, 0, 0)
+	var total int64 // never too little, so at worst a file stays whole
+	for _, size := range s.InputBytes {
+		total += size
+	}
+	split := int64(BlockSize)
+	if total > 0 && !slices.Contains(s.InputBytes, -1) {
+		split = min(split, total/int64(max(maps, 1)))
+	}
+	if most > 0 {
+		split = min(split, int64(most))
+	}
+	split = min(max(split, int64(least)), math.MaxInt64/2)
+	j.read.OneFile, j.read.WholeUpTo = true, split+split/10
+	return cmp.Or(mapsErr, leastErr, mostErr)
 }
 
 func (j *job) setOutput() error {

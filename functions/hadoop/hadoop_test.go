@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,9 +81,31 @@ func TestEnvironment(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := regexp.MustCompile(`^(hdfs:///in/a hdfs:///in/a 0 4 true 0 1 named job_\d+_0001 task_\d+_0001_m_000000 attempt_\d+_0001_m_000000_\d+\t\n){20}$`)
-	if !want.MatchString(result.Output()) || result.Counters["a.b,c"] != 20 {
-		t.Errorf("got %+v", result)
+	for i, line := range strings.SplitAfterN(result.Output(), "\n", 20) {
+		want := fmt.Sprintf(`^hdfs:///in/a hdfs:///in/a 0 4 true %d 1 named job_\d+_0001 task_\d+_0001_m_%06[1]d attempt_\d+_0001_m_%06[1]d_\d+\t\n$`, i)
+		if !regexp.MustCompile(want).MatchString(line) || result.Counters["a.b,c"] != 20 {
+			t.Errorf("got %q, %v", line, result.Counters)
+		}
+	}
+}
+
+func TestFilesThatHadoopWouldNotCutStayWhole(t *testing.T) {
+	for _, c := range []struct {
+		sizes    []int64
+		property string
+		want     int64
+	}{
+		{[]int64{1000, 1000}, "a=b", 1100},
+		{[]int64{1000, 1000}, "mapred.map.tasks=20", 110},
+		{[]int64{1000}, SplitSize + "=10", 11},
+		{[]int64{1000}, "mapred.min.split.size=5000000000", 5_500_000_000},
+		{[]int64{1 << 40}, "a=b", BlockSize + BlockSize/10},
+		{[]int64{1000, -1}, "a=b", BlockSize + BlockSize/10},
+	} {
+		p, err := plan(mr.Setup{InputBytes: c.sizes, Options: options("cat", "", c.property)})
+		if err != nil || p.Stages[0].Read.WholeUpTo != c.want {
+			t.Errorf("%+v: got %+v, %v", c, p.Stages[0].Read, err)
+		}
 	}
 }
 

@@ -27,7 +27,9 @@ const (
 	ReduceBackups  = "mapreduce.reduce.speculative"
 	CacheFiles     = "mapreduce.job.cache.files"
 	CacheArchives  = "mapreduce.job.cache.archives"
+	DefaultFS      = "fs.defaultFS"
 
+	wantedMaps        = "mapreduce.job.maps"
 	comparator        = "mapreduce.job.output.key.comparator.class"
 	comparatorOptions = "mapreduce.partition.keycomparator.options"
 	partitionOptions  = "mapreduce.partition.keypartitioner.options"
@@ -39,8 +41,9 @@ const (
 
 // renamed lists old names with their new ones.
 var renamed = [][2]string{
+	{"fs.default.name", DefaultFS},
 	{"mapred.reduce.tasks", Reduces},
-	{"mapred.map.tasks", "mapreduce.job.maps"},
+	{"mapred.map.tasks", wantedMaps},
 	{"mapred.job.name", JobName},
 	{"mapred.output.compress", Compress},
 	{"mapred.output.compression.codec", Codec},

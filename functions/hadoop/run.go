@@ -35,21 +35,30 @@ func URI(location string) string {
 	return location
 }
 
+// taskID is the part that the ids of a task and of its attempts share.
+func taskID(t *mr.Task) string {
+	return fmt.Sprintf("%s_%s_%06d", strings.TrimPrefix(JobID(t.Job), "job_"), t.Stage[:1], t.Index)
+}
+
+// attemptID names the nth run of a command in this attempt.
+func attemptID(t *mr.Task, n uint64) string {
+	return fmt.Sprintf("attempt_%s_%d", taskID(t), (digest(t.Attempt)+n)%1e9)
+}
+
 func (j *job) command(t *mr.Task, role string, words []string) *pipe.Command {
-	isMap, kind := t.Stage == "map", t.Stage[:1]
-	task := fmt.Sprintf("%s_%s_%06d", strings.TrimPrefix(JobID(t.Job), "job_"), kind, t.Index)
+	isMap := t.Stage == "map"
 	p := Properties{Reduces: strconv.Itoa(j.reducers), JobName: "streamjob"}
 	maps.Copy(p, j.properties)
 	maps.Copy(p, Properties{
 		"mapreduce.job.id":          JobID(t.Job),
-		"mapreduce.task.id":         "task_" + task,
-		"mapreduce.task.attempt.id": fmt.Sprintf("attempt_%s_%d", task, digest(t.Attempt)%1e9),
+		"mapreduce.task.id":         "task_" + taskID(t),
+		"mapreduce.task.attempt.id": attemptID(t, 0),
 		"mapreduce.task.partition":  strconv.Itoa(t.Index),
 		"mapreduce.task.ismap":      strconv.FormatBool(isMap),
 		"mapreduce.job.local.dir":   t.Dir,
 	})
 	if isMap {
-		p["mapreduce.job.maps"] = strconv.Itoa(t.Tasks)
+		p[wantedMaps] = strconv.Itoa(t.Tasks)
 	}
 	c := pipe.Program(t, role, words)
 	c.Env = p.environ()
@@ -58,16 +67,21 @@ func (j *job) command(t *mr.Task, role string, words []string) *pipe.Command {
 	return c
 }
 
-func pieceEnv(s mr.Source) []string {
-	return append(Properties{
-		"mapreduce.map.input.file":   URI(s.Path),
-		"mapreduce.map.input.start":  strconv.FormatInt(s.Offset, 10),
-		"mapreduce.map.input.length": strconv.FormatInt(s.Length, 10),
-	}.environ(), "DROVER_INPUT_FILE="+s.Path)
-}
-
 func (j *job) runMapper(t *mr.Task) error {
-	m := pipe.Mapper{Command: j.command(t, "mapper", j.mapper), PieceEnv: pieceEnv, Format: j.format, Empty: true}
+	if err := pipe.MendScripts(t, j.mapper, j.combiner); err != nil {
+		return err
+	}
+	m := pipe.Mapper{Command: j.command(t, "mapper", j.mapper), Format: j.format, Offsets: j.offsets}
+	var runs uint64 // all but the first look for a bad line
+	m.PieceEnv = func(s mr.Source) []string {
+		runs++
+		return append(Properties{
+			"mapreduce.task.attempt.id":  attemptID(t, runs-1),
+			"mapreduce.map.input.file":   URI(s.Path),
+			"mapreduce.map.input.start":  strconv.FormatInt(s.Offset, 10),
+			"mapreduce.map.input.length": strconv.FormatInt(s.Length, 10),
+		}.environ(), "DROVER_INPUT_FILE="+s.Path)
+	}
 	if j.reducers == 0 {
 		m.Sink = j.write(t, j.mapOutput)
 	} else {
@@ -89,6 +103,9 @@ func (j *job) runCombiner(t *mr.Task) error {
 }
 
 func (j *job) runReducer(t *mr.Task) error {
+	if err := pipe.MendScripts(t, j.reducer); err != nil {
+		return err
+	}
 	if j.aggregate {
 		return j.reduceAggregates(t)
 	}

@@ -77,10 +77,9 @@ type inputFormat func(dst []byte, l pipe.Lines) []byte
 
 func offsetLines(j joiner) inputFormat {
 	return func(dst []byte, l pipe.Lines) []byte {
-		offset := l.Offset
 		for line := range bytes.Lines(l.Data) {
-			dst = j.join(strconv.AppendInt(dst, offset, 10), nil, line)
-			offset += int64(len(line))
+			dst = j.join(strconv.AppendInt(dst, l.Offsets[0], 10), nil, line)
+			l.Offsets = l.Offsets[1:]
 		}
 		return dst
 	}

@@ -57,6 +57,12 @@ const ChunkSlack = 64
 type Chunk struct {
 	Data []byte // valid, and the function's to change, until the next chunk is asked for
 	Line int64  // how many lines of the piece came before
+
+	// Offset is where the first line starts in the file, and CRLF has the index
+	// in Data of each LF that is two bytes there. Only built-in functions get
+	// them, and they do not hold for text converted from another encoding.
+	Offset int64
+	CRLF   []int32
 }
 
 // DocumentInfo describes the input of one output file.

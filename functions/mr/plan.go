@@ -95,6 +95,13 @@ type Read struct {
 	// LinesPerSplit cuts the input by lines instead of bytes.
 	LinesPerSplit int `json:"lines_per_split,omitempty"`
 
+	// WholeUpTo keeps a file of at most this many bytes in one piece, whatever
+	// the split size and however many blocks it has.
+	WholeUpTo int64 `json:"whole_up_to,omitempty"`
+
+	// OneFile gives each file tasks of its own, however small it is.
+	OneFile bool `json:"one_file,omitempty"`
+
 	// SkipUnderscore skips files and folders whose names begin with "_".
 	SkipUnderscore bool `json:"skip_underscore,omitempty"`
 

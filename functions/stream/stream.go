@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 
 	"example.com/drover/functions/internal/pipe"
@@ -12,7 +14,9 @@ import (
 	"example.com/drover/functions/mr/proc"
 )
 
-const inputFile = "DROVER_INPUT_FILE"
+// Cuts counts the mappers that began within a file, in a job that has not said
+// whether files may be cut.
+const Cuts = "input_cuts"
 
 // Function is the built-in stream.
 var Function = &mr.Function{
@@ -23,7 +27,8 @@ var Function = &mr.Function{
 		{Name: "mapper", Type: mr.String, Required: true, Help: "shell command that reads input lines and prints key TAB value"},
 		{Name: "combiner", Type: mr.String, Help: "shell command that shrinks a mapper's sorted output; it may run any number of times"},
 		{Name: "reducer", Type: mr.String, Help: "shell command that reads the mappers' lines in key order"},
-		{Name: "per-file", Type: mr.Bool, Help: "start a mapper for each file, however many and small they are"},
+		{Name: "whole-files", Type: mr.Bool, Help: "have one mapper read each file from its start to its end, as skipping a header needs; otherwise large files are cut"},
+		{Name: "per-file", Type: mr.Bool, Default: "true", Help: "start a mapper for each file; with =false, small files share one, which is faster"},
 		{Name: "pure", Type: mr.Bool, Help: "promise that the commands' output depends only on their input and shipped files, so it may be cached"},
 	},
 	Plan: plan,
@@ -35,10 +40,17 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 			return nil, fmt.Errorf("--%s is empty", role)
 		}
 	}
-	stages := []mr.Stage{{Name: "map", Read: &mr.Read{}, Run: runMapper}}
+	read := &mr.Read{}
+	if s.Options.Bool("whole-files") {
+		if shared(s.Options) {
+			return nil, errors.New("--whole-files gives each file its own mapper, so it cannot go with --per-file=false")
+		}
+		read.WholeUpTo = math.MaxInt64
+	}
+	stages := []mr.Stage{{Name: "map", Read: read, Run: runMapper}}
 	switch {
 	case s.Options.Has("reducer"):
-		stages = append(stages, mr.Stage{Name: "reduce", From: []string{"map"}, Tasks: max(s.Reducers, 1), Run: reduce("reducer", pipe.Output)})
+		stages = append(stages, mr.Stage{Name: "reduce", From: []string{"map"}, Tasks: max(s.Reducers, 1), Run: runReducer})
 		if s.Options.Has("combiner") {
 			stages[0].Combine = reduce("combiner", emit)
 		}
@@ -48,27 +60,43 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 	return &mr.Plan{Stages: stages, Pure: s.Options.Bool("pure")}, nil
 }
 
+// shared takes an absent option for the default: the journals of 0.1.0 lack it.
+func shared(o mr.Options) bool { return o.Has("per-file") && !o.Bool("per-file") }
+
 func runMapper(t *mr.Task) error {
 	script := t.Options.String("mapper")
-	m := pipe.Mapper{
-		Command:  pipe.Shell(t, "mapper", script),
-		Sink:     pipe.Output(t),
-		PieceEnv: func(s mr.Source) []string { return []string{inputFile + "=" + s.Path} },
-		Share:    func() bool { return !t.Options.Bool("per-file") && !pipe.MayUse(t, script, inputFile) },
+	if err := pipe.MendScripts(t, pipe.Commands(script+"\n"+t.Options.String("combiner"))...); err != nil {
+		return err
+	}
+	midFile := false // only the one piece of a task can be
+	m := pipe.Mapper{Command: pipe.Shell(t, "mapper", script), Sink: pipe.Output(t), Shared: shared(t.Options)}
+	m.PieceEnv = func(s mr.Source) []string {
+		midFile = s.Offset > 0
+		return []string{"DROVER_INPUT_FILE=" + s.Path, "DROVER_INPUT_OFFSET=" + strconv.FormatInt(s.Offset, 10)}
 	}
 	if t.Options.Has("reducer") {
 		m.Sink = emit(t)
 	}
 	err := m.Run(t)
+	if midFile && !t.Options.Has("whole-files") {
+		t.Count(Cuts, 1)
+	}
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok && exit.Code == 1 && exit.Stderr.String() == "" && strings.Contains(script, "grep") {
 		return fmt.Errorf("%w (grep exits with 1 when nothing matches; write { grep ... || [ $? = 1 ]; })", err)
 	}
 	return hintShipping(err)
 }
 
+func runReducer(t *mr.Task) error {
+	if err := pipe.MendScripts(t, pipe.Commands(t.Options.String("reducer"))...); err != nil {
+		return err
+	}
+	return reduce("reducer", pipe.Output)(t)
+}
+
 // hintShipping explains a command that has not found a file.
 func hintShipping(err error) error {
-	if exit, ok := errors.AsType[*proc.ExitError](err); ok && (exit.Code == 127 || strings.Contains(exit.Stderr.String(), "No such file")) {
+	if exit, ok := errors.AsType[*proc.ExitError](err); ok && !strings.Contains(err.Error(), "CRLF") && (exit.Code == 127 || strings.Contains(exit.Stderr.String(), "No such file")) {
 		return fmt.Errorf("%w (commands run in a folder of their own; ship your files there with --file)", err)
 	}
 	return err

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +56,7 @@ func TestLinesReachTheReducerAsPrinted(t *testing.T) {
 
 func TestWithoutReducer(t *testing.T) {
 	result := run(t, mrtest.Job{Inputs: mrtest.Text("b\na\n", ""), Options: options("mapper", "cat; printf end")})
-	if got := result.Output(); got != "b\na\nend\n" {
+	if got := result.Output(); got != "b\na\nend\nend\n" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -148,34 +147,101 @@ func TestStandardError(t *testing.T) {
 	}
 }
 
-func TestSmallFilesShareAProcess(t *testing.T) {
-	const files, name = 40, `awk '{print ENVIRON["DROVER_INPUT_FILE"]}'`
-	installed := filepath.Join(t.TempDir(), "installed.sh")
-	if err := os.WriteFile(installed, []byte(name), 0o600); err != nil {
+func TestEachFileHasAMapperUnlessSharingIsAskedFor(t *testing.T) {
+	const mapper = `echo ${DROVER_INPUT_FILE-shared} $(wc -l)`
+	for _, files := range []int{2, 40} {
+		inputs := mrtest.Text(append(slices.Repeat([]string{"x\n"}, files), "")...)
+		var apart string
+		for _, f := range inputs {
+			apart += fmt.Sprintln(f.Name, len(f.Data)/2)
+		}
+		for perFile, want := range map[string]string{"absent": apart, "true": apart, "false": fmt.Sprintln("shared", files)} {
+			for maxRejects := range 2 {
+				job := mrtest.Job{Inputs: inputs, OneSplit: true, MaxRejects: maxRejects, Options: options("mapper", mapper)}
+				if perFile != "absent" {
+					job.Options["per-file"] = []string{perFile}
+				}
+				if got := run(t, job).Output(); got != want {
+					t.Errorf("per-file %s, %d rejects allowed: got %q", perFile, maxRejects, got)
+				}
+			}
+		}
+	}
+	if shared(options("mapper", "cat")) {
+		t.Error("the options of a journal from 0.1.0 share a mapper")
+	}
+}
+
+// table sums the column that its header names, and fails without the header.
+const table = `awk -F, 'NR == 1 {if ($2 != "n") exit 1; next} $2 !~ /^[0-9]+$/ {exit 1} {sum += $2} END {if (!NR) exit 1; print sum}'`
+
+func TestAHeaderIsSkippedOnce(t *testing.T) {
+	rows := strings.Repeat(strings.Repeat("x", 997)+",1\n", 10_000) // many batches and windows
+	job := mrtest.Job{Inputs: mrtest.Text("name,n\n" + rows), SplitSize: 3 << 20, Memory: 8 << 20}
+	for job.MaxRejects = range 2 {
+		job.Options = options("mapper", "tail -n +2", "reducer", "awk 'END {print NR}'", "whole-files", "true")
+		if result := run(t, job); result.Output() != "10000\n" || result.Counters[Cuts] != 0 {
+			t.Errorf("whole: got %q, %v", result.Output(), result.Counters)
+		}
+		job.Options = options("mapper", "tail -n +$((DROVER_INPUT_OFFSET ? 1 : 2))", "reducer", "awk 'END {print NR}'")
+		if result := run(t, job); result.Output() != "10000\n" || result.Counters[Cuts] != 3 {
+			t.Errorf("cut: got %q, %v", result.Output(), result.Counters)
+		}
+	}
+
+	job.Inputs, job.MaxRejects = mrtest.Text("name,n\n"+rows+"a,b\n", "name,n\nc,d\n"+rows+"e,f\ng,5\n"), 0
+	job.Options = options("mapper", table, "whole-files", "true")
+	_, err := mrtest.Run(Function, job)
+	wantError(t, err, "1.txt line 10002: ")
+	job.MaxRejects = 3
+	result := run(t, job)
+	if result.Output() != "10000\n10005\n" || !slices.EqualFunc(result.Rejects, []string{"a,b", "c,d", "e,f"}, func(r mrtest.Reject, want string) bool { return r.Record == want }) {
+		t.Errorf("got %q and %v", result.Output(), result.Rejects)
+	}
+}
+
+func TestAWholeFileCanBeBad(t *testing.T) {
+	job := mrtest.Job{Inputs: mrtest.Text("", "name,n\na,b\nc,d\ne,f\n", "name,n\ng,5\n"), OneSplit: true, Options: options("mapper", table)}
+	_, err := mrtest.Run(Function, job)
+	wantError(t, err, "1.txt", "is empty: mapper: exit status 1")
+	job.MaxRejects = 4
+	if result := run(t, job); result.Output() != "\n5\n" || len(result.Rejects) != 4 || !strings.Contains(result.Rejects[0].Reason, "empty") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestScriptsWithCRLF(t *testing.T) {
+	installed := t.TempDir()
+	if err := os.WriteFile(installed+"/fixed", []byte("#!/bin/sh\r\necho a\r\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	loader := filepath.Join(filepath.Dir(installed), "loader.sh")
-	if err := os.WriteFile(loader, []byte(`. "${0%/*}/installed.sh"`), 0o600); err != nil {
-		t.Fatal(err)
+	files := map[string]string{
+		"m": "\uFEFF#!/bin/sh\r\n. ./lib/n.sh\r\necho $N\r\n", "lib/n.sh": "N=a\r\n", "plain": "echo a\r\n",
+		"data": "#!genome-build 1\r\n", "calls": "#!/bin/sh\nenv 'cat\r'\n",
 	}
-	inputs := mrtest.Text(slices.Repeat([]string{"x\n"}, files)...)
-	for _, maxRejects := range []int{0, 1} {
-		job := mrtest.Job{Inputs: inputs, OneSplit: true, MaxRejects: maxRejects, Options: options("mapper", "awk 'END {print NR}'")}
-		if got := run(t, job).Output(); got != "40\n" {
-			t.Errorf("got %q", got)
-		}
-		job.Options["per-file"] = []string{"true"}
-		if got := run(t, job).Output(); got != strings.Repeat("1\n", files) {
-			t.Errorf("with --per-file, got %q", got)
-		}
-	}
-	for script, shipped := range map[string]map[string]string{
-		name: nil, "sh " + installed: nil, "sh " + loader: nil, "sh main.sh": {"main.sh": ". lib/name.sh", "lib/name.sh": name},
+	for script, want := range map[string]string{
+		"m": "a\n", "./m | cat": "a\n", "sh -e plain": "a\n", "true; X=1 plain": "a\n", `cat data; : "(data"`: files["data"],
+		installed + "/fixed": "", "sh " + installed + "/fixed": "", "calls": "", "cat\r": "",
 	} {
-		got := strings.Fields(run(t, mrtest.Job{Inputs: inputs, OneSplit: true, Files: shipped, Options: options("mapper", script)}).Output())
-		if !slices.EqualFunc(got, inputs, func(name string, f mrtest.File) bool { return name == f.Name }) {
-			t.Errorf("%s: got %q", script, got)
+		for _, o := range []mr.Options{options("mapper", script), options("mapper", "cat", "reducer", script)} {
+			result, err := mrtest.Run(Function, mrtest.Job{Inputs: mrtest.Text("x\n"), Files: files, Options: o})
+			if want == "" {
+				wantError(t, err, "CRLF line ends")
+			} else if err != nil || result.Output() != want {
+				t.Errorf("%s: got %q, %v", script, result.Output(), err)
+			}
 		}
+	}
+}
+
+func TestLateOutputIsNotLost(t *testing.T) {
+	t.Parallel()
+	job := mrtest.Job{Inputs: mrtest.Text("a\n"), Options: options("mapper", "{ sleep 1000; echo late; } & cat")}
+	_, err := mrtest.Run(Function, job)
+	wantError(t, err, "1.txt: mapper: it left a background process")
+	job.Options = options("mapper", "sleep 1000 >/dev/null 2>&1 & cat")
+	if got := run(t, job).Output(); got != "a\n" {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -220,7 +286,8 @@ func TestBadLinesAreEachRejectedOnce(t *testing.T) {
 		job := mrtest.Job{OneSplit: true, ChunkSize: 1 + random.IntN(30), Options: options("mapper", numbers)}
 		var want string
 		var bad []string
-		for file := range 14 + 2*seed { // the later ones share a process
+		job.Options["per-file"] = []string{fmt.Sprint(seed%2 == 0)}
+		for file := range 14 {
 			f := mrtest.File{Name: fmt.Sprintf("%d.txt", file)}
 			for line := range random.IntN(12) {
 				if n := random.IntN(15); n > 0 {
@@ -287,6 +354,7 @@ func TestPlan(t *testing.T) {
 	}
 	for want, setup := range map[string]mr.Setup{
 		"--combiner needs --reducer": {Options: options("mapper", "cat", "combiner", "cat")},
+		"cannot go with --per-file":  {Options: options("mapper", "cat", "whole-files", "true", "per-file", "false")},
 		"--reducer is empty":         {Options: options("mapper", "cat", "reducer", " ")},
 	} {
 		_, err := plan(setup)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/stream"
 	"example.com/drover/infra/cli/app"
 )
 
@@ -139,7 +140,11 @@ func summary(job api.Job) string {
 	if len(job.Outputs) > 0 && job.Outputs[0] != app.Stdout {
 		facts = append(facts, fmt.Sprintf("wrote %s to %s", humanize.IBytes(uint64(counters["output_bytes"])), strings.Join(job.Outputs, ", ")))
 	}
-	return app.Printable(fmt.Sprintf("%s %s in %s (job %s): %s", job.Name, job.State, took(job), job.ID, strings.Join(facts, ", ")))
+	line := app.Printable(fmt.Sprintf("%s %s in %s (job %s): %s", job.Name, job.State, took(job), job.ID, strings.Join(facts, ", ")))
+	if n := counters[stream.Cuts]; n > 0 {
+		line += fmt.Sprintf("\nnote: %s began in the middle of a file; if yours skips a header or must see all of a file, run again with --whole-files", english.Plural(int(n), "mapper", ""))
+	}
+	return line
 }
 
 func took(job api.Job) time.Duration {

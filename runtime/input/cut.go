@@ -27,7 +27,7 @@ func (p *planner) cutByBytes(whole piece) error {
 	if compression(whole.File.Name) != "" {
 		return p.batch(whole, expansion*whole.Length)
 	}
-	if whole.Length <= p.Size && len(spans) <= 1 {
+	if whole.Length <= p.Size && len(spans) <= 1 || whole.Length <= p.Read.WholeUpTo {
 		return p.batch(whole, whole.Length)
 	}
 	if spans == nil {
@@ -59,7 +59,7 @@ func (p *planner) batch(whole piece, weight int64) error {
 	p.next.Pieces = append(p.next.Pieces, whole)
 	p.weight += weight
 	quarter := max(p.Size/4, 1)
-	if p.weight >= quarter && float64(xxh3.HashString(whole.File.Name))/math.MaxUint64*float64(quarter) < float64(weight) {
+	if p.Read.OneFile || p.weight >= quarter && float64(xxh3.HashString(whole.File.Name))/math.MaxUint64*float64(quarter) < float64(weight) {
 		return p.flush()
 	}
 	return nil

@@ -41,6 +41,9 @@ type lineReader struct {
 	midLine  bool  // the bytes at pos belong to a line of an earlier piece
 	eof      bool
 	decoded  []byte
+
+	began int64   // in the file, of the last chunk
+	crlf  []int32 // as mr.Chunk has it
 }
 
 func newLineReader(src io.Reader, keepCR bool) *lineReader {
@@ -64,6 +67,7 @@ func (l *lineReader) next(limit int64) ([]byte, error) {
 		case first > l.maxLine+1 && data[l.maxLine] != '\r', first > l.maxLine+2, first == 0 && len(data) > l.maxLine+1:
 			return nil, errLongLine
 		case first > 0:
+			l.began = l.pos
 			return l.clean(l.take(l.lastEnd(data, limit-l.pos)))
 		case l.eof && (l.midLine || len(data) == 0):
 			return nil, io.EOF
@@ -154,7 +158,7 @@ func (l *lineReader) fill(limit int64) error {
 // clean turns the line ends of whole lines into LF, in place, and decodes them.
 func (l *lineReader) clean(data []byte) ([]byte, error) {
 	if !l.keepCR {
-		data = replaceCR(data)
+		data, l.crlf = replaceCR(data, l.crlf[:0])
 	}
 	if l.decoder == nil {
 		return data, nil
@@ -167,14 +171,15 @@ func (l *lineReader) clean(data []byte) ([]byte, error) {
 	return l.decoded[:n], err
 }
 
-func replaceCR(data []byte) []byte {
+// replaceCR also appends to crlf where each CRLF has ended up.
+func replaceCR(data []byte, crlf []int32) ([]byte, []int32) {
 	kept := bytes.IndexByte(data, '\r')
 	if kept < 0 {
-		return data
+		return data, crlf
 	}
 	for rest := data[kept:]; len(rest) > 0; {
 		if rest[0] = '\n'; len(rest) > 1 && rest[1] == '\n' {
-			rest = rest[1:]
+			rest, crlf = rest[1:], append(crlf, int32(kept))
 		}
 		n := bytes.IndexByte(rest, '\r')
 		if n < 0 {
@@ -183,7 +188,7 @@ func replaceCR(data []byte) []byte {
 		kept += copy(data[kept:], rest[:n])
 		rest = rest[n:]
 	}
-	return data[:kept]
+	return data[:kept], crlf
 }
 
 func countLines(chunk []byte) int64 { return int64(bytes.Count(chunk, []byte{'\n'})) }

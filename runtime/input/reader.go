@@ -236,6 +236,7 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	}
 	n := countLines(c.Data)
 	c.Line, r.lines = r.lines, r.lines+n
+	c.Offset, c.CRLF = r.text.began, r.text.crlf
 	if !beyond {
 		r.count("input_lines", n)
 	}

@@ -94,6 +94,20 @@ func TestAnEditLeavesOtherSplitsAlone(t *testing.T) {
 	}
 }
 
+func TestWholeAndSingleFiles(t *testing.T) {
+	p := places.New(t, location.DFS, 1)
+	p.BlockSize = 100
+	p.Write(map[string]string{"in/a": strings.Repeat("x", 250), "in/b": "b", "in/c": "", "in/d": strings.Repeat("x", 251)})
+	splits, _ := cut(t, p, list(t, p, "in"), Cut{Size: 1000, Read: mr.Read{WholeUpTo: 250, OneFile: true}})
+	var got []int64
+	for _, s := range splits {
+		got = append(got, s.Bytes)
+	}
+	if !slices.Equal(got, []int64{250, 1, 0, 100, 100, 51}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestSplitsFollowBlocks(t *testing.T) {
 	p := places.New(t, location.DFS, 2)
 	p.BlockSize = 100

@@ -6,55 +6,49 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"syscall"
 
-	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/proc"
 )
 
-// samples is how many other lines are tried before concluding that a command
-// fails on anything.
-const samples = 16
+const (
+	// samples is how many lines of the split, and how many near a suspect, are
+	// tried before concluding that a command fails on anything.
+	samples = 16
+	// longSample is the size of the largest chunk that lends one.
+	longSample = 1 << 20
+	// fewLines in a whole split are too few to try.
+	fewLines = 2
+	// headLines is how many lines may make a header.
+	headLines = 8
+)
 
 // errNoCulprit says that a failure cannot be put down to a line.
 var errNoCulprit = errors.New("no line is at fault")
 
-// try runs a fresh process on an excerpt. With a spool, its output and counters
-// are kept if it succeeds; without one they are always dropped.
-func (m *mapping) try(ctx context.Context, e excerpt, log io.Writer, held *spool) error {
-	out := io.Discard
-	if held != nil {
-		if err := held.reset(); err != nil {
-			return err
-		}
-		out = held
+// note keeps what a later search needs of lines that have just been read.
+func (m *mapping) note(l Lines) {
+	if m.lines <= fewLines {
+		m.lines += countLines(l.Data)
 	}
-	p, err := m.start(ctx, e[0].owner, log, copyTo(out))
-	if err != nil {
-		return err
+	if len(m.witnesses) < samples && len(l.Data) <= longSample {
+		m.witnesses = slices.Concat(m.witnesses, l.last(), excerpt{l}.first(1)) // a row, and perhaps a header
 	}
-	for _, l := range e {
-		if !m.feed(p, l) {
-			break
-		}
-	}
-	if err := p.finish(); err != nil {
-		return err
-	}
-	m.accepted(e)
-	if held == nil {
-		return nil
-	}
-	p.report.count(m.t)
-	return m.Sink.drain(held.content())
 }
 
-func (m *mapping) accepted(e excerpt) {
-	if len(e[0].Data) > 0 {
-		m.witness = e.first()
+// failed returns the error for a process's failure that no line explains.
+func (m *mapping) failed(first, last Lines, failure error) error {
+	if cause := context.Cause(m.t.Context()); cause != nil {
+		return cause // such as a combiner's failure
 	}
+	where := first.piece.Path
+	if last.piece != first.piece {
+		where += " to " + last.piece.Path
+	} else if first.piece.Length == 0 {
+		where += ", which is empty"
+	}
+	return fmt.Errorf("%s: %s: %w", where, m.Role, failure)
 }
 
 // suspect reports whether a line could have caused a failure.
@@ -69,96 +63,91 @@ func suspect(failure error) bool {
 	})
 }
 
-// blame handles the failure of a process that was given e, a part of nearby. It
-// returns nil if it has rejected the lines at fault and kept the output of all
-// the others. A line is at fault if the command fails on it alone, twice, yet
-// succeeds on no input and on another line.
-func (m *mapping) blame(ctx context.Context, e, nearby excerpt, failure error, held *spool) error {
-	if suspect(failure) && m.try(ctx, excerpt{{owner: e[0].owner}}, io.Discard, nil) == nil {
-		err := m.bisect(ctx, e, nearby, held)
-		if held == nil && mr.IsFatal(err) || held != nil && !errors.Is(err, errNoCulprit) {
+// A search looks for the bad lines in the input of a process that has failed.
+// Each trial is a fresh process whose output is dropped. It gets the first good
+// lines before those in question, since the command may expect a header.
+//
+// A line is bad if the command fails on it twice, yet succeeds with another
+// line in its place.
+type search struct {
+	*mapping
+	ctx      context.Context
+	head     excerpt
+	good     []spooled // the lines that have passed, in order
+	rejected int
+}
+
+func (s *search) try(e excerpt) error {
+	e = slices.Concat(s.head, e)
+	p, err := s.start(s.ctx, e[0].piece, io.Discard, copyTo(io.Discard))
+	if err != nil {
+		return err
+	}
+	for _, l := range e {
+		if !s.feed(p, l) {
+			break
+		}
+	}
+	return p.finish()
+}
+
+// warranted spares the search for a command that was killed or cannot start.
+// The input in question begins with e.
+func (s *search) warranted(failure error, e excerpt) bool {
+	return suspect(failure) && (len(e[0].Data) == 0 || s.try(excerpt{{piece: e[0].piece}}) == nil || s.try(e.first(1)) == nil)
+}
+
+// sift rejects the bad lines of the next excerpt, and adds the others to good.
+func (s *search) sift(e excerpt) error { return s.bisect(e, e) }
+
+func (s *search) bisect(e, nearby excerpt) error {
+	switch err := s.try(e); {
+	case err == nil:
+		s.head = append(s.head, e.first(headLines-len(s.head))...)
+		for _, l := range e {
+			s.good = append(s.good, spooledOf(l))
+		}
+		return nil
+	case !suspect(err):
+		return fmt.Errorf("%s: %w", s.Role, err)
+	}
+	halves := e.halve()
+	if halves == nil {
+		return s.reject(e[0], nearby)
+	}
+	before := s.rejected
+	for _, half := range halves {
+		if err := s.bisect(half, nearby); err != nil {
 			return err
 		}
 	}
-	if cause := context.Cause(m.t.Context()); cause != nil {
-		return cause // such as a combiner's failure
-	}
-	where := e[0].piece.Path
-	if last := e[len(e)-1].piece; last != e[0].piece {
-		where += " to " + last.Path
-	}
-	return fmt.Errorf("%s: %s: %w", where, m.Role, failure)
-}
-
-// bisect rejects the lines at fault in an excerpt on which the command has failed.
-func (m *mapping) bisect(ctx context.Context, e, nearby excerpt, held *spool) error {
-	halves := e.halve()
-	if halves == nil {
-		return m.reject(ctx, e, nearby)
-	}
-	verdict := errNoCulprit
-	for _, half := range halves {
-		var log proc.Tail // only that of a run that counts belongs in the task's log
-		switch err := m.try(ctx, half, &log, held); {
-		case suspect(err):
-			if verdict = m.bisect(ctx, half, nearby, held); verdict != nil {
-				return verdict
-			}
-		case err != nil:
-			return fmt.Errorf("%s: %w", m.Role, err)
-		case held != nil:
-			_, _ = io.WriteString(m.t.Log(), log.String())
-		}
-	}
-	return verdict
-}
-
-func (m *mapping) reject(ctx context.Context, e, nearby excerpt) error {
-	failure := m.try(ctx, e, io.Discard, nil)
-	if !suspect(failure) || !m.works(ctx, nearby) {
+	if s.rejected == before {
 		return errNoCulprit
 	}
-	l := e[0]
-	return l.piece.Reject(l.number, bytes.TrimSuffix(l.Data, []byte("\n")), fmt.Errorf("%s: %w", m.Role, failure))
+	return nil
 }
 
-// works reports whether the command accepts some line just now. With only one
-// or two lines to go by, it gets the benefit of the doubt.
-func (m *mapping) works(ctx context.Context, nearby excerpt) bool {
-	accepts := func(line excerpt) bool { return m.try(ctx, line, io.Discard, nil) == nil }
-	if m.witness != nil {
-		return accepts(m.witness)
+func (s *search) reject(l Lines, nearby excerpt) error {
+	failure := s.try(excerpt{l})
+	if !suspect(failure) || !s.works(nearby) {
+		return errNoCulprit
 	}
-	others := nearby.sample(samples)
-	return slices.ContainsFunc(others, accepts) || len(others) <= 2 && ctx.Err() == nil
-}
-
-// A spool is a scratch file that holds one process's output.
-type spool struct {
-	file *os.File
-	size int64
-}
-
-func newSpool(t *mr.Task) (*spool, error) {
-	dir, err := t.TempDir()
-	if err != nil {
-		return nil, err
+	reason := fmt.Errorf("%s: %w", s.Role, failure)
+	if len(l.Data) == 0 {
+		reason = fmt.Errorf("the file is empty: %w", reason)
 	}
-	file, err := os.CreateTemp(dir, "mapper-")
-	return &spool{file: file}, err
+	s.rejected++
+	return l.piece.Reject(l.number, bytes.TrimSuffix(l.Data, []byte("\n")), reason)
 }
 
-func (s *spool) Write(p []byte) (int, error) {
-	n, err := s.file.WriteAt(p, s.size)
-	s.size += int64(n)
-	return n, err
+// works reports whether the command accepts some line just now. With too few
+// to go by, it gets the benefit of the doubt.
+func (s *search) works(nearby excerpt) bool {
+	for _, l := range slices.Concat(s.witnesses, nearby.sample(samples)) {
+		if s.try(excerpt{l}) == nil {
+			s.witnesses = slices.Insert(s.witnesses[:min(len(s.witnesses), samples)], 0, l) // to be tried first
+			return true
+		}
+	}
+	return s.lines <= fewLines && len(nearby[0].Data) > 0 && s.ctx.Err() == nil
 }
-
-func (s *spool) content() io.Reader { return io.NewSectionReader(s.file, 0, s.size) }
-
-func (s *spool) reset() error {
-	s.size = 0
-	return s.file.Truncate(0)
-}
-
-func (s *spool) close() { _ = s.file.Close() } // the worker removes the folder

@@ -30,6 +30,7 @@ type Command struct {
 
 	CounterSeparator string // joins a counter's group and name
 	IgnoreStatus     bool   // only a command that cannot be run has failed
+	Chatty           bool   // what it prints is no result, so nothing is lost with a process that it leaves behind
 }
 
 // A Sink takes a command's output as runs of whole lines, each ended by LF.
@@ -84,16 +85,18 @@ func (p *process) finish() error {
 	if copyErr != nil {
 		return copyErr
 	}
-	if p.Abandoned() {
-		_, _ = fmt.Fprintf(p.report.log, "drover: killed processes that the %s left running\n", p.command.Role)
-	}
 	exit, failed := errors.AsType[*proc.ExitError](err)
 	switch {
 	case err != nil && !failed:
 		return err
 	case failed && (!p.command.IgnoreStatus || unrunnable(exit)):
 		exit.Stderr = p.report.tail // without counters
+		if strayCR.MatchString(exit.Stderr.String()) && unrunnable(exit) {
+			return fmt.Errorf("%w (the command, or a script that it runs, has CRLF line ends; save it with LF)", exit)
+		}
 		return exit
+	case p.Abandoned() && !p.command.Chatty:
+		return errors.New("it left a background process that could still print; end the command with wait, or give that process >/dev/null")
 	}
 	return p.report.err
 }

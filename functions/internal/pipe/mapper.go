@@ -5,34 +5,28 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/drover/functions/mr"
 )
 
-const (
-	// In a split of more than a few pieces, small ones may share a process.
-	fewPieces  = 16
-	smallPiece = 1 << 20
-)
-
 // errEnough leaves the rest of a piece unread.
 var errEnough = errors.New("the command has stopped reading")
 
-// A Mapper pipes a task's split through a command.
+// A Mapper pipes a task's split through a command. One process reads each piece
+// from its start to its end, that of an empty file too.
 type Mapper struct {
 	*Command
 	Sink Sink
 
-	// PieceEnv is added to the environment of a process that reads one piece.
+	// Shared gives the lines of all the pieces to one process instead.
+	Shared bool
+	// PieceEnv is called for each process that reads one piece, and adds to its environment.
 	PieceEnv func(mr.Source) []string
-	// Share, if set, reports whether many small files may go through one process.
-	Share func() bool
 	// Format, if set, appends what the command is given in place of the lines.
 	Format func(dst []byte, l Lines) []byte
-	// Empty runs the command for an empty file too.
-	Empty bool
+	// Offsets fills in Lines.Offsets.
+	Offsets bool
 }
 
 // A mapping is the state of one attempt.
@@ -40,7 +34,9 @@ type mapping struct {
 	Mapper
 	t         *mr.Task
 	formatted []byte
-	witness   excerpt // a line that the command has accepted
+
+	lines     int     // that have been read; not counted beyond fewLines
+	witnesses excerpt // single lines of the split, by which to see that the command works
 }
 
 // Run is the body of a map task. If the command fails on a line, it finds that
@@ -48,26 +44,28 @@ type mapping struct {
 func (m Mapper) Run(t *mr.Task) error {
 	attempt := &mapping{Mapper: m, t: t}
 	if t.MaxRejects > 0 {
-		return attempt.batches()
+		return attempt.tolerate()
 	}
 	return attempt.stream()
 }
 
-// read passes the split to fn, which may return errEnough.
-func (m *mapping) read(fn func(Lines) error) error {
-	share := sync.OnceValue(func() bool { return m.Share != nil && m.Share() })
+// read passes the split to fn, which may return errEnough. It says of each run
+// of lines whether it is the first of a process.
+func (m *mapping) read(fn func(l Lines, first bool) error) error {
+	first := true
 	return m.t.Pieces(func(p *mr.Piece) error {
-		l := Lines{Offset: p.Offset, piece: p, owner: p}
-		if p.Pieces > fewPieces && p.Length < smallPiece && share() {
-			l.owner = nil
-		}
+		first = first || !m.Shared
 		err := p.Chunks(func(c mr.Chunk) error {
-			l.Offset += int64(len(l.Data))
-			l.Data, l.number = c.Data, c.Line
-			return fn(l)
+			l := Lines{Data: c.Data, piece: p, number: c.Line}
+			if m.Offsets {
+				l.Offsets = offsetsOf(p, c)
+			}
+			m.note(l)
+			defer func() { first = false }()
+			return fn(l, first)
 		})
-		if err == nil && m.Empty && l.Data == nil && p.Offset == 0 {
-			err = fn(l)
+		if err == nil && first && !m.Shared && p.Offset == 0 {
+			err = fn(Lines{piece: p}, true)
 		}
 		if errors.Is(err, errEnough) {
 			return nil
@@ -76,15 +74,17 @@ func (m *mapping) read(fn func(Lines) error) error {
 	})
 }
 
-func (m *mapping) start(ctx context.Context, owner *mr.Piece, log io.Writer, consume func(io.Reader) error) (*process, error) {
+func (m *mapping) start(ctx context.Context, piece *mr.Piece, log io.Writer, consume func(io.Reader) error) (*process, error) {
 	var env []string
-	if owner != nil {
-		env = m.PieceEnv(owner.Source)
+	if !m.Shared {
+		env = m.PieceEnv(piece.Source)
 	}
 	return m.Command.start(ctx, m.t, env, log, consume)
 }
 
+// feed reports whether the command is still reading.
 func (m *mapping) feed(p *process, l Lines) bool {
+	_, _ = m.t.Log().Write(nil)
 	if m.Format == nil {
 		return p.feed(l.Data)
 	}
@@ -97,10 +97,9 @@ func (m *mapping) feed(p *process, l Lines) bool {
 // to look for the line at fault.
 func (m *mapping) stream() error {
 	var (
-		p            *process
-		owner        *mr.Piece
-		sated        bool // owner's process has ended early, and well
+		p            *process // nil once it has ended
 		older, newer store
+		head         excerpt                                      // p's first lines, once older has lost them
 		window       = int(min(max(m.t.Memory/32, 2<<20), 4<<20)) // more than a pipe holds
 		began        = time.Now()
 	)
@@ -110,39 +109,44 @@ func (m *mapping) stream() error {
 		}
 		ended := p
 		p = nil
-		fed := slices.Concat(older.excerpt, newer.excerpt)
 		if failure := ended.finish(); failure != nil {
 			ctx, cancel := context.WithTimeout(m.t.Context(), time.Minute+2*time.Since(began))
 			defer cancel()
-			return m.blame(ctx, fed, fed, failure, nil)
+			fed := slices.Concat(older.excerpt, newer.excerpt)
+			s := &search{mapping: m, ctx: ctx, head: head}
+			if s.warranted(failure, fed) {
+				if err := s.sift(fed); mr.IsFatal(err) {
+					return err
+				}
+			}
+			return m.failed(fed[0], fed[len(fed)-1], failure)
 		}
 		ended.report.count(m.t)
-		m.accepted(fed)
 		older.reset()
 		newer.reset()
+		head = nil
 		return nil
 	}
-	err := m.read(func(l Lines) (err error) {
-		if l.owner != owner {
+	err := m.read(func(l Lines, first bool) (err error) {
+		if first {
 			if err := finish(); err != nil {
 				return err
 			}
-			owner, sated = l.owner, false
-		}
-		if sated {
-			return errEnough
-		}
-		if p == nil {
-			if p, err = m.start(m.t.Context(), owner, m.t.Log(), m.Sink.drain); err != nil {
+			if p, err = m.start(m.t.Context(), l.piece, m.t.Log(), m.Sink.drain); err != nil {
 				return err
 			}
 		}
+		if p == nil {
+			return errEnough
+		}
 		if len(newer.data) >= window {
+			if head == nil {
+				head = older.first(headLines)
+			}
 			older.reset()
 			older, newer = newer, older
 		}
-		newer.add(l)
-		if sated = !m.feed(p, l); sated {
+		if newer.add(l); !m.feed(p, l) {
 			return finish()
 		}
 		return nil
@@ -154,41 +158,4 @@ func (m *mapping) stream() error {
 		return err
 	}
 	return finish()
-}
-
-// batches is for a job that allows rejects. Input is held a batch at a time,
-// and a process's output waits in a file until the process has succeeded.
-func (m *mapping) batches() error {
-	held, err := newSpool(m.t)
-	if err != nil {
-		return err
-	}
-	defer held.close()
-	var batch store
-	flush := func() error {
-		for rest := batch.excerpt; len(rest) > 0; {
-			n := 1
-			for n < len(rest) && rest[n].owner == rest[0].owner {
-				n++
-			}
-			if failure := m.try(m.t.Context(), rest[:n], m.t.Log(), held); failure != nil {
-				if err := m.blame(m.t.Context(), rest[:n], batch.excerpt, failure, held); err != nil {
-					return err
-				}
-			}
-			rest = rest[n:]
-		}
-		batch.reset()
-		return nil
-	}
-	err = m.read(func(l Lines) error {
-		if batch.add(l); int64(len(batch.data)) < min(max(m.t.Memory/16, 1<<20), 64<<20) {
-			return nil
-		}
-		return flush()
-	})
-	if err != nil {
-		return err
-	}
-	return flush()
 }

@@ -81,7 +81,7 @@ func (h *host) NextChunk(beyond bool) (mr.Chunk, error) {
 	}
 	lines := text[h.at:lineStart(text, h.at+cmp.Or(h.runner.ChunkSize, 64<<10))]
 	h.chunk = append(slices.Grow(h.chunk[:0], len(lines)+mr.ChunkSlack), lines...)
-	c := mr.Chunk{Data: h.chunk, Line: h.line}
+	c := mr.Chunk{Data: h.chunk, Line: h.line, Offset: int64(h.at)}
 	h.at += len(lines)
 	h.line += int64(strings.Count(lines, "\n"))
 	return c, nil

@@ -55,11 +55,11 @@ func (r *runner) splits(read *mr.Read) []split {
 			read.SkipUnderscore && strings.Contains("/"+f.Name, "/_") {
 			continue
 		}
-		for n, p := range r.cut(i, read.LinesPerSplit) {
+		for n, p := range r.cut(i, read) {
 			last := int(p.Offset+p.Length) == len(p.text)
 			switch {
 			case read.Scan && last, read.Sample && n%sampleEvery != 0:
-			case r.OneSplit && splits != nil:
+			case r.OneSplit && !read.OneFile && splits != nil:
 				splits[0].pieces = append(splits[0].pieces, p)
 			default:
 				splits = append(splits, split{pieces: []piece{p}})
@@ -70,15 +70,18 @@ func (r *runner) splits(read *mr.Read) []split {
 }
 
 // cut divides a file into pieces, in the states that the last scan found.
-func (r *runner) cut(file, linesPerSplit int) []piece {
+func (r *runner) cut(file int, read *mr.Read) []piece {
 	f, text := r.Inputs[file], normalize(r.Inputs[file].Data)
 	var pieces []piece
 	var state uint8
 	for offset := 0; offset < len(text) || pieces == nil; {
 		end := min(offset+cmp.Or(r.SplitSize, len(text)), len(text))
-		if linesPerSplit > 0 {
+		if int64(len(text)) <= read.WholeUpTo {
+			end = len(text)
+		}
+		if read.LinesPerSplit > 0 {
 			end = offset
-			for range linesPerSplit {
+			for range read.LinesPerSplit {
 				end = lineStart(text, end+1)
 			}
 		}

@@ -169,9 +169,9 @@ func (j *streamJob) applyProperties() error {
 		return n
 	}
 	j.MaxAttempts = max(number(hadoop.MapAttempts, 0), number(hadoop.ReduceAttempts, 0))
-	const hadoopSplit, never = 128 << 20, 365 * 24 * time.Hour
+	const never = 365 * 24 * time.Hour
 	j.SplitSize = api.Size(number(hadoop.SplitSize, 0))
-	if least := number(hadoop.MinSplitSize, 0); least > cmp.Or(int(j.SplitSize), hadoopSplit) {
+	if least := number(hadoop.MinSplitSize, 0); least > cmp.Or(int(j.SplitSize), hadoop.BlockSize) {
 		j.SplitSize = api.Size(least)
 	}
 	if ms := number(hadoop.Timeout, -1); ms >= 0 {
