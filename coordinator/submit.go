@@ -26,14 +26,13 @@ func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (a
 	if err != nil {
 		return api.Job{}, err
 	}
-	encoded := task.Encode(checked)
-	if len(encoded) > maxSubmission {
+	if len(task.Encode(checked)) > maxSubmission {
 		return api.Job{}, api.Errorf(api.Invalid, "", "the spec is larger than %s; name a folder or a glob in place of many files", api.Size(maxSubmission))
 	}
 
 	// A client that goes away must not leave a job half submitted, so this goes by the term's context.
 	id := t.NewID()
-	submit := func() (any, error) { return t.submit(id, job.Submission{Spec: *checked, Key: key}) }
+	submit := func() (any, error) { return t.submit(id, job.Submission{Spec: checked.For(id), Key: key}) }
 	flight := key
 	if key == "" {
 		flight = "\x00" + id
@@ -46,7 +45,7 @@ func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (a
 			return api.Job{}, outcome.Err
 		}
 		return inspect(ctx, c, outcome.Val.(string), func(t *term, j *job.Job) (api.Job, error) {
-			if j.ID != id && !bytes.Equal(task.Encode(j.Spec), encoded) {
+			if j.ID != id && !bytes.Equal(task.Encode(j.Spec), task.Encode(checked.For(j.ID))) {
 				return api.Job{}, api.Errorf(api.Conflict, "", "job %s was submitted with this idempotency key and another spec", j.ID)
 			}
 			return t.sched.Status(j), nil

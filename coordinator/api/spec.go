@@ -33,7 +33,7 @@ type Step struct {
 	Overwrite  bool   `json:"overwrite,omitempty"`
 	Update     bool   `json:"update,omitempty"`
 
-	Files    []string          `json:"files,omitempty" doc:"LOCATION or LOCATION#NAME: files or folders for each task's folder."`
+	Files    []string          `json:"files,omitempty" doc:"LOCATION or LOCATION#NAME: files or folders for each task's folder. LOCATION may name an earlier step."`
 	Archives []string          `json:"archives,omitempty" doc:"LOCATION#DIR: archives to unpack there."`
 	Env      map[string]string `json:"env,omitempty"`
 

@@ -81,8 +81,8 @@ func (j *Job) Committing() bool {
 
 // fed reports whether the steps that step i reads have their results ready.
 func (j *Job) fed(i int) bool {
-	for _, from := range j.Spec.Steps[i].From {
-		if from >= 0 && (!j.finished(from) || j.Spec.Steps[from].Output != "" && !j.Steps[from].Committed) {
+	for _, from := range j.Spec.Steps[i].Needs() {
+		if !j.finished(from) || j.Spec.Steps[from].Output != "" && !j.Steps[from].Committed {
 			return false
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 )
 
@@ -16,12 +17,12 @@ func (j *Job) Status() api.Job {
 	}
 	for i, step := range j.Steps {
 		s := &j.Spec.Steps[i]
-		if s.Output != "" {
+		if s.Output != "" && !s.Passing {
 			status.Outputs = append(status.Outputs, s.Output)
 		}
 		status.Progress += j.progress(i) / float64(len(j.Steps))
 		for _, stage := range step.Stages {
-			stage.addTo(&status, s.Name, s.Delivers)
+			stage.addTo(&status, s)
 		}
 	}
 	switch {
@@ -36,17 +37,17 @@ func (j *Job) Status() api.Job {
 	return status
 }
 
-func (s *Stage) addTo(status *api.Job, step string, delivers bool) {
+func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 	status.Stages = append(status.Stages, api.Stage{
-		Number: s.Number, Step: step, Name: s.Shared.Name, Round: s.Shared.Round, Total: s.Total(), Done: s.Done,
+		Number: s.Number, Step: step.Name, Name: s.Shared.Name, Round: s.Shared.Round, Total: s.Total(), Done: s.Done,
 	})
 	status.Tasks.Total += s.Total()
 	status.Tasks.Done += s.Done
 	status.Tasks.Cached += s.Cached
-	if delivers { // the step before has counted all else
+	if step.Delivers && !step.Passing { // the step before has counted all else
 		status.Counters["output_bytes"] += s.Counters["output_bytes"]
 	}
-	if s.Aside || delivers {
+	if s.Aside || step.Delivers {
 		return
 	}
 	if s.Reads {
@@ -56,7 +57,7 @@ func (s *Stage) addTo(status *api.Job, step string, delivers bool) {
 	}
 	status.Rejects += s.Rejected
 	for name, n := range s.Counters {
-		if !strings.HasPrefix(name, mr.Internal) {
+		if !strings.HasPrefix(name, mr.Internal) && (name != "output_bytes" || !step.Passing) {
 			status.Counters[name] += n
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
@@ -13,9 +14,12 @@ import (
 
 // Check looks at the locations that a job reads, before anything is started.
 func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
+	if err := CheckOverlaps(j.Steps); err != nil {
+		return err
+	}
 	for i := range j.Steps {
 		step := &j.Steps[i]
-		files, code := cargoes(id, step)
+		files, code := cargoes(id, j, step)
 		if err := input.CheckText(step.Text()); err != nil {
 			return api.Errorf(api.Invalid, step.Field("encoding"), "%v", err)
 		}
@@ -30,44 +34,80 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 		if err := input.Check(ctx, p.Access, request); err != nil {
 			return Refusal(step, err)
 		}
-		for _, name := range step.LocationOptions() {
+		for _, name := range slices.DeleteFunc(step.LocationOptions(), step.Awaited) {
 			if err := input.Check(ctx, p.Access, input.Request{Job: id, Inputs: []string{name}}); err != nil {
 				return Refusal(step, err)
 			}
 		}
-		if err := input.CheckManifest(ctx, p.Access, step.Documents(), step.Text()); err != nil {
-			return Refusal(step, err)
+		if d := request.Documents; d != nil && !step.Awaited(d.Manifest) {
+			if err := input.CheckManifest(ctx, p.Access, d, step.Text()); err != nil {
+				return Refusal(step, err)
+			}
 		}
 		for _, cargo := range []input.Cargo{files, code} {
 			if err := input.CheckCargo(ctx, p.Access, cargo); err != nil {
 				return Refusal(step, err)
 			}
 		}
-		if err := checkOverlaps(j, i); err != nil {
-			return Refusal(step, err)
+	}
+	return nil
+}
+
+// CheckOverlaps keeps each output apart from the other steps' locations, and from
+// the sides of any step that does not wait for it.
+func CheckOverlaps(steps []spec.Step) error {
+	sides := make([][]spec.Side, len(steps))
+	for k := range steps {
+		sides[k] = steps[k].Sides()
+	}
+	for i := range steps {
+		writer := &steps[i]
+		out, err := location.Parse(writer.Output)
+		if err != nil { // it has none, or Reserve refuses it
+			continue
+		}
+		for k := range steps {
+			other := &steps[k]
+			for _, name := range append(inputRequest("", other).Inputs, other.Output) {
+				if l, err := location.Parse(name); k != i && err == nil && location.Overlap(l, out) {
+					return api.Errorf(api.Invalid, writer.Path, "the output %s overlaps %s; to read a step's result, give the step's name as input", out, l)
+				}
+			}
+			for _, side := range sides[k] {
+				if other.Awaited(side.Location) || !meets(side, writer, out, k == i) {
+					continue
+				}
+				advice := "to ship a step's result, give the step's name"
+				if k == i {
+					advice = "a step cannot read what it writes"
+				} else if k < i {
+					advice = "put the step that writes it first"
+				}
+				return api.Errorf(api.Invalid, side.Field, "%s overlaps the output %s; %s", side.Location, out, advice)
+			}
 		}
 	}
 	return nil
 }
 
-// checkOverlaps keeps the output of step i apart from the locations of the other steps.
-func checkOverlaps(j *spec.Job, i int) error {
-	if j.Steps[i].Output == "" {
-		return nil
-	}
-	out, err := location.Parse(j.Steps[i].Output)
-	if err != nil {
-		return err
-	}
-	for k := range j.Steps {
-		other := &j.Steps[k]
-		for _, name := range append(inputRequest("", other).Inputs, other.Output) {
-			if l, err := location.Parse(name); k != i && err == nil && location.Overlap(l, out) {
-				return location.Refusef("the output %s overlaps %s; to read a step's result, give the step's name as input", out, l)
-			}
+// meets reports whether a side may hold something that a step writes to its output.
+func meets(side spec.Side, writer *spec.Step, out location.Location, own bool) bool {
+	real := *writer
+	real.Output = out.Real().String()
+	for _, name := range []string{side.Location, side.Location + "#" + side.Name} { // a # may be part of a path
+		at, err := location.Parse(name)
+		switch at = at.Real(); {
+		case err != nil || !location.Overlap(at, out):
+		case !out.Real().Holds(at):
+			return true
+		case own && writer.PerFile && side.Location == writer.Documents().Manifest:
+			_, base := at.Split()
+			return location.IsMarker(base) || strings.HasSuffix(base, writer.Documents().Ext)
+		case real.Writes(at):
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // Refusal turns what the user must mend about a step's locations into the API's

@@ -67,7 +67,7 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		Reducers:  cmp.Or(step.Reducers, reducers(expanded, parallel)),
 		SplitSize: cmp.Or(int64(step.SplitSize), p.splitSize(step, plan.Pure, stored, parallel)),
 	}
-	files, code := cargoes(c.Job, step)
+	files, code := cargoes(c.Job, c.Spec, step)
 	var filesID, codeID string
 	if layout.Files, filesID, err = input.Ship(ctx, p.Access, files); err != nil {
 		return nil, err
@@ -104,8 +104,13 @@ func inputRequest(id string, step *spec.Step) input.Request {
 	return r
 }
 
-func cargoes(id string, step *spec.Step) (files, code input.Cargo) {
+func cargoes(id string, j *spec.Job, step *spec.Step) (files, code input.Cargo) {
 	files, code = input.Cargo{Job: id, Files: step.Files, Archives: step.Archives}, input.Cargo{Job: id}
+	files.Results = map[string]func(string) bool{}
+	for side, from := range step.Awaits {
+		writer := &j.Steps[from]
+		files.Results[side] = func(name string) bool { return !location.IsMarker(name) && (writer.PerFile || writer.IsPart(name)) }
+	}
 	if step.Code != nil {
 		for _, platform := range slices.Sorted(maps.Keys(step.Code.Executables)) {
 			code.Files = append(code.Files, step.Code.Executables[platform]+"#"+platform)

@@ -45,8 +45,12 @@ type Step struct {
 
 	// From has, for each input, the index of the step that it names, or -1.
 	From []int `json:"from"`
+	// Awaits has, for each of its [Side] locations that an earlier step writes, that step's index.
+	Awaits map[string]int `json:"awaits,omitempty"`
 	// Feeds says that a later step reads this one.
 	Feeds bool `json:"feeds,omitempty"`
+	// Passing says that Output is not the user's, and lasts only as long as the job.
+	Passing bool `json:"passing,omitempty"`
 	// Delivers says that the step only copies the result of the one before to
 	// the output. That one repeats, and its last round is known only afterwards,
 	// or is a single pure stage, whose result can then be cached.
@@ -57,6 +61,12 @@ type Step struct {
 
 // Field returns the path of one of the step's fields.
 func (s *Step) Field(name string) string { return join(s.Path, name) }
+
+// Needs lists the steps whose results this one reads.
+func (s *Step) Needs() []int {
+	needs := slices.AppendSeq(slices.Clone(s.From), maps.Values(s.Awaits))
+	return slices.DeleteFunc(needs, func(from int) bool { return from < 0 })
+}
 
 // Destination returns where the step writes, or nil if only later steps read it.
 func (s *Step) Destination(job string) *task.Output {

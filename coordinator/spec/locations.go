@@ -31,12 +31,13 @@ type Place struct {
 }
 
 // Relocate returns the spec with each location replaced by what move returns.
-// Inputs that name steps are not locations.
+// Inputs that name steps are not locations, nor are shipped files that name earlier ones.
 func Relocate(s api.Spec, move func(Place) (string, error)) (api.Spec, error) {
 	r := relocator{move: move, steps: s.Steps}
 	s.Step = r.step(s.Step, "")
 	s.Steps = slices.Clone(s.Steps)
 	for i := range s.Steps {
+		r.earlier = s.Steps[:i]
 		s.Steps[i] = r.step(s.Steps[i], stepPath(i))
 	}
 	return s, r.err
@@ -45,9 +46,10 @@ func Relocate(s api.Spec, move func(Place) (string, error)) (api.Spec, error) {
 func stepPath(i int) string { return fmt.Sprintf("steps[%d]", i) }
 
 type relocator struct {
-	move  func(Place) (string, error)
-	steps []api.Step
-	err   error // the first
+	move    func(Place) (string, error)
+	steps   []api.Step
+	earlier []api.Step // than the one in hand
+	err     error      // the first
 }
 
 func (r *relocator) one(location, field string, role Role) string {
@@ -90,8 +92,9 @@ func (r *relocator) step(s api.Step, path string) api.Step {
 func (r *relocator) shipped(list []string, field string) []string {
 	list = slices.Clone(list)
 	for i, item := range list {
-		location, _ := SplitShipped(item)
-		list[i] = r.place(Place{field, Shipped, location, item[len(location):]})
+		if location, _ := SplitShipped(item); strings.ContainsAny(location, notInNames) || stepNamed(r.earlier, location) < 0 {
+			list[i] = r.place(Place{field, Shipped, location, item[len(location):]})
+		}
 	}
 	return list
 }
@@ -132,8 +135,8 @@ func Remote(s api.Spec) error {
 		switch {
 		case !IsLocal(p.Location):
 			return p.Location, nil
-		case p.Role == Input && len(s.Steps) > 0:
-			return "", invalid(p.Field, "%q is not a step, nor a dfs:// or s3:// location%s", p.Location, Suggest(p.Location, StepNames(s.Steps)))
+		case (p.Role == Input || p.Role == Shipped) && len(s.Steps) > 0:
+			return "", invalid(p.Field, "%q is not an earlier step, nor a dfs:// or s3:// location%s", p.Location, Suggest(p.Location, StepNames(s.Steps)))
 		}
 		return "", invalid(p.Field, "%q is not a dfs:// or s3:// location; a server does not use its own files", p.Location)
 	})

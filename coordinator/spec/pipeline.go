@@ -59,6 +59,12 @@ func checkSteps(s api.Spec) ([]Step, error) {
 			}
 			step.From = append(step.From, from)
 		}
+		if err := step.await(steps, result); err != nil {
+			return nil, err
+		}
+		if step.Output == "" && ships(given[i+1:], step.Name) {
+			step.Output, step.Passing, step.Overwrite = passingOutput("", i), true, false
+		}
 		steps = append(steps, step)
 		cacheable := step.filter && !s.NoCache && !slices.ContainsFunc(step.Input, IsLocal)
 		if step.Output != "" && (step.Repeat != nil || cacheable) {
@@ -98,9 +104,9 @@ func deliver(steps []Step) []Step {
 			Name: last.Name, Function: copylines.Function.Name, Input: []string{last.Name}, Newline: "lf",
 			Output: last.Output, Compress: last.Compress, Overwrite: last.Overwrite,
 		},
-		Path: last.Path, PartPrefix: last.PartPrefix, From: []int{len(steps) - 1}, Delivers: true,
+		Path: last.Path, PartPrefix: last.PartPrefix, From: []int{len(steps) - 1}, Delivers: true, Passing: last.Passing,
 	}
-	last.Output, last.Feeds = "", true
+	last.Output, last.Passing, last.Feeds = "", false, true
 	return append(steps, copier)
 }
 

@@ -21,6 +21,10 @@ type Cargo struct {
 	Job      string
 	Files    []string // LOCATION or LOCATION#NAME; for Stage.Code, LOCATION#GOOS-GOARCH
 	Archives []string // LOCATION or LOCATION#DIR
+
+	// Results has the locations that earlier steps write, and says of each name in
+	// such a folder whether it is part of the result.
+	Results map[string]func(name string) bool
 }
 
 // A shipment is the content of Stage.Files or Stage.Code.
@@ -36,19 +40,25 @@ type parcel struct {
 	Archive bool            `cbor:"3,keyasint,omitempty"`
 	Files   []location.File `cbor:"4,keyasint,omitempty"`
 
-	at location.Location
+	at    location.Location
+	takes func(name string) bool // nil for every file of a folder
 }
 
-// CheckCargo is the quick test at submission.
+// CheckCargo is the quick test at submission, when results are yet to be written.
 func CheckCargo(ctx context.Context, a *location.Access, c Cargo) error {
-	_, err := c.parcels(ctx, a.View())
+	_, err := c.parcels(ctx, a.View(), true)
 	return err
 }
 
 // parcels finds what a cargo names, without listing folders.
-func (c Cargo) parcels(ctx context.Context, view *location.View) (parcels []parcel, err error) {
+func (c Cargo) parcels(ctx context.Context, view *location.View, early bool) (parcels []parcel, err error) {
 	for i, arg := range append(c.Files[:len(c.Files):len(c.Files)], c.Archives...) {
-		p, err := findParcel(ctx, view, arg)
+		p, err := c.result(arg)
+		if p.takes == nil {
+			p, err = findParcel(ctx, view, arg)
+		} else if err == nil && !early {
+			err = p.findResult(ctx, view)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -67,6 +77,30 @@ func (c Cargo) parcels(ctx context.Context, view *location.View) (parcels []parc
 		parcels = append(parcels, p)
 	}
 	return parcels, nil
+}
+
+// result returns the parcel of an argument that an earlier step writes, or else none.
+func (c Cargo) result(arg string) (p parcel, err error) {
+	if i := strings.LastIndexByte(arg, '#'); i >= 0 {
+		arg, p.Name = arg[:i], arg[i+1:]
+	}
+	if p.takes = c.Results[arg]; p.takes != nil {
+		if p.at, err = location.Parse(arg); p.Name == "" {
+			_, p.Name = p.at.Split()
+		}
+	}
+	return p, err
+}
+
+func (p *parcel) findResult(ctx context.Context, view *location.View) error {
+	file, kind, err := view.Stat(ctx, p.at)
+	if err == nil && kind == location.Missing {
+		return location.Refusef("the earlier step has not written %v", p.at)
+	}
+	if p.Folder = kind == location.Folder; !p.Folder {
+		p.Files = []location.File{file}
+	}
+	return err
 }
 
 // findParcel takes a "#" as part of a name that exists.
@@ -99,7 +133,7 @@ func findParcel(ctx context.Context, view *location.View, arg string) (p parcel,
 // Ship pins a cargo. It returns a blob for Stage.Files or Stage.Code, zero if
 // there is nothing to ship, and the identity of the content.
 func Ship(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identity string, err error) {
-	parcels, err := c.parcels(ctx, a.View())
+	parcels, err := c.parcels(ctx, a.View(), false)
 	if err != nil || len(parcels) == 0 {
 		return b, "", err
 	}
@@ -109,13 +143,14 @@ func Ship(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identi
 	}
 	view, err := a.Pin(ctx, c.Job, locations)
 	if err == nil {
-		parcels, err = c.parcels(ctx, view)
+		parcels, err = c.parcels(ctx, view, false)
 	}
 	count, hash := 0, xxh3.New()
 	for i := 0; err == nil && i < len(parcels); i++ {
 		p := &parcels[i]
 		if p.Folder {
-			err = view.Walk(ctx, p.at, location.Visitor{File: func(f location.File) error {
+			wants := func(name string, _ bool) bool { return p.takes == nil || p.takes(name) }
+			err = view.Walk(ctx, p.at, location.Visitor{Wants: wants, File: func(f location.File) error {
 				if count++; count > maxShippedFiles {
 					return location.Refusef("%v: more than %d files to ship: use --archive", p.at, maxShippedFiles)
 				}

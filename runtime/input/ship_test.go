@@ -72,7 +72,7 @@ func TestShipments(t *testing.T) {
 			t.Errorf("%d copies, %d identities", len(kept), len(identities))
 		}
 		p.Write(files{"lib/.rc": "RC"})
-		if _, identity, _ := Ship(t.Context(), p.Access, Cargo{"next", cargo.Files, cargo.Archives}); identities[identity] {
+		if _, identity, _ := Ship(t.Context(), p.Access, Cargo{Job: "next", Files: cargo.Files, Archives: cargo.Archives}); identities[identity] {
 			t.Error("an edit left the identity as it was")
 		}
 	})

@@ -7,11 +7,13 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/input"
@@ -32,6 +34,7 @@ type ferry struct {
 	folder  string   // on dfs://, for the uploads
 	tickets []string // their keys
 	prints  bool
+	results map[string]string // where the server writes each local output
 
 	client   *dfs.Client // once something is to be uploaded
 	sources  []dfs.Sources
@@ -49,7 +52,7 @@ func (a *App) carry(ctx context.Context, s api.Spec) (api.Spec, *ferry, error) {
 		return s, nil, err
 	}
 	server, _ := a.Client() // Jobs has succeeded
-	f := &ferry{App: a, steps: checked.Steps, remote: server != nil, folder: blob.NewKey(location.UploadsFolder + "/")}
+	f := &ferry{App: a, steps: checked.Steps, remote: server != nil, folder: blob.NewKey(location.UploadsFolder + "/"), results: map[string]string{}}
 	if f.remote {
 		err = f.checkLocal(ctx)
 	}
@@ -62,6 +65,9 @@ func (a *App) carry(ctx context.Context, s api.Spec) (api.Spec, *ferry, error) {
 				return p.Location, nil
 			case p.Role == spec.Output:
 				return f.expectFiles(ctx, p.Field)
+			}
+			if to := f.awaited(p.Location); to != "" {
+				return to, nil
 			}
 			return f.load(ctx, p)
 		})
@@ -105,14 +111,23 @@ func discard(path string) namespace.Op {
 
 // checkLocal does for the caller's files what the server does for its own.
 func (f *ferry) checkLocal(ctx context.Context) error {
+	steps := slices.Clone(f.steps)
+	for i := range steps {
+		if steps[i].Output == Stdout {
+			steps[i].Output = ""
+		}
+	}
+	if err := plan.CheckOverlaps(steps); err != nil {
+		return err
+	}
 	outputs := []string{""}
-	for _, step := range f.steps {
-		if step.Output != "" && step.Output != Stdout && spec.IsLocal(step.Output) {
+	for _, step := range steps {
+		if step.Output != "" && spec.IsLocal(step.Output) {
 			outputs = append(outputs, step.Output)
 		}
 	}
 	for _, step := range f.steps {
-		if d := step.Documents(); d != nil && spec.IsLocal(d.Manifest) {
+		if d := step.Documents(); d != nil && spec.IsLocal(d.Manifest) && !step.Awaited(d.Manifest) {
 			if err := input.CheckManifest(ctx, local, d, step.Text()); err != nil {
 				return err
 			}
@@ -130,6 +145,17 @@ func (f *ferry) checkLocal(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// awaited returns where the server will find a local file that one of the job's steps writes, or "".
+func (f *ferry) awaited(side string) string {
+	for _, step := range f.steps {
+		if from, ok := step.Awaits[side]; ok {
+			out := f.steps[from].Output
+			return f.results[out] + strings.TrimPrefix(side, out)
+		}
+	}
+	return ""
 }
 
 // writer returns the step that writes the output in a field.
@@ -150,8 +176,8 @@ func (f *ferry) expectPrint(field string) (string, error) {
 	}
 	f.prints = true
 	for _, s := range f.steps { // a step may leave its output to one that copies it
-		if _, plan, err := s.Plan(slices.Repeat([]int64{-1}, len(s.Input))); err == nil && s.Path == step.Path {
-			t.Header = t.Header || plan.Header
+		if _, planned, err := s.Plan(slices.Repeat([]int64{-1}, len(s.Input))); err == nil && s.Path == step.Path {
+			t.Header = t.Header || planned.Header
 		}
 	}
 	return f.issue(t)
@@ -163,8 +189,9 @@ func (f *ferry) expectFiles(ctx context.Context, field string) (string, error) {
 	if _, err := f.reserve(ctx, t.Output, output.Fresh); err != nil {
 		return "", err
 	}
+	f.results[t.Output.Location] = t.result().String()
 	if t.Output.Update {
-		f.sources = append(f.sources, f.previous(ctx, t.Output.Location, t.result().Path))
+		f.sources = append(f.sources, f.previous(ctx, t.Output.Location, t.result().Path, f.writer(field).Feeds))
 	}
 	return f.issue(t)
 }

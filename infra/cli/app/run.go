@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -44,6 +45,9 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 		}
 		if _, err := os.Lstat(p.Location); err != nil && p.Role == spec.Input && len(s.Steps) > 0 && !strings.ContainsAny(p.Location, "/*?[{") {
 			return "", api.Errorf(api.Invalid, p.Field, "%q is neither a step nor a file%s", p.Location, spec.Suggest(p.Location, spec.StepNames(s.Steps)))
+		}
+		if _, err := os.Lstat(p.Location); err != nil && p.Role == spec.Shipped && slices.Contains(spec.StepNames(s.Steps), p.Location) {
+			return "", api.Errorf(api.Invalid, p.Field, "%q is neither an earlier step nor a file", p.Location)
 		}
 		// No shell has seen a path in a spec or in quotes.
 		if rest, ok := strings.CutPrefix(p.Location, "~/"); ok {

@@ -133,13 +133,13 @@ func (f *ferry) selected(ctx context.Context, at location.Location, to string) d
 }
 
 // previous returns what --update needs to know of a local output: its manifest,
-// and which files it has.
-func (f *ferry) previous(ctx context.Context, out, to string) dfs.Sources {
+// and which files it has. If a later step reads them, they are sent whole.
+func (f *ferry) previous(ctx context.Context, out, to string, read bool) dfs.Sources {
 	return pushed(func(send func(dfs.Source) error) error {
 		return local.View().Walk(ctx, location.Location{Path: out}, location.Visitor{
 			Wants: func(name string, _ bool) bool { return name == location.ManifestName || !location.IsMarker(name) },
 			File: func(file location.File) error {
-				if file.Name == location.ManifestName {
+				if read || file.Name == location.ManifestName {
 					return send(sourceOf(file, path.Join(to, file.Name)))
 				}
 				return send(f.standInAt(path.Join(to, file.Name)))
