@@ -130,7 +130,7 @@ func TestBadSourcesPublishNothing(t *testing.T) {
 		"loop is a link":         Local(loop, "/d"),
 		"dangling: no such file": Local(dangling, "/d"),
 		"two sources":            Join(Local(loop+"/a", "/d"), Local(dangling+"/a", "/d")),
-		"cannot be a path":       Objects(t.Context(), keys, "in/", "/d", func(string) bool { return true }),
+		"cannot be a path":       Objects(t.Context(), keys, "in/", "", "/d", func(string) bool { return true }),
 		"shrank":                 shrunk,
 		"only rm":                Local(loop+"/a", "/.trash/d"),
 	} {

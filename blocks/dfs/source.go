@@ -105,12 +105,16 @@ func Object(store object.Store, info object.Info, p string) Source {
 
 // Objects returns the sources that make the folder p a copy of the objects
 // under a prefix, which is empty or ends in a slash, whose names there are wanted.
-func Objects(ctx context.Context, store object.Store, prefix, p string, wanted func(name string) bool) Sources {
+// All those names begin with head.
+func Objects(ctx context.Context, store object.Store, prefix, head, p string, wanted func(name string) bool) Sources {
 	return func(yield func(Source, error) bool) {
-		for info, err := range store.List(ctx, prefix) {
+		for info, err := range object.ListNear(ctx, store, prefix, head) {
 			name := strings.TrimPrefix(info.Key, prefix)
 			if err == nil && !wanted(name) {
 				continue
+			}
+			if err == nil && info.Cold { // not after hours of copying
+				err = object.Probe(ctx, store, info.Key)
 			}
 			source := Object(store, info, path.Join(p, name))
 			if folder, marker := strings.CutSuffix("/"+name, "/"); marker && info.Size == 0 {

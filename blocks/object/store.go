@@ -16,6 +16,10 @@ var (
 	// ErrNoBucket and ErrDenied are answers that only the user can mend.
 	ErrNoBucket = errors.New("no such bucket")
 	ErrDenied   = errors.New("access refused")
+	// ErrHidden is an ErrDenied that leaves open whether the object exists.
+	ErrHidden = errors.New("it is missing, or may be neither read nor listed")
+	// ErrArchived means that an object cannot be read until the user restores it.
+	ErrArchived = errors.New("the object is archived")
 	// ErrUploadGone means that an upload can never be published.
 	ErrUploadGone = errors.New("the upload was aborted or has expired, or its object was replaced")
 	// ErrChanged means that the object is no longer the version asked for.
@@ -37,6 +41,32 @@ type Store interface {
 	List(ctx context.Context, prefix string) iter.Seq2[Info, error]
 	// Delete removes objects. A missing one is no error.
 	Delete(ctx context.Context, keys ...string) error
+}
+
+// Probe returns the error that reading an object would give.
+func Probe(ctx context.Context, s Store, key string) error {
+	body, err := s.Get(ctx, key, Range{Length: 1})
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}
+
+// ListNear lists a folder's objects whose names begin with head, or all of them
+// where a policy allows only that.
+func ListNear(ctx context.Context, s Store, folder, head string) iter.Seq2[Info, error] {
+	return func(yield func(Info, error) bool) {
+		widen := head != ""
+		for info, err := range s.List(ctx, folder+head) {
+			if widen && errors.Is(err, ErrDenied) {
+				s.List(ctx, folder)(yield)
+				return
+			}
+			if widen = false; !yield(info, err) {
+				return
+			}
+		}
+	}
 }
 
 // A Writer is an object in the making. Abort after Commit does nothing.
@@ -61,6 +91,7 @@ type Info struct {
 	Modified time.Time
 	Version  string // changes whenever the content does; empty in a folder
 	Mark     string // from Bucket.Stat: that of the Upload which made the object, if any did
+	Cold     bool   // from a bucket's listing: reading it may give ErrArchived
 }
 
 // A Presigner is a store that clients without credentials can reach directly.

@@ -33,6 +33,7 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 			request.Inputs[i], request.AllowEmpty = c.Input(i), true
 		}
 	}
+	request.Documents = step.Documents()
 	listing, err := input.List(ctx, p.Access, request)
 	if err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) i
 
 // inputRequest names the inputs of a step that are locations.
 func inputRequest(id string, step *spec.Step) input.Request {
-	r := input.Request{Job: id, Inputs: slices.Clone(step.Input), Output: step.Output, AllowEmpty: step.AllowEmpty}
+	r := input.Request{Job: id, Inputs: slices.Clone(step.Input), Output: step.Output, AllowEmpty: step.AllowEmpty, Update: step.Update}
 	for i, from := range step.From {
 		if from >= 0 {
 			r.Inputs[i] = ""

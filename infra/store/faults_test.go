@@ -89,7 +89,7 @@ func TestBucketFaults(t *testing.T) {
 
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-	expectFailures(t, awss3.New(awss3.Options{}).Bucket(testenv.Bucket), "no AWS credentials")
+	expectFailures(t, awss3.New(awss3.Options{}).Bucket(testenv.Bucket), "there are no AWS credentials")
 
 	t.Setenv("AWS_PROFILE", "work")
 	expectFailures(t, awss3.New(awss3.Options{}).Bucket(testenv.Bucket), "the AWS settings")
@@ -110,12 +110,35 @@ func TestBucketInAnotherRegion(t *testing.T) {
 		if !strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/") {
 			w.Header().Set("X-Amz-Bucket-Region", "eu-west-1")
 			w.WriteHeader(http.StatusMovedPermanently)
+		} else if r.URL.Query().Has("list-type") { // and HEAD gives no size
+			_, _ = io.WriteString(w, "<ListBucketResult><Contents><Key>a</Key><Size>7</Size></Contents></ListBucketResult>")
 		}
 	}))
 	defer server.Close()
 	(&testenv.S3Server{URL: server.URL}).Setenv(t)
-	if _, err := awss3.New(awss3.Options{}).Bucket("far").Stat(t.Context(), "a"); err != nil {
-		t.Error(err)
+	if info, err := awss3.New(awss3.Options{}).Bucket("far").Stat(t.Context(), "a"); err != nil || info.Size != 7 {
+		t.Error(info, err)
+	}
+}
+
+func TestBucketErrorsThatWaitingCannotMend(t *testing.T) {
+	answer := func(status int, body string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) }
+	}
+	for want, server := range map[string]*httptest.Server{
+		"certificate":  httptest.NewTLSServer(answer(http.StatusOK, "")),
+		"whole object": httptest.NewServer(answer(http.StatusOK, "whatever the range")),
+		"is archived":  httptest.NewServer(answer(http.StatusForbidden, "<Error><Code>InvalidObjectState</Code></Error>")),
+		"has expired":  httptest.NewServer(answer(http.StatusBadRequest, "<Error><Code>ExpiredToken</Code></Error>")),
+		"s3:GetObject": httptest.NewServer(answer(http.StatusForbidden, "<Error><Code>AccessDenied</Code></Error>")),
+	} {
+		t.Cleanup(server.Close)
+		(&testenv.S3Server{URL: server.URL}).Setenv(t)
+		t.Setenv("AWS_MAX_ATTEMPTS", "1")
+		_, err := awss3.New(awss3.Options{}).Bucket("b").Get(t.Context(), "a", object.Range{Offset: 1})
+		if !strings.Contains(fmt.Sprint(err), want) || errors.Is(err, object.ErrUnavailable) {
+			t.Errorf("got %v, want %q and no outage", err, want)
+		}
 	}
 }
 

@@ -34,8 +34,8 @@ func S3(t T) *S3Server {
 	return Versity(t)
 }
 
-// MinIO starts a MinIO server with one erasure set of 1 or 4 drives.
-func MinIO(t T, drives int) *S3Server {
+// MinIO starts a MinIO server with one erasure set of 1 or 4 drives, and more settings.
+func MinIO(t T, drives int, settings ...string) *S3Server {
 	t.Helper()
 	program := Need(t, "minio")
 	s := newS3Server(t, drives)
@@ -44,7 +44,7 @@ func MinIO(t T, drives int) *S3Server {
 		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=1", "HOME=" + t.TempDir(),
 	}
 	argv := append([]string{program, "server", "--quiet", "--address", s.Addr}, s.Drives...)
-	s.Process = Run(t, Answers(s.URL+"/minio/health/cluster"), env, argv...)
+	s.Process = Run(t, Answers(s.URL+"/minio/health/cluster"), append(env, settings...), argv...)
 	s.makeBucket()
 	return s
 }
@@ -88,7 +88,7 @@ func (s *S3Server) Store(host, rack string) string {
 // and at nothing else.
 func (s *S3Server) Env() []string {
 	return []string{
-		"AWS_ENDPOINT_URL=" + s.URL, "AWS_ENDPOINT_URL_S3=" + s.URL, "AWS_REGION=us-east-1",
+		"AWS_ENDPOINT_URL=" + s.URL, "AWS_ENDPOINT_URL_S3=" + s.URL, "AWS_ENDPOINT_URL_STS=" + s.URL, "AWS_REGION=us-east-1",
 		"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=",
 		"AWS_PROFILE=", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		"AWS_EC2_METADATA_DISABLED=true",

@@ -2,6 +2,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,21 @@ type Request struct {
 	Output     string   // if set, a location that no input may overlap
 	AllowEmpty bool
 	Documents  *mr.Documents // of a per-file step; Check wants some file that it takes
+	Update     bool          // the step need not read the files that it has converted before
+}
+
+// mustRead reports whether the step is sure to read a file of its input.
+func (r Request) mustRead(f location.File) bool {
+	return r.Documents == nil || !r.Update && r.Documents.Manifest == "" && r.Documents.Takes(f.Name)
+}
+
+// probe refuses an S3 object that cannot be read.
+func probe(ctx context.Context, a *location.Access, f location.File) error {
+	body, err := a.Open(ctx, f, 0, min(f.Size, 1))
+	if err != nil {
+		return location.S3Error(err)
+	}
+	return body.Close()
 }
 
 // A Listing is a step's input, pinned. It is small, and meant for the journal:
@@ -86,12 +102,8 @@ func Check(ctx context.Context, a *location.Access, r Request) error {
 				return nil
 			}
 			// Credentials that may list need not be able to read.
-			if f.At.Kind == location.S3 {
-				body, err := a.Open(ctx, f, 0, min(f.Size, 1))
-				if err != nil {
-					return location.S3Error(err)
-				}
-				_ = body.Close()
+			if f.At.Kind == location.S3 && (!f.Cold || r.mustRead(f)) {
+				return cmp.Or(probe(ctx, a, f), errEnough)
 			}
 			return errEnough
 		})
@@ -105,7 +117,7 @@ func Check(ctx context.Context, a *location.Access, r Request) error {
 	return err
 }
 
-// List lists and pins the input. It refuses all that Check does.
+// List lists and pins the input. It refuses all that Check does, and archived objects.
 func List(ctx context.Context, a *location.Access, r Request) (*Listing, error) {
 	inputs, output, err := r.parse()
 	if err != nil {
@@ -119,7 +131,14 @@ func List(ctx context.Context, a *location.Access, r Request) (*Listing, error) 
 	packer := blob.NewPacker(a, blob.WorkPrefix(r.Job), inlineBytes)
 	for i := range inputs {
 		w := pageWriter{Listed: &l.Inputs[i], packer: packer}
-		s, err := r.walk(ctx, view, inputs[i], output, func(f location.File) error { return w.add(ctx, f) })
+		s, err := r.walk(ctx, view, inputs[i], output, func(f location.File) error {
+			if f.Cold && r.mustRead(f) {
+				if err := probe(ctx, a, f); err != nil {
+					return err
+				}
+			}
+			return w.add(ctx, f)
+		})
 		if err == nil {
 			err = w.flush(ctx)
 		}

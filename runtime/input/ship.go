@@ -110,7 +110,9 @@ func findParcel(ctx context.Context, view *location.View, arg string) (p parcel,
 			return p, err
 		}
 		file, kind, err := view.Stat(ctx, p.at)
-		if err != nil {
+		i := strings.LastIndexByte(arg, '#')
+		last := i <= 0 || p.Name != ""
+		if err != nil && (last || !location.IsHidden(err)) {
 			return p, err
 		}
 		if kind != location.Missing {
@@ -122,8 +124,7 @@ func findParcel(ctx context.Context, view *location.View, arg string) (p parcel,
 			}
 			return p, nil
 		}
-		i := strings.LastIndexByte(arg, '#')
-		if i <= 0 || p.Name != "" {
+		if last {
 			return p, location.Refusef("%v does not exist", p.at)
 		}
 		arg, p.Name = arg[:i], arg[i+1:]

@@ -27,6 +27,8 @@ type File struct {
 	Inode    uint64       `cbor:"5,keyasint,omitempty"` // local
 	Version  string       `cbor:"6,keyasint,omitempty"` // S3
 	Blocks   *blocks.File `cbor:"7,keyasint,omitempty"` // dfs
+
+	Cold bool `cbor:"-"` // S3, in a walk: it may be archived
 }
 
 // Identity is equal only for equal content. It is empty for a local file.
@@ -137,6 +139,10 @@ func (r *rangeReader) explain(err error) error {
 		return NoEOF(err)
 	case errors.Is(err, object.ErrChanged), errors.Is(err, object.ErrNotFound):
 		return r.file.changed()
+	case errors.Is(err, object.ErrArchived):
+		return S3Error(err)
+	case r.file.At.Kind == S3: // a bucket's errors name the object
+		return NoEOF(err)
 	}
 	return fmt.Errorf("%v: %w", r.file.At, NoEOF(err))
 }

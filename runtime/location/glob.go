@@ -27,6 +27,9 @@ func (l Location) glob(from int) (root Location, p pattern) {
 	return root, pattern(l.Path[slash+1:])
 }
 
+// Head returns what every match of a pattern begins with.
+func Head(pattern string) string { return pattern[:strings.IndexAny(pattern+"*", wildcards+`\`)] }
+
 // selects reports whether the pattern matches a name or a folder above it.
 func (p pattern) selects(name string) bool {
 	for {

@@ -32,6 +32,7 @@ type Location struct {
 type Refusal struct {
 	Message  string
 	Conflict bool // the output exists, or another job is writing it
+	hidden   bool // see IsHidden
 }
 
 func (r *Refusal) Error() string { return r.Message }

@@ -3,6 +3,7 @@ package location
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"example.com/drover/blocks/object"
@@ -11,18 +12,27 @@ import (
 type s3Tree struct{ bucket object.Bucket }
 
 func s3File(at Location, name string, info object.Info) File {
-	return File{At: at, Name: name, Size: info.Size, Version: info.Version}
+	return File{At: at, Name: name, Size: info.Size, Version: info.Version, Cold: info.Cold}
 }
 
 // S3Error makes a refusal of a bucket's error, if the user can mend it.
 func S3Error(err error) error {
-	if errors.Is(err, object.ErrNoBucket) || errors.Is(err, object.ErrDenied) {
-		return &Refusal{Message: err.Error()}
+	if errors.Is(err, object.ErrNoBucket) || errors.Is(err, object.ErrDenied) || errors.Is(err, object.ErrArchived) {
+		return &Refusal{Message: err.Error(), hidden: errors.Is(err, object.ErrHidden)}
 	}
 	return NoEOF(err)
 }
 
+// IsHidden reports whether a Stat failed because a policy keeps it from telling
+// if anything is there. Another reading of the name may still be allowed.
+func IsHidden(err error) bool {
+	r, ok := errors.AsType[*Refusal](err)
+	return ok && r.hidden
+}
+
+// Stat needs leave only for what it finds: to read the object, or to list the folder.
 func (t s3Tree) Stat(ctx context.Context, l Location) (file File, kind Type, err error) {
+	var unseen error // why there is no object
 	if l.Path == "/" {
 		kind = Folder
 	} else if info, err := t.bucket.Stat(ctx, l.Key()); err == nil {
@@ -31,14 +41,21 @@ func (t s3Tree) Stat(ctx context.Context, l Location) (file File, kind Type, err
 		if file, kind = s3File(l, name, info), Regular; info.Size > 0 {
 			return file, kind, nil
 		}
-	} else if !errors.Is(err, object.ErrNotFound) {
+	} else if unseen = err; !errors.Is(err, object.ErrNotFound) && !errors.Is(err, object.ErrHidden) {
 		return file, kind, S3Error(err)
 	}
 	for _, err := range t.bucket.List(ctx, l.prefix()[1:]) {
-		if err != nil {
-			return file, kind, S3Error(err)
+		switch denied := errors.Is(err, object.ErrDenied); {
+		case err == nil:
+			return File{}, Folder, nil
+		case denied && kind == Regular:
+			return file, kind, nil
+		case denied && errors.Is(unseen, object.ErrHidden):
+			return file, kind, S3Error(unseen)
+		case denied && unseen != nil:
+			return file, kind, &Refusal{Message: fmt.Sprintf("%v; and as a folder, %v", unseen, err), hidden: true}
 		}
-		return File{}, Folder, nil
+		return file, kind, S3Error(err)
 	}
 	return file, kind, nil
 }
@@ -46,7 +63,7 @@ func (t s3Tree) Stat(ctx context.Context, l Location) (file File, kind Type, err
 func (t s3Tree) Walk(ctx context.Context, root Location, v Visitor) error {
 	prefix := root.prefix()[1:]
 	folders := flatWalk{Visitor: v}
-	for info, err := range t.bucket.List(ctx, prefix+v.head) {
+	for info, err := range object.ListNear(ctx, t.bucket, prefix, v.head) {
 		if err != nil {
 			return S3Error(err)
 		}

@@ -109,7 +109,7 @@ type Selection struct {
 // name that exists is never read as a glob. It sets the visitor's Wants and Odd.
 func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selection, error) {
 	file, kind, err := v.Stat(ctx, l)
-	if err != nil {
+	if _, glob := l.glob(0); err != nil && (glob == "" || !IsHidden(err)) {
 		return Selection{}, err
 	}
 	s := Selection{Root: l}
@@ -125,7 +125,7 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 		if glob == "" {
 			return s, Refusef("%v does not exist", l)
 		}
-		visitor.head = string(glob[:strings.IndexAny(string(glob), wildcards+`\`)])
+		visitor.head = Head(string(glob))
 	}
 	visitor.Odd = func(string) { s.Skipped++ }
 	visitor.Wants = func(name string, folder bool) bool {
@@ -153,7 +153,9 @@ func (v *View) resolve(ctx context.Context, l Location) (root Location, glob pat
 		if !more {
 			return root, glob, nil
 		}
-		if _, kind, err := v.Stat(ctx, root.Join(first)); err != nil || kind != Folder {
+		if _, kind, err := v.Stat(ctx, root.Join(first)); IsHidden(err) {
+			return root, glob, nil
+		} else if err != nil || kind != Folder {
 			return root, glob, err
 		}
 		root = root.Join(first)

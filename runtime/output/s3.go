@@ -54,7 +54,7 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 	success := p.key(location.SuccessName)
 	// Credentials that may not delete are enough for a new output.
 	_, err := p.bucket.Stat(ctx, success)
-	if err == nil {
+	if err == nil || errors.Is(err, object.ErrDenied) { // nor need they be able to read
 		err = p.bucket.Delete(ctx, success)
 	}
 	if err != nil && !errors.Is(err, object.ErrNotFound) {

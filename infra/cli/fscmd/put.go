@@ -122,11 +122,12 @@ func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs
 	if err != nil {
 		return nil, err
 	}
+	var unseen error // why there is no object
 	if l.Key() != "" && !strings.HasSuffix(arg, "/") {
 		if info, err := bucket.Stat(s.ctx, l.Key()); err == nil {
 			return func(yield func(dfs.Source, error) bool) { yield(dfs.Object(bucket, info, d.of(arg, false)), nil) }, nil
-		} else if !errors.Is(err, object.ErrNotFound) {
-			return nil, err
+		} else if unseen = err; !errors.Is(err, object.ErrNotFound) && !errors.Is(err, object.ErrHidden) {
+			return nil, location.S3Error(err)
 		}
 	}
 	base, pattern := doublestar.SplitPattern(l.Path)
@@ -135,13 +136,19 @@ func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs
 		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
 	}
 	prefix := func(dir string) string { return strings.TrimPrefix(strings.TrimSuffix(dir, "/")+"/", "/") }
-	sets := []dfs.Sources{dfs.Objects(s.ctx, bucket, prefix(l.Path), d.of(arg, true), everything)}
+	sets := []dfs.Sources{dfs.Objects(s.ctx, bucket, prefix(l.Path), "", d.of(arg, true), everything)}
 	if tree.FixedPart(l.Path) != tree.Clean(l.Path) {
-		sets = append(sets, dfs.Objects(s.ctx, bucket, prefix(base), d.path, matches))
+		sets = append(sets, dfs.Objects(s.ctx, bucket, prefix(base), location.Head(pattern), d.path, matches))
 	}
-	for _, set := range sets {
+	for i, set := range sets {
 		for _, err := range set {
-			return set, err
+			denied := errors.Is(err, object.ErrDenied)
+			if denied && i+1 < len(sets) {
+				break // a policy may still allow the pattern's listing
+			} else if denied && i == 0 && errors.Is(unseen, object.ErrHidden) {
+				err = unseen
+			}
+			return set, location.S3Error(err)
 		}
 	}
 	return nil, location.Refusef("%s: no such object or folder", arg)

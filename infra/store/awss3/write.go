@@ -3,15 +3,17 @@ package awss3
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"golang.org/x/sync/errgroup"
 
@@ -36,23 +38,38 @@ func (b *bucket) encryption() (kind types.ServerSideEncryption, kmsKey *string) 
 	return types.ServerSideEncryption(o.Encryption), kmsKey
 }
 
+// digest returns the Content-MD5 of a body. Object Lock demands a checksum, and
+// this is the one that all know but Amazon's directory buckets.
+func (b *bucket) digest(data []byte) *string {
+	if strings.HasSuffix(b.name, "--x-s3") {
+		return nil
+	}
+	sum := md5.Sum(data)
+	return new(base64.StdEncoding.EncodeToString(sum[:]))
+}
+
+// whyBroken returns a request's error or, if the connection broke, any reason
+// that a short request finds: a server that refuses a long body may hang up
+// before its answer is read.
+func (b *bucket) whyBroken(ctx context.Context, c *s3.Client, key string, err error) error {
+	if !errors.As(err, new(*smithyhttp.RequestSendError)) || errors.Is(err, remote.ErrStalled) {
+		return err
+	}
+	_, reason := c.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &key, MaxKeys: new(int32(1))})
+	if code(reason) == "" || code(reason) == accessDenied && !b.service.credentials.anonymous() { // which may concern only listing
+		return err
+	}
+	return reason
+}
+
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	encryption, kmsKey := b.encryption()
 	_, err := call(ctx, b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
-		return c.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
+		out, err := c.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: b.digest(data), ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
 		})
+		return out, b.whyBroken(ctx, c, key, err)
 	})
-	if errors.As(err, new(*smithyhttp.RequestSendError)) && !errors.Is(err, remote.ErrStalled) {
-		// A server that refuses a long body may break the connection before its
-		// answer is read. Then a short request finds the reason.
-		_, reason := call(ctx, b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) {
-			return c.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &key, MaxKeys: new(int32(1))})
-		})
-		if errors.As(reason, new(smithy.APIError)) {
-			err = reason
-		}
-	}
 	return b.explain(key, err)
 }
 
@@ -79,14 +96,20 @@ func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {
 	if err != nil {
 		return object.Upload{}, b.explain(key, err)
 	}
+	if r := raw(out.ResultMetadata); r != nil && r.Header.Get("Server") == "cloudflare" {
+		b.r2.Store(true)
+	}
 	return object.Upload{Key: key, ID: aws.ToString(out.UploadId), Mark: mark}, nil
 }
 
+func (b *bucket) EqualParts() bool { return b.r2.Load() }
+
 func (b *bucket) Part(ctx context.Context, u object.Upload, data []byte) (string, error) {
 	out, err := call(ctx, b, func(c *s3.Client) (*s3.UploadPartOutput, error) {
-		return c.UploadPart(ctx, &s3.UploadPartInput{
-			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, PartNumber: aws.Int32(int32(len(u.ETags) + 1)), Body: bytes.NewReader(data),
+		out, err := c.UploadPart(ctx, &s3.UploadPartInput{
+			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, PartNumber: aws.Int32(int32(len(u.ETags) + 1)), Body: bytes.NewReader(data), ContentMD5: b.digest(data),
 		})
+		return out, b.whyBroken(ctx, c, u.Key, err)
 	})
 	if err != nil {
 		return "", b.explain(u.Key, err)
@@ -111,9 +134,9 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 		return b.explain(u.Key, err)
 	}
 	for pause := firstPause; ; pause *= 2 {
-		out, headErr := b.head(ctx, u.Key)
+		info, headErr := b.Stat(ctx, u.Key)
 		switch {
-		case headErr == nil && out.Metadata[markField] == u.Mark:
+		case headErr == nil && info.Mark == u.Mark:
 			return nil
 		case headErr != nil && !errors.Is(headErr, object.ErrNotFound):
 			if err == nil {

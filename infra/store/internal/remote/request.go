@@ -38,6 +38,8 @@ func Refusal(status int, code, message string) error {
 		return object.ErrNotFound
 	case status == http.StatusPreconditionFailed:
 		return object.ErrChanged
+	case code == "RequestTimeTooSkewed":
+		return fmt.Errorf("%w (%s): this machine's clock and the server's are too far apart: set them right", object.ErrDenied, code)
 	case status == http.StatusForbidden || status == http.StatusUnauthorized:
 		return fmt.Errorf("%w (%s): check the key, the secret and their permissions", object.ErrDenied, code)
 	}
@@ -52,7 +54,7 @@ func Refusal(status int, code, message string) error {
 }
 
 // passing lists the errors that ask for another try under any status, even 200.
-var passing = []string{"SlowDown", "InternalError", "RequestTimeout", "OperationAborted"}
+var passing = []string{"SlowDown", "InternalError", "RequestTimeout", "OperationAborted", "KMS.ThrottlingException"}
 
 // Unreachable words a failure to get a response, without the layers of the
 // HTTP client. It is an outage, unless TLS is set up wrongly.

@@ -15,6 +15,8 @@ const (
 	// quarter of the maxParts that S3 allows, so an object may have 292 GiB.
 	PartSize = 8 << 20
 	maxParts = 10000
+	// equalPartSize allows as much on a server that wants parts of one size.
+	equalPartSize = 4 * PartSize
 
 	// discardTimeout bounds Abort, which is often called because the server is gone.
 	discardTimeout = 5 * time.Second
@@ -35,6 +37,10 @@ type Uploader interface {
 	Publish(ctx context.Context, u object.Upload) error
 	Discard(ctx context.Context, u object.Upload) error
 }
+
+// An equalizer is an Uploader that knows, after Begin, whether all parts but the
+// last must have one size.
+type equalizer interface{ EqualParts() bool }
 
 // A Writer streams an object in parts, filling one buffer while it sends another.
 type Writer struct {
@@ -86,28 +92,19 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return written, w.err
 }
 
-func (w *Writer) makeRoom() error {
-	if len(w.filling) > 0 {
-		if err := w.send(); err != nil {
-			return err
-		}
+// partSize returns the size of the part that follows some others.
+func (w *Writer) partSize(before int) int {
+	if e, ok := w.server.(equalizer); ok && e.EqualParts() {
+		return equalPartSize
 	}
-	parts := len(w.upload.ETags) + 1
-	if parts >= maxParts {
-		return fmt.Errorf("%s: an object cannot have more than %d parts", w.upload.Key, maxParts)
-	}
-	if size := PartSize << (parts / (maxParts / 4)); size > PartSize && cap(w.filling) < size {
-		w.filling = make([]byte, 0, size)
-	} else if w.filling == nil {
-		w.filling = buffers.Get().(*[PartSize]byte)[:0]
-	}
-	return nil
+	return PartSize << (before / (maxParts / 4))
 }
 
-// send starts sending the buffer being filled, once the other is free.
-func (w *Writer) send() error {
-	if err := w.wait(); err != nil {
-		return err
+// makeRoom sends a full buffer if it holds a part, and otherwise enlarges it.
+func (w *Writer) makeRoom() error {
+	if w.filling == nil {
+		w.filling = buffers.Get().(*[PartSize]byte)[:0]
+		return nil
 	}
 	if w.upload.ID == "" {
 		u, err := w.server.Begin(w.ctx, w.upload.Key)
@@ -115,6 +112,33 @@ func (w *Writer) send() error {
 			return err
 		}
 		w.upload = u
+	}
+	if err := w.wait(); err != nil {
+		return err
+	}
+	parts := len(w.upload.ETags)
+	if size := w.partSize(parts); len(w.filling) < size {
+		small := w.filling
+		w.filling = append(make([]byte, 0, size), small...)
+		recycle(small)
+		return nil
+	}
+	if parts+1 >= maxParts {
+		return fmt.Errorf("%s: an object cannot have more than %d parts", w.upload.Key, maxParts)
+	}
+	return w.send()
+}
+
+func recycle(buffer []byte) {
+	if cap(buffer) == PartSize {
+		buffers.Put((*[PartSize]byte)(buffer[:PartSize]))
+	}
+}
+
+// send starts sending the buffer being filled, once the other is free.
+func (w *Writer) send() error {
+	if err := w.wait(); err != nil {
+		return err
 	}
 	w.filling, w.sending = w.sending[:0], w.filling
 	w.sent = make(chan sentPart, 1)
@@ -181,10 +205,7 @@ func (w *Writer) Abort() {
 func (w *Writer) finish() {
 	w.cancel()
 	_ = w.wait()
-	for _, b := range [][]byte{w.filling, w.sending} {
-		if cap(b) == PartSize {
-			buffers.Put((*[PartSize]byte)(b[:PartSize]))
-		}
-	}
+	recycle(w.filling)
+	recycle(w.sending)
 	w.filling, w.sending, w.err, w.finished = nil, nil, errFinished, true
 }

@@ -1,0 +1,62 @@
+package awss3
+
+import (
+	"context"
+	"iter"
+	"net/url"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"example.com/drover/blocks/object"
+)
+
+// page returns one page of a listing, with its keys decoded.
+func (b *bucket) page(ctx context.Context, in *s3.ListObjectsV2Input) (*s3.ListObjectsV2Output, error) {
+	in.Bucket, in.EncodingType = &b.name, types.EncodingTypeUrl // XML cannot carry every key
+	page, err := call(ctx, b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) { return c.ListObjectsV2(ctx, in) })
+	for i := 0; err == nil && page.EncodingType == types.EncodingTypeUrl && i < len(page.Contents); i++ {
+		var key string
+		key, err = url.QueryUnescape(aws.ToString(page.Contents[i].Key))
+		page.Contents[i].Key = &key
+	}
+	return page, err
+}
+
+// cold reports whether an object is in an archive's class, and not known to be restored.
+func cold(o types.Object) bool {
+	return (o.StorageClass == types.ObjectStorageClassGlacier || o.StorageClass == types.ObjectStorageClassDeepArchive) &&
+		aws.ToInt64(o.Size) > 0 && (o.RestoreStatus == nil || o.RestoreStatus.RestoreExpiryDate == nil)
+}
+
+func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[object.Info, error] {
+	return func(yield func(object.Info, error) bool) {
+		in := &s3.ListObjectsV2Input{Prefix: &prefix}
+		for {
+			page, err := b.page(ctx, in)
+			if err != nil {
+				yield(object.Info{}, b.explain(prefix, err))
+				return
+			}
+			// Not every service can say what is restored, so only one with archives is asked.
+			if in.OptionalObjectAttributes == nil && slices.ContainsFunc(page.Contents, cold) {
+				fuller := *in
+				fuller.OptionalObjectAttributes = []types.OptionalObjectAttributes{types.OptionalObjectAttributesRestoreStatus}
+				if again, err := b.page(ctx, &fuller); err == nil {
+					in, page = &fuller, again
+				}
+			}
+			for _, o := range page.Contents {
+				if !yield(object.Info{Key: aws.ToString(o.Key), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified), Version: version(o.ETag), Cold: cold(o)}, nil) {
+					return
+				}
+			}
+			if !aws.ToBool(page.IsTruncated) {
+				return
+			}
+			in.ContinuationToken = page.NextContinuationToken
+		}
+	}
+}
