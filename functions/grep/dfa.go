@@ -28,11 +28,11 @@ const (
 	maxSetBytes = 4 << 20
 )
 
-// What assertions need to know of the previous rune.
+// The kinds of rune that assertions tell apart, each as an ASCII rune of that kind.
 const (
-	afterNothing = '\n'
-	afterWord    = 'a'
-	afterOther   = ' '
+	noRune    = '\n'
+	wordRune  = 'a'
+	otherRune = ' '
 )
 
 // A dfa is a deterministic automaton, built as the text calls for it. A byte that
@@ -52,7 +52,7 @@ type dfa struct {
 	sets     []string
 	states   map[string]state
 	setBytes int
-	runes    []runeStep // a cache, by hash
+	runes    []runeStep // a cache, by hash; nil while the text is ASCII
 
 	reached, ready []uint32
 	set            []byte
@@ -76,9 +76,6 @@ func newAutomaton(prog *syntax.Prog, start uint32, probe bool) *dfa {
 	d.asserts = !probe && slices.ContainsFunc(prog.Inst, func(i syntax.Inst) bool { return i.Op == syntax.InstEmptyWidth })
 	later, empty := d.nfa.closure(nil, ^(syntax.EmptyBeginLine | syntax.EmptyBeginText), start)
 	d.restarts = !probe && (len(later) > 0 || empty)
-	if d.needsRunes {
-		d.runes = make([]runeStep, 1<<runeCacheBits)
-	}
 	d.reset()
 	return d
 }
@@ -89,7 +86,7 @@ func (d *dfa) reset() {
 	d.add("", dead)
 	d.add("", matched)
 	d.rows[dead]['\n'], d.rows[matched]['\n'] = initial, hit
-	d.intern([]byte{afterNothing})
+	d.intern([]byte{noRune})
 }
 
 func (d *dfa) add(set string, next state) state {
@@ -137,6 +134,9 @@ func (d *dfa) step(s state, text []byte) (state, int) {
 		d.rows[s][c] = next
 		return next, 1
 	}
+	if d.runes == nil {
+		d.runes = make([]runeStep, 1<<runeCacheBits)
+	}
 	r, size := utf8.DecodeRune(text)
 	cached := &d.runes[(uint32(r)+uint32(s)<<21)*0x9E3779B1>>(32-runeCacheBits)]
 	if cached.r != r || cached.from != s {
@@ -155,9 +155,10 @@ func (d *dfa) derive(s state, r rune) state {
 	for rest := set[1:]; rest != ""; rest = rest[4:] {
 		d.reached = append(d.reached, binary.LittleEndian.Uint32([]byte(rest[:4])))
 	}
-	context := syntax.EmptyOpContext(edge(rune(set[0])), edge(r))
-	if d.probe {
-		context = anyContext
+	context, kind := anyContext, byte(otherRune)
+	if d.asserts {
+		kind = kindOf(r)
+		context = syntax.EmptyOpContext(edge(set[0]), edge(kind))
 	}
 	var complete bool
 	d.ready, complete = d.nfa.closure(d.ready[:0], context, d.reached...)
@@ -179,10 +180,7 @@ func (d *dfa) derive(s state, r rune) state {
 	if len(d.reached) == 0 && !d.restarts {
 		return dead
 	}
-	d.set = append(d.set[:0], afterOther)
-	if d.asserts && syntax.IsWordChar(r) {
-		d.set[0] = afterWord
-	}
+	d.set = append(d.set[:0], kind)
 	slices.Sort(d.reached)
 	for _, pc := range slices.Compact(d.reached) {
 		d.set = binary.LittleEndian.AppendUint32(d.set, pc)
@@ -190,10 +188,20 @@ func (d *dfa) derive(s state, r rune) state {
 	return d.intern(d.set)
 }
 
+func kindOf(r rune) byte {
+	switch {
+	case r == '\n':
+		return noRune
+	case isWord(r):
+		return wordRune
+	}
+	return otherRune
+}
+
 // edge makes a line's ends those of the text.
-func edge(r rune) rune {
-	if r == '\n' {
+func edge(kind byte) rune {
+	if kind == noRune {
 		return -1
 	}
-	return r
+	return rune(kind)
 }

@@ -12,7 +12,7 @@ import (
 var Function = &mr.Function{
 	Name: "grep", Summary: "Keep the lines that match a pattern", Plan: plan,
 	Options: []mr.Option{
-		{Name: "pattern", Type: mr.String, Required: true, Help: "a regular expression, in RE2 syntax"},
+		{Name: "pattern", Type: mr.String, Required: true, Help: "a regular expression, in RE2 syntax, with Unicode words"},
 		{Name: "ignore-case", Type: mr.Bool, Help: "match letters in either case"},
 		{Name: "invert", Type: mr.Bool, Help: "keep the lines that do not match"},
 	},
@@ -23,7 +23,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 	if s.Options.Bool("ignore-case") {
 		flags |= syntax.FoldCase
 	}
-	re, err := syntax.Parse(s.Options.String("pattern"), flags)
+	re, err := parse(s.Options.String("pattern"), flags)
 	if err != nil {
 		return nil, fmt.Errorf("--pattern: %w", err)
 	}

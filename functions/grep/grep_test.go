@@ -12,11 +12,15 @@ import (
 	"example.com/drover/functions/mr/mrtest"
 )
 
-func compareWithRegexp(t *testing.T, pattern, text string, fold, invert bool, chunkSize int) {
-	t.Helper()
-	got, err := mrtest.Run(grep.Function, mrtest.Job{Inputs: mrtest.Text(text), ChunkSize: chunkSize, Options: mr.Options{
+func run(pattern, text string, fold, invert bool, chunkSize int) (*mrtest.Result, error) {
+	return mrtest.Run(grep.Function, mrtest.Job{Inputs: mrtest.Text(text), ChunkSize: chunkSize, Options: mr.Options{
 		"pattern": {pattern}, "ignore-case": {strconv.FormatBool(fold)}, "invert": {strconv.FormatBool(invert)},
 	}})
+}
+
+func compareWithRegexp(t *testing.T, pattern, text string, fold, invert bool, chunkSize int) {
+	t.Helper()
+	got, err := run(pattern, text, fold, invert, chunkSize)
 	if _, bad := regexp.Compile(pattern); bad != nil {
 		if err == nil || !strings.Contains(err.Error(), "--pattern") {
 			t.Fatalf("%q gave %v, want a refusal", pattern, err)
@@ -49,8 +53,8 @@ func randomPattern(r *rand.Rand, depth int) string {
 		if depth > 0 && r.IntN(4) == 0 {
 			b.WriteString("(" + randomPattern(r, depth-1) + pick(r, "|", "") + randomPattern(r, depth-1) + ")")
 		} else {
-			b.WriteString(pick(r, "a", "b", "k", "S", "ab", "é", "я", "語", "𝄞", " ", "1", ".", "[^a]", "[a-k]", `\d`, `\w`, `\W`,
-				`\pL`, "[а-я]", `\x{FFFD}`, "^", "$", `\b`, `\B`, "(?m:^)", "(?s:.)", `\n`, `\z`, `[^\s\S]`))
+			b.WriteString(pick(r, "a", "b", "k", "S", "ab", "é", "я", "語", "𝄞", " ", "1", ".", "[^a]", "[a-k]", `\d`, `\D`,
+				`\pL`, "[а-я]", `\x{FFFD}`, "^", "$", "(?m:^)", "(?s:.)", `\n`, `\z`, `[^\s\S]`))
 		}
 		b.WriteString(pick(r, "", "", "", "", "", "*", "+", "?", "{2}", "+?"))
 	}
@@ -72,6 +76,27 @@ func TestEqualsRegexp(t *testing.T) {
 	}
 }
 
+// Brackets have many corners, and on ASCII text each must be read as regexp reads it.
+func TestBracketsEqualRegexpOnASCII(t *testing.T) {
+	var text strings.Builder
+	for c := range byte(0x80) {
+		if c != '\v' && c != '\r' {
+			text.Write([]byte{c, '\n'})
+		}
+	}
+	text.WriteString("\\w\n[w]\nw]\n-]\n")
+	r := rand.New(rand.NewPCG(3, 3))
+	for range 2000 {
+		pattern := pick(r, "[", "[", "[^", `\Q[`, `\[`, "(?i)[", "(?-i)[^", "(?P<set0>a)|[")
+		for range r.IntN(6) {
+			pattern += pick(r, `\w`, `\W`, `\s`, `\S`, `\d`, "-", "-", "^", "]", "[", ":", "!", "k", "z", `\\`, "w", `\]`, `\x41`, `\x{5B}`, `\101`,
+				`\0`, `\pL`, `\P{Lu}`, `\E`, "[:digit:]", "[:"+pick(r, "", "^")+pick(r, "word", "space", "alpha", "alnum", "upper", "lower",
+					"blank", "punct", "graph", "print", "cntrl")+":]")
+		}
+		compareWithRegexp(t, pattern+"]", text.String(), r.IntN(3) == 0, false, 0)
+	}
+}
+
 func TestPatternsWithMoreStatesThanAreKept(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	var text strings.Builder
@@ -88,7 +113,13 @@ func TestPatternsWithMoreStatesThanAreKept(t *testing.T) {
 func FuzzEqualsRegexp(f *testing.F) {
 	f.Add(`Qx[0-9]+z`, "Qx1z\nQxz\n", false)
 	f.Add(`(`, "", true)
+	f.Add(`\b[^\W\d-][[:^upper:]\x41-\132]\Q\w\E\s`, "a1\\w \n", true)
+	named, unlike := regexp.MustCompile(`\\[bBwWsS]|\[:`), regexp.MustCompile(`[^\x00-\x0a\x0c-\x7f]`)
 	f.Fuzz(func(t *testing.T, pattern, text string, fold bool) {
+		pattern = strings.NewReplacer(`\<`, `\-`, `\>`, `\-`).Replace(pattern)
+		if named.MatchString(pattern) {
+			text = unlike.ReplaceAllString(text, "-")
+		}
 		text = strings.NewReplacer("\r", "-", "\uFEFF", "-").Replace(text) // the reader's business
 		compareWithRegexp(t, pattern, text, fold, false, 0)
 	})

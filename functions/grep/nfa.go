@@ -61,7 +61,8 @@ func appendSuccessors(dst []uint32, inst *syntax.Inst) []uint32 {
 	return append(dst, inst.Out)
 }
 
-// runeRanges returns the first and last rune of each range that an instruction consumes.
+// runeRanges returns the first and last rune of each range that an instruction
+// consumes, in order.
 func runeRanges(inst *syntax.Inst) []rune {
 	if len(inst.Rune) != 1 {
 		return inst.Rune
@@ -72,16 +73,23 @@ func runeRanges(inst *syntax.Inst) []rune {
 		for r := unicode.SimpleFold(first); r != first; r = unicode.SimpleFold(r) {
 			ranges = append(ranges, r, r)
 		}
+		slices.Sort(ranges)
 	}
 	return ranges
 }
 
 // needsRunes reports whether a program could tell a rune from its bytes.
 func needsRunes(prog *syntax.Prog) bool {
+	const wordEdges = syntax.EmptyWordBoundary | syntax.EmptyNoWordBoundary
+	return consumesWide(prog) || slices.ContainsFunc(prog.Inst, func(inst syntax.Inst) bool {
+		return inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&wordEdges != 0
+	})
+}
+
+// consumesWide reports whether a program can consume a rune that is not ASCII.
+func consumesWide(prog *syntax.Prog) bool {
 	for i := range prog.Inst {
-		inst := &prog.Inst[i]
-		if inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&syntax.EmptyNoWordBoundary != 0 ||
-			slices.ContainsFunc(runeRanges(inst), func(r rune) bool { return r >= utf8.RuneSelf }) {
+		if ranges := runeRanges(&prog.Inst[i]); len(ranges) > 0 && ranges[len(ranges)-1] >= utf8.RuneSelf {
 			return true
 		}
 	}

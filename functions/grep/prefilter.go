@@ -23,15 +23,22 @@ const (
 type prefilter struct {
 	simd.Filter
 	confirm *dfa
+	// asciiOnly filters pass each byte that is not ASCII, and may miss a match in its line.
+	asciiOnly bool
 }
 
 // choosePrefilter returns the prefilter that a sample of the text is least likely
-// to pass, or nil if none is worth its cost.
-func choosePrefilter(prog *syntax.Prog, sample []byte) *prefilter {
+// to pass, or nil if none is worth its cost. Runes of several sizes blur what a
+// filter knows of the next bytes, so it leaves them out if it may expectASCII.
+func choosePrefilter(prog *syntax.Prog, sample []byte, expectASCII bool) *prefilter {
 	sample = sample[:min(len(sample), sampleBytes)]
 	var shares [256]float64
 	for _, c := range sample {
 		shares[c]++
+	}
+	asciiOnly, usable := expectASCII && slices.Max(shares[utf8.RuneSelf:]) == 0 && consumesWide(prog), patterns
+	if asciiOnly {
+		usable--
 	}
 	for c := range shares {
 		shares[c] = (shares[c] + 1) / float64(len(sample)+len(shares))
@@ -44,16 +51,23 @@ func choosePrefilter(prog *syntax.Prog, sample []byte) *prefilter {
 		if empty {
 			continue
 		}
-		p := new(prefilter)
-		for i := range patterns {
-			pattern{&p.Filter, i}.describe(n, first[i*len(first)/patterns:(i+1)*len(first)/patterns])
+		p := &prefilter{asciiOnly: asciiOnly}
+		for i := range usable {
+			pattern{p, i}.describe(n, first[i*len(first)/usable:(i+1)*len(first)/usable])
 		}
 		if rate := passRate(&p.Filter, &shares); rate < lowest {
 			best, bestCut, lowest = p, cut, rate
 		}
 	}
-	if best != nil {
-		best.confirm = newProbe(prog, bestCut)
+	if best == nil {
+		return nil
+	}
+	if best.confirm = newProbe(prog, bestCut); asciiOnly {
+		spare := pattern{best, usable}
+		spare.allow(0, utf8.RuneSelf, 0xFF)
+		for position := 1; position < simd.FilterWidth; position++ {
+			spare.allow(position, 0, 0xFF)
+		}
 	}
 	return best
 }
@@ -92,7 +106,7 @@ func pathToMatch(prog *syntax.Prog, avoid uint32) (path []uint32) {
 
 // A pattern is one of those of a filter.
 type pattern struct {
-	filter *simd.Filter
+	filter *prefilter
 	index  int
 }
 
@@ -129,8 +143,14 @@ func (p pattern) allowRunes(position int, ranges []rune) (sizes [utf8.UTFMax + 1
 	wide := false
 	for bounds := range slices.Chunk(ranges, 2) {
 		low, high := bounds[0], bounds[1]
+		if low >= utf8.RuneSelf && (wide || p.filter.asciiOnly) {
+			break // the ranges are in order
+		}
 		p.allow(position, low, min(high, utf8.RuneSelf-1))
 		sizes[1] = sizes[1] || low < utf8.RuneSelf
+		if p.filter.asciiOnly {
+			continue
+		}
 		low = max(low, utf8.RuneSelf)
 		// U+FFFD also stands for any byte that is not UTF-8.
 		wide = wide || high-low >= fewRunes || low <= utf8.RuneError && utf8.RuneError <= high

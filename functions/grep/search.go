@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"regexp/syntax"
+	"unicode/utf8"
 )
 
 // The prefilter is given up for a while when it costs more than the automaton
@@ -15,7 +16,8 @@ const (
 	restChunks    = 15
 )
 
-// A searcher finds matching lines as regexp would, one line at a time.
+// A searcher finds matching lines as regexp would, one line at a time, except
+// that \b and \B know the words of every script.
 type searcher struct {
 	prog      *syntax.Prog
 	dfa       *dfa
@@ -31,7 +33,7 @@ func newSearcher(prog *syntax.Prog) *searcher { return &searcher{prog: prog, dfa
 // all end in LF. The result is valid until the next call.
 func (s *searcher) search(data []byte) []int {
 	if !s.chosen {
-		s.prefilter, s.chosen = choosePrefilter(s.prog, data), true
+		s.prefilter, s.chosen = choosePrefilter(s.prog, data, true), true
 	}
 	s.ends = s.ends[:0]
 	at := 0
@@ -53,6 +55,13 @@ func (s *searcher) skim(data []byte) int {
 		if at += i; cost > at+len(data)/16 {
 			s.resting = restChunks
 			return lineStart(data, at)
+		}
+		if s.prefilter.asciiOnly && data[at] >= utf8.RuneSelf {
+			at = lineStart(data, at)
+			if s.prefilter = choosePrefilter(s.prog, data[at:], false); s.prefilter == nil {
+				return at
+			}
+			continue
 		}
 		cost += candidateCost
 		if !s.prefilter.confirm.mayMatch(data[at:]) {
