@@ -10,14 +10,6 @@ import (
 	"example.com/drover/functions/tiff2pdf/tiff"
 )
 
-// The resolutions that are believed.
-const (
-	minDPI = 1
-	maxDPI = 100_000
-)
-
-func plausible(dpi float64) bool { return dpi >= minDPI && dpi <= maxDPI }
-
 // A converter makes one document after another: start, add for each file, then
 // finish. Images go out as they are read; only their sizes wait for the layout.
 type converter struct {
@@ -69,26 +61,13 @@ func (c *converter) addPage(p *tiff.Page) error {
 	if err != nil {
 		return err
 	}
-	x, y := c.resolution(p)
+	x, y := resolution(p, c.dpi)
 	width, height := 72*float64(p.Width)/x, 72*float64(p.Height)/y
 	if p.Orientation >= 5 {
 		width, height = height, width
 	}
 	c.scans = append(c.scans, pdf.Placement{Image: image, Width: width, Height: height, Orientation: p.Orientation})
 	return nil
-}
-
-// resolution returns a page's dots per inch, across and down as stored.
-func (c *converter) resolution(p *tiff.Page) (x, y float64) {
-	if x, y = p.XRes*p.PerInch, p.YRes*p.PerInch; plausible(x) && plausible(y) {
-		return x, y
-	}
-	p.Repair("no usable resolution; took %g dpi", c.dpi)
-	// Without a unit, the two numbers still give the shape of a pixel.
-	if y = c.dpi * p.YRes / p.XRes; p.PerInch == 0 && plausible(y) {
-		return c.dpi, y
-	}
-	return c.dpi, c.dpi
 }
 
 // finish lays out the pages and returns their number. fields are the

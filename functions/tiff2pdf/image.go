@@ -3,6 +3,7 @@ package tiff2pdf
 import (
 	"errors"
 	"math/bits"
+	"slices"
 
 	"example.com/drover/functions/tiff2pdf/icc"
 	"example.com/drover/functions/tiff2pdf/pdf"
@@ -20,6 +21,9 @@ func writeImage(w *pdf.Writer, p *tiff.Page) (pdf.Ref, error) {
 	if fits, err := p.FitsJPEG(); err != nil {
 		return 0, err
 	} else if fits {
+		if p.Model == tiff.YCbCr {
+			m.Decode = stretch(p)
+		}
 		return w.JPEG(m, p.Model == tiff.YCbCr, p.WriteJPEG)
 	}
 	if p.Alpha > 0 {
@@ -48,10 +52,22 @@ func describe(w *pdf.Writer, p *tiff.Page) pdf.Image {
 		}
 	case tiff.WhiteIsZero:
 		m.Space, m.Decode = space(w, p, 1), []float64{1, 0}
+	case tiff.BlackIsZero:
+		m.Space, m.Decode = space(w, p, 1), stretch(p)
 	default:
 		m.Space = space(w, p, m.Colours)
 	}
 	return m
+}
+
+// stretch returns the Decode array that takes a page's levels to black and
+// white, or nil if they are there.
+func stretch(p *tiff.Page) []float64 {
+	black, white := p.Levels()
+	if black == 0 && white == 255 {
+		return nil
+	}
+	return slices.Repeat([]float64{-black / (white - black), (255 - black) / (white - black)}, p.Model.Colours())
 }
 
 func space(w *pdf.Writer, p *tiff.Page, colours int) pdf.Space {

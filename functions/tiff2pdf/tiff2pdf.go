@@ -18,7 +18,7 @@ var Function = &mr.Function{
 	Name:    "tiff2pdf",
 	Summary: "Convert TIFF scans to PDF/A without loss",
 	Options: []mr.Option{
-		{Name: "dpi", Type: mr.Float, Default: "300", Help: "the resolution of scans that state none"},
+		{Name: "dpi", Type: mr.Float, Default: "300", Help: "the resolution of scans that state none, or one that cannot be true"},
 		{Name: "group", Type: mr.String, Default: "file", Choices: []string{"file", "folder"},
 			Help: "make one PDF of each file, or of each folder"},
 		{Name: "manifest", Type: mr.Location,
@@ -31,7 +31,7 @@ var Function = &mr.Function{
 
 func plan(s mr.Setup) (*mr.Plan, error) {
 	dpi, columns := s.Options.Float("dpi"), s.Options.String("layout") == "columns"
-	if !plausible(dpi) {
+	if !within(dpi, minDPI, maxDPI) {
 		return nil, fmt.Errorf("--dpi must be from %d to %d", minDPI, maxDPI)
 	}
 	documents := &mr.Documents{

@@ -73,7 +73,7 @@ func checkPixels(t *testing.T, d mrtest.Document, page, width, height int, s sam
 }
 
 func allSamples() []sample {
-	return slices.Concat(bilevelSamples(), toneSamples(), colourModelSamples(), jpegSamples(), repairedSamples())
+	return slices.Concat(bilevelSamples(), toneSamples(), colourModelSamples(), jpegSamples(), codedSamples(), repairedSamples())
 }
 
 func TestPagesLookLikeTheirScans(t *testing.T) {
@@ -133,7 +133,7 @@ func TestOutputIsPDFA(t *testing.T) {
 		convert(t, mr.Options{"layout": {"columns"}}, map[string]string{"title": strings.Repeat("long ", 9000), "date": "May 1851"}, files...),
 		convert(t, nil, map[string]string{"date": "1851-09-18"}, tt.Encode(gray)),
 		convert(t, nil, nil, tt.Encode(tt.Raw(9, 9, 8, 4, 5, slope), tt.Raw(9, 9, 16, 3, 8, slope), tt.Raw(1, 1, 8, 1, 1, slope), tt.Raw(70000, 1, 1, 1, 0, ink))),
-		convert(t, nil, nil, tt.Encode(tt.Raw(900, 9, 1, 1, 0, ink).With(tt.Tags{tt.XResolution: 1.0, tt.YResolution: 1.0}))),
+		convert(t, mr.Options{"dpi": {"1"}}, nil, tt.Encode(tt.Raw(900, 9, 1, 1, 0, ink).With(tt.Tags{tt.XResolution: nil}))),
 	} {
 		args = append(args, save(t, dir, d))
 	}
@@ -181,7 +181,10 @@ func TestPageSizes(t *testing.T) {
 		{tt.Tags{tt.XResolution: nil, tt.YResolution: nil}, "[0 0 144 72]", "took 150 dpi"},
 		{tt.Tags{tt.XResolution: 0.0}, "[0 0 144 72]", "took 150 dpi"},
 		{tt.Tags{tt.ResolutionUnit: 1, tt.XResolution: 2.0, tt.YResolution: 1.0}, "[0 0 144 144]", "took 150 dpi"},
-		{tt.Tags{tt.XResolution: 1.0, tt.YResolution: 1.0}, "[0 0 10800 5400]/UserUnit 2", ""},
+		{tt.Tags{tt.XResolution: 1.0, tt.YResolution: 1.0}, "[0 0 144 72]", "1 by 1 dpi cannot be true; took 150 dpi"},
+		{tt.Tags{tt.XResolution: 1.0, tt.YResolution: 1.0, tt.ResolutionUnit: 3}, "[0 0 144 72]", "2.54 by 2.54 dpi"},
+		{tt.Tags{tt.YResolution: nil}, "[0 0 144 72]", "took 150 dpi"},
+		{tt.Tags{tt.ResolutionUnit: 1, tt.YResolution: 10.0}, "[0 0 144 72]", "took 150 dpi"},
 		{tt.Tags{tt.XResolution: 9000.0, tt.YResolution: 9000.0}, "[0 0 6 3]", "enlarged"},
 	} {
 		d := convert(t, mr.Options{"dpi": {"150"}}, nil, tt.Encode(tt.Raw(300, 150, 1, 1, 0, ink).With(c.tags)))
@@ -189,6 +192,13 @@ func TestPageSizes(t *testing.T) {
 		if !strings.Contains(d.Data, "/MediaBox"+c.box+"/Resources") || !strings.Contains(repairs, c.repair) || c.repair == "" && repairs != "" {
 			t.Errorf("%v: repairs %q; want the box %s and %q", c.tags, repairs, c.box, c.repair)
 		}
+	}
+}
+
+func TestLongSheetKeepsItsSize(t *testing.T) {
+	d := convert(t, nil, nil, tt.Encode(tt.Raw(90000, 150, 1, 1, 0, func(_, _, _ int) int { return 0 })))
+	if !strings.Contains(d.Data, "/MediaBox[0 0 10800 18]/UserUnit 2/") || d.Repairs != nil {
+		t.Errorf("another box, or repairs %q", d.Repairs)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"example.com/drover/functions/tiff2pdf/dct"
 )
@@ -128,7 +129,7 @@ func (p *Page) parseJPEG(i int, data []byte, header *dct.Image) (m *dct.Image, e
 // FitsJPEG reports whether the page is stored as JPEG that WriteJPEG can write.
 func (p *Page) FitsJPEG() (bool, error) {
 	if !p.isJPEG() || p.planes > 1 || p.Samples != p.Model.Colours() || p.Model == Palette || p.Model >= CIELab ||
-		max(p.Width, p.Height) > dct.MaxSide {
+		p.mustConvert || max(p.Width, p.Height) > dct.MaxSide {
 		return false, nil
 	}
 	for i := range p.across * p.down {
@@ -182,7 +183,22 @@ func (p *Page) WriteJPEG(w io.Writer) error {
 	return joiner.Close()
 }
 
-// A jpegSource decodes JPEG segments that cannot be joined.
+// jpegPixels calls fn with the samples of each pixel of a page in one plane.
+func (p *Page) jpegPixels(fn func(pixel []byte)) error {
+	lines := plane{p: p, src: p.newSource()}
+	for range p.Height {
+		line, err := lines.next()
+		if err != nil {
+			return err
+		}
+		for pixel := range slices.Chunk(line, p.Samples) {
+			fn(pixel)
+		}
+	}
+	return nil
+}
+
+// A jpegSource decodes JPEG segments that cannot be copied.
 type jpegSource struct {
 	p       *Page
 	samples []byte

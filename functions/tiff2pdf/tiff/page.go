@@ -57,7 +57,9 @@ type Page struct {
 	d           *directory
 	compression int
 	predictor   bool
-	reversed    bool // the low bit of each stored byte comes first
+	reversed    bool   // the low bit of each stored byte comes first
+	coding      coding // of YCbCr, or of its luma alone
+	mustConvert bool   // a JPEG decoder's colours would be wrong, even if stretched
 	layout
 }
 
@@ -71,6 +73,7 @@ func (p *Page) Repair(format string, args ...any) {
 func newPage(d *directory) (*Page, error) {
 	p := &Page{
 		d:           d,
+		coding:      jfif,
 		Width:       d.int(tagWidth, 0),
 		Height:      d.int(tagHeight, 0),
 		Orientation: d.int(tagOrientation, 1),
@@ -89,7 +92,7 @@ func newPage(d *directory) (*Page, error) {
 		p.Repair("orientation %d is not defined; took the page as upright", p.Orientation)
 		p.Orientation = 1
 	}
-	for _, step := range []func() error{p.checkSize, p.readSamples, p.readModel, p.readCompression, p.readLayout, p.readJPEG} {
+	for _, step := range []func() error{p.checkSize, p.readSamples, p.readModel, p.readCompression, p.readLayout, p.readJPEG, p.readCoding} {
 		err := step()
 		if d.err != nil {
 			return nil, d.err

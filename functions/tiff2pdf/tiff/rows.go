@@ -1,8 +1,6 @@
 package tiff
 
 import (
-	"errors"
-	"math"
 	"slices"
 )
 
@@ -10,9 +8,6 @@ import (
 // together, packed from the high bit down, and is fn's to change. YCbCr comes
 // as RGB.
 func (p *Page) Rows(fn func(row []byte) error) error {
-	if p.across > 1 && p.across*p.lineBytes(p.segmentWidth)*p.planes*min(p.segmentRows, p.Height) > maxHeld {
-		return errHeld
-	}
 	planes := make([]plane, p.planes)
 	for i := range planes {
 		planes[i] = plane{p: p, src: p.newSource(), segment: i * p.across * p.down}
@@ -24,7 +19,7 @@ func (p *Page) Rows(fn func(row []byte) error) error {
 	var toRGB *ycbcr
 	if p.Model == YCbCr {
 		var err error
-		if toRGB, err = newYCbCr(p); err != nil {
+		if toRGB, err = newYCbCr(p, p.coding); err != nil {
 			return err
 		}
 	}
@@ -100,6 +95,9 @@ func (pl *plane) next() ([]byte, error) {
 	p := pl.p
 	size, lines := p.lineBytes(p.segmentWidth), ceilDiv(p.visibleRows(pl.segment), p.subV)
 	if pl.line == nil {
+		if p.across > 1 && p.across*size*p.planes*min(p.segmentRows, p.Height) > maxHeld {
+			return nil, errHeld
+		}
 		pl.line = make([]byte, size*p.across)
 	}
 	if p.across == 1 {
@@ -149,51 +147,4 @@ func (pl *plane) read(dst []byte, segment, y, lines int) (err error) {
 		err = pl.src.finish()
 	}
 	return pl.p.at(segment, err)
-}
-
-// A ycbcr turns lines of YCbCr into rows of RGB.
-type ycbcr struct {
-	p *Page
-	// What each sample adds to a colour, in 65536ths.
-	luma, crRed, crGreen, cbGreen, cbBlue [256]int32
-	rgb                                   []byte
-}
-
-func newYCbCr(p *Page) (*ycbcr, error) {
-	k, ref := []float64{0.299, 0.587, 0.114}, []float64{0, 255, 128, 255, 128, 255}
-	if !p.isJPEG() { // whose decoders all go by the values above
-		k, ref = p.d.floats(tagYCbCrCoefficients, k...), p.d.floats(tagReferenceBlackWhite, ref...)
-	}
-	c := &ycbcr{p: p, rgb: make([]byte, 3*p.Width)}
-	valid := true
-	fixed := func(v float64) int32 {
-		valid = valid && math.Abs(v) < 8192
-		return int32(math.Round(v * 65536))
-	}
-	for i := range 256 {
-		v := float64(i)
-		blue := (v - ref[2]) * 127 / (ref[3] - ref[2]) * (2 - 2*k[2])
-		red := (v - ref[4]) * 127 / (ref[5] - ref[4]) * (2 - 2*k[0])
-		c.luma[i] = fixed((v-ref[0])*255/(ref[1]-ref[0]) + 0.5)
-		c.crRed[i], c.crGreen[i] = fixed(red), fixed(-red*k[0]/k[1])
-		c.cbBlue[i], c.cbGreen[i] = fixed(blue), fixed(-blue*k[2]/k[1])
-	}
-	if !valid {
-		return nil, errors.New("the YCbCr coefficients or reference levels are not valid")
-	}
-	return c, p.d.err
-}
-
-// row converts row dy of a line.
-func (c *ycbcr) row(line []byte, dy int) []byte {
-	h, lumas := c.p.subH, c.p.subH*c.p.subV
-	clamp := func(v int32) byte { return byte(min(max(v>>16, 0), 255)) }
-	for x := range c.p.Width {
-		unit := line[x/h*(lumas+2):]
-		y, cb, cr := c.luma[unit[dy*h+x%h]], unit[lumas], unit[lumas+1]
-		c.rgb[3*x] = clamp(y + c.crRed[cr])
-		c.rgb[3*x+1] = clamp(y + c.crGreen[cr] + c.cbGreen[cb])
-		c.rgb[3*x+2] = clamp(y + c.cbBlue[cb])
-	}
-	return c.rgb
 }

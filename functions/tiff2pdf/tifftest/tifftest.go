@@ -41,12 +41,14 @@ const (
 	JPEGQTables     = 519
 	JPEGDCTables    = 520
 	JPEGACTables    = 521
+	Coefficients    = 529
 	Subsampling     = 530
+	ReferenceLevels = 532
 	ICCProfile      = 34675
 )
 
-// Tags holds values of type int, []int, float64 (a rational), []byte or
-// [][]byte (the offsets of those bytes). Nil leaves a tag out.
+// Tags holds values of type int, []int, float64 or []float64 (rationals), []byte
+// or [][]byte (the offsets of those bytes). Nil leaves a tag out.
 type Tags map[uint16]any
 
 // An Image is one directory and its strips or tiles.
@@ -131,7 +133,12 @@ func encodeValue(value any, store func([]byte) int) (kind uint16, count int, dat
 	case []byte:
 		return 7, len(v), v
 	case float64:
-		return 5, 1, be.AppendUint32(be.AppendUint32(nil, uint32(v*1000)), 1000)
+		return encodeValue([]float64{v}, store)
+	case []float64:
+		for _, f := range v {
+			data = be.AppendUint32(be.AppendUint32(data, uint32(f*1000)), 1000)
+		}
+		return 5, len(v), data
 	case int:
 		list = []int{v}
 	case []int:
