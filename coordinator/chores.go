@@ -11,6 +11,7 @@ import (
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/plan"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )
@@ -41,6 +42,10 @@ func (t *term) start(c job.Chore) {
 		events, err := t.perform(object.WithPatience(ctx, patience), &c, slots)
 		if t.ctx.Err() != nil {
 			return // the next leader does it again
+		}
+		if errors.Is(err, plan.ErrCrowded) {
+			t.post(func() { t.sched.Postpone(&c, err) })
+			return
 		}
 		if err != nil && ctx.Err() == nil {
 			t.Log.Warn("cannot "+string(c.Kind), "job", c.Job, "error", err)

@@ -73,6 +73,8 @@ type Config struct {
 	Heartbeat time.Duration
 	// Slots is what to plan for when no more are at work.
 	Slots int
+	// Memory is what the state of jobs may take, in bytes.
+	Memory int64
 	// Retention is how long a job is remembered, and can be resumed, after its end.
 	Retention time.Duration
 	// Interrupted, if set, is the error with which a new leader fails the jobs
@@ -151,6 +153,9 @@ func (c *Coordinator) campaign(ctx context.Context, past *replica) (led bool, er
 		return false, fmt.Errorf("writing the journal: %w", err)
 	}
 	t := newTerm(held, &c.cfg, past)
+	if c.term == nil { // only this goroutine sets it
+		t.sched.Restarted()
+	}
 	return true, t.run(func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -88,6 +88,23 @@ func (t *term) tidy(effects *sched.Effects) {
 	}
 }
 
+// weigh keeps the account of memory up to date, before the next stages are built.
+func (t *term) weigh(records []sched.Record) {
+	built := map[string][]int{} // by job, the steps
+	for _, r := range records {
+		if steps := built[r.Job]; r.Event.Stage != nil {
+			built[r.Job] = append(steps, r.Event.Stage.Step)
+		} else if r.Event.Attempt != nil || r.Event.Ended || r.Event.Resumed {
+			built[r.Job] = steps
+		}
+	}
+	for id, steps := range built {
+		if j := t.jobs.Get(id); j != nil {
+			t.planner.Memory.Weigh(j, steps...)
+		}
+	}
+}
+
 func (t *term) ended(j *job.Job) {
 	delete(t.planning, j.ID)
 	delete(t.datasets, j.ID)
@@ -149,6 +166,9 @@ func (t *term) expire(before time.Time) {
 	expired := t.jobs.Expire(before)
 	if len(expired) == 0 {
 		return
+	}
+	for _, j := range expired {
+		t.planner.Memory.Forget(j.ID)
 	}
 	t.later("", "expire jobs", func(ctx context.Context) error {
 		for _, j := range expired {

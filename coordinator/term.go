@@ -49,7 +49,7 @@ func newTerm(ctx context.Context, cfg *Config, past *replica) *term {
 	t := &term{
 		Config: cfg, replica: past, inbox: make(chan Message, maxBatch), calls: make(chan call, maxBatch),
 		watchers: map[string][]*watcher{}, planning: map[string]planning{}, datasets: map[string]map[int]*dataset{},
-		planner: plan.Planner{Access: cfg.Access, Cache: cfg.Cache}, outputs: outputs{access: cfg.Access},
+		planner: plan.Planner{Access: cfg.Access, Cache: cfg.Cache, Memory: plan.NewMemory(cfg.Memory)}, outputs: outputs{access: cfg.Access},
 	}
 	t.ctx, t.stop = context.WithCancelCause(ctx)
 	layout := sched.Config{
@@ -60,6 +60,9 @@ func newTerm(ctx context.Context, cfg *Config, past *replica) *term {
 		layout.Racks[site.Host], layout.StoreHosts[site.Name] = site.Rack, site.Host
 	}
 	t.sched = sched.New(layout, past.jobs, time.Now())
+	for _, j := range past.jobs.All {
+		t.planner.Memory.Weigh(j)
+	}
 	if cfg.Interrupted != "" {
 		t.sched.FailAll(cfg.Interrupted)
 	}
@@ -152,6 +155,7 @@ func (t *term) flush() error {
 		t.Queue.Order(o.Worker, o.Order)
 	}
 	t.send(effects.Publish)
+	t.weigh(effects.Records)
 	for _, c := range effects.Chores {
 		t.start(c)
 	}

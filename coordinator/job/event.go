@@ -43,6 +43,7 @@ type Event struct {
 	Verdict   *Verdict    `json:"verdict,omitempty"`   // nothing more will run
 	Ended     bool        `json:"ended,omitempty"`     // the outputs are settled, and the verdict shows
 	Resumed   bool        `json:"resumed,omitempty"`
+	Replanned bool        `json:"replanned,omitempty"` // a new process has found a stage still to be planned
 }
 
 // A Submission begins a job.

@@ -22,6 +22,9 @@ type Job struct {
 	History []Attempt // in the order of their endings
 	Backups int       // how many of those were backups
 
+	// Replans counts the processes that have stopped since planning last got further.
+	Replans int
+
 	stages   map[int]*Stage
 	numbered int      // stages ever added
 	incoming [][]byte // specs for the next stage
@@ -81,7 +84,9 @@ func (j *Job) Apply(e Event) {
 		j.Spec, j.Key, j.Submitted = &e.Submitted.Spec, e.Submitted.Key, e.At
 		j.Steps, j.stages = make([]Step, len(j.Spec.Steps)), map[int]*Stage{}
 	case e.Laid != nil:
-		j.Steps[e.Laid.Step].Layout = e.Laid
+		j.Steps[e.Laid.Step].Layout, j.Replans = e.Laid, 0
+	case e.Replanned:
+		j.Replans++
 	case e.Tasks != nil:
 		// First drops the batches of a stage that a crash left unfinished.
 		j.incoming = append(j.incoming[:e.Tasks.First], e.Tasks.Specs...)
@@ -116,7 +121,7 @@ func (j *Job) Apply(e Event) {
 			}
 		}
 	case e.Resumed:
-		j.Verdict, j.Ended = nil, 0
+		j.Verdict, j.Ended, j.Replans = nil, 0, 0
 		for s := range j.Stages {
 			for i, t := range s.troubles {
 				s.troubles[i] = &Trouble{reported: t.reported}
@@ -142,12 +147,14 @@ func (j *Job) addStage(spec StageSpec) {
 	}
 	for i := range s.tasks {
 		s.tasks[i].spec = j.incoming[i]
+		s.encoded += int64(len(j.incoming[i]))
 		if known := s.Spec(i).Known; known != nil {
 			s.accept(i, decode[Result](known), Remote, true)
 		}
 	}
 	j.numbered++
-	j.incoming = nil
+	j.incoming, j.Replans = nil, 0
+	s.encoded += int64(len(task.Encode(&spec)))
 	j.stages[s.Number] = s
 	j.Steps[s.Step].Stages = append(j.Steps[s.Step].Stages, s)
 }

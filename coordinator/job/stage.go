@@ -44,6 +44,7 @@ type Stage struct {
 	unpublished []int
 	changes     int // how often a lost result has come out differently
 	snapshot    *Snapshot
+	encoded     int64 // the bytes of its spec, and of its tasks' specs and results
 }
 
 // Specs and results stay encoded, which makes a task a few hundred bytes.
@@ -104,6 +105,7 @@ func (s *StageSpec) perFile() bool { return s.Shared.Output != nil && s.Shared.O
 
 func (s *Stage) accept(i int, r Result, near Nearness, cached bool) {
 	s.tasks[i] = taskState{spec: s.tasks[i].spec, result: task.Encode(r), near: near, done: true, cached: cached}
+	s.encoded += int64(len(s.tasks[i].result))
 	s.tally(i, r, +1)
 	if s.perFile() && !r.Staged.IsZero() {
 		s.unpublished = append(s.unpublished, i)

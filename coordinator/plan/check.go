@@ -17,6 +17,7 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 	if err := CheckOverlaps(j.Steps); err != nil {
 		return err
 	}
+	ahead := forecast{Planner: p}
 	for i := range j.Steps {
 		step := &j.Steps[i]
 		files, code := cargoes(id, j, step)
@@ -31,8 +32,15 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 			}
 			request.Documents = plan.Stages[0].Read.Documents
 		}
+		see, counts, err := measure(step)
+		if request.See = see; err != nil {
+			return err
+		}
 		if err := input.Check(ctx, p.Access, request); err != nil {
 			return Refusal(step, err)
+		}
+		if err := ahead.add(step, counts); err != nil {
+			return err
 		}
 		for _, name := range slices.DeleteFunc(step.LocationOptions(), step.Awaited) {
 			if err := input.Check(ctx, p.Access, input.Request{Job: id, Inputs: []string{name}}); err != nil {

@@ -19,6 +19,7 @@ import (
 type Planner struct {
 	Access *location.Access
 	Cache  *cache.Cache
+	Memory *Memory
 }
 
 // compressionRatio is a guess, used only to choose the number of reducers.

@@ -11,13 +11,12 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 const (
 	inlineSplits = 1 << 20 // bytes of a stage's splits that the journal holds itself
-	maxTasks     = 5_000_000
+	claimEvery   = 1024    // tasks
 )
 
 // A reading gathers the tasks of a stage that reads the step's inputs.
@@ -28,6 +27,7 @@ type reading struct {
 	read  mr.Read
 
 	tasks    []job.TaskSpec
+	encoded  int64 // the weight of those that were cut
 	splits   *blob.Packer
 	basis    string // what every fingerprint covers; empty if results may not be cached
 	changing int    // how many tasks, from the first, read what a repeated step replaces
@@ -57,6 +57,9 @@ func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageS
 			group = nil
 		}
 		if feed != nil && c.ReadsInput(i) && !r.read.Scan {
+			if err := p.admit(c, int64(len(r.tasks)+feed.Shared.Tasks), r.encoded); err != nil {
+				return nil, err
+			}
 			r.feed(i, feed)
 		}
 		if i == 0 {
@@ -113,12 +116,21 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text, Output: r.stage.Shared.Output}
 	cut.Read.Inputs = inputs
 	local := spec.IsLocal(r.chore.Input(inputs[0]))
+	total, expected, err := r.expect(ctx, cut)
+	if err != nil {
+		return err
+	}
+	first, done := len(r.tasks), int64(0)
 	skipped, err := r.chore.Layout.Listing.Splits(ctx, r.Access, cut, func(split input.Planned) error {
 		if r.read.Scan && !split.Scan {
 			return nil
 		}
-		if len(r.tasks) == maxTasks {
-			return location.Refusef("the input makes more than %d splits; raise the split size", maxTasks)
+		// Sizes do not tell of every split, nor of long names.
+		if done += split.Bytes; len(r.tasks)%claimEvery == claimEvery-1 || len(r.tasks) == maxSplits {
+			if limit := r.claim(max(expected, int64(len(r.tasks)+1))); limit != nil {
+				pace := float64(len(r.tasks)-first+1) / float64(max(done, 1))
+				return r.tooFine(cut, total, int64(first)+int64(pace*float64(max(total, done))), limit)
+			}
 		}
 		t := job.TaskSpec{Label: split.Label, Bytes: split.Bytes, Hosts: split.Hosts, States: r.states(split)}
 		if local && t.Hosts == nil { // only an embedded run reads local files
@@ -127,11 +139,39 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 		if r.basis != "" && split.Identity != "" && len(r.tasks) < cache.MaxEntries {
 			t.Fingerprint = cache.Fingerprint(r.basis, split.Identity, t.States)
 		}
-		r.tasks = append(r.tasks, t)
+		r.tasks, r.encoded = append(r.tasks, t), r.encoded+t.Weight()
 		return r.splits.Add(ctx, split.Split)
 	})
 	r.stage.Skipped += skipped
 	return err
+}
+
+// expect refuses a cut from its files' sizes, before anything is built. It returns
+// their sum, and the least number of tasks that the stage will have after it.
+func (r *reading) expect(ctx context.Context, cut input.Cut) (bytes, tasks int64, err error) {
+	listing := &r.chore.Layout.Listing
+	for _, i := range cut.Read.Inputs {
+		bytes = plus(bytes, listing.Inputs[i].Bytes)
+	}
+	if bytes/max(cut.Size, 1) < claimEvery { // not worth a second reading of the listing
+		return bytes, 0, nil
+	}
+	count, err := listing.Count(ctx, r.Access, cut)
+	if tasks = int64(len(r.tasks)) + count.Splits(); err != nil {
+		return 0, 0, err
+	}
+	if limit := r.claim(tasks); limit != nil {
+		return 0, 0, r.tooFine(cut, count.Bytes, tasks, limit)
+	}
+	return bytes, tasks, nil
+}
+
+// claim takes the memory for a number of tasks, or says which limit they pass.
+func (r *reading) claim(tasks int64) error {
+	if limit := r.fits(tasks); limit != nil {
+		return limit
+	}
+	return r.Memory.claim(r.chore, max(job.Footprint(tasks, 0), job.Footprint(int64(len(r.tasks)), r.encoded)))
 }
 
 // states chains the scan's transitions, to prove the state in which each piece starts.

@@ -29,6 +29,13 @@ func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 			return nil, err
 		}
 	}
+	encoded := int64(len(task.Encode(&stage)))
+	for i := range tasks {
+		encoded += tasks[i].Weight()
+	}
+	if err := p.admit(c, int64(len(tasks)), encoded); err != nil {
+		return nil, err
+	}
 	stage.Shared.Inline = min(max(inlinePerStage/max(len(tasks), 1), minInline), maxInline)
 	return job.AddStage(stage, tasks), nil
 }

@@ -62,6 +62,7 @@ func (n *Node) openRun(id string) (*run, error) {
 	}
 	cfg := n.coordinatorConfig(r.conn)
 	cfg.NewID, cfg.Slots, cfg.Interrupted = func() string { return id }, n.Settings.Slots, interrupted
+	cfg.Memory = n.Settings.JobMemory(n.Settings.Memory)
 	r.Coordinator = coordinator.New(cfg)
 
 	leading, stop := context.WithCancel(context.Background())

@@ -44,8 +44,8 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	if s.NATSURL != "" {
 		cfg.Lease = queue.NewLease(n.kv, s.Heartbeat)
 	}
-	if work {
-		cfg.Slots = s.Slots
+	if cfg.Memory = s.JobMemory(0); work {
+		cfg.Slots, cfg.Memory = s.Slots, s.JobMemory(s.Memory)
 	}
 	c := coordinator.New(cfg)
 	n.keepScratch(c)

@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -56,11 +58,12 @@ type Settings struct {
 	DrainTimeout time.Duration `env:"DRAIN_TIMEOUT" envDefault:"25s" help:"how long after SIGTERM a worker hands its tasks back"`
 	ExitIdle     time.Duration `env:"EXIT_IDLE" help:"a worker exits after this long without a task"`
 
-	Heartbeat    time.Duration `env:"HEARTBEAT" envDefault:"1s" help:"the interval of heartbeats, equal in the whole cluster; six missed ones mean death"`
-	JobRetention time.Duration `env:"JOB_RETENTION" envDefault:"168h" help:"how long an ended job is remembered and can be resumed"`
-	CacheSize    api.Size      `env:"CACHE_SIZE" envDefault:"10GiB" help:"the limit on cached map results"`
-	LogLevel     slog.Level    `env:"LOG_LEVEL" envDefault:"info" help:"of servers: debug, info, warn or error"`
-	LogJSON      bool          `env:"LOG_JSON" help:"log as JSON"`
+	Heartbeat         time.Duration `env:"HEARTBEAT" envDefault:"1s" help:"the interval of heartbeats, equal in the whole cluster; six missed ones mean death"`
+	JobRetention      time.Duration `env:"JOB_RETENTION" envDefault:"168h" help:"how long an ended job is remembered and can be resumed"`
+	CoordinatorMemory api.Size      `env:"COORDINATOR_MEMORY" help:"what a coordinator's jobs may take, at 1.5KiB a task (default: three quarters of the memory allowed, less its own worker's)"`
+	CacheSize         api.Size      `env:"CACHE_SIZE" envDefault:"10GiB" help:"the limit on cached map results"`
+	LogLevel          slog.Level    `env:"LOG_LEVEL" envDefault:"info" help:"of servers: debug, info, warn or error"`
+	LogJSON           bool          `env:"LOG_JSON" help:"log as JSON"`
 }
 
 const (
@@ -131,6 +134,22 @@ func dataDir() (string, error) {
 // DefaultMemory is the budget of each of some workers that share this machine.
 func DefaultMemory(slots, workers int) api.Size {
 	return api.Size(min(allowedMemory()/2/uint64(workers), uint64(slots)*maxSlotMemory))
+}
+
+// JobMemory is what the state of a coordinator's jobs may take, in a process that
+// gives so much to a worker.
+func (s *Settings) JobMemory(worker api.Size) int64 {
+	if s.CoordinatorMemory > 0 {
+		return int64(s.CoordinatorMemory)
+	}
+	allowed := min(allowedMemory(), uint64(debug.SetMemoryLimit(-1)))
+	for _, resource := range []int{syscall.RLIMIT_AS, syscall.RLIMIT_DATA} {
+		var limit syscall.Rlimit
+		if syscall.Getrlimit(resource, &limit) == nil {
+			allowed = min(allowed, limit.Cur/2) // Go reserves addresses that it never fills
+		}
+	}
+	return max(int64(allowed)/4*3-int64(worker), int64(allowed)/8)
 }
 
 func allowedMemory() uint64 {

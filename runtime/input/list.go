@@ -2,7 +2,6 @@
 package input
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,9 @@ type Request struct {
 	Output     string   // if set, a location that no input may overlap
 	AllowEmpty bool
 	Documents  *mr.Documents // of a per-file step; Check wants some file that it takes
-	Update     bool          // the step need not read the files that it has converted before
+	// See, if set, is shown by Check the files of each input, for as long as it asks for more.
+	See    func(input int, f location.File) (more bool)
+	Update bool // the step need not read the files that it has converted before
 }
 
 // mustRead reports whether the step is sure to read a file of its input.
@@ -65,6 +66,7 @@ type Page struct {
 const (
 	pageEntries = 1024     // files and their extents
 	inlineBytes = 32 << 10 // of a whole listing or shipment
+	maxBytes    = 64 << 50 // of one input; sparse files could make its sum overflow
 )
 
 // formatVersion is that of pages, splits and shipments.
@@ -97,13 +99,20 @@ func Check(ctx context.Context, a *location.Access, r Request) error {
 	view := a.View()
 	taken := r.Documents == nil || r.Documents.Manifest != "" || r.AllowEmpty || slices.Contains(r.Inputs, "")
 	for i := 0; err == nil && i < len(inputs); i++ {
+		opened := false
 		_, err = r.walk(ctx, view, inputs[i], output, func(f location.File) error {
+			more := r.See != nil && r.See(i, f)
 			if taken = taken || r.Documents.Takes(f.Name); !taken {
 				return nil
 			}
 			// Credentials that may list need not be able to read.
-			if f.At.Kind == location.S3 && (!f.Cold || r.mustRead(f)) {
-				return cmp.Or(probe(ctx, a, f), errEnough)
+			if !opened && f.At.Kind == location.S3 && (!f.Cold || r.mustRead(f)) {
+				if err := probe(ctx, a, f); err != nil {
+					return err
+				}
+			}
+			if opened = true; more {
+				return nil
 			}
 			return errEnough
 		})
@@ -211,7 +220,9 @@ type pageWriter struct {
 
 func (w *pageWriter) add(ctx context.Context, f location.File) error {
 	w.Files++
-	w.Bytes += f.Size
+	if w.Bytes += min(f.Size, maxBytes+1); w.Bytes > maxBytes {
+		return location.Refusef("with %v the input has over 64 PiB", f.At)
+	}
 	w.Compressed = w.Compressed || compression(f.Name) != ""
 	f.At = location.Location{} // the root and the name give it
 	w.files = append(w.files, f)

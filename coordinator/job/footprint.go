@@ -1,0 +1,36 @@
+package job
+
+// What a job costs a coordinator in memory, with the slack that Go's collector
+// needs. At its peak, a job of 100,000 small tasks was seen to take 1.3 KB for each.
+const (
+	// TaskBytes pays for a task whose spec and result have up to usualEncoded bytes.
+	TaskBytes    = 1536
+	usualEncoded = 384
+	// A job that will never run again has shed most of that.
+	endedTaskBytes = 256
+	attemptBytes   = 192
+)
+
+// Footprint returns the memory that some tasks take, given their encoded size.
+func Footprint(tasks, encoded int64) int64 {
+	return tasks*TaskBytes + 2*max(encoded-tasks*usualEncoded, 0)
+}
+
+// Footprint returns the memory that the job takes once its present stages are done.
+func (j *Job) Footprint() (n int64) {
+	if j.Ended != 0 && !j.Resumable() {
+		for s := range j.Stages {
+			n += int64(len(s.tasks)) * endedTaskBytes
+		}
+		return n + int64(len(j.History))*attemptBytes
+	}
+	for s := range j.Stages {
+		n += Footprint(int64(s.Total()), s.encoded)
+	}
+	return n
+}
+
+// Weight is about the encoded size of a task and its result.
+func (t *TaskSpec) Weight() int64 {
+	return int64(usualEncoded*3/4 + len(t.Label) + len(t.States) + len(t.Known) + len(t.Split.Data))
+}

@@ -1,0 +1,38 @@
+package sched
+
+import (
+	"fmt"
+
+	"example.com/drover/coordinator/job"
+)
+
+// maxReplans is how many coordinators may stop while they plan one stage.
+const maxReplans = 3
+
+// Restarted tells the scheduler that its process is new. A job that the last
+// process was planning may be what killed it, and gets only so many more.
+func (s *Scheduler) Restarted() {
+	for _, r := range s.runs {
+		for i := 0; i < len(r.Steps) && r.Verdict == nil; i++ {
+			c, due := r.Due(i)
+			if !due || c.Kind != job.Lay && c.Kind != job.Build {
+				continue
+			}
+			if s.record(r.ID, job.Event{Replanned: true}); r.Replans >= maxReplans {
+				s.fail(r, "the coordinator stopped %s while it tried to %s; the job may be what kills it, for instance by needing too much memory",
+					times(r.Replans), c.Kind)
+			}
+			break
+		}
+	}
+}
+
+// Postpone takes back a chore that cannot be done yet, for a reason that is no
+// failure, and asks for it again after a heartbeat.
+func (s *Scheduler) Postpone(c *job.Chore, why error) {
+	r := s.runByID[c.Job]
+	step := &r.steps[c.Step]
+	step.busy, step.retryAt, step.trouble = "", s.now.Add(s.cfg.Heartbeat), fmt.Sprintf("to %s: %v", c.Kind, why)
+	s.touch(r)
+	s.out.Changed = append(s.out.Changed, r.ID)
+}
