@@ -59,6 +59,15 @@ func NewStores(sites []object.Site, config Config) *Stores {
 	return s
 }
 
+// Guard puts a wrapper before each store. It must come before any other use.
+func (s *Stores) Guard(wrap func(object.Site) object.Store) {
+	s.sites = slices.Clone(s.sites)
+	for i, site := range s.sites {
+		s.sites[i].Store = wrap(site)
+		s.byName[site.Name] = s.sites[i]
+	}
+}
+
 // Config returns the settings in force.
 func (s *Stores) Config() Config { return s.config }
 
@@ -135,7 +144,7 @@ func (s *Stores) Observe(name string, err error) {
 }
 
 func answered(err error) bool {
-	return err == nil || errors.Is(err, object.ErrNotFound) || errors.Is(err, ErrCorrupt)
+	return err == nil || errors.Is(err, object.ErrNotFound) || errors.Is(err, ErrCorrupt) || object.IsFull(err)
 }
 
 // Alive reports whether a store has not failed lately.

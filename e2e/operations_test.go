@@ -35,7 +35,7 @@ func TestAddingAndRemovingAHost(t *testing.T) {
 		env := slices.Concat(c.settings, []string{"DROVER_LISTEN=" + strings.TrimPrefix(c.url, "http://"), "DROVER_TOKEN=" + token})
 		c.coordinators[0] = testenv.Run(t, testenv.Answers(c.url+"/readyz"), env, binary, "coordinator")
 	}
-	setting := c.settings[slices.IndexFunc(c.settings, func(pair string) bool { return strings.HasPrefix(pair, "DROVER_STORES=") })]
+	setting := c.setting("DROVER_STORES")
 	stores := append(strings.Split(strings.TrimPrefix(setting, "DROVER_STORES="), ","), fmt.Sprintf("file://%s?host=h3&rack=r3", t.TempDir()))
 	holds := func(host string) bool {
 		return strings.Contains(c.request("GET", "/v1/stat/book", ""), `"host":"`+host+`"`)

@@ -14,6 +14,7 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
 )
 
@@ -99,7 +100,8 @@ func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transf
 
 	err = u.run(ctx, sources, journal)
 	u.result.Resumed = journal.resumed.Load()
-	if u.result.Resumable = journal.close(err == nil); !u.result.Resumable {
+	// Blocks that have filled the stores must be the collector's to take.
+	if u.result.Resumable = journal.close(err == nil || object.IsFull(err)); !u.result.Resumable {
 		// Releasing is safe even if the commit's fate is unknown.
 		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()

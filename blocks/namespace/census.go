@@ -55,7 +55,7 @@ func (n *Namespace) list(ctx context.Context, each func(store string, info objec
 		return nil
 	})
 	for i, site := range n.stores.All() {
-		if errs[i] == nil {
+		if n.guards[site.Name].note(errs[i]); errs[i] == nil {
 			whole = append(whole, site)
 		}
 	}
@@ -156,12 +156,4 @@ func without(a, b []string) (rest []string) {
 		}
 	}
 	return rest
-}
-
-func (n *Namespace) describe(c *census) []StoreStatus {
-	var all []StoreStatus
-	for _, site := range n.stores.All() {
-		all = append(all, StoreStatus{site.Name, site.Host, site.Rack, !c.dead(site.Name), c.draining(site.Name), c.bytes[site.Name]})
-	}
-	return all
 }

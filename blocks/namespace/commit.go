@@ -62,6 +62,14 @@ func (n *Namespace) update(ctx context.Context, lease, key string, edit func(*he
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	err := n.withRoom(ctx, func() error { return n.swap(ctx, lease, key, edit) })
+	if err == nil && !n.maintained() {
+		n.keepReserves(ctx)
+	}
+	return err
+}
+
+func (n *Namespace) swap(ctx context.Context, lease, key string, edit func(*head, *tree.Editor) error) error {
 	for try := 0; ; try++ {
 		old, unmarked, err := n.writable(ctx)
 		if err != nil {

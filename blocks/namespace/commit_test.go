@@ -146,7 +146,7 @@ func TestLostOrStaleNamespace(t *testing.T) {
 		}
 		c.store(1).Kill()
 		c.store(2).Kill()
-		if _, err := c.open().Rebuild(ctx); err == nil {
+		if _, err := c.open().Rebuild(ctx, false); err == nil {
 			t.Fatal("rebuilt from a minority")
 		}
 		c.store(2).Inject(nil)
@@ -168,7 +168,7 @@ func TestAnotherClustersStore(t *testing.T) {
 	ours.sites = append(ours.sites, theirs.sites[6]) // not one of its record stores
 	held := fmt.Sprint(theirs.replicas())
 	_, collectErr := ours.open().Collect(t.Context(), 0)
-	_, rebuildErr := ours.open().Rebuild(t.Context())
+	_, rebuildErr := ours.open().Rebuild(t.Context(), false)
 	for _, err := range []error{ours.commit(Mkdir("/d")), collectErr, rebuildErr} {
 		if !errors.Is(err, ErrForeign) || fmt.Sprint(theirs.replicas()) != held {
 			t.Errorf("got %v", err)

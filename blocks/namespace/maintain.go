@@ -5,12 +5,10 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"example.com/drover/blocks"
-	"example.com/drover/blocks/object"
 )
 
 // Upkeep paces Maintain. Zero values take defaults.
@@ -66,27 +64,40 @@ func (w *warden) repeat(ctx context.Context, name string, pause time.Duration, w
 }
 
 func (w *warden) probe(ctx context.Context) error {
-	errs := w.stores.Each(ctx, w.stores.All(), w.stores.Probe)
+	errs, failure := w.review(ctx, consent{})
 	if ctx.Err() != nil {
 		return nil
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	advice := w.stores.Placement(ctx)
-	var status []StoreStatus
+	c := &census{head: head{Draining: advice.Draining}, bytes: advice.Bytes}
+	w.mu.Lock()
 	for i, site := range w.stores.All() {
+		// A store that is ahead of the namespace is no less alive for that.
+		if w.guards[site.Name].note(errs[i]); stopsWrites(errs[i]) {
+			w.stores.Observe(site.Name, nil)
+			errs[i] = nil
+		}
 		if _, silent := w.silent[site.Name]; errs[i] != nil && !silent {
-			w.Log.Warn("a store does not answer", "error", errs[i])
+			w.Log.Warn("a store cannot be used", "error", errs[i])
 			w.silent[site.Name], w.upset = time.Now(), true
 		} else if errs[i] == nil && silent {
 			w.Log.Info("a store is back", "store", site.Name)
 			delete(w.silent, site.Name)
 			w.upset = true
 		}
-		status = append(status, StoreStatus{site.Name, site.Host, site.Rack, errs[i] == nil, slices.Contains(advice.Draining, site.Name), advice.Bytes[site.Name]})
+		if errs[i] == nil {
+			c.alive = append(c.alive, site)
+		}
 	}
-	w.setStatus(status)
-	return nil
+	w.mu.Unlock()
+	status := w.describe(ctx, c)
+	for i, before := range w.setStatus(status) {
+		if now := status[i]; now.Full && !before.Full {
+			w.Log.Warn("a store is full", "store", now.Name, "free", now.Free)
+		}
+	}
+	w.keepReserves(ctx)
+	return failure
 }
 
 // repairer returns the work of deciding whether a repair is due, and doing it.
@@ -155,25 +166,4 @@ func (w *warden) collectIfDue(ctx context.Context) error {
 		w.Log.Info("dfs collected", "objects", r.Objects, "bytes", r.Bytes)
 	}
 	return err
-}
-
-func (n *Namespace) setStatus(status []StoreStatus) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.status = status
-}
-
-// Status describes the stores, with the bytes of blocks on each. While Maintain
-// runs it answers at once from the last look; otherwise it lists them.
-func (n *Namespace) Status(ctx context.Context) []StoreStatus {
-	n.mu.Lock()
-	status := slices.Clone(n.status)
-	n.mu.Unlock()
-	if status != nil {
-		return status
-	}
-	c := &census{head: head{Draining: n.stores.Placement(ctx).Draining}, bytes: map[string]int64{}}
-	// A failure shows as stores that are not alive.
-	c.alive, _ = n.list(ctx, func(store string, info object.Info) { c.bytes[store] += info.Size }, blocks.DataPrefix, blocks.ManifestPrefix)
-	return n.describe(c)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
 )
 
@@ -46,9 +47,16 @@ type Namespace struct {
 	// cache/. It is called after those are listed, and returns a test for the
 	// keys that are still needed. If it is nil, all are. Set it before use.
 	Scratch func(context.Context) (keep func(key string) bool, err error)
+	// Leads reports whether this process may enrol stores. If it is nil, it may.
+	Leads func() bool
+	// Home is where the KV is.
+	Home Home
+	// Disk, if set, is a folder on the KV's disk, in which to keep a reserve for it.
+	Disk object.Store
 
 	kv     blocks.KV
 	stores *blocks.Stores
+	guards map[string]*guard // by store
 	forest *tree.Forest
 	now    func() time.Time
 	settle time.Duration // for new advice to reach every writer
@@ -59,11 +67,20 @@ type Namespace struct {
 	checked position // the head last known not to be behind the stores
 	trusted time.Time
 	status  []StoreStatus // kept fresh by Maintain, and nil without it
+
+	members     roster
+	membersRead time.Time
 }
 
-// New returns a handle, without touching the KV or the stores.
+// New returns a handle, without touching the KV or the stores. From then on the
+// stores refuse any change unless they prove to be this namespace's.
 func New(kv blocks.KV, stores *blocks.Stores) *Namespace {
-	return &Namespace{kv: kv, stores: stores, forest: tree.NewForest(stores), now: time.Now, settle: blocks.PlacementAge, writing: make(chan struct{}, 1)}
+	n := &Namespace{
+		Home: anyHome{}, kv: kv, stores: stores, guards: map[string]*guard{}, forest: tree.NewForest(stores),
+		now: time.Now, settle: blocks.PlacementAge, writing: make(chan struct{}, 1),
+	}
+	stores.Guard(n.guard)
+	return n
 }
 
 // Stores returns the stores that hold the namespace's files.

@@ -36,8 +36,8 @@ func (n *Namespace) readRecord(ctx context.Context, p position) (h head, err err
 
 // Rebuild restores a lost or stale namespace from the newest commit record, and
 // starts a new epoch. It reports false, and changes nothing, if the namespace
-// is not behind the stores.
-func (n *Namespace) Rebuild(ctx context.Context) (bool, error) {
+// is not behind the stores. Only with takeOver does it take stores from another home.
+func (n *Namespace) Rebuild(ctx context.Context, takeOver bool) (bool, error) {
 	newest, err := n.poll(ctx, nil, majority)
 	if err != nil {
 		return false, err
@@ -47,6 +47,7 @@ func (n *Namespace) Rebuild(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	var last position
+	var holder *guard
 	for store, p := range newest {
 		if p == (position{}) {
 			continue
@@ -58,11 +59,14 @@ func (n *Namespace) Rebuild(ctx context.Context) (bool, error) {
 			return false, errors.New("the stores hold the records of more than one cluster; list only one cluster's in DROVER_STORES")
 		}
 		if p.compare(last) > 0 {
-			last = p
+			last, holder = p, n.guards[store]
 		}
 	}
 	if last == (position{}) || old.admit("", last) == nil {
 		return false, nil
+	}
+	if err := holder.owner(ctx); err != nil && !takeOver {
+		return false, fmt.Errorf("%w. Only if that is gone for good, add --take-over", err)
 	}
 	h, err := n.readRecord(ctx, last)
 	if err != nil {

@@ -22,7 +22,7 @@ const (
 
 // Reasons for which writes and collection stop.
 var (
-	ErrStale   = errors.New("the stores are ahead of the namespace, which has been lost or restored from an older copy; run `drover fs fsck --rebuild`, unless they are another server's: then set DROVER_URL")
+	ErrStale   = errors.New("the stores are ahead of the namespace, which has been lost or restored from an older copy; run `drover fs fsck --rebuild`")
 	ErrForeign = errors.New("belongs to another cluster")
 )
 
@@ -49,6 +49,19 @@ func parseRecordKey(key string) (p position, ok bool) {
 	return p, err == nil && p.key() == key
 }
 
+// newestRecord returns the position of a store's newest record, or zero.
+func newestRecord(ctx context.Context, site object.Site) (position, error) {
+	for info, err := range site.List(ctx, recordPrefix) {
+		if err != nil {
+			return position{}, err
+		}
+		if p, ok := parseRecordKey(info.Key); ok {
+			return p, nil
+		}
+	}
+	return position{}, nil
+}
+
 // A poll is the newest record of each store that answered; zero if it has none.
 type poll map[string]position
 
@@ -61,15 +74,9 @@ func (n *Namespace) poll(ctx context.Context, draining []string, enough func(int
 	var mu sync.Mutex
 	newest := poll{}
 	ask := func(ctx context.Context, site object.Site) error {
-		var p position
-		for info, err := range site.List(ctx, recordPrefix) {
-			if err != nil {
-				return err
-			}
-			if q, ok := parseRecordKey(info.Key); ok {
-				p = q
-				break
-			}
+		p, err := newestRecord(ctx, site)
+		if err != nil {
+			return err
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -127,7 +134,7 @@ func (n *Namespace) writable(ctx context.Context) (h head, unmarked []string, er
 	for store, p := range newest {
 		if p == (position{}) {
 			unmarked = append(unmarked, store)
-		} else if err := h.admit(store, p); err != nil {
+		} else if err := n.guards[store].admitRecord(ctx, h, p); err != nil {
 			return h, nil, err
 		}
 	}
@@ -170,4 +177,6 @@ func (n *Namespace) record(ctx context.Context, h head, unmarked []string) error
 	return nil
 }
 
-func stopsWrites(err error) bool { return errors.Is(err, ErrStale) || errors.Is(err, ErrForeign) }
+func stopsWrites(err error) bool {
+	return errors.Is(err, ErrStale) || errors.Is(err, ErrForeign) || errors.Is(err, ErrElsewhere)
+}

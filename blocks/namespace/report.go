@@ -40,7 +40,7 @@ func (p *pass) report(ctx context.Context, scope string) error {
 	h := p.health
 	*h = Health{
 		Rebuilt: h.Rebuilt, Copied: h.Copied, CopiedBytes: h.CopiedBytes, Trimmed: h.Trimmed, Failure: h.Failure,
-		Stores: p.describe(p.census), Damaged: []Damage{},
+		Stores: p.describe(ctx, p.census), Damaged: []Damage{},
 	}
 	damaged := p.partial
 	for _, t := range p.tallies {

@@ -78,7 +78,7 @@ func TestRebuildDoesNotCountAnEmptiedStore(t *testing.T) {
 	}
 	c.store(1).Kill()
 	c.kv = new(rig.KV)
-	if _, err := c.open().Rebuild(t.Context()); err == nil {
+	if _, err := c.open().Rebuild(t.Context(), false); err == nil {
 		t.Fatal("rebuilt without the one store that has the last commit")
 	}
 	c.store(1).Inject(nil)
@@ -92,7 +92,7 @@ func TestRebuildElsewhereStopsWrites(t *testing.T) {
 	c, ctx := newCluster(t, "abc"), t.Context()
 	server := c.open()
 	rig.Check(put(ctx, server, "/f", "1"))
-	rig.Must(New(new(rig.KV), blocks.NewStores(c.sites, blocks.Config{})).Rebuild(ctx))
+	rig.Must(New(new(rig.KV), blocks.NewStores(c.sites, blocks.Config{})).Rebuild(ctx, false))
 	server.trusted = server.trusted.Add(-time.Second)
 	if err := put(ctx, server, "/lost", "2"); !errors.Is(err, ErrStale) {
 		t.Fatalf("a second later, a write gives %v", err)

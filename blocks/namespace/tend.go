@@ -22,12 +22,14 @@ type Chore struct {
 	Drain     []string `json:"drain,omitempty" doc:"Repair, and move everything off these stores or hosts."`
 	Undrain   []string `json:"undrain,omitempty" doc:"Repair, and use these stores or hosts again."`
 	Rebuild   bool     `json:"rebuild,omitempty" doc:"First restore a lost or stale namespace from the stores."`
+	TakeOver  bool     `json:"take_over,omitempty" doc:"Let a rebuild take the stores from another server or data folder."`
+	Adopt     bool     `json:"adopt,omitempty" doc:"Let a repair use an empty folder or bucket in place of a store."`
 
 	suspects map[blocks.ID]bool // verified even without Verify
 }
 
 // OnlyLooks reports whether the chore changes nothing.
-func (c Chore) OnlyLooks() bool { return !c.repairs() && !c.Rebuild }
+func (c Chore) OnlyLooks() bool { return !c.repairs() && !c.Rebuild && !c.TakeOver && !c.Adopt }
 
 func (c Chore) repairs() bool { return c.Repair || c.Rebalance || len(c.Drain)+len(c.Undrain) > 0 }
 
@@ -62,22 +64,17 @@ type Damage struct {
 	Wanted   int    `json:"wanted"`
 }
 
-// StoreStatus is the state of one store.
-type StoreStatus struct {
-	Name     string `json:"name"`
-	Host     string `json:"host"`
-	Rack     string `json:"rack"`
-	Alive    bool   `json:"alive"`
-	Draining bool   `json:"draining,omitempty"`
-	Bytes    int64  `json:"bytes"`
-}
-
 // Tend does a chore. It is safe beside jobs, uploads and collection. Damage
 // that remains is told in the result, and is no error.
 func (n *Namespace) Tend(ctx context.Context, c Chore) (health Health, err error) {
 	c.Path = tree.Clean(c.Path)
 	if c.Rebuild {
-		if health.Rebuilt, err = n.Rebuild(ctx); err != nil {
+		if health.Rebuilt, err = n.Rebuild(ctx, c.TakeOver); err != nil {
+			return health, err
+		}
+	}
+	if c.Adopt || c.Rebuild {
+		if _, err := n.review(ctx, consent{empty: c.Adopt, elsewhere: c.TakeOver}); err != nil {
 			return health, err
 		}
 	}

@@ -12,6 +12,9 @@ import (
 // ErrUnavailable marks an outage: trouble with storage that may pass by itself.
 var ErrUnavailable = errors.New("storage is unavailable")
 
+// ErrCutShort is how MinIO usually answers a write during which its drive fills.
+var ErrCutShort = Busy(errors.New("it could not take the whole object, and may be full"))
+
 type outage struct {
 	error
 	busy bool
@@ -25,6 +28,12 @@ func Silent(err error) error { return outage{err, false} }
 
 // Busy marks err as an outage in which a server asks to be called later.
 func Busy(err error) error { return outage{err, true} }
+
+// IsBusy reports whether err is an outage in which the server has answered.
+func IsBusy(err error) bool {
+	o, _ := errors.AsType[outage](err)
+	return o.busy
+}
 
 // IsFull reports whether err is a lack of space, on a disk or a server.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

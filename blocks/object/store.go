@@ -100,6 +100,14 @@ type Presigner interface {
 	Presign(ctx context.Context, method, key string, valid time.Duration) (string, error)
 }
 
+// A Meter is a store that can tell how full it is.
+type Meter interface {
+	Room(ctx context.Context) (Room, error)
+}
+
+// Room is a store's space for objects, in bytes.
+type Room struct{ Free, Total int64 }
+
 // A Bucket is a user's S3 bucket, where output is staged as open uploads.
 type Bucket interface {
 	Store
@@ -134,5 +142,8 @@ type Site struct {
 	Name string // unique and stable; holds no secret
 	Host string
 	Rack string
+	// Address is its URL without secrets or labels, or "" inside the data folder.
+	Address string
+	Folder  bool // rather than a bucket
 	Store
 }

@@ -40,9 +40,25 @@ type Store struct {
 	Name     string `json:"name"`
 	Host     string `json:"host"`
 	Rack     string `json:"rack"`
-	Alive    bool   `json:"alive"`
+	Alive    bool   `json:"alive" doc:"It answers, and is this cluster's."`
 	Draining bool   `json:"draining,omitempty"`
 	Bytes    int64  `json:"bytes"`
+	Free     int64  `json:"free,omitempty" doc:"Left out if the store does not tell."`
+	Full     bool   `json:"full,omitempty"`
+	Problem  string `json:"problem,omitempty" doc:"Why it cannot be used."`
+}
+
+// State is the store's condition in a word: down, full, draining or up.
+func (s Store) State() string {
+	switch {
+	case !s.Alive:
+		return "down"
+	case s.Full:
+		return "full"
+	case s.Draining:
+		return "draining"
+	}
+	return "up"
 }
 
 // A Worker is a live worker.

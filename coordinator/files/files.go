@@ -16,6 +16,7 @@ import (
 
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/files/remote"
 )
@@ -163,7 +164,7 @@ func (s *service) upload(ctx context.Context, in *struct {
 	Overwrite bool `query:"overwrite" doc:"Replace a different file, which goes to the trash."`
 	Replicas  int  `query:"replicas" minimum:"0"`
 }) (*reply[dfs.FileInfo], error) {
-	r := in.request
+	ctx, r := object.WithPatience(ctx, object.Brief), in.request
 	var err error
 	switch folder := strings.HasSuffix(in.Path, "/"); {
 	case r.Header.Get("Content-Range") != "":

@@ -68,11 +68,9 @@ func (s *service) layout(ctx context.Context, _ *struct{}) (*reply[remote.Layout
 	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas, ReadOnly: !server.Trusted(ctx)}
 	for _, site := range s.ns.Stores().All() {
 		store := remote.LayoutStore{Name: site.Name, Host: site.Host, Rack: site.Rack}
-		if signer, ok := site.Store.(object.Presigner); ok {
-			var err error
-			if store.Probe, err = signer.Presign(ctx, http.MethodGet, blocks.PlacementKey, probeLife); err != nil {
-				return nil, problem(err)
-			}
+		var err error
+		if store.Probe, err = s.ns.Presign(ctx, site.Name, http.MethodGet, blocks.PlacementKey, 0, probeLife); err != nil {
+			return nil, problem(err)
 		}
 		layout.Stores = append(layout.Stores, store)
 	}
@@ -122,17 +120,22 @@ func (s *service) site(ctx context.Context, o Object, method string) (object.Sit
 	return site, nil
 }
 
-func (s *service) presign(method string) func(context.Context, *Object) (*reply[remote.Presigned], error) {
-	return func(ctx context.Context, in *Object) (*reply[remote.Presigned], error) {
-		site, err := s.site(ctx, *in, method)
+// A Transfer is a replica to be read or written at a URL.
+type Transfer struct {
+	Object
+	Size int64 `query:"size" minimum:"0" doc:"The bytes to be written, for which the store must have room."`
+}
+
+func (s *service) presign(method string) func(context.Context, *Transfer) (*reply[remote.Presigned], error) {
+	return func(ctx context.Context, in *Transfer) (*reply[remote.Presigned], error) {
+		site, err := s.site(ctx, in.Object, method)
 		if err != nil {
 			return nil, problem(err)
 		}
-		signer, ok := site.Store.(object.Presigner)
-		if !ok {
-			return nil, problem(namespace.Refusal("store " + site.Name + " has no URLs"))
+		url, err := s.ns.Presign(ctx, site.Name, method, in.Key, in.Size, urlLife)
+		if err == nil && url == "" {
+			err = namespace.Refusal("store " + site.Name + " has no URLs")
 		}
-		url, err := signer.Presign(ctx, method, in.Key, urlLife)
 		return answer(remote.Presigned{URL: url}, err)
 	}
 }

@@ -84,7 +84,7 @@ func (s *Scheduler) Heartbeat(beat task.Heartbeat) {
 	running := beat.Running
 	beat.Running = nil
 	w.Heartbeat, w.seen = beat, s.now
-	s.judgeBuild(w)
+	s.judge(w)
 	for _, a := range running {
 		s.Started(a)
 	}

@@ -10,13 +10,13 @@ import (
 // refusal says why a worker is given no tasks, or is "" if it is given them.
 func (s *Scheduler) refusal(w *worker) string {
 	if w.Build == s.cfg.Build {
-		return ""
+		return w.Misfit
 	}
 	return fmt.Sprintf("it was built from other source (%s) than the coordinator (%s)", cmp.Or(w.Build, "not stated"), s.cfg.Build)
 }
 
-// judgeBuild takes or refuses a worker, at each of its heartbeats, and tells a refused one why.
-func (s *Scheduler) judgeBuild(w *worker) {
+// judge takes or refuses a worker, at each of its heartbeats, and tells a refused one why.
+func (s *Scheduler) judge(w *worker) {
 	why := s.refusal(w)
 	if why != "" {
 		s.out.Orders = append(s.out.Orders, Order{w.Worker, task.Order{Refused: why}})

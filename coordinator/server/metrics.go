@@ -52,7 +52,8 @@ func (cc clusterCollector) Collect(out chan<- prometheus.Metric) {
 	m.workers(c)
 	for _, s := range c.Stores {
 		labels := prometheus.Labels{"store": s.Name, "host": s.Host, "rack": s.Rack}
-		m.gauge("store_up", "1 if the store answers.", one(s.Alive), labels)
+		m.gauge("store_up", "1 if the store answers, and is this cluster's.", one(s.Alive), labels)
+		m.gauge("store_full", "1 if the store has no room for data.", one(s.Full), labels)
 		m.gauge("store_bytes", "Bytes of blocks in the store.", float64(s.Bytes), labels)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -31,6 +32,7 @@ import (
 	"example.com/drover/infra/source"
 	"example.com/drover/infra/store"
 	"example.com/drover/infra/store/awss3"
+	"example.com/drover/infra/store/folder"
 	"example.com/drover/infra/taskfs"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
@@ -43,6 +45,7 @@ type Node struct {
 	Access   *location.Access
 	Log      *slog.Logger
 	kv       blocks.KV
+	leading  atomic.Bool // its coordinator
 }
 
 // Local returns a node whose namespace is in the data folder, where every
@@ -51,6 +54,7 @@ func Local(s *settings.Settings, log *slog.Logger) (*Node, error) {
 	n, err := newNode(s, log, kv.NewFolder(s.Path("namespace")))
 	if err == nil {
 		n.keepScratch(nil)
+		n.Access.Namespace.Home, n.Access.Namespace.Disk = folderHome{s.DataDir, s.Stores == ""}, folder.New(s.DataDir)
 	}
 	return n, err
 }
@@ -66,8 +70,10 @@ func Join(s *settings.Settings, log *slog.Logger) (*Node, *queue.Conn, error) {
 	n, err := newNode(s, log, kv.NewJetStream(conn.JetStream(), "state", conn.Replicas))
 	if err != nil {
 		conn.Close()
+		return nil, nil, err
 	}
-	return n, conn, err
+	n.Access.Namespace.Home, n.Access.Namespace.Leads = jetStreamHome(conn.Addresses), n.leading.Load
+	return n, conn, nil
 }
 
 func queueOptions(s *settings.Settings, log *slog.Logger) queue.Options {
@@ -139,10 +145,14 @@ func (n *Node) Work(ctx context.Context, conn *queue.Conn, drain, exitIdle time.
 	if err != nil {
 		return err
 	}
+	var misfit func(context.Context) error
+	if n.Access.Namespace.Leads != nil { // otherwise the coordinator is in this process
+		misfit = n.Access.Namespace.Misfit
+	}
 	return worker.Run(ctx, worker.Config{
 		ID: id, Host: s.Host, Lane: lane, Build: conn.Build, Slots: s.Slots, Memory: int64(s.Memory), Dir: s.Path("scratch"),
 		Heartbeat: s.Heartbeat, DrainTimeout: drain, ExitIdle: exitIdle,
-		Queue: q, Access: n.Access, Lookup: n.lookup, Logger: n.Log,
+		Queue: q, Access: n.Access, Lookup: n.lookup, Misfit: misfit, Logger: n.Log,
 	})
 }
 

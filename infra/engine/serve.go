@@ -39,6 +39,8 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 
 	ns, cfg := n.Access.Namespace, n.coordinatorConfig(conn)
 	cfg.Lead = func(ctx context.Context) {
+		n.leading.Store(true)
+		defer n.leading.Store(false)
 		ns.Maintain(ctx, namespace.Upkeep{RepairAfter: s.RepairAfter, ScrubInterval: s.ScrubInterval, Log: n.Log})
 	}
 	if s.NATSURL != "" {

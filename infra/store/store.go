@@ -20,7 +20,7 @@ const forms = "write http[s]://KEY:SECRET@ADDR:PORT/BUCKET?host=h1&rack=r1 or fi
 // Default returns the one store of a setup without DROVER_STORES. Its name
 // survives a move of the folder and a new host name.
 func Default(dir, host string) []object.Site {
-	return []object.Site{{Name: "local", Host: host, Store: folder.New(dir)}}
+	return []object.Site{{Name: "local", Host: host, Folder: true, Store: folder.New(dir)}}
 }
 
 // Parse opens the stores of a DROVER_STORES setting, without any I/O.
@@ -85,6 +85,8 @@ func open(entry string) (site object.Site, place string, err error) {
 		Name: cmp.Or(labels.Get("name"), labels.Get("host"), place),
 		Host: cmp.Or(labels.Get("host"), u.Hostname()),
 		Rack: labels.Get("rack"),
+
+		Address: scheme + "://" + place, Folder: scheme == "file",
 	}
 	if scheme == "file" {
 		site.Store = folder.New(u.Path)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/location"
@@ -22,6 +23,9 @@ var ErrStore = errors.New("cannot store the task's output")
 
 // A Writer makes one run, on the nearest store that is alive.
 type Writer struct {
+	// Avoid names stores to choose only for want of others. Set it before the first Write.
+	Avoid []string
+
 	ctx    context.Context
 	access *location.Access
 	prefix string
@@ -91,7 +95,7 @@ func (w *Writer) put(p []byte) error {
 			w.held = append(w.held, p...)
 			return nil
 		}
-		if err := w.create(); err != nil {
+		if err := object.Persist(w.ctx, w.create); err != nil {
 			return w.blame(err)
 		}
 		_, _ = w.out.Write(w.held) // an error stays for the next write
@@ -100,13 +104,31 @@ func (w *Writer) put(p []byte) error {
 	return w.blame(err)
 }
 
+// Store names the store that the run has been sent to, if any.
+func (w *Writer) Store() string { return w.run.Store }
+
+// create begins the run on the first store that will take it.
 func (w *Writer) create() error {
+	var failures []error
 	sites := w.access.Stores.Nearest(w.access.Stores.All())
-	if len(sites) == 0 {
-		return errors.New("there is no store")
+	for _, avoided := range []bool{false, true} {
+		for _, site := range sites {
+			if slices.Contains(w.Avoid, site.Name) != avoided {
+				continue
+			}
+			err := w.createOn(site)
+			if err == nil {
+				return nil
+			}
+			failures = append(failures, err)
+		}
 	}
-	w.run.Store, w.run.Key = sites[0].Name, blob.NewKey(w.prefix)
-	l := newLink(w.ctx, w.access.Stores, sites[0])
+	return blocks.Blame(failures, 1)
+}
+
+func (w *Writer) createOn(site object.Site) error {
+	w.run.Store, w.run.Key = site.Name, blob.NewKey(w.prefix)
+	l := newLink(w.ctx, w.access.Stores, site)
 	err := l.do(func() (err error) {
 		w.sink.object, err = l.site.Create(l.ctx, w.run.Key)
 		return err

@@ -74,6 +74,9 @@ type Heartbeat struct {
 	Draining bool   `json:"draining,omitempty"`
 	Gone     bool   `json:"gone,omitempty"`
 
+	// Misfit says why the worker's stores are not the cluster's, so that it takes no tasks.
+	Misfit string `json:"misfit,omitempty"`
+
 	// Running lists attempts from their start until their report is stored.
 	Running []Attempt `json:"running,omitempty"`
 	// Outages has, by attempt id, the trouble with storage that each is waiting out.

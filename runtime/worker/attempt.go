@@ -27,6 +27,7 @@ type attempt struct {
 	budget   int64 // what the task may use
 	log      attemptLog
 	outage   outage
+	stores   []string // that its earlier tries have written their runs to
 
 	began      time.Time
 	progressed atomic.Int64 // a time.Duration since began

@@ -66,6 +66,7 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 		prefix = blob.CachePrefix
 	}
 	h.run = shuffle.NewWriter(a.ctx, access, prefix, stage.Inline)
+	h.run.Avoid = a.stores
 	if stage.Output != nil && stage.Partitions == 0 {
 		if h.staging, err = output.NewStaging(a.ctx, access, *stage.Output); err != nil {
 			return work, err
@@ -177,6 +178,7 @@ func (h *host) close(wanted bool) {
 		h.Close()
 	}
 	if h.run != nil {
+		h.attempt.stores = append(h.attempt.stores, h.run.Store())
 		h.run.Abort()
 	}
 	if h.staging != nil {

@@ -54,6 +54,9 @@ func (r *runner) run(a *attempt) *task.Report {
 	// again: on another store, or on the same once it is back.
 	stores := r.access.Stores
 	for tries := 1; tries < 3 && errors.Is(err, shuffle.ErrStore) && (tries < len(stores.All()) || errors.Is(err, object.ErrUnavailable)); tries++ {
+		if _, waited := a.outage.state(); waited > 0 {
+			break // in vain
+		}
 		_, _ = fmt.Fprintf(a, "%v; starting again\n", err)
 		if err = object.Persist(a.ctx, func() error { return stores.ProbeAny(a.ctx, stores.All()) }); err == nil {
 			report, err = r.try(a)

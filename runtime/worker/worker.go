@@ -36,6 +36,8 @@ type Config struct {
 	Queue  task.Queue
 	Access *location.Access
 	Lookup func(name string) (mr.Function, bool) // finds a built-in
+	// Misfit, if set, says why the worker's stores are not the cluster's.
+	Misfit func(context.Context) error
 	Logger *slog.Logger
 }
 
@@ -62,6 +64,7 @@ type worker struct {
 	restUntil time.Time
 	idleSince time.Time
 	refusedAt time.Time
+	misfit    string
 }
 
 // Run works until ctx ends or the worker has been idle for ExitIdle, and then
@@ -86,8 +89,10 @@ func Run(ctx context.Context, c Config) error {
 	working, stopWorking := context.WithCancelCause(reporting)
 	defer stopWorking(nil)
 
+	w.checkFitness(ctx)
 	w.beat(false)
 	var watcher sync.WaitGroup
+	watcher.Go(func() { w.watchFitness(pulling) })
 	watcher.Go(func() { w.watch(reporting, stopPulling) })
 	w.pull(pulling, working, reporting)
 
@@ -124,6 +129,9 @@ func (w *worker) pull(ctx, working, reporting context.Context) {
 func (w *worker) restLeft() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.misfit != "" {
+		return w.Heartbeat / 4
+	}
 	return time.Until(w.restUntil)
 }
 
@@ -253,7 +261,7 @@ func (w *worker) obey(order task.Order) {
 func (w *worker) beat(gone bool) (held []task.Delivery) {
 	h := task.Heartbeat{Worker: w.ID, Host: w.Host, Lane: w.Lane, Slots: w.Slots, Memory: w.Memory, Platform: platform, Build: w.Build, Gone: gone}
 	w.mu.Lock()
-	h.Draining, h.Outages = w.draining, map[string]string{}
+	h.Draining, h.Misfit, h.Outages = w.draining, w.misfit, map[string]string{}
 	for _, a := range w.running {
 		h.Running, held = append(h.Running, a.Attempt), append(held, a.delivery)
 		if cause, _ := a.outage.state(); cause != "" {

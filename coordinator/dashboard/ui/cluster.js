@@ -25,9 +25,14 @@ function members({ stores, workers }) {
     h("code", "", w.id), w.host, w.platform, pill(w.state), bar(w.running / w.slots, "running"), `${w.running} of ${w.slots}`, bytes(w.memory),
   ]);
   const storeRows = (stores ?? []).map((s) => [
-    h("code", "", s.name), s.host, s.rack, pill(!s.alive ? "down" : s.draining ? "draining" : "up"), bytes(s.bytes),
+    h("code", "", s.name), s.host, s.rack, pill(!s.alive ? "down" : s.full ? "full" : s.draining ? "draining" : "up"), bytes(s.bytes),
   ]);
+  const problems = [
+    ...(stores ?? []).filter((s) => s.problem).map((s) => `Store ${s.name}: ${s.problem}`),
+    ...(workers ?? []).filter((w) => w.reason).map((w) => `Worker ${w.id} is refused: ${w.reason}`),
+  ];
   return [
+    ...problems.map((text) => h("p", "notice failed", text)),
     card("Workers", table(["Worker", "Host", "Platform", "State", "Load", ">Slots in use", ">Memory"], workerRows, "No workers are running.")),
     card("Stores", table(["Store", "Host", "Rack", "State", ">Holds"], storeRows, "No stores.")),
   ];

@@ -23,7 +23,7 @@
 /** @typedef {{number: number, step?: string, name: string, round?: number, total: number, done: number}} Stage */
 /** @typedef {{stage: number, task: number, worker: string, host: string, outcome: string, backup?: boolean, error?: string, started: string, ended?: string}} Attempt */
 /** @typedef {Attempt & {text: string}} Log */
-/** @typedef {{name: string, host: string, rack: string, alive: boolean, draining?: boolean, bytes: number}} Store */
+/** @typedef {{name: string, host: string, rack: string, alive: boolean, draining?: boolean, bytes: number, full?: boolean, problem?: string}} Store */
 /** @typedef {{id: string, host: string, platform: string, slots: number, running: number, memory: number, state: string}} Worker */
 /** @typedef {{stores: Store[] | null, workers: Worker[] | null, queue: {jobs: number, waiting: number, running: number, task_seconds: number}}} Cluster */
 /** @typedef {{at: number, waiting: number, running: number, workers: number, wanted: number}} Sample */

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 
 	"example.com/drover/blocks"
@@ -41,6 +42,8 @@ var Problems = []struct {
 	{fs.ErrExist, "urn:drover:dfs:exists", http.StatusConflict},
 	{fs.ErrInvalid, "urn:drover:dfs:invalid", http.StatusBadRequest},
 	{namespace.ErrLeaseLost, "urn:drover:dfs:lease-lost", http.StatusGone},
+	{syscall.ENOSPC, "urn:drover:dfs:full", http.StatusInsufficientStorage},
+	{object.ErrUnavailable, "urn:drover:dfs:outage", http.StatusInternalServerError}, // 503 would mean another coordinator
 	{ErrPrivate, "urn:drover:dfs:private", http.StatusForbidden},
 }
 
@@ -113,7 +116,9 @@ func (p problem) Unwrap() []error { return []error{p.error, p.kind} }
 func identify(err error) error {
 	if e, ok := errors.AsType[*client.StatusError](err); ok {
 		for _, p := range Problems {
-			if p.Type == e.Type {
+			if p.Type == e.Type && p.Err == object.ErrUnavailable {
+				return object.Silent(err)
+			} else if p.Type == e.Type {
 				return problem{err, p.Err}
 			}
 		}

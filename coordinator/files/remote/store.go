@@ -50,12 +50,14 @@ func (s *store) query(ctx context.Context, key string) url.Values {
 
 // presign asks with GET for a URL to read, and with POST for one to write. A
 // probe needs no server, so a store is not blamed for the server's silence.
-func (s *store) presign(ctx context.Context, method, key string) (string, error) {
+func (s *store) presign(ctx context.Context, method, key string, size int) (string, error) {
 	if key == blocks.PlacementKey && method == http.MethodGet {
 		return s.Probe, nil
 	}
 	var p Presigned
-	err := s.call(ctx, client.Request{Method: method, Path: "/url", Query: s.query(ctx, key)}, &p)
+	query := s.query(ctx, key)
+	query.Set("size", strconv.Itoa(size))
+	err := s.call(ctx, client.Request{Method: method, Path: "/url", Query: query}, &p)
 	return p.URL, err
 }
 
@@ -68,8 +70,11 @@ func (s *store) send(req *http.Request) (*http.Response, error) {
 	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
 		return resp, err
 	}
-	_, _ = io.CopyN(io.Discard, resp.Body, 4096) // so that the connection is kept
+	reason, _ := io.ReadAll(io.LimitReader(resp.Body, 4096))
 	_ = resp.Body.Close()
+	if bytes.Contains(reason, []byte("<Code>IncompleteBody<")) {
+		return nil, object.ErrCutShort
+	}
 	switch resp.StatusCode {
 	case http.StatusNotFound:
 		return nil, object.ErrNotFound
@@ -90,7 +95,7 @@ func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 		query.Set("length", strconv.FormatInt(r.Length, 10))
 		return s.open(ctx, "/object", query)
 	}
-	target, err := s.presign(ctx, http.MethodGet, key)
+	target, err := s.presign(ctx, http.MethodGet, key, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -114,18 +119,20 @@ func (s *store) Put(ctx context.Context, key string, data []byte) error {
 	if s.Probe == "" {
 		return s.call(ctx, client.Request{Method: http.MethodPut, Path: "/object", Query: s.query(ctx, key), Body: data}, nil)
 	}
-	target, err := s.presign(ctx, http.MethodPost, key)
-	if err != nil {
-		return err
-	}
-	// A second try covers a connection that the store had just closed, or a busy moment.
-	if err = s.put(ctx, target, data); err != nil && ctx.Err() == nil {
-		err = s.put(ctx, target, data)
+	// A second try covers a connection that the store had just closed, or a busy
+	// moment. If the store has filled, the server says so.
+	err := s.put(ctx, key, data)
+	if errors.Is(err, object.ErrUnavailable) && ctx.Err() == nil {
+		err = s.put(ctx, key, data)
 	}
 	return err
 }
 
-func (s *store) put(ctx context.Context, target string, data []byte) error {
+func (s *store) put(ctx context.Context, key string, data []byte) error {
+	target, err := s.presign(ctx, http.MethodPost, key, len(data))
+	if err != nil {
+		return err
+	}
 	body := &loan{data: bytes.NewReader(data)}
 	defer body.recall()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPut, target, body)

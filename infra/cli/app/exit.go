@@ -20,6 +20,9 @@ const (
 	ExitInterrupted = 130 // by Ctrl-C
 )
 
+// MakeRoom is the advice for full stores.
+const MakeRoom = "to make room, use `drover job rm --all`, `drover cache clear` or `drover fs rm --skip-trash`, and then `drover fs gc --now`"
+
 // An Exit is an error with an exit code of its own. With no Err, nothing is printed.
 type Exit struct {
 	Code int

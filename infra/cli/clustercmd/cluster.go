@@ -50,11 +50,22 @@ func show(out io.Writer, c api.Cluster) error {
 		}
 		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // Flush reports it
 	}
-	row("STORE", "HOST", "RACK", "STATE", "HOLDS")
+	row("STORE", "HOST", "RACK", "STATE", "HOLDS", "FREE")
 	for _, s := range c.Stores {
-		row(s.Name, s.Host, s.Rack, storeState(s), api.Size(s.Bytes).String())
+		free := ""
+		if s.Free > 0 || s.Full {
+			free = api.Size(s.Free).String()
+		}
+		row(s.Name, s.Host, s.Rack, s.State(), api.Size(s.Bytes).String(), free)
 	}
 	row()
+	for _, s := range c.Stores {
+		if s.Problem != "" {
+			row(fmt.Sprintf("store %s: %s", s.Name, s.Problem))
+		} else if s.Full {
+			row(fmt.Sprintf("store %s is full; %s", s.Name, app.MakeRoom))
+		}
+	}
 	if len(c.Workers) > 0 {
 		row("WORKER", "HOST", "PLATFORM", "STATE", "TASKS", "MEMORY")
 		slices.SortFunc(c.Workers, func(a, b api.Worker) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID)) })
@@ -70,16 +81,6 @@ func show(out io.Writer, c api.Cluster) error {
 	}
 	row(queueLine(c))
 	return w.Flush()
-}
-
-func storeState(s api.Store) string {
-	switch {
-	case !s.Alive:
-		return "down"
-	case s.Draining:
-		return "draining"
-	}
-	return "up"
 }
 
 func queueLine(c api.Cluster) string {

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/object"
 	"example.com/drover/infra/cli/app"
 	"example.com/drover/runtime/location"
 )
@@ -20,6 +22,7 @@ import (
 type flags struct {
 	json, overwrite, recursive, all, itself, human bool
 	force, skipTrash                               bool
+	takeOver                                       bool
 	repair, rebuild, quick, cancel, now            bool
 }
 
@@ -88,6 +91,7 @@ sends only what is missing. Files that are there already are skipped.
 			set.BoolVar(&f.repair, "repair", false, "mend what can be mended")
 			set.BoolVar(&f.quick, "quick", false, "check only that replicas are there, with the right size")
 			set.BoolVar(&f.rebuild, "rebuild", false, "first restore a lost or stale namespace from the stores; implies --quick")
+			set.BoolVar(&f.takeOver, "take-over", false, "with --rebuild: take the stores from a server or data folder that is gone for good")
 		}},
 		{"rebalance", "Even out the stores, after adding one", "", cobra.NoArgs, (*session).rebalance, nil},
 		{"drain STORE|HOST...", "Move every replica off a store, before removing it", "", one, (*session).drain, func(set *pflag.FlagSet) {
@@ -130,6 +134,8 @@ func Command(a *app.App) *cobra.Command {
 // explain turns an error that changed nothing, and is the user's to mend, into a refusal.
 func explain(err error) error {
 	switch {
+	case object.IsFull(err) && strings.Contains(err.Error(), "store "):
+		return fmt.Errorf("%w; %s", err, app.MakeRoom)
 	case errors.Is(err, fs.ErrExist):
 		message := err.Error()
 		if strings.Contains(message, namespace.Differs) {

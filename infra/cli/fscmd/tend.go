@@ -13,11 +13,15 @@ import (
 
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
+	"example.com/drover/coordinator/api"
 	"example.com/drover/runtime/location"
 )
 
 func (s *session) fsck(args []string) (err error) {
-	chore := namespace.Chore{Repair: s.repair, Rebuild: s.rebuild, Verify: !s.quick && !s.rebuild}
+	if s.takeOver && !s.rebuild {
+		return location.Refusef("--take-over needs --rebuild")
+	}
+	chore := namespace.Chore{Repair: s.repair, Adopt: s.repair, Rebuild: s.rebuild, TakeOver: s.takeOver, Verify: !s.quick && !s.rebuild}
 	if len(args) > 0 {
 		if chore.Path, err = dfsPath(args[0]); err != nil {
 			return err
@@ -99,14 +103,21 @@ func (s *session) tend(chore namespace.Chore) (namespace.Health, error) {
 	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "STORE\tHOST\tRACK\tSTATE\tUSED")
 	for _, store := range h.Stores {
-		state, used := "up", humanize.IBytes(uint64(store.Bytes))
-		if !store.Alive {
-			state, used = "down", "-"
+		used := "-"
+		if store.Alive {
+			used = humanize.IBytes(uint64(store.Bytes))
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", store.Name, cmp.Or(store.Host, "-"), cmp.Or(store.Rack, "-"), state+when(store.Draining, ", draining"), used)
+		state := api.Store(store).State()
+		state += when(store.Draining && state != "draining", ", draining")
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", store.Name, cmp.Or(store.Host, "-"), cmp.Or(store.Rack, "-"), state, used)
 	}
 	_ = table.Flush() // the output's own Flush tells
 	s.printf("\n")
+	for _, store := range h.Stores {
+		if store.Problem != "" {
+			s.printf("store %s: %s\n", store.Name, show(store.Problem))
+		}
+	}
 	if h.Rebuilt {
 		s.printf("Rebuilt the namespace from the stores.\n")
 	}

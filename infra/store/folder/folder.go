@@ -134,6 +134,13 @@ func (s *Store) walk(ctx context.Context, dir, prefix string, yield func(object.
 	return true
 }
 
+// Room implements [object.Meter].
+func (s *Store) Room(context.Context) (object.Room, error) {
+	var stat syscall.Statfs_t
+	err := syscall.Statfs(s.root, &stat)
+	return object.Room{Free: int64(stat.Bavail * uint64(stat.Bsize)), Total: int64(stat.Blocks * uint64(stat.Bsize))}, err
+}
+
 // Delete implements [object.Store]. It also removes the folders that it empties.
 func (s *Store) Delete(ctx context.Context, keys ...string) error {
 	// Freeing a large file's pages keeps a core busy.

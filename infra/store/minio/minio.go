@@ -44,11 +44,13 @@ type Config struct {
 // A Store is an [object.Store] and an [object.Presigner] over one bucket, which
 // is made at the first write that misses it.
 type Store struct {
-	core   *s3.Core
-	signer *s3.Core
-	bucket string
-	name   string
-	seen   atomic.Int64 // when the bucket was last known to exist, in Unix nanoseconds
+	config    Config
+	transport http.RoundTripper
+	core      *s3.Core
+	signer    *s3.Core
+	bucket    string
+	name      string
+	seen      atomic.Int64 // when the bucket was last known to exist, in Unix nanoseconds
 }
 
 // New returns a store, without any I/O.
@@ -63,17 +65,19 @@ func New(c Config) (*Store, error) {
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	transport.MaxIdleConnsPerHost = idleConns
 	transport.IdleConnTimeout = 20 * time.Second // before MinIO closes its end
+	c.Region = cmp.Or(c.Region, "us-east-1")     // or the client would ask the server
+	s := &Store{config: c, bucket: c.Bucket, name: c.Endpoint.Scheme + "://" + c.Endpoint.Host + "/" + c.Bucket}
+	s.transport = remote.Watch(transport, cmp.Or(c.Stall, defaultStall))
 	open := func(u *url.URL) (*s3.Core, error) {
 		return s3.NewCore(u.Host, &s3.Options{
 			Creds:        credentials.NewStaticV4(c.Key, c.Secret, ""),
 			Secure:       u.Scheme == "https",
-			Transport:    remote.Watch(transport, cmp.Or(c.Stall, defaultStall)),
-			Region:       cmp.Or(c.Region, "us-east-1"), // or the client would ask the server
+			Transport:    s.transport,
+			Region:       c.Region,
 			BucketLookup: s3.BucketLookupPath,
 			MaxRetries:   1,
 		})
 	}
-	s := &Store{bucket: c.Bucket, name: c.Endpoint.Scheme + "://" + c.Endpoint.Host + "/" + c.Bucket}
 	if s.core, err = open(c.Endpoint); err != nil {
 		return nil, err
 	}
@@ -119,6 +123,8 @@ func (s *Store) explain(key string, err error) error {
 	switch r := s3.ToErrorResponse(err); {
 	case r.Code == s3.NoSuchBucket:
 		err = object.ErrNotFound
+	case r.Code == s3.IncompleteBody:
+		err = object.ErrCutShort
 	case r.StatusCode != 0:
 		err = remote.Refusal(r.StatusCode, r.Code, r.Message)
 	default:
