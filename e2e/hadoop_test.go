@@ -3,17 +3,20 @@ package e2e
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"example.com/drover/infra/testenv"
 )
 
-// withHadoop returns the user with a link named hadoop on the PATH.
+// withHadoop returns the user with links named as Hadoop's programs on the PATH.
 func withHadoop(u *user) *user {
 	bin := u.t.TempDir()
-	must(u.t, os.Symlink(binary, bin+"/hadoop"))
-	return u.with("PATH="+bin+":"+os.Getenv("PATH"), "USER=me", "HADOOP_USER_NAME=")
+	for _, name := range []string{"hadoop", "hdfs", "mapred"} {
+		must(u.t, os.Symlink(binary, bin+"/"+name))
+	}
+	return u.with("PATH="+bin+":"+os.Getenv("PATH"), "USER=me", "HADOOP_USER_NAME=", "HADOOP_CONF_DIR=", "HADOOP_HOME=")
 }
 
 // hadoop runs the link, which must exit with a code.
@@ -83,6 +86,35 @@ func TestHadoopMappersKnowTheirPlace(t *testing.T) {
 		`+job+`-input /in/a -output /cut -D stream.map.input.ignoreKey=false -D mapred.max.split.size=5
 		`+job+`-input /in -output /ids -mapper 'printenv mapreduce_task_partition'
 		hadoop fs -cat '/nline/p*' '/cut/p*' '/ids/p*'`), offsets+offsets+"0\t\n1\t\n2\t\n")
+}
+
+func TestHadoopByItsOtherNames(t *testing.T) {
+	t.Parallel()
+	streamPlaces(t, func(t *testing.T, u *user) {
+		u = withHadoop(u)
+		u.write("in", "a\n")
+		u.write("code/m.sh", "#!/bin/sh\r\nhdfs dfs -tail /in\r\nhdfs dfs -stat %b /in\r\n")
+		u.write("code/r.sh", "cut -f 1\r\n")
+		same(t, u.shell(`hdfs dfs -put in /in
+			mapred streaming -file code/m.sh code/r.sh -mapper code/m.sh -reducer 'sh code/r.sh' -input /in -output /out
+			mapred streaming -fs file:/// -input in -output local
+			hdfs dfs -cat /out/part-00000; cat local/part-00000`), "2\t\na\t\n"+"a\t\n")
+		same(t, u.ok("hdfs", "dfs", "-head", "/in").stdout, "a\n")
+		u.exits(1, "default file system file:///", "mapred", "streaming", "-fs", "local", "-D", "mapred.map.max.attempts=1",
+			"-input", "in", "-output", "failed", "-mapper", "hdfs dfs -cat /in")
+	})
+}
+
+func TestHadoopAppendsAtTheSameTimeAllCount(t *testing.T) {
+	t.Parallel()
+	streamPlaces(t, func(t *testing.T, u *user) {
+		u = withHadoop(u)
+		u.hadoop(0, "fs", "-touch", "/log")
+		follower := u.start("hdfs", "dfs", "-tail", "-f", "-s", "20", "/log")
+		got := u.shell(`for i in 1 2 3 4 5 6; do echo $i | hdfs dfs -appendToFile - /log & done; wait; hdfs dfs -cat /log`)
+		same(t, strings.Join(slices.Sorted(strings.Lines(got)), ""), "1\n2\n3\n4\n5\n6\n")
+		eventually(t, "tail has followed", func() bool { return follower.stdout.String() == got })
+	})
 }
 
 // jobScript behaves as a two-step job of mrjob does: JSON keys and values, one

@@ -43,6 +43,8 @@ type journal struct {
 	resumed  atomic.Int64
 }
 
+func newLease() string { return "upload-" + uuid.NewString() }
+
 // openJournal takes over the lease of an interrupted upload, or else a new one.
 func (c *Client) openJournal(ctx context.Context, o Options) (*journal, error) {
 	j := &journal{stores: c.Stores(), replicas: o.Replicas, sent: map[blocks.Sum]blocks.Block{}}
@@ -58,7 +60,7 @@ func (c *Client) openJournal(ctx context.Context, o Options) (*journal, error) {
 	}
 	if errors.Is(err, namespace.ErrLeaseLost) {
 		clear(j.sent)
-		j.lease = "upload-" + uuid.NewString()
+		j.lease = newLease()
 		if err = c.Acquire(ctx, j.lease, namespace.UploadLease); err == nil && j.file != nil {
 			err = j.file.Truncate(0)
 		}

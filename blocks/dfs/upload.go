@@ -102,12 +102,16 @@ func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transf
 	u.result.Resumed = journal.resumed.Load()
 	// Blocks that have filled the stores must be the collector's to take.
 	if u.result.Resumable = journal.close(err == nil || object.IsFull(err)); !u.result.Resumable {
-		// Releasing is safe even if the commit's fate is unknown.
-		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-		defer cancel()
-		_ = c.Release(release, journal.lease) // or else it lapses
+		c.release(ctx, journal.lease)
 	}
 	return u.result, err
+}
+
+// release is safe even if the commit's fate is unknown.
+func (c *Client) release(ctx context.Context, lease string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_ = c.Release(ctx, lease) // or else it lapses
 }
 
 func (c *Client) keepAlive(ctx context.Context, lease string, fail context.CancelCauseFunc) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"time"
 
 	"example.com/drover/blocks"
@@ -86,6 +85,8 @@ func (t *transaction) apply(ctx context.Context, op Op) error {
 		return t.remove(ctx, e, op.SkipTrash)
 	case "copy", "move":
 		return t.transfer(ctx, from, tree.Clean(op.To), op)
+	case "expect", "absent", "rmdir", "touch":
+		return t.amend(ctx, from, op)
 	case "setrep":
 		if op.Replicas < 1 {
 			return tree.Invalid(from, "needs at least one replica")
@@ -157,10 +158,9 @@ func (t *transaction) merge(ctx context.Context, p string, e tree.Entry, op Op) 
 		return nil
 	}
 	// Equal content in other blocks is taken only when asked: the old may be lost.
-	sameBlock := func(a, b blocks.Extent) bool { return a.Block.ID == b.Block.ID }
 	if old.File.Sum != e.File.Sum {
 		err = t.remove(ctx, old, op.SkipTrash)
-	} else if !op.Overwrite || slices.EqualFunc(old.File.Extents, e.File.Extents, sameBlock) {
+	} else if !op.Overwrite || SameFile(old.File, e.File) {
 		return nil
 	}
 	if err != nil {

@@ -139,6 +139,15 @@ const wildcards = `*?[{\`
 // with a dot is matched only by a part that does. A pattern that is the name
 // of something matches just that.
 func (s Snapshot) Glob(ctx context.Context, pattern string) ([]Entry, error) {
+	return s.match(ctx, pattern, false)
+}
+
+// GlobDots is Glob with wildcards that match a leading dot too.
+func (s Snapshot) GlobDots(ctx context.Context, pattern string) ([]Entry, error) {
+	return s.match(ctx, pattern, true)
+}
+
+func (s Snapshot) match(ctx context.Context, pattern string, dots bool) ([]Entry, error) {
 	e, err := s.Stat(ctx, pattern)
 	if err == nil {
 		return []Entry{e}, nil
@@ -151,12 +160,12 @@ func (s Snapshot) Glob(ctx context.Context, pattern string) ([]Entry, error) {
 		return nil, Invalid(pattern, "no such file or folder, and not a valid pattern")
 	}
 	var found []Entry
-	err = s.glob(ctx, Entry{Path: "/", Folder: s.Root.Folder, Pass: s.Root.Pass}, [][]string{parts}, &found)
+	err = s.glob(ctx, Entry{Path: "/", Folder: s.Root.Folder, Pass: s.Root.Pass}, [][]string{parts}, dots, &found)
 	return found, err
 }
 
 // glob matches the entries of dir against what may be left of a pattern.
-func (s Snapshot) glob(ctx context.Context, dir Entry, tails [][]string, found *[]Entry) error {
+func (s Snapshot) glob(ctx context.Context, dir Entry, tails [][]string, dots bool, found *[]Entry) error {
 	for i := 0; i < len(tails); i++ {
 		if tail := tails[i]; tail[0] == "**" && len(tail) > 1 {
 			tails = append(tails, tail[1:])
@@ -177,7 +186,7 @@ func (s Snapshot) glob(ctx context.Context, dir Entry, tails [][]string, found *
 		var next [][]string
 		matched := false
 		for _, tail := range tails {
-			if e.Hidden() && tail[0][0] != '.' || tail[0] != e.Name() && !doublestar.MatchUnvalidated(tail[0], e.Name()) {
+			if e.Hidden() && !dots && tail[0][0] != '.' || tail[0] != e.Name() && !doublestar.MatchUnvalidated(tail[0], e.Name()) {
 				continue
 			}
 			matched = matched || len(tail) == 1
@@ -192,7 +201,7 @@ func (s Snapshot) glob(ctx context.Context, dir Entry, tails [][]string, found *
 			*found = append(*found, e)
 		}
 		if e.IsDir() && len(next) > 0 {
-			if err := s.glob(ctx, e, next, found); err != nil {
+			if err := s.glob(ctx, e, next, dots, found); err != nil {
 				return err
 			}
 		}

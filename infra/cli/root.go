@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 
@@ -34,11 +33,7 @@ func Main(args []string) int {
 	defer profile()()
 	a, ctx := app.New(), app.Signals()
 	root := rootCommand(a)
-	if filepath.Base(args[0]) != hadoopcmd.Name {
-		root.SetArgs(args[1:])
-	} else {
-		root.SetArgs(append([]string{hadoopcmd.Name}, args[1:]...))
-	}
+	root.SetArgs(hadoopcmd.Arguments(args))
 	err := execute(a.BearOutages(ctx), root)
 	if closeErr := a.Close(ctx); closeErr != nil && err == nil {
 		a.Say("drover: cannot tidy the data folder: %v", closeErr)
@@ -62,7 +57,6 @@ func rootCommand(a *app.App) *cobra.Command {
 		runCommand(a, false),
 		jobCommand(a),
 		fscmd.Command(a),
-		hadoopcmd.Command(a),
 		newcmd.Command(),
 		serveCommand(a),
 		coordinatorCommand(a),
@@ -72,6 +66,7 @@ func rootCommand(a *app.App) *cobra.Command {
 		versionCommand(),
 		settingsTopic(a),
 	)
+	root.AddCommand(hadoopcmd.Commands(a)...)
 	// Every command takes every setting. Help lists them once, as a topic.
 	a.Flags.VisitAll(func(f *pflag.Flag) { f.Hidden = true })
 	root.PersistentFlags().AddFlagSet(a.Flags)

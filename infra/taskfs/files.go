@@ -14,21 +14,23 @@ import (
 
 // An Entry is a file or a folder. It says nothing of blocks or stores.
 type Entry struct {
-	Path     string
-	Dir      bool
-	Size     int64 // of a folder, that of all its files
-	Replicas int
-	Modified time.Time
+	Path      string
+	Dir       bool
+	Size      int64 // of a folder, that of all its files
+	Replicas  int
+	Modified  time.Time
+	BlockSize int64 // of a file: the size of a full block
 }
 
 // Files reads dfs:// as it is at each call.
 type Files interface {
-	// Glob returns what a path or pattern matches; no match is no error.
+	// Glob returns what a path or pattern matches; no match is no error. As in
+	// Hadoop, wildcards match a leading dot, but never Drover's own folders.
 	Glob(ctx context.Context, pattern string) ([]Entry, error)
 	// List returns a folder's entries in byte order, without Drover's own.
 	List(ctx context.Context, dir string) ([]Entry, error)
-	// Copy writes a file to w.
-	Copy(ctx context.Context, w io.Writer, file string) error
+	// Copy writes a range of a file to w; a negative length means to the end.
+	Copy(ctx context.Context, w io.Writer, file string, offset, length int64) error
 }
 
 // Direct returns the files of a client.
@@ -36,8 +38,14 @@ func Direct(c *dfs.Client) Files { return direct{c} }
 
 type direct struct{ client *dfs.Client }
 
-func entryOf(e tree.Entry) Entry {
-	return Entry{Path: e.Path, Dir: e.IsDir(), Size: e.Size(), Replicas: e.File.Replicas, Modified: e.Modified}
+func (d direct) entryOf(e tree.Entry) Entry {
+	entry := Entry{Path: e.Path, Dir: e.IsDir(), Size: e.Size(), Replicas: e.File.Replicas, Modified: e.Modified}
+	if len(e.File.Extents) > 1 {
+		entry.BlockSize = e.File.Extents[0].Length
+	} else if !entry.Dir {
+		entry.BlockSize = max(d.client.Stores().Config().BlockSize, entry.Size)
+	}
+	return entry
 }
 
 func (d direct) Glob(ctx context.Context, pattern string) (entries []Entry, err error) {
@@ -45,9 +53,11 @@ func (d direct) Glob(ctx context.Context, pattern string) (entries []Entry, err 
 	if err != nil {
 		return nil, err
 	}
-	matches, err := s.Glob(ctx, pattern)
+	matches, err := s.GlobDots(ctx, pattern)
 	for _, e := range matches {
-		entries = append(entries, entryOf(e))
+		if dfs.IsInternal(tree.FixedPart(pattern)) || !dfs.IsInternal(e.Path) {
+			entries = append(entries, d.entryOf(e))
+		}
 	}
 	return entries, err
 }
@@ -66,13 +76,13 @@ func (d direct) List(ctx context.Context, dir string) (entries []Entry, err erro
 			return nil, err
 		}
 		if dfs.IsInternal(dir) || !dfs.IsInternal(e.Path) {
-			entries = append(entries, entryOf(e))
+			entries = append(entries, d.entryOf(e))
 		}
 	}
 	return entries, nil
 }
 
-func (d direct) Copy(ctx context.Context, w io.Writer, file string) error {
+func (d direct) Copy(ctx context.Context, w io.Writer, file string, offset, length int64) error {
 	e, err := d.client.Stat(ctx, file)
 	if err != nil {
 		return err
@@ -80,7 +90,7 @@ func (d direct) Copy(ctx context.Context, w io.Writer, file string) error {
 	if e.IsDir() {
 		return tree.Invalid(file, "is a folder")
 	}
-	r := d.client.Open(ctx, e, 0, -1)
+	r := d.client.Open(ctx, e, offset, length)
 	defer func() { _ = r.Close() }() // it was only read
 	_, err = io.Copy(w, r)
 	return err

@@ -12,11 +12,14 @@ import (
 	"example.com/drover/functions/mr"
 )
 
+// Programs are the names by which Drover stands for Hadoop's commands.
+var Programs = []string{"hadoop", "hdfs", "mapred"}
+
 // maxSocketDir keeps a socket's path within what Linux and macOS allow.
 const maxSocketDir = 80
 
-// Offer returns a function like fn, whose commands find "hadoop" on their PATH
-// and can read files with it.
+// Offer returns a function like fn, whose commands find Programs on their PATH
+// and can read files with them.
 func Offer(fn *mr.Function, files Files) *mr.Function {
 	offered := *fn
 	offered.Plan = func(s mr.Setup) (*mr.Plan, error) {
@@ -84,8 +87,10 @@ func (o *offer) open(t *mr.Task) error {
 	if err := os.Mkdir(bin, 0o700); err != nil {
 		return err
 	}
-	if err := os.Symlink(self, filepath.Join(bin, "hadoop")); err != nil {
-		return err
+	for _, name := range Programs {
+		if err := os.Symlink(self, filepath.Join(bin, name)); err != nil {
+			return err
+		}
 	}
 	listener, err := net.Listen("unix", path)
 	if err != nil {

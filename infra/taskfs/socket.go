@@ -10,13 +10,19 @@ import (
 	"net"
 	"os"
 	"sync"
+
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/tree"
 )
 
 // socketVariable names the socket in a task's environment.
 const socketVariable = "DROVER_TASK_SOCKET"
 
 // Each connection carries one request, and then replies until one is Last.
-type request struct{ Verb, Path string }
+type request struct {
+	Verb, Path     string
+	Offset, Length int64
+}
 
 type reply struct {
 	Data    []byte
@@ -52,12 +58,14 @@ func answer(ctx context.Context, conn net.Conn, files Files, progress io.Writer)
 	err := gob.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r)
 	switch {
 	case err != nil:
+	case dfs.IsInternal(tree.FixedPart(r.Path)):
+		err = fmt.Errorf("%s: a task may not read the trash or what was uploaded for jobs", r.Path)
 	case r.Verb == "glob":
 		last.Entries, err = files.Glob(ctx, r.Path)
 	case r.Verb == "list":
 		last.Entries, err = files.List(ctx, r.Path)
 	case r.Verb == "copy":
-		err = files.Copy(ctx, dataWriter{out, progress}, r.Path)
+		err = files.Copy(ctx, dataWriter{out, progress}, r.Path, r.Offset, r.Length)
 	default:
 		err = fmt.Errorf("unknown request %q", r.Verb)
 	}
@@ -88,15 +96,15 @@ func InTask() Files {
 type socket string
 
 func (s socket) Glob(ctx context.Context, pattern string) ([]Entry, error) {
-	return s.call(ctx, request{"glob", pattern}, io.Discard)
+	return s.call(ctx, request{Verb: "glob", Path: pattern}, io.Discard)
 }
 
 func (s socket) List(ctx context.Context, dir string) ([]Entry, error) {
-	return s.call(ctx, request{"list", dir}, io.Discard)
+	return s.call(ctx, request{Verb: "list", Path: dir}, io.Discard)
 }
 
-func (s socket) Copy(ctx context.Context, w io.Writer, file string) error {
-	_, err := s.call(ctx, request{"copy", file}, w)
+func (s socket) Copy(ctx context.Context, w io.Writer, file string, offset, length int64) error {
+	_, err := s.call(ctx, request{"copy", file, offset, length}, w)
 	return err
 }
 

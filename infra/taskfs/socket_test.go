@@ -19,7 +19,7 @@ type torn struct{ Files }
 
 var content = strings.Repeat("data", 100_000)
 
-func (torn) Copy(_ context.Context, w io.Writer, file string) error {
+func (torn) Copy(_ context.Context, w io.Writer, file string, _, _ int64) error {
 	if _, err := io.WriteString(w, content); err != nil || file == "/whole" {
 		return err
 	}
@@ -31,14 +31,19 @@ func TestSocketLastsForTheAttempt(t *testing.T) {
 	run := func(task *mr.Task) error {
 		files = socket(task.Getenv(socketVariable))
 		var got bytes.Buffer
-		if err := files.Copy(t.Context(), &got, "/whole"); err != nil || got.String() != content {
+		if err := files.Copy(t.Context(), &got, "/whole", 0, -1); err != nil || got.String() != content {
 			t.Errorf("got %d bytes, %v", got.Len(), err)
 		}
-		if err := files.Copy(t.Context(), io.Discard, "/torn"); err == nil || err.Error() != "no replica answers" {
+		if err := files.Copy(t.Context(), io.Discard, "/torn", 0, -1); err == nil || err.Error() != "no replica answers" {
 			t.Errorf("a torn file gave %v", err)
 		}
-		if _, err := files.call(t.Context(), request{"remove", "/whole"}, io.Discard); err == nil {
+		if _, err := files.call(t.Context(), request{Verb: "remove", Path: "/whole"}, io.Discard); err == nil {
 			t.Error("a request to change a file was accepted")
+		}
+		for _, path := range []string{"/.drover/a", "/x/../.drover/a", ".trash/1/a"} {
+			if err := files.Copy(t.Context(), io.Discard, path, 0, -1); err == nil || !strings.Contains(err.Error(), "may not read") {
+				t.Errorf("%s gave %v", path, err)
+			}
 		}
 		if info, err := os.Stat(filepath.Dir(string(files))); err != nil || info.Mode().Perm() != 0o700 {
 			t.Errorf("the socket's folder is %v, %v", info, err)
@@ -52,7 +57,7 @@ func TestSocketLastsForTheAttempt(t *testing.T) {
 	if _, err := mrtest.Run(Offer(fn, torn{}), mrtest.Job{Inputs: mrtest.Text("a\n", "b\n")}); err != nil {
 		t.Fatal(err)
 	}
-	if err := files.Copy(t.Context(), io.Discard, "/whole"); err == nil {
+	if err := files.Copy(t.Context(), io.Discard, "/whole", 0, -1); err == nil {
 		t.Error("the socket outlived the attempt")
 	}
 }

@@ -2,21 +2,38 @@ package hadoopcmd
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/drover/infra/cli/app"
+	"example.com/drover/infra/taskfs"
 )
 
-// Name is the command's name, and that of a link that stands for it.
-const Name = "hadoop"
+// Arguments returns drover's arguments for a command line, which may have
+// reached it through a link that is named as one of Hadoop's programs.
+func Arguments(line []string) []string {
+	if name := filepath.Base(line[0]); slices.Contains(taskfs.Programs, name) {
+		return append([]string{name}, line[1:]...)
+	}
+	return line[1:]
+}
 
-// Command returns "drover hadoop".
-func Command(a *app.App) *cobra.Command {
+// Commands returns "drover hadoop", "drover hdfs" and "drover mapred".
+func Commands(a *app.App) []*cobra.Command {
+	return []*cobra.Command{
+		command(a, "hadoop fs|jar|version ...", "Hadoop's command line, for Streaming jobs and file scripts"),
+		command(a, "hdfs dfs ...", "The same as hadoop fs"),
+		command(a, "mapred streaming ...", "The same as hadoop jar, with no jar"),
+	}
+}
+
+func command(a *app.App, use, short string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:                Name + " fs|jar|version ...",
-		Short:              "Hadoop's command line, for Streaming jobs and file scripts",
+		Use:                use,
+		Short:              short,
 		DisableFlagParsing: true, // Hadoop's flags have one dash
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && isSetting(a, args[0]) {
@@ -27,7 +44,7 @@ func Command(a *app.App) *cobra.Command {
 				args = a.Flags.Args()
 			}
 			h := session{in: os.Stdin, out: a.Stdout, errs: a.Stderr, dfs: a.Files, run: a.Run}
-			if code := h.main(cmd.Context(), args); code != 0 {
+			if code := h.main(cmd.Context(), cmd.Name(), args); code != 0 {
 				return &app.Exit{Code: code}
 			}
 			return nil

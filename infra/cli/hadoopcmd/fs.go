@@ -12,13 +12,14 @@ import (
 	"strings"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/functions/hadoop"
 	"example.com/drover/infra/taskfs"
 	"example.com/drover/runtime/location"
 )
 
 // An fsCommand is one of the commands of "hadoop fs".
 type fsCommand struct {
-	flags    string // that it takes; those that its code does not look at mean nothing here
+	flags    string // that it takes, as "f" or "t=VALUE"; those that its code does not look at mean nothing here
 	operands string // for help
 	least    int    // operands
 	writes   bool
@@ -26,23 +27,36 @@ type fsCommand struct {
 }
 
 func fsCommands() map[string]fsCommand {
-	put := fsCommand{"f p l d", "LOCAL... [PATH]", 1, true, (*shell).put}
-	get := fsCommand{"f p crc ignoreCrc", "PATH... [LOCAL]", 1, false, (*shell).get}
+	const threads = " t=N q=N"
+	put := fsCommand{"f p l d" + threads, "LOCAL... [PATH]", 1, true, (*shell).put}
+	get := fsCommand{"f p crc ignoreCrc" + threads, "PATH... [LOCAL]", 1, false, (*shell).get}
 	return map[string]fsCommand{
-		"ls":   {"R d h C", "[PATH...]", 0, false, (*shell).list},
-		"du":   {"s h", "[PATH...]", 0, false, (*shell).usage},
-		"cat":  {"ignoreCrc", "PATH...", 1, false, (*shell).cat},
-		"text": {"ignoreCrc", "PATH...", 1, false, (*shell).text},
-		"test": {"e d f s z", "PATH", 1, false, (*shell).test},
-		"get":  get, "copyToLocal": get,
+		"ls":    {"R d h C t S r", "[PATH...]", 0, false, (*shell).list},
+		"du":    {"s h v x", "[PATH...]", 0, false, (*shell).usage},
+		"df":    {"h", "[PATH...]", 0, false, (*shell).free},
+		"count": {"q u h v x", "PATH...", 1, false, (*shell).count},
+		"stat":  {"", "[FORMAT] PATH...", 1, false, (*shell).describe},
+		"cat":   {"ignoreCrc", "PATH...", 1, false, (*shell).cat},
+		"text":  {"ignoreCrc", "PATH...", 1, false, (*shell).text},
+		"head":  {"", "PATH", 1, false, (*shell).head},
+		"tail":  {"f s=MILLISECONDS", "PATH", 1, false, (*shell).tail},
+		"test":  {"e d f s z r w", "PATH", 1, false, (*shell).test},
+		"get":   get, "copyToLocal": get,
 		"getmerge": {"nl skip-empty-file", "PATH... LOCAL", 2, false, (*shell).getMerge},
 		"put":      put, "copyFromLocal": put,
-		"mkdir":  {"p", "PATH...", 1, true, (*shell).mkdir},
-		"touchz": {"", "PATH...", 1, true, (*shell).touch},
-		"cp":     {"f p d", "PATH... PATH", 2, true, (*shell).copy},
-		"mv":     {"", "PATH... PATH", 2, true, (*shell).move},
-		"rm":     {"r R f skipTrash", "PATH...", 1, true, (*shell).remove},
-		"setrep": {"R w", "N PATH...", 2, true, (*shell).setReplicas},
+		"moveFromLocal": {"f p l d", "LOCAL... [PATH]", 1, true, (*shell).moveFromLocal},
+		"appendToFile":  {"n", "LOCAL... PATH", 2, true, (*shell).appendTo},
+		"mkdir":         {"p", "PATH...", 1, true, (*shell).mkdir},
+		"touch":         {"a m c t=yyyyMMdd:HHmmss", "PATH...", 1, true, (*shell).touch},
+		"touchz":        {"", "PATH...", 1, true, (*shell).touchEmpty},
+		"cp":            {"f p d" + threads, "PATH... PATH", 2, true, (*shell).copy},
+		"mv":            {"", "PATH... PATH", 2, true, (*shell).move},
+		"rm":            {"r R f skipTrash", "PATH...", 1, true, (*shell).remove},
+		"rmdir":         {"-ignore-fail-on-non-empty", "PATH...", 1, true, (*shell).removeEmpty},
+		"setrep":        {"R w", "N PATH...", 2, true, (*shell).setReplicas},
+		"chmod":         {"R", "MODE PATH...", 2, true, permit("a mode", modePattern)},
+		"chown":         {"R", "[OWNER][:GROUP] PATH...", 2, true, permit("[owner][:group]", ownerPattern)},
+		"chgrp":         {"R", "GROUP PATH...", 2, true, permit("a group", groupPattern)},
 	}
 }
 
@@ -62,7 +76,7 @@ func expandOld(name string) (command, flag string) {
 func (c fsCommand) help(name string) string {
 	words := []string{"hadoop fs -" + name}
 	for flag := range strings.FieldsSeq(c.flags) {
-		words = append(words, "[-"+flag+"]")
+		words = append(words, "[-"+strings.Replace(flag, "=", " ", 1)+"]")
 	}
 	return strings.Join(append(words, c.operands), " ")
 }
@@ -81,6 +95,8 @@ type shell struct {
 	ctx    context.Context
 	name   string // of the command, as given
 	flags  map[string]bool
+	values map[string]string // of the flags that take one
+	paths  *resolver
 	files  taskfs.Files
 	client *dfs.Client // nil in a task
 	in     io.Reader
@@ -90,11 +106,9 @@ type shell struct {
 }
 
 func (h *session) fs(ctx context.Context, args []string) int {
-	for len(args) > 0 && strings.HasPrefix(args[0], "-D") { // properties concern only jobs
-		if args[0] == "-D" && len(args) > 1 {
-			args = args[1:]
-		}
-		args = args[1:]
+	options, args, err := genericOptions(args)
+	if err != nil {
+		return h.misuse("%v", err)
 	}
 	if len(args) == 0 {
 		return h.misuse("Usage:\n%s", strings.TrimSuffix(fsHelp(), "\n"))
@@ -109,31 +123,18 @@ func (h *session) fs(ctx context.Context, args []string) int {
 	if !ok || given == args[0] {
 		return h.misuse("%s: Unknown command; hadoop fs -help lists those of Drover", args[0])
 	}
-	s := &shell{ctx: ctx, name: given, flags: map[string]bool{implied: true}, in: h.in, out: bufio.NewWriterSize(h.out, 64<<10), errs: h.errs}
-	for args = args[1:]; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-'; {
-		flag := args[0][1:]
-		if args = args[1:]; flag == "-" {
-			break
-		}
-		if !slices.Contains(strings.Fields(command.flags), flag) {
-			return h.misuse("-%s: Illegal option -%s; usage: %s", given, flag, command.help(name))
-		}
-		s.flags[flag] = true
+	s := &shell{
+		ctx: ctx, name: given, flags: map[string]bool{implied: true}, values: map[string]string{},
+		in: h.in, out: bufio.NewWriterSize(h.out, 64<<10), errs: h.errs,
 	}
-	if len(args) < command.least {
-		return h.misuse("-%s: Not enough arguments; usage: %s", given, command.help(name))
-	}
-
-	var err error
-	if s.files = taskfs.InTask(); s.files == nil {
-		if s.client, err = h.dfs(ctx); err == nil {
-			s.files = taskfs.Direct(s.client)
-		}
-	} else if command.writes {
-		err = errors.New("a task may only read files; its result is what it prints")
+	if args, err = s.parse(command, args[1:]); err == nil {
+		err = h.connect(s, command, options, args)
 	}
 	if err == nil {
 		err = command.run(s, args)
+	}
+	if errors.As(err, new(usageError)) {
+		return h.misuse("-%s: %v; usage: %s", given, err, command.help(name))
 	}
 	if err == nil {
 		err = s.out.Flush()
@@ -142,6 +143,80 @@ func (h *session) fs(ctx context.Context, args []string) int {
 		return 1
 	}
 	return 0
+}
+
+// genericOptions reads those that come before the command.
+func genericOptions(args []string) (g generic, rest []string, err error) {
+	g = newGeneric()
+	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
+		flag, value, used := strings.TrimLeft(args[0], "-"), args[1], 2
+		if len(flag) > 1 && flag[0] == 'D' {
+			flag, value, used = "D", flag[1:], 1
+		}
+		if known, err := g.set(flag, value); !known || err != nil {
+			return g, args, err
+		}
+		args = args[used:]
+	}
+	return g, args, nil
+}
+
+// A usageError says that a command was given wrongly.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+const errTooFew, errTooMany = usageError("Not enough arguments"), usageError("Too many arguments")
+
+// parse reads a command's flags, and returns its operands.
+func (s *shell) parse(c fsCommand, args []string) ([]string, error) {
+	takesValue := map[string]bool{}
+	for flag := range strings.FieldsSeq(c.flags) {
+		name, _, valued := strings.Cut(flag, "=")
+		takesValue[name] = valued
+	}
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
+		flag := args[0][1:]
+		valued, known := takesValue[flag]
+		if flag == "-" {
+			args = args[1:]
+			break
+		}
+		if !known && s.name == "chmod" { // a mode, such as -w
+			break
+		}
+		if !known {
+			return nil, usageError("Illegal option -" + flag)
+		}
+		if s.flags[flag], args = true, args[1:]; valued && len(args) > 0 {
+			s.values[flag], args = args[0], args[1:]
+		}
+	}
+	if len(args) < c.least {
+		return nil, errTooFew
+	}
+	return args, nil
+}
+
+// connect gives a shell its file system, unless the command is meant for another.
+func (h *session) connect(s *shell, c fsCommand, options generic, operands []string) error {
+	site, err := siteFS(h.confDir)
+	if err == nil {
+		s.paths, err = newResolver(site, options.properties()[hadoop.DefaultFS])
+	}
+	for i := 0; err == nil && i < len(operands); i++ {
+		err = s.paths.checkHost(operands[i])
+	}
+	if err != nil {
+		return err
+	}
+	if s.files = taskfs.InTask(); s.files == nil {
+		s.client, err = h.dfs(s.ctx)
+		s.files = taskfs.Direct(s.client)
+	} else if c.writes {
+		err = errors.New("a task may only read files; its result is what it prints")
+	}
+	return err
 }
 
 func (s *shell) printf(format string, args ...any) {
@@ -168,12 +243,15 @@ var (
 func pathError(path string, err error) error { return fmt.Errorf("`%s': %w", path, err) }
 
 // dfsPlace reads a path that must be in HDFS.
-func dfsPlace(asked string) (place, error) {
-	p, err := remotePlace(asked)
-	if err == nil && p.Kind != location.DFS {
-		err = pathError(asked, errors.New("is not in HDFS; use -put, -get or drover fs"))
+func (s *shell) dfsPlace(asked string) (place, error) {
+	p, err := s.paths.remote(asked)
+	switch {
+	case err != nil || p.Kind == location.DFS:
+		return p, err
+	case p.origin == "":
+		return p, pathError(asked, fmt.Errorf("is in the default file system %s, and hadoop fs works only in HDFS", s.paths.defaultFS))
 	}
-	return p, err
+	return p, pathError(asked, errors.New("is not in HDFS; use -put, -get or drover fs"))
 }
 
 // An item is an entry, and the operand that led to it.
@@ -186,11 +264,11 @@ func (i item) String() string { return i.from.spell(i.Path) }
 
 // expand returns what an operand matches, which is not nothing.
 func (s *shell) expand(operand string) ([]item, error) {
-	p, err := dfsPlace(operand)
+	p, err := s.dfsPlace(operand)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.files.Glob(s.ctx, p.Path)
+	entries, err := s.files.Glob(s.ctx, oneLevel(p.Path))
 	if err == nil && len(entries) == 0 {
 		err = pathError(operand, errMissing)
 	}
@@ -212,6 +290,9 @@ func itemsOf(entries []taskfs.Entry, from place) []item {
 
 // gather returns what the operands match, and reports those that match nothing.
 func (s *shell) gather(operands []string) []item {
+	if len(operands) == 0 {
+		operands = []string{"."}
+	}
 	var all []item
 	for _, operand := range operands {
 		items, err := s.expand(operand)
@@ -223,10 +304,11 @@ func (s *shell) gather(operands []string) []item {
 
 // each calls fn for what the operands match, going on after errors as Hadoop does.
 func (s *shell) each(operands []string, fn func(item) error) error {
-	if len(operands) == 0 {
-		operands = []string{"."}
-	}
-	for _, i := range s.gather(operands) {
+	return s.visit(s.gather(operands), fn)
+}
+
+func (s *shell) visit(items []item, fn func(item) error) error {
+	for _, i := range items {
 		if err := s.ctx.Err(); err != nil {
 			return err
 		}

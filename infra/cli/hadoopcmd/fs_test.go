@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,9 +21,11 @@ import (
 
 // replay runs the commands of a transcript, in a folder with a few files. Each
 // is followed by what it prints: errors after "! ", and a non-zero exit code.
+// "show FILE" prints a local file, and "save FILE TEXT" writes one.
 func replay(t *testing.T, transcript string) {
 	t.Helper()
 	t.Setenv("HADOOP_USER_NAME", "me")
+	t.Setenv("HADOOP_CONF_DIR", "conf")
 	data := t.TempDir()
 	sites, err := store.Parse("file://" + data + "/store?host=h")
 	if err != nil {
@@ -54,9 +57,13 @@ func replay(t *testing.T, transcript string) {
 			if out.Write(text); err != nil {
 				code = 1
 			}
+		} else if words := strings.SplitN(command, " ", 3); words[0] == "save" {
+			if err := errors.Join(os.MkdirAll(filepath.Dir(words[1]), 0o700), os.WriteFile(words[1], []byte(words[2]), 0o600)); err != nil {
+				t.Fatal(err)
+			}
 		} else {
 			h := session{in: strings.NewReader("piped\n"), out: &out, errs: &errs, dfs: func(context.Context) (*dfs.Client, error) { return client, nil }}
-			code = h.main(t.Context(), strings.Fields("fs "+command))
+			code = h.main(t.Context(), "hadoop", strings.Fields("fs "+command))
 		}
 		got := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d`).ReplaceAllString(out.String(), "TIME")
 		for line := range strings.Lines(errs.String()) {
@@ -108,10 +115,10 @@ $ -test -z /x/a
 exit 1
 $ -test -s /x/a
 $ -ls -Z
-! -ls: Illegal option -Z; usage: hadoop fs -ls [-R] [-d] [-h] [-C] [PATH...]
+! -ls: Illegal option -Z; usage: hadoop fs -ls [-R] [-d] [-h] [-C] [-t] [-S] [-r] [PATH...]
 exit 255
-$ -chown
-! -chown: Unknown command; hadoop fs -help lists those of Drover
+$ -setfacl
+! -setfacl: Unknown command; hadoop fs -help lists those of Drover
 exit 255`)
 }
 
@@ -216,4 +223,197 @@ exit 1
 $ -put merged /
 $ -du /merged
 11  11  /merged`)
+}
+
+func TestDescribing(t *testing.T) {
+	replay(t, `
+$ -put d a /
+$ -touch -t 20180809:230000 /d/b /d/new
+$ -touch -m -t 20190101:000000 /d/sub
+$ -touch -a /d/sub
+$ -touch -c /d/absent
+$ -touch /d/n*
+$ -ls -C -t /d
+/d/new
+/d/sub
+/d/b
+$ -ls -C -t -r -d /d/*
+/d/b
+/d/sub
+/d/new
+$ -ls -C -S /d
+/d/b
+/d/new
+/d/sub
+$ -ls -C -r -R /d
+/d/sub
+/d/sub/c
+/d/new
+/d/b
+$ -touch -t yesterday /a
+! -touch: "yesterday" is not a time of the form yyyyMMdd:HHmmss; usage: hadoop fs -touch [-a] [-m] [-c] [-t yyyyMMdd:HHmmss] PATH...
+exit 255
+$ -count -v /d /a /absent
+   DIR_COUNT   FILE_COUNT       CONTENT_SIZE PATHNAME
+           2            3                 11 /d
+           0            1                  4 /a
+! count: '/absent': No such file or directory
+exit 1
+$ -count -q /a
+        none             inf            none             inf            0            1                  4 /a
+$ -stat %n,%F,%b,%r,%a,%A,%u:%g,%%,%o% /d /d/b
+d,directory,0,0,755,rwxr-xr-x,me:supergroup,%,0
+b,regular file,5,1,644,rw-r--r--,me:supergroup,%,67108864
+$ -stat %b
+! -stat: Not enough arguments; usage: hadoop fs -stat [FORMAT] PATH...
+exit 255
+$ -df -h
+Filesystem   Size  Used  Available  Use%
+hdfs:///    8.0 E    15      8.0 E    0%
+$ -chmod -R u+x,go-w /d
+! chmod: warning: Drover keeps no owners or permissions, so nothing has changed
+$ -chmod -w /absent
+! chmod: '/absent': No such file or directory
+exit 1
+$ -chmod 999 /a
+! -chmod: '999' does not match the expected pattern for a mode; usage: hadoop fs -chmod [-R] MODE PATH...
+exit 255
+$ -chown me:staff /a
+! chown: warning: Drover keeps no owners or permissions, so nothing has changed
+$ -chgrp staff /a
+! chgrp: warning: Drover keeps no owners or permissions, so nothing has changed`)
+}
+
+func TestAppending(t *testing.T) {
+	long := strings.Repeat("x", glimpse-5)
+	replay(t, `
+$ -appendToFile a - /log
+$ -appendToFile d/b absent /log
+! appendToFile: 'absent': No such file or directory
+exit 1
+$ -appendToFile d/b d /log
+! appendToFile: 'd': Is a directory
+exit 1
+$ -appendToFile a /
+! appendToFile: '/': Is a directory
+exit 1
+$ -tail /log
+one
+piped
+$ save long `+long+`
+$ -appendToFile long a long a /long
+$ -appendToFile long d/b /log
+$ -tail /log
+`+long+`two!
+$ -appendToFile long d/b a /first
+$ -head /first
+`+long+`two!
+$ -touchz /empty
+$ -head /empty
+$ -tail /empty
+$ -tail /
+! tail: '/': Is a directory
+exit 1`)
+}
+
+func TestRemoving(t *testing.T) {
+	replay(t, `
+$ save d/.hidden secret
+$ -moveFromLocal a /a
+$ show a
+exit 1
+$ -moveFromLocal d/b /a
+! moveFromLocal: '/a': File exists
+exit 1
+$ -moveFromLocal d /a/below
+! moveFromLocal: dfs:///a: is a file, not a folder
+exit 1
+$ show d/b
+two!
+$ -moveFromLocal d/ /
+$ -put d /again
+! put: 'd': No such file or directory
+exit 1
+$ -mkdir /copy /empty
+$ -cp /d/* /copy
+$ -rm -f /copy/**/b
+$ -ls -C /copy
+/copy/.hidden
+/copy/b
+/copy/sub
+$ -rmdir /a /copy /empty
+! rmdir: '/a': Is not a directory
+! rmdir: '/copy': Directory is not empty
+exit 1
+$ -rmdir --ignore-fail-on-non-empty /copy
+$ -rm -r /copy/*
+Deleted /copy/.hidden
+Deleted /copy/b
+Deleted /copy/sub
+$ -rmdir /copy
+$ -rm -r /*
+Deleted /a
+Deleted /d`)
+}
+
+func TestAMovedFileThatChangedIsKept(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name, text string) {
+		if err := os.WriteFile(dir+name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("/grows", "a")
+	files, err := survey(nil, dir)
+	write("/grows", "ab")
+	if err != nil || len(files) != 2 || files[1].remove() == nil || files[0].remove() == nil {
+		t.Errorf("got %v, %v", files, err)
+	}
+}
+
+func TestOtherFileSystems(t *testing.T) {
+	const (
+		local   = "! rm: '/keep': is in the default file system file:///, and hadoop fs works only in HDFS\nexit 1"
+		unknown = "! rm: the default file system hdfs://other may be another cluster, and Drover has only its own; leave the option out or, " +
+			"if that is this cluster's name, make it fs.defaultFS in $HADOOP_CONF_DIR/core-site.xml\nexit 1"
+	)
+	conf := func(fs string) string {
+		return "<configuration><property><name>fs.defaultFS</name><value>" + fs + "</value></property></configuration>"
+	}
+	replay(t, `
+$ -put a /keep
+$ save local.xml `+conf("file:///")+`
+$ save outer.xml <configuration xmlns:xi="x"><xi:include href="local.xml"/></configuration>
+$ -D fs.defaultFS=file:/// -rm -f /keep
+`+local+`
+$ -Dfs.default.name=local -rm /keep
+`+local+`
+$ -conf outer.xml -rm /keep
+`+local+`
+$ -fs other -rm /keep
+`+unknown+`
+$ -D fs.defaultFS=hdfs://other -rm hdfs:///keep
+`+unknown+`
+$ -fs viewfs://x -rm /keep
+! rm: '/keep': the default file system viewfs://x is not supported; there are hdfs, file and s3a
+exit 1
+$ -conf absent.xml -rm /keep
+! open absent.xml: no such file or directory
+exit 255
+$ -rm hdfs://one/keep hdfs://two/keep
+! rm: 'hdfs://two/keep': is not in hdfs://one, and Drover has only one HDFS
+exit 1
+$ -fs file:/// -cp hdfs:///keep copy
+$ show copy
+one
+$ save conf/core-site.xml `+conf("file:///")+`
+$ -rm /keep
+`+local+`
+$ save conf/core-site.xml `+conf("hdfs://nn:8020")+`
+$ -rm hdfs://other/keep
+! rm: 'hdfs://other/keep': is not in hdfs://nn:8020, and Drover has only one HDFS
+exit 1
+$ -fs hdfs://nn -cat /keep hdfs://NN:8020/keep
+one
+one`)
 }

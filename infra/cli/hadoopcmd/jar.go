@@ -30,7 +30,11 @@ func (h *session) jar(ctx context.Context, args []string) int {
 		_, _ = fmt.Fprint(h.out, jarHelp)
 		return 0
 	}
-	j, err := parseJar(args)
+	var j *streamJob
+	site, err := siteFS(h.confDir)
+	if err == nil {
+		j, err = parseJar(site, args)
+	}
 	if err == nil {
 		err = h.checkPaths(ctx, j)
 	}

@@ -2,10 +2,12 @@ package hadoopcmd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
 	"path"
+	"regexp"
 	"strings"
 
 	"example.com/drover/runtime/location"
@@ -31,44 +33,122 @@ func userName() string {
 
 func homeFolder() string { return "/user/" + userName() }
 
-// remotePlace reads a path that is in HDFS unless it has another scheme.
-func remotePlace(asked string) (p place, err error) {
-	p.asked = asked
-	scheme, rest, ok := strings.Cut(asked, ":/")
-	if !ok || strings.Contains(scheme, "/") {
-		if asked == "" {
-			return p, fmt.Errorf("a path is empty")
-		}
-		if !path.IsAbs(asked) {
-			p.home = homeFolder()
-		}
-		p.Location, err = location.Parse("dfs://" + path.Join(p.home, asked))
-		return p, err
+// A resolver reads the paths of one command. There is one HDFS, which is dfs://,
+// so it refuses a path that can be told to be in another.
+type resolver struct {
+	defaultFS string // as a URI, or "" if none is set
+	host      string // by which dfs:// is known, from core-site.xml or an earlier path
+}
+
+// newResolver takes the default file system of the installation, and the one
+// that a command asks for. Either may be empty.
+func newResolver(site, asked string) (*resolver, error) {
+	site, asked = fileSystemURI(site), fileSystemURI(asked)
+	r := &resolver{defaultFS: cmp.Or(asked, site), host: hdfsHost(site)}
+	if host := hdfsHost(asked); host != "" && !sameHost(host, r.host) {
+		return nil, fmt.Errorf("the default file system %s may be another cluster, and Drover has only its own; "+
+			"leave the option out or, if that is this cluster's name, make it fs.defaultFS in $HADOOP_CONF_DIR/core-site.xml", asked)
 	}
-	host := ""
+	return r, nil
+}
+
+// fileSystemURI spells out the old ways to name a file system.
+func fileSystemURI(name string) string {
+	switch name = strings.TrimSpace(name); {
+	case name == "local":
+		return "file:///"
+	case name != "" && !strings.Contains(name, "/"):
+		return "hdfs://" + name
+	}
+	return name
+}
+
+// splitURI returns no scheme for a plain path.
+func splitURI(uri string) (scheme, host, rest string) {
+	scheme, rest, ok := strings.Cut(uri, ":/")
+	if !ok || strings.Contains(scheme, "/") {
+		return "", "", uri
+	}
 	if after, ok := strings.CutPrefix(rest, "/"); ok {
 		host, rest, _ = strings.Cut(after, "/")
-		p.origin = scheme + "://" + host
-	} else {
-		p.origin = scheme + ":"
 	}
-	switch strings.ToLower(scheme) {
-	case "hdfs", "dfs":
-		p.Location, err = location.Parse("dfs:///" + rest)
-	case "file":
-		p.Location, err = location.Parse("file://" + host + "/" + rest)
-	case "s3", "s3a", "s3n":
-		p.Location, err = location.Parse("s3://" + host + "/" + rest)
+	return strings.ToLower(scheme), host, "/" + rest
+}
+
+func hdfsHost(uri string) string {
+	if scheme, host, _ := splitURI(uri); scheme == "hdfs" {
+		return host
+	}
+	return ""
+}
+
+func sameHost(a, b string) bool {
+	const usualPort = ":8020"
+	return strings.EqualFold(strings.TrimSuffix(a, usualPort), strings.TrimSuffix(b, usualPort))
+}
+
+// checkHost refuses a path in a second HDFS.
+func (r *resolver) checkHost(asked string) error {
+	host := hdfsHost(asked)
+	if r.host = cmp.Or(r.host, host); host != "" && !sameHost(host, r.host) {
+		return pathError(asked, fmt.Errorf("is not in hdfs://%s, and Drover has only one HDFS", r.host))
+	}
+	return nil
+}
+
+// remote reads a path that is in the default file system unless it has a scheme.
+func (r *resolver) remote(asked string) (p place, err error) {
+	if asked == "" {
+		return p, errors.New("a path is empty")
+	}
+	p.asked = asked
+	scheme, host, rest := splitURI(asked)
+	switch {
+	case scheme != "":
+		p.origin = asked[:len(scheme)+1]
+		if strings.HasPrefix(asked, p.origin+"//") {
+			p.origin += "//" + host
+		}
+		err = r.checkHost(asked)
+	case r.defaultFS != "":
+		scheme, host, _ = splitURI(r.defaultFS)
 	default:
+		scheme = "hdfs"
+	}
+	if !path.IsAbs(rest) {
+		if p.home = homeFolder(); scheme == "file" {
+			p.home, err = os.Getwd()
+		}
+		rest = path.Join(p.home, rest)
+	}
+	if err != nil {
+		return p, err
+	}
+	switch scheme {
+	case "hdfs", "dfs":
+		p.Location, err = location.Parse("dfs://" + rest)
+	case "file":
+		p.Location, err = location.Parse("file://" + host + rest)
+	case "s3", "s3a", "s3n":
+		p.Location, err = location.Parse("s3://" + host + rest)
+	default:
+		if p.origin == "" {
+			return p, pathError(asked, fmt.Errorf("the default file system %s is not supported; there are hdfs, file and s3a", r.defaultFS))
+		}
 		err = fmt.Errorf("`%s': the scheme %s is not supported; there are hdfs, file and s3a", asked, scheme)
 	}
 	return p, err
 }
 
-// localPlace reads a path that is the caller's own unless it has a scheme.
-func localPlace(asked string) (place, error) {
-	if scheme, _, ok := strings.Cut(asked, ":/"); ok && !strings.Contains(scheme, "/") {
-		return remotePlace(asked)
+// oneLevel keeps ** from crossing folders: to Hadoop it is *.
+func oneLevel(pattern string) string { return stars.ReplaceAllString(pattern, "*") }
+
+var stars = regexp.MustCompile(`\*\*+`)
+
+// local reads a path that is the caller's own unless it has a scheme.
+func (r *resolver) local(asked string) (place, error) {
+	if scheme, _, _ := splitURI(asked); scheme != "" {
+		return r.remote(asked)
 	}
 	l, err := location.Parse(asked)
 	return place{Location: l, asked: asked}, err

@@ -11,122 +11,61 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 )
 
-func (s *shell) list(operands []string) error {
-	owner := userName()
-	show := func(i item) {
-		mode, replicas, size := "-rw-r--r--", strconv.Itoa(i.Replicas), i.Size
-		if i.Dir {
-			mode, replicas, size = "drwxr-xr-x", "-", 0
-		}
-		if !s.flags["C"] {
-			s.printf("%s %3s %s supergroup %10s %s ", mode, replicas, owner, s.size(size), i.Modified.Local().Format("2006-01-02 15:04"))
-		}
-		s.printf("%s\n", i)
-	}
-	var contents func(dir item) error
-	contents = func(dir item) error {
-		items, err := s.children(dir)
-		if len(items) > 0 && !s.flags["R"] && !s.flags["C"] {
-			s.printf("Found %d items\n", len(items))
-		}
-		for _, i := range items {
-			if show(i); i.Dir && s.flags["R"] {
-				err = cmp.Or(err, contents(i))
-			}
-		}
-		return err
-	}
-	return s.each(operands, func(i item) error {
-		if i.Dir && !s.flags["d"] {
-			return contents(i)
-		}
-		show(i)
-		return nil
-	})
-}
+func (s *shell) copyOut(w io.Writer, i item) error { return s.copyRange(w, i, 0, -1) }
 
-// size prints bytes or, with -h, as Hadoop does: 1.5 K.
-func (s *shell) size(bytes int64) string {
-	if !s.flags["h"] || bytes < 1024 {
-		return strconv.FormatInt(bytes, 10)
-	}
-	size, unit := float64(bytes)/1024, 0
-	for ; size >= 1024; unit++ {
-		size /= 1024
-	}
-	return fmt.Sprintf("%.1f %c", size, "KMGTPE"[unit])
-}
-
-func (s *shell) usage(operands []string) error {
-	return s.each(operands, func(top item) (err error) {
-		items := []item{top}
-		if top.Dir && !s.flags["s"] {
-			items, err = s.children(top)
-		}
-		for _, i := range items {
-			stored, err := s.stored(i)
-			if err != nil {
-				return err
-			}
-			s.printf("%s  %s  %s\n", s.size(i.Size), s.size(stored), i)
-		}
-		return err
-	})
-}
-
-// stored returns the bytes of all the replicas under a path.
-func (s *shell) stored(top item) (bytes int64, err error) {
-	if !top.Dir {
-		return top.Size * int64(top.Replicas), nil
-	}
-	items, err := s.children(top)
-	for _, i := range items {
-		n, err := s.stored(i)
-		if bytes += n; err != nil {
-			return 0, err
-		}
-	}
-	return bytes, err
-}
-
-func (s *shell) test(operands []string) error {
-	checks := map[string]func(item) bool{
-		"e": func(item) bool { return true },
-		"d": func(i item) bool { return i.Dir },
-		"f": func(i item) bool { return !i.Dir },
-		"s": func(i item) bool { return !i.Dir && i.Size > 0 },
-		"z": func(i item) bool { return i.Dir || i.Size == 0 },
-	}
-	var check func(item) bool
-	for flag, c := range checks {
-		if s.flags[flag] {
-			if check != nil {
-				return errors.New("only one test flag is allowed")
-			}
-			check = c
-		}
-	}
-	if check == nil || len(operands) > 1 {
-		return errors.New("give one of -e, -d, -f, -s and -z, and one path")
-	}
-	items, err := s.expand(operands[0])
-	if err != nil && !errors.Is(err, errMissing) {
-		return err
-	}
-	s.failed = err != nil || slices.ContainsFunc(items, func(i item) bool { return !check(i) })
-	return nil
-}
-
-func (s *shell) copyOut(w io.Writer, i item) error {
+func (s *shell) copyRange(w io.Writer, i item, offset, length int64) error {
 	if i.Dir {
 		return pathError(i.String(), errIsDir)
 	}
-	return s.files.Copy(s.ctx, w, i.Path)
+	return s.files.Copy(s.ctx, w, i.Path, offset, length)
+}
+
+// glimpse is how many bytes -head and -tail show.
+const glimpse = 1024
+
+func (s *shell) head(operands []string) error {
+	if len(operands) > 1 {
+		return errTooMany
+	}
+	return s.each(operands, func(i item) error { return s.copyRange(s.out, i, 0, min(i.Size, glimpse)) })
+}
+
+func (s *shell) tail(operands []string) error {
+	pause, err := strconv.Atoi(cmp.Or(s.values["s"], "5000"))
+	if err != nil || pause < 1 {
+		return usageError(fmt.Sprintf("%q is not a number of milliseconds", s.values["s"]))
+	}
+	if len(operands) > 1 {
+		return errTooMany
+	}
+	return s.each(operands, func(i item) error {
+		for from := max(i.Size-glimpse, 0); ; {
+			if err := s.copyRange(s.out, i, from, i.Size-from); err != nil || !s.flags["f"] {
+				return err
+			}
+			if err := s.out.Flush(); err != nil {
+				return err
+			}
+			select {
+			case <-s.ctx.Done():
+				return s.ctx.Err()
+			case <-time.After(time.Duration(pause) * time.Millisecond):
+			}
+			now, err := s.expand(i.String())
+			if err != nil {
+				return err
+			}
+			if from, i = i.Size, now[0]; from > i.Size { // it has been replaced
+				from = 0
+			}
+		}
+	})
 }
 
 func (s *shell) cat(operands []string) error {
@@ -154,8 +93,8 @@ func (s *shell) text(operands []string) error {
 }
 
 // localPath reads an operand that must be the caller's own.
-func localPath(asked string) (string, error) {
-	p, err := localPlace(asked)
+func (s *shell) localPath(asked string) (string, error) {
+	p, err := s.paths.local(asked)
 	if err == nil && p.Kind != location.Local {
 		err = pathError(asked, errors.New("is not a local path"))
 	}
@@ -173,7 +112,7 @@ func (s *shell) get(operands []string) error {
 	if operands[last] == "-" {
 		return s.cat(operands[:last])
 	}
-	target, err := localPath(operands[last])
+	target, err := s.localPath(operands[last])
 	if err != nil {
 		return err
 	}
@@ -219,7 +158,7 @@ func (s *shell) download(top item, name string) error {
 
 func (s *shell) getMerge(operands []string) error {
 	last := len(operands) - 1
-	target, err := localPath(operands[last])
+	target, err := s.localPath(operands[last])
 	if err != nil {
 		return err
 	}

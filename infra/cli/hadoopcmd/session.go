@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/coordinator/api"
@@ -19,7 +20,7 @@ const wrongUsage = 255
 
 const jarHelp = `  hadoop jar ANY-streaming.jar -input PATH... -output PATH
       [-mapper CMD] [-combiner CMD] [-reducer CMD|NONE|aggregate] [-numReduceTasks N]
-      [-D NAME=VALUE] [-jobconf NAME=VALUE] [-cmdenv NAME=VALUE]
+      [-conf FILE] [-fs URI] [-D NAME=VALUE] [-jobconf NAME=VALUE] [-cmdenv NAME=VALUE]
       [-file PATH] [-files PATH[#NAME],...] [-archives PATH[#DIR],...]
       [-inputformat CLASS] [-partitioner CLASS] [-io keyonlytext] [-lazyOutput]
 `
@@ -27,7 +28,8 @@ const jarHelp = `  hadoop jar ANY-streaming.jar -input PATH... -output PATH
 func help() string {
 	return "Usage:\n" + fsHelp() + jarHelp + "  hadoop version\n\n" +
 		"/x and hdfs:///x mean dfs:///x. A relative path is under /user/$USER.\n" +
-		"A symbolic link to drover that is named hadoop takes the same commands.\n" +
+		"hdfs dfs is hadoop fs, and mapred streaming is hadoop jar with no jar.\n" +
+		"Symbolic links to drover that are named hadoop, hdfs and mapred take the same commands.\n" +
 		"DROVER_URL, DROVER_TOKEN and DROVER_DATA_DIR apply as they do to drover.\n"
 }
 
@@ -35,30 +37,36 @@ func help() string {
 type session struct {
 	in        io.Reader
 	out, errs io.Writer
+	confDir   string // from --config
 
 	dfs func(context.Context) (*dfs.Client, error)
 	run func(ctx context.Context, spec api.Spec, update func(api.Job)) (api.Job, error)
 }
 
 // main returns the exit code.
-func (h *session) main(ctx context.Context, args []string) int {
+func (h *session) main(ctx context.Context, program string, args []string) int {
 	for len(args) > 1 && (args[0] == "--config" || args[0] == "--loglevel") {
+		if args[0] == "--config" {
+			h.confDir = args[1]
+		}
 		args = args[2:]
 	}
 	if len(args) == 0 {
 		return h.misuse("%s", help())
 	}
-	switch args[0] {
-	case "fs", "dfs":
+	switch command := program + " " + args[0]; {
+	case command == "hadoop fs", command == "hadoop dfs", command == "hdfs dfs":
 		return h.fs(ctx, args[1:])
-	case "jar":
+	case command == "hadoop jar":
 		return h.jar(ctx, args[1:])
-	case "version":
+	case command == "mapred streaming":
+		return h.jar(ctx, append([]string{"hadoop-streaming.jar"}, args[1:]...))
+	case args[0] == "version":
 		_, _ = fmt.Fprintln(h.out, version)
-	case "help", "-h", "-help", "--help":
+	case slices.Contains([]string{"help", "-h", "-help", "--help"}, args[0]):
 		_, _ = fmt.Fprint(h.out, help())
 	default:
-		return h.misuse("hadoop: %s is not supported; Drover has fs, jar and version", args[0])
+		return h.misuse("%s: %s is not supported; Drover has hadoop fs, hadoop jar, hdfs dfs, mapred streaming and version", program, args[0])
 	}
 	return 0
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"strings"
@@ -16,20 +17,24 @@ import (
 // A streamJob is the arguments of "hadoop jar", as far as they have been read.
 type streamJob struct {
 	api.Spec
-	output     place
-	properties hadoop.Properties // from -D
-	overrides  hadoop.Properties // from the flags that stand for properties
+	output place
+	generic
+	overrides hadoop.Properties // from the flags that stand for properties
+	pathFlags [][2]string       // with their values, which wait for the default file system
+	paths     *resolver
+	shipped   []shippedFile
 }
 
-// parseJar turns the arguments of "hadoop jar" into a job.
-func parseJar(args []string) (*streamJob, error) {
+// parseJar turns the arguments of "hadoop jar" into a job. Site is the
+// installation's default file system.
+func parseJar(site string, args []string) (*streamJob, error) {
 	if len(args) == 0 {
 		return nil, errors.New("usage: hadoop jar hadoop-streaming.jar -input PATH -output PATH -mapper COMMAND [-reducer COMMAND]")
 	}
 	if !regexp.MustCompile(`(?i)streaming.*\.jar$`).MatchString(path.Base(args[0])) {
 		return nil, fmt.Errorf("%s is not a streaming jar: Drover runs Hadoop Streaming jobs, and no Java", args[0])
 	}
-	j := &streamJob{properties: hadoop.Properties{}, overrides: hadoop.Properties{}}
+	j := &streamJob{generic: newGeneric(), overrides: hadoop.Properties{}}
 	j.Step = api.Step{Function: hadoop.Function.Name, Options: map[string]any{}, Env: map[string]string{"HADOOP_USER_NAME": userName()}}
 	for args = args[1:]; len(args) > 0; {
 		flag, isFlag := strings.CutPrefix(args[0], "-")
@@ -43,7 +48,7 @@ func parseJar(args []string) (*streamJob, error) {
 			j.overrides[hadoop.LazyOutput] = "true"
 		case flag == "verbose":
 		case len(flag) > 1 && flag[0] == 'D':
-			err = j.properties.Set(flag[1:])
+			err = j.set("D", flag[1:])
 		case len(args) == 0:
 			err = cmp.Or(j.known(flag), fmt.Errorf("-%s needs a value", flag))
 		default:
@@ -57,14 +62,24 @@ func parseJar(args []string) (*streamJob, error) {
 			return nil, err
 		}
 	}
+	p := j.properties()
+	maps.Copy(p, j.overrides)
+	if err := j.resolve(site, p); err != nil {
+		return nil, err
+	}
 	if j.Input == nil || j.Output == "" {
 		return nil, errors.New("-input and -output are required")
 	}
-	return j, j.applyProperties()
+	for _, role := range []string{"mapper", "combiner", "reducer"} {
+		if command, ok := j.Options[role].(string); ok {
+			j.Options[role] = j.byShippedNames(command)
+		}
+	}
+	return j, j.applyProperties(p)
 }
 
 const valueFlags = " D jobconf input output mapper combiner reducer numReduceTasks partitioner inputformat outputformat" +
-	" io cmdenv file files archives cacheFile cacheArchive fs jt "
+	" io cmdenv file files archives cacheFile cacheArchive conf fs jt "
 
 func (*streamJob) known(flag string) error {
 	if !strings.Contains(valueFlags, " "+flag+" ") {
@@ -73,23 +88,13 @@ func (*streamJob) known(flag string) error {
 	return nil
 }
 
-func (j *streamJob) set(flag, value string) (err error) {
+func (j *streamJob) set(flag, value string) error {
+	if known, err := j.generic.set(flag, value); known {
+		return err
+	}
 	switch flag {
-	case "D":
-		return j.properties.Set(value)
 	case "jobconf":
 		return j.overrides.Set(value)
-	case "input":
-		for _, item := range splitList(value) {
-			p, err := remotePlace(item)
-			if err != nil {
-				return err
-			}
-			j.Input = append(j.Input, p.String())
-		}
-	case "output":
-		j.output, err = remotePlace(value)
-		j.Output = j.output.String()
 	case "mapper", "combiner", "reducer":
 		j.Options[flag] = value
 	case "numReduceTasks":
@@ -110,48 +115,60 @@ func (j *streamJob) set(flag, value string) (err error) {
 			return fmt.Errorf("-cmdenv %q is not NAME=VALUE", value)
 		}
 		j.Env[name] = text
-	case "file":
-		return ship(&j.Files, localPlace, value)
-	case "files":
-		return ship(&j.Files, localPlace, splitList(value)...)
-	case "archives":
-		return ship(&j.Archives, localPlace, splitList(value)...)
-	case "cacheFile":
-		return ship(&j.Files, remotePlace, value)
-	case "cacheArchive":
-		return ship(&j.Archives, remotePlace, value)
-	case "fs":
-		return j.properties.Set(defaultFS + "=" + value)
-	}
-	return err
-}
-
-// ship adds PATH or PATH#NAME items to a list. As in Hadoop, an archive with no
-// name is unpacked in a folder that is named as the archive is.
-func ship(list *[]string, parse func(string) (place, error), items ...string) error {
-	for _, item := range items {
-		file, name, _ := strings.Cut(item, "#")
-		p, err := parse(file)
-		if err != nil {
-			return err
-		}
-		*list = append(*list, p.String()+"#"+cmp.Or(name, path.Base(p.Path)))
+	default:
+		j.pathFlags = append(j.pathFlags, [2]string{flag, value})
 	}
 	return nil
 }
 
-const defaultFS = "fs.defaultFS"
+// resolve reads the paths that the flags and properties name.
+func (j *streamJob) resolve(site string, p hadoop.Properties) (err error) {
+	if j.paths, err = newResolver(site, p[hadoop.DefaultFS]); err != nil {
+		return err
+	}
+	if j.paths.defaultFS != "" {
+		p[hadoop.DefaultFS] = j.paths.defaultFS // for hadoop fs in the tasks
+	}
+	for _, given := range j.pathFlags {
+		if err := j.setPath(given[0], given[1]); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		j.ship(&j.Files, j.paths.remote, splitList(p[hadoop.CacheFiles])...),
+		j.ship(&j.Archives, j.paths.remote, splitList(p[hadoop.CacheArchives])...))
+}
+
+func (j *streamJob) setPath(flag, value string) (err error) {
+	switch flag {
+	case "input":
+		for _, item := range splitList(value) {
+			p, err := j.paths.remote(oneLevel(item))
+			if err != nil {
+				return err
+			}
+			j.Input = append(j.Input, p.String())
+		}
+	case "output":
+		j.output, err = j.paths.remote(value)
+		j.Output = j.output.String()
+	case "file":
+		return j.ship(&j.Files, j.paths.local, value)
+	case "files":
+		return j.ship(&j.Files, j.paths.local, splitList(value)...)
+	case "archives":
+		return j.ship(&j.Archives, j.paths.local, splitList(value)...)
+	case "cacheFile":
+		return j.ship(&j.Files, j.paths.remote, value)
+	case "cacheArchive":
+		return j.ship(&j.Archives, j.paths.remote, value)
+	}
+	return err
+}
 
 // applyProperties moves to the spec what concerns the job as a whole. The
 // function checks the rest.
-func (j *streamJob) applyProperties() error {
-	p := j.properties
-	for name, value := range j.overrides {
-		p[name] = value
-	}
-	if fs := cmp.Or(p[defaultFS], p["fs.default.name"], "hdfs:"); !strings.HasPrefix(fs, "hdfs:") {
-		return fmt.Errorf("the default file system %s is not supported; write file:///PATH or s3a://BUCKET/PATH in full", fs)
-	}
+func (j *streamJob) applyProperties(p hadoop.Properties) error {
 	j.Name = p[hadoop.JobName]
 	j.NoBackups = !p.Bool(hadoop.MapBackups, true) || !p.Bool(hadoop.ReduceBackups, true)
 	j.Options["property"] = p.List()
@@ -177,7 +194,5 @@ func (j *streamJob) applyProperties() error {
 	if ms := number(hadoop.Timeout, -1); ms >= 0 {
 		j.TaskTimeout = cmp.Or(time.Duration(min(int64(ms), never.Milliseconds()))*time.Millisecond, never).String()
 	}
-	return cmp.Or(failure,
-		ship(&j.Files, remotePlace, splitList(p[hadoop.CacheFiles])...),
-		ship(&j.Archives, remotePlace, splitList(p[hadoop.CacheArchives])...))
+	return failure
 }

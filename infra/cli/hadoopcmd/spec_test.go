@@ -1,16 +1,20 @@
 package hadoopcmd
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/hadoop"
 )
 
 func TestArgumentsBecomeASpec(t *testing.T) {
 	t.Setenv("HADOOP_USER_NAME", "me")
-	j, err := parseJar(strings.Fields(`/opt/hadoop-streaming-3.4.2.jar
+	j, err := parseJar("", strings.Fields(`/opt/hadoop-streaming-3.4.2.jar
 		-D mapred.job.name=named -Dmapred.reduce.tasks=9 -D mapred.task.timeout=1500 -D mapred.output.compress=true
 		-D mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec -D mapreduce.map.speculative=false
 		-files /a,hdfs://nn:8020/b#name -archives file:///env.tgz -file /c /d -cmdenv A=b=c
@@ -44,20 +48,74 @@ func TestRefusedArguments(t *testing.T) {
 		job + "-mapper":                        "-mapper needs a value",
 		job + "-libjars x.jar":                 "-libjars is not supported",
 		job + "-D flag":                        "is not NAME=VALUE",
-		job + "-fs file:///":                   "default file system",
+		job + "-fs hdfs://other":               "default file system",
 		job + "-D mapred.output.compress=true": "DefaultCodec is not supported",
 		job + "-D mapred.task.timeout=soon":    "must be a whole number",
 	} {
-		if _, err := parseJar(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseJar("", strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", args, err)
 		}
 	}
 }
 
+func TestAJobHonoursTheDefaultFileSystem(t *testing.T) {
+	t.Setenv("HADOOP_USER_NAME", "me")
+	dir := t.TempDir()
+	t.Chdir(dir)
+	for _, c := range []struct{ site, flags, input, output string }{
+		{"", "-fs file:///", dir + "/in", "/out"},
+		{"file:///", "-D fs.default.name=hdfs:///", "dfs:///user/me/in", "dfs:///out"},
+		{"s3a://bucket", "", "s3://bucket/user/me/in", "s3://bucket/out"},
+		{"hdfs://nn", "-jobconf fs.defaultFS=hdfs://nn:8020", "dfs:///user/me/in", "dfs:///out"},
+	} {
+		j, err := parseJar(c.site, strings.Fields("streaming.jar -input in -output /out "+c.flags))
+		if err != nil || j.Input[0] != c.input || j.Output != c.output {
+			t.Errorf("%+v: got %+v, %v", c, j, err)
+		}
+	}
+}
+
+func TestCommandsUseShippedNames(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	for _, name := range []string{"code/m.py", "code/other", "code/a b", "lib/x"} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, nil, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for given, want := range map[string]string{
+		"code/m.py code/other":              "./m.py code/other",
+		"python " + dir + "/code/m.py -v":   "python ./m.py -v",
+		"sh -c 'cat|python ./code/m.py'":    "sh -c 'cat|python ./m.py'",
+		`cat "code/a b" m.py lib/x code ''`: `cat "./a b" m.py lib/x code ''`,
+	} {
+		j, err := parseJar("", []string{"streaming.jar", "-input", "a", "-output", "b", "-combiner", given, "-file", "code/m.py", "code/a b", "-files", "lib,code/m.py"})
+		if err != nil || j.Options["combiner"] != want || len(j.Files) != 3 {
+			t.Errorf("%s: got %+v, %v", given, j, err)
+		}
+	}
+}
+
+func FuzzReadConf(f *testing.F) {
+	f.Add(`<?xml version="1.0" encoding="latin1"?><configuration><property name="a" value="b"/><property><name> c </name><value>d</value></property></configuration>`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "href") {
+			return // it could name any file
+		}
+		name, p := t.TempDir()+"/conf.xml", hadoop.Properties{}
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := readConf(p, name, 0); err != nil && !strings.Contains(err.Error(), name) || p[""] != "" {
+			t.Errorf("got %v, %v", p, err)
+		}
+	})
+}
+
 func FuzzParseJar(f *testing.F) {
 	f.Add("-input a,{b,c} -output hdfs://h/x -D a=b -files x#y -io keyonlytext")
 	f.Fuzz(func(t *testing.T, args string) {
-		if j, err := parseJar(strings.Split("streaming.jar "+args, " ")); err == nil && (j.Output == "" || len(j.Input) == 0) {
+		if j, err := parseJar("", strings.Split("streaming.jar "+args, " ")); err == nil && (j.Output == "" || len(j.Input) == 0) {
 			t.Errorf("got %+v", j.Spec)
 		}
 	})

@@ -4,14 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
+	"time"
 
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
@@ -51,23 +48,31 @@ func (s *shell) mkdir(operands []string) error {
 	})
 }
 
-func (s *shell) touch(operands []string) error {
-	return s.eachNew(operands, func(p place, old tree.Entry, _ bool) error {
+func (s *shell) touchEmpty(operands []string) error {
+	return s.eachNew(operands, func(p place, old tree.Entry, exists bool) error {
 		if old.IsDir() {
 			return pathError(p.asked, errIsDir)
 		}
 		if old.Size() > 0 {
 			return pathError(p.asked, errors.New("Not a zero-length file")) //nolint:staticcheck // Hadoop's words
 		}
-		_, err := s.client.Upload(s.ctx, dfs.Stream(strings.NewReader(""), p.Path), dfs.Options{})
-		return err
+		if exists {
+			return s.client.Commit(s.ctx, namespace.Touch(p.Path, time.Time{}))
+		}
+		return s.create(p.Path)
 	})
+}
+
+// create makes an empty file.
+func (s *shell) create(path string) error {
+	_, err := s.client.Upload(s.ctx, dfs.Stream(strings.NewReader(""), path), dfs.Options{})
+	return err
 }
 
 // eachNew calls fn for operands that need not exist.
 func (s *shell) eachNew(operands []string, fn func(p place, old tree.Entry, exists bool) error) error {
 	for _, operand := range operands {
-		p, err := dfsPlace(operand)
+		p, err := s.dfsPlace(operand)
 		if err != nil {
 			return err
 		}
@@ -87,7 +92,7 @@ type destination struct {
 }
 
 func (s *shell) destination(asked string, sources int) (d destination, err error) {
-	if d.place, err = dfsPlace(asked); err != nil {
+	if d.place, err = s.dfsPlace(asked); err != nil {
 		return d, err
 	}
 	e, exists, err := s.stat(d.Path)
@@ -114,64 +119,9 @@ func (s *shell) target(d destination, name string, merges bool) (string, error) 
 	return target, err
 }
 
-func (s *shell) put(operands []string) error {
-	if len(operands) == 1 {
-		operands = append(operands, ".")
-	}
-	last := len(operands) - 1
-	var names []string
-	for _, operand := range operands[:last] {
-		matches, err := localMatches(operand)
-		s.report(err)
-		names = append(names, matches...)
-	}
-	d, err := s.destination(operands[last], len(names))
-	if err != nil {
-		return err
-	}
-	var sources []dfs.Sources
-	taken := map[string]bool{}
-	for _, name := range names {
-		info, err := os.Stat(name)
-		isDir := err == nil && info.IsDir()
-		full, _ := filepath.Abs(name)
-		switch target, err := s.target(d, filepath.Base(full), isDir); {
-		case err != nil:
-			s.report(err)
-		case taken[target]:
-			s.report(pathError(d.spell(target), errExists))
-		case name == "-":
-			sources = append(sources, dfs.Stream(s.in, target))
-		default:
-			sources, taken[target] = append(sources, dfs.Local(name, target)), true
-		}
-	}
-	if sources != nil {
-		_, err = s.client.Upload(s.ctx, dfs.Join(sources...), dfs.Options{Overwrite: s.flags["f"]})
-	}
-	return err
-}
-
-// localMatches returns the local file of that name, or else those that it
-// matches as a pattern.
-func localMatches(operand string) ([]string, error) {
-	name, err := localPath(operand)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(name); name == "-" || !errors.Is(err, fs.ErrNotExist) {
-		return []string{name}, nil
-	}
-	matches, _ := doublestar.FilepathGlob(name) // a bad pattern is a missing name
-	if len(matches) == 0 {
-		return nil, pathError(operand, errMissing)
-	}
-	return matches, nil
-}
-
 func (s *shell) copy(operands []string) error {
 	isLocal := func(operand string) bool {
-		p, err := remotePlace(operand)
+		p, err := s.paths.remote(operand)
 		return err == nil && p.Kind == location.Local
 	}
 	last := len(operands) - 1
