@@ -183,6 +183,17 @@ func TestStreamLeavesNoProcess(t *testing.T) {
 	})
 }
 
+func TestEachRunsAScriptWithCRLF(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("in/a", "a\n")
+	u.write("up", "#!/bin/sh\r\ncat \"$1\"\r\necho end\r\n")
+	u.ok("run", "each", "--file", "up", "--command", "up {in}", "--ext", "t", "in", "-o", "out")
+	same(t, u.read("out/a.t"), "a\nend\n")
+	u.shell("tar -czf kit.tgz up")
+	u.exits(1, "kit/up has CRLF line ends", "run", "each", "--archive", "kit.tgz#kit", "--command", "sh kit/up {in}", "--ext", "t", "in", "-o", "failed")
+}
+
 func TestEachFile(t *testing.T) {
 	t.Parallel()
 	streamPlaces(t, func(t *testing.T, u *user) {

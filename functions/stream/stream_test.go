@@ -79,8 +79,11 @@ func TestShell(t *testing.T) {
 	testenv.Need(t, "bash")
 	input := mrtest.Text(strings.Repeat("line\n", 1<<20)) // more than pipes hold
 	for script, want := range map[string]string{
-		"cat | head -1":                     "line\n",
-		"head -2":                           "line\nline\n",
+		"cat | head -1": "line\n",
+		"head -2":       "line\nline\n",
+		`awk -v a='1 "2'=3'' 'BEGIN {print a, ARGC}'  '' `: "1 \"2=3 2\n",
+		"printenv GREETING":                 "hello\n",
+		"printf %q 'a b'":                   "a\\ b\n",
 		"true":                              "",
 		"exec <&-; echo closed":             "closed\n",
 		"false; echo on":                    "on\n",

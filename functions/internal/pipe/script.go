@@ -85,28 +85,38 @@ func programOf(t *mr.Task, words []string) string {
 	if filepath.IsAbs(words[i]) {
 		folders = []string{"/"}
 	}
+	return findFile(folders, words[i])
+}
+
+// findFile returns the first file of that name in the folders, or "".
+func findFile(folders []string, name string) string {
 	for _, folder := range folders {
-		if path := filepath.Join(folder, words[i]); isFile(path) {
+		if path := filepath.Join(folder, name); isFile(path) {
 			return path
 		}
 	}
 	return ""
 }
 
-// crlfLine returns a file's first line if that is text and ends in CRLF.
-func crlfLine(path string) []byte {
+// startOf returns the first bytes of a file, or none if it cannot be read.
+func startOf(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil // nor can it be run
-	}
-	defer func() { _ = file.Close() }()
-	start := make([]byte, 1024)
-	n, _ := io.ReadFull(file, start)
-	line, _, ended := bytes.Cut(start[:n], []byte("\n"))
-	if !ended || !bytes.HasSuffix(line, []byte("\r")) || bytes.IndexByte(start[:n], 0) >= 0 {
 		return nil
 	}
-	if info, err := file.Stat(); err != nil || info.Size() > maxScript {
+	defer func() { _ = file.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(file, 1024))
+	return start
+}
+
+// crlfLine returns a file's first line if that is text and ends in CRLF.
+func crlfLine(path string) []byte {
+	start := startOf(path)
+	line, _, ended := bytes.Cut(start, []byte("\n"))
+	if !ended || !bytes.HasSuffix(line, []byte("\r")) || bytes.IndexByte(start, 0) >= 0 {
+		return nil
+	}
+	if info, err := os.Stat(path); err != nil || info.Size() > maxScript {
 		return nil
 	}
 	return line

@@ -1,8 +1,11 @@
 package pipe
 
 import (
+	"bytes"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"example.com/drover/functions/mr"
@@ -30,6 +33,10 @@ func Shell(t *mr.Task, role, script string) *Command {
 	if path := t.Getenv("PATH"); path != "" {
 		c.Env = []string{"PATH=" + path + string(filepath.ListSeparator) + t.Dir}
 	}
+	if c.Args = plainCommand(t, script); c.Args != nil {
+		c.Env = append(c.Env, "PWD="+t.Dir)
+		return c
+	}
 	if bash, err := exec.LookPath("bash"); err == nil {
 		c.Args = []string{bash, "-c", bashPrelude + script, "bash"}
 		return c
@@ -39,6 +46,35 @@ func Shell(t *mr.Task, role, script string) *Command {
 	}
 	c.Args = []string{"/bin/sh", "-c", script}
 	return c
+}
+
+var (
+	plainWord   = regexp.MustCompile(`(?:[-\w./+:,@%=]|'[^']*')+`)
+	plainScript = regexp.MustCompile(`^\w[-\w.+]*( +` + plainWord.String() + `)* *$`)
+	// These words of the shell's own are programs too, on some systems.
+	builtins = strings.Fields("alias bg cd command echo false fc fg getopts hash jobs kill printf pwd read test time true type ulimit umask unalias wait")
+)
+
+// plainCommand returns the arguments of a script that only starts a compiled
+// program on the PATH, or else nil. For a small file, starting a shell would
+// take as long as all the rest.
+func plainCommand(t *mr.Task, script string) []string {
+	if !plainScript.MatchString(script) {
+		return nil
+	}
+	words := plainWord.FindAllString(script, -1)
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, "'", "")
+	}
+	folders := filepath.SplitList(t.Getenv("PATH"))
+	if slices.Contains(builtins, words[0]) || slices.ContainsFunc(folders, func(dir string) bool { return !filepath.IsAbs(dir) }) {
+		return nil
+	}
+	path, err := exec.LookPath(findFile(folders, words[0]))
+	if err != nil || !bytes.HasPrefix(startOf(path), []byte("\x7fELF")) {
+		return nil
+	}
+	return append([]string{path}, words[1:]...)
 }
 
 // Program returns the command that runs words as they are. A shipped program
