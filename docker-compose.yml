@@ -10,10 +10,30 @@ x-settings: &settings
     http://drover:${STORE_PASSWORD:?set it in .env}@store1:9000/drover?host=host1&rack=rack1&public=http://127.0.0.1:9001,\
     http://drover:${STORE_PASSWORD}@store2:9000/drover?host=host2&rack=rack2&public=http://127.0.0.1:9002,\
     http://drover:${STORE_PASSWORD}@store3:9000/drover?host=host3&rack=rack3&public=http://127.0.0.1:9003"
+  # For s3:// locations. A name with no value is passed on only if .env or the shell sets it.
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_PROFILE:
+  AWS_ROLE_ARN:
+  AWS_ROLE_SESSION_NAME:
+  AWS_WEB_IDENTITY_TOKEN_FILE:
+  AWS_REGION:
+  AWS_DEFAULT_REGION:
+  AWS_ENDPOINT_URL:
+  AWS_ENDPOINT_URL_S3:
+  AWS_ENDPOINT_URL_STS:
+  AWS_CA_BUNDLE:
+  AWS_MAX_ATTEMPTS:
+  AWS_EC2_METADATA_DISABLED:
+  DROVER_S3_REQUESTER_PAYS:
+  DROVER_S3_ENCRYPTION:
+  DROVER_S3_KMS_KEY:
+  DROVER_S3_ADDRESSING:
 
 x-drover: &drover
   build: {context: ., dockerfile: infra/Dockerfile}
-  init: true # reaps what users' commands leave behind
+  volumes: ["${AWS_FILES:-no-aws-files}:/home/drover/.aws:ro"]
   restart: unless-stopped
   depends_on:
     nats: {condition: service_healthy}
@@ -100,6 +120,7 @@ services:
     environment: *settings
 
 volumes:
+  no-aws-files:
   nats:
   store1:
   store2:

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +18,9 @@ import (
 type composeService struct {
 	Image       string
 	Command     []string
-	Environment map[string]string
-	DependsOn   map[string]any `json:"depends_on"`
+	Entrypoint  []string
+	Environment map[string]*string // nil is unset
+	DependsOn   map[string]any     `json:"depends_on"`
 	Healthcheck struct{ Test []string }
 	Volumes     []struct{ Type, Source, Target string }
 	Ports       []struct {
@@ -92,7 +94,13 @@ func (s *stack) up(name string) {
 	// The image sets the data folder, and the engine the host name.
 	env := slices.Concat(s.env, []string{"DROVER_DATA_DIR=" + s.t.TempDir(), "DROVER_HOST=" + name, "HOME=" + s.t.TempDir()})
 	for key, value := range service.Environment {
-		env = append(env, key+"="+translate(value))
+		switch {
+		case value == nil:
+		case strings.HasPrefix(key, "AWS_"): // about a service outside the stack
+			env = append(env, key+"="+*value)
+		default:
+			env = append(env, key+"="+translate(*value))
+		}
 	}
 	translated := func(program string, args []string) []string {
 		argv := []string{program}
@@ -113,24 +121,68 @@ func (s *stack) up(name string) {
 	testenv.Run(s.t, healthy, env, translated(program, service.Command)...)
 }
 
+var composeSecrets = []string{"DROVER_TOKEN=" + token, "NATS_TOKEN=12e45678", "STORE_PASSWORD=0a1b2c3d4e5f"}
+
+// composeConfig has docker-compose read its file with the given lines as .env.
+func (u *user) composeConfig(env ...string) result {
+	file, err := filepath.Abs("../docker-compose.yml")
+	must(u.t, err)
+	u.write("secrets", strings.Join(env, "\n"))
+	return u.command(testenv.Need(u.t, "docker-compose"), "--env-file", "secrets", "-f", file, "config", "--format", "json").begin().wait()
+}
+
+func (u *user) composeServices(env ...string) map[string]composeService {
+	text := u.composeConfig(slices.Concat(composeSecrets, env)...).stdout
+	return decodeJSON[struct{ Services map[string]composeService }](u.t, text).Services
+}
+
+func TestComposePassesS3SettingsOnlyWhenSet(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	documented := regexp.MustCompile(`\b(AWS|DROVER_S3)_[A-Z0-9_]+`).FindAllString(sourceFile(t, "docs/stores.md"), -1)
+	names, env := append(documented, "AWS_SESSION_TOKEN"), []string{"AWS_FILES=" + u.dir}
+	for _, name := range names {
+		env = append(env, name+"=some "+name)
+	}
+	unset, drovers := u.composeServices(), 0
+	for service, with := range u.composeServices(env...) {
+		if with.Image != "" {
+			continue
+		}
+		drovers++
+		for _, name := range names {
+			if value := with.Environment[name]; value == nil || *value != "some "+name {
+				t.Errorf("%s does not get %s", service, name)
+			}
+		}
+		for name, value := range unset[service].Environment {
+			if value != nil && (slices.Contains(names, name) || strings.HasPrefix(name, "AWS_") && *value == "") {
+				t.Errorf("%s gets %s=%q, which was not set", service, name, *value)
+			}
+		}
+		if v := with.Volumes; len(v) != 1 || v[0].Source != u.dir || unset[service].Volumes[0].Type != "volume" {
+			t.Errorf("%s mounts %v with AWS_FILES, and %v without", service, v, unset[service].Volumes)
+		}
+		if with.Entrypoint != nil {
+			t.Errorf("%s replaces the image's entry point", service)
+		}
+	}
+	if drovers != 5 || len(documented) < 10 {
+		t.Errorf("checked %d services for %q", drovers, documented)
+	}
+}
+
 func TestComposeFile(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	file, err := filepath.Abs("../docker-compose.yml")
-	must(t, err)
-	config := func(secrets ...string) result {
-		u.write("secrets", strings.Join(secrets, "\n"))
-		return u.command(testenv.Need(t, "docker-compose"), "--env-file", "secrets", "-f", file, "config", "--format", "json").begin().wait()
-	}
-	secrets := []string{"DROVER_TOKEN=" + token, "NATS_TOKEN=12e45678", "STORE_PASSWORD=0a1b2c3d4e5f"}
-	for i, secret := range secrets {
+	for i, secret := range composeSecrets {
 		name, _, _ := strings.Cut(secret, "=")
-		if r := config(slices.Delete(slices.Clone(secrets), i, i+1)...); r.code == 0 || !strings.Contains(r.stderr, name) {
+		if r := u.composeConfig(slices.Delete(slices.Clone(composeSecrets), i, i+1)...); r.code == 0 || !strings.Contains(r.stderr, name) {
 			t.Errorf("without %s: exit %d, %s", name, r.code, r.stderr)
 		}
 	}
 	s := &stack{user: u, addrs: map[string]string{}, started: map[string]bool{}}
-	s.services = decodeJSON[struct{ Services map[string]composeService }](t, config(secrets...).stdout).Services
+	s.services = u.composeServices(testenv.S3(t).Env()...)
 	for _, name := range slices.Sorted(maps.Keys(s.services)) {
 		for _, p := range s.services[name].Ports {
 			if p.HostIP != "127.0.0.1" {
@@ -151,4 +203,7 @@ func TestComposeFile(t *testing.T) {
 	}
 	c.ok("run", "wordcount", "--split-size", "128KiB", "dfs:///book.txt", "-o", "dfs:///counts")
 	same(t, sortedLines(c.parts("dfs:///counts")), wordCounts(text))
+	c.ok("run", "sort", "dfs:///counts", "-o", "s3://"+testenv.Bucket+"/sorted")
+	c.ok("run", "sort", "s3://"+testenv.Bucket+"/sorted", "-o", "dfs:///back")
+	same(t, sortedLines(c.parts("dfs:///back")), wordCounts(text))
 }

@@ -8,11 +8,14 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
 
 # Users' commands run in this image, so it has sh, bash and python3.
 FROM python:3.13.7-slim-trixie
+RUN apt-get update && apt-get install -y --no-install-recommends tini && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home drover && install -d -o drover /data
 COPY --from=build /drover /usr/local/bin/drover
-RUN ln -s drover /usr/local/bin/hadoop
+RUN for name in hadoop hdfs mapred; do ln -s drover /usr/local/bin/$name; done
 USER 10001
 WORKDIR /home/drover
 ENV DROVER_DATA_DIR=/data
 EXPOSE 7070
-ENTRYPOINT ["drover"]
+# tini reaps what users' commands leave behind, and passes signals on. With -s it
+# does so even when it is not process 1.
+ENTRYPOINT ["tini", "-s", "--", "drover"]

@@ -31,3 +31,7 @@ spec:
           livenessProbe: {httpGet: {path: /healthz, port: 7070}, initialDelaySeconds: 30, timeoutSeconds: 5}
           resources: {requests: {cpu: 500m, memory: 1Gi}}
           securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false}
+          volumeMounts:
+            - {name: scratch, mountPath: /data}
+      volumes:
+        - {name: scratch, emptyDir: {}}

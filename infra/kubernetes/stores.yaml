@@ -47,7 +47,9 @@ spec:
           args: [worker]
           env:
             - {name: DROVER_HOST, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-          resources: {limits: {cpu: "4", memory: 8Gi}}
+          resources: # a worker sizes itself by its limits
+            requests: {cpu: 500m, memory: 2Gi}
+            limits: {cpu: "4", memory: 8Gi}
           securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false}
           volumeMounts:
             - {name: scratch, mountPath: /data}

@@ -15,7 +15,9 @@ spec:
           args: [worker]
           env:
             - {name: DROVER_SLOTS, value: "4"} # as in the trigger's url
-          resources: {limits: {cpu: "4", memory: 8Gi}}
+          resources: # a worker sizes itself by its limits
+            requests: {cpu: 500m, memory: 2Gi}
+            limits: {cpu: "4", memory: 8Gi}
           securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false}
           volumeMounts:
             - {name: scratch, mountPath: /data}
