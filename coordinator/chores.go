@@ -79,7 +79,10 @@ func (t *term) patience(c *job.Chore) (p object.Patience, waited func() time.Dur
 func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Event, error) {
 	switch c.Kind {
 	case job.Reserve:
-		return t.reserveAgain(ctx, c)
+		_, err := t.outputs.reserve(ctx, c, output.Resumed)
+		return nil, err
+	case job.Recheck:
+		return t.recheck(ctx, c)
 	case job.Lay:
 		layout, err := t.planner.Lay(ctx, c, slots)
 		return []job.Event{{Laid: layout}}, err
@@ -89,7 +92,7 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		stage := c.Stages[len(c.Stages)-1]
 		tasks := stage.Unpublished[:min(len(stage.Unpublished), publishedAtOnce)]
 		for _, i := range tasks {
-			if err := t.outputs.held(c).Publish(ctx, stage.Result(i).Staged); errors.Is(err, output.ErrLost) {
+			if err := t.outputs.held(c).Publish(ctx, resultOf(stage, i, stage.Result(i))); errors.Is(err, output.ErrLost) {
 				return []job.Event{{Reopened: &job.Selection{Stage: stage.Number, Tasks: []int{i}}}}, nil
 			} else if err != nil {
 				return nil, err
@@ -116,20 +119,6 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 	return nil, output.Purge(ctx, t.Access, *c.Output(), results(c)...)
 }
 
-// reserveAgain takes back an output after a restart or for a resume, and
-// reopens the tasks whose staged files have gone meanwhile.
-func (t *term) reserveAgain(ctx context.Context, c *job.Chore) ([]job.Event, error) {
-	phase := output.Resumed
-	if c.Sealed {
-		phase = output.Committing
-	}
-	r, err := t.outputs.reserve(ctx, c, phase)
-	if err != nil || !r.Lost || c.Sealed {
-		return nil, err
-	}
-	return restage(c), nil
-}
-
 // restage reopens the tasks whose files are staged and not yet published.
 func restage(c *job.Chore) (events []job.Event) {
 	for _, stage := range c.Stages {
@@ -149,12 +138,19 @@ func restage(c *job.Chore) (events []job.Event) {
 // results lists what a step's tasks give to its output.
 func results(c *job.Chore) (list []output.Result) {
 	for _, stage := range slices.Concat(c.Delivered, c.Stages) {
+		for _, lines := range stage.Unlisted {
+			list = append(list, output.Result{Skipped: lines})
+		}
 		if stage.Shared.Output == nil && stage.Rejected == 0 {
 			continue
 		}
 		for i, r := range stage.Results {
-			list = append(list, output.Result{Staged: r.Staged, Manifest: r.Manifest, Rejects: r.Rejects, Published: stage.Published(i)})
+			list = append(list, resultOf(stage, i, r))
 		}
 	}
 	return list
+}
+
+func resultOf(stage *job.Snapshot, i int, r job.Result) output.Result {
+	return output.Result{Staged: r.Staged, Manifest: r.Manifest, Rejects: r.Rejects, Former: stage.Former[i], Published: stage.Published(i)}
 }

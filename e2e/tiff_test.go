@@ -32,6 +32,7 @@ type archiveResult struct {
 	pdfs    map[string]string
 	entries map[string]output.Entry
 	rejects []output.Reject
+	skipped []output.Reject
 	success bool
 }
 
@@ -58,6 +59,10 @@ func (u *user) converted(dir string) archiveResult {
 		case "_rejects.jsonl":
 			for line := range strings.Lines(text) {
 				r.rejects = append(r.rejects, decodeJSON[output.Reject](u.t, line))
+			}
+		case "_skipped.jsonl":
+			for line := range strings.Lines(text) {
+				r.skipped = append(r.skipped, decodeJSON[output.Reject](u.t, line))
 			}
 		default:
 			r.pdfs[name] = text
@@ -252,6 +257,32 @@ func TestArchiveByManifest(t *testing.T) {
 			u.shows("csv/1851/fire.pdf", 2, 0)
 		})
 	}
+}
+
+func TestScansThatTheManifestOmitsAreNamed(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, u *user) {
+		rows := "document,file\n"
+		for i := 10; i < 23; i++ {
+			u.write(fmt.Sprintf("in/r/%d.tif", i), grayScan(i))
+			rows += fmt.Sprintf("%d,r/%[1]d.tif\n", i)
+		}
+		u.write("in/notes.txt", "")
+		u.write("in/m.csv", "document,file\n10,r/10.tif\n")
+		args := []string{"run", "tiff2pdf", "--manifest", "in/m.csv", "in", "-o", "out", "--update"}
+		u.exits(0, "skipped: r/11.tif, r/12.tif, r/13.tif, r/14.tif, r/15.tif, r/16.tif, r/17.tif, r/18.tif, r/19.tif, r/20.tif and 2 more; see "+u.path("out/_skipped.jsonl"), args...)
+		r := u.converted("out")
+		if len(r.skipped) != 12 || r.skipped[11].File != u.path("in/r/22.tif") || !r.success || !strings.Contains(u.ok("job", "status").stdout, "r/11.tif") {
+			t.Errorf("%+v", r.skipped)
+		}
+		u.write("in/m.csv", rows)
+		if notes := u.makes(12, 3, args...); notes != "" || u.exists("out/_skipped.jsonl") {
+			t.Errorf("all are listed, and it says %q", notes)
+		}
+		u.makes(0, 15, append(args, "--dpi", "300.0", "--layout", "pages")...)
+		u.makes(13, 2, append(args, "--dpi", "200")...)
+		u.makes(13, 2, append(args, "--dpi", "200", "--layout", "columns")...)
+	})
 }
 
 func TestArchiveResumesWithOnlyTheRest(t *testing.T) {

@@ -24,6 +24,7 @@ type Job struct {
 	State    State            `json:"state" enum:"queued,running,succeeded,failed,cancelled"`
 	Error    string           `json:"error"`
 	Waiting  string           `json:"waiting,omitempty" doc:"What the job is waiting for."`
+	Notes    []string         `json:"notes,omitempty" doc:"What else its user should know, such as files that were left out or made again."`
 	Partial  bool             `json:"partial,omitempty" doc:"Too many files were rejected; the rest are published."`
 	Tasks    Tasks            `json:"tasks"`
 	Locality Locality         `json:"locality"`

@@ -15,6 +15,7 @@ type Kind string
 // The kinds of chore. The words complete "waiting to".
 const (
 	Reserve Kind = "reserve the output"
+	Recheck Kind = "take up its earlier work" // in place of Reserve, for a step that has begun
 	Lay     Kind = "list the input"
 	Build   Kind = "plan a stage"
 	Publish Kind = "publish files"
@@ -40,6 +41,50 @@ type Chore struct {
 	// Delivered are the stages of the step whose result this one copies to the
 	// output, where their rejects belong too.
 	Delivered []*Snapshot
+
+	Past *Past // for Recheck
+}
+
+// Past is what a step did before a restart, a takeover or a resume.
+type Past struct {
+	Exposed   bool // its commit has begun, now or at some time
+	Committed bool
+	// Resumed says that its inputs must be as they were, since the job has stood
+	// still and has not yet begun its last commits.
+	Resumed bool
+	// specs has, for each stage, the encoded specs of its tasks.
+	specs [][][]byte
+	// Readers are the steps that have begun, and build on this one's result.
+	Readers []int
+	// Consumer names one of them that has published something, if any has.
+	Consumer string
+}
+
+// Split returns the input of a task in one of the chore's stages.
+func (p *Past) Split(stage, i int) task.Blob { return decode[TaskSpec](p.specs[stage][i]).Split }
+
+func (j *Job) past(i int) *Past {
+	step := &j.Steps[i]
+	p := &Past{Exposed: step.exposed, Committed: step.Committed, Resumed: j.resumed && !j.Committing()}
+	for _, s := range step.Stages {
+		specs := make([][]byte, len(s.tasks))
+		for k, t := range s.tasks {
+			specs[k] = t.spec
+		}
+		p.specs = append(p.specs, specs)
+	}
+	builds := func(from int) bool { return from == i || slices.Contains(p.Readers, from) }
+	for k := i + 1; k < len(j.Steps); k++ {
+		later := &j.Steps[k]
+		if later.Layout == nil || !slices.ContainsFunc(j.Spec.Steps[k].Needs(), builds) {
+			continue
+		}
+		p.Readers = append(p.Readers, k)
+		if s := &j.Spec.Steps[k]; later.exposed || s.PerFile && len(later.Stages) > 0 && later.last().Done+len(later.last().former) > 0 {
+			p.Consumer = j.stepName(k)
+		}
+	}
+	return p
 }
 
 // StepSpec returns the spec of the chore's step.
@@ -76,10 +121,13 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 	for _, s := range step.Stages {
 		c.Stages = append(c.Stages, s.Snapshot())
 	}
-	if s := c.StepSpec(); s.Delivers && kind == Commit {
+	if s := c.StepSpec(); s.Delivers && (kind == Commit || kind == Recheck) {
 		for _, stage := range j.Steps[s.From[0]].Stages {
 			c.Delivered = append(c.Delivered, stage.Snapshot())
 		}
+	}
+	if kind == Recheck {
+		c.Past = j.past(at.Step)
 	}
 	if kind != Lay && kind != Build {
 		return c

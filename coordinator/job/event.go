@@ -37,6 +37,8 @@ type Event struct {
 	Stage     *StageSpec  `json:"stage,omitempty"`
 	Attempt   *Ending     `json:"attempt,omitempty"`
 	Reopened  *Selection  `json:"reopened,omitempty"`  // their results are lost
+	Voided    *int        `json:"voided,omitempty"`    // a step that begins again, from listing its input
+	Noted     string      `json:"noted,omitempty"`     // for the job's user
 	Published *Selection  `json:"published,omitempty"` // tasks of a per-file stage
 	Sealed    *int        `json:"sealed,omitempty"`    // a step whose results are now its commit plan
 	Committed *int        `json:"committed,omitempty"` // a step
@@ -64,6 +66,8 @@ type Layout struct {
 	Files     task.Blob     `json:"files,omitzero"`
 	// Identity covers the code and shipped files. It is empty if results may not be cached.
 	Identity string `json:"identity,omitempty"`
+	// Recipe is the [task.Output.Recipe] of a per-file step.
+	Recipe string `json:"recipe,omitempty"`
 }
 
 // A Position places a stage in its job.
@@ -89,6 +93,8 @@ type StageSpec struct {
 	Reads   bool  `json:"reads,omitempty"`   // the tasks read input, and count in the job's locality
 	Aside   bool  `json:"aside,omitempty"`   // a sample or a scan, whose counters and rejects do not count
 	Skipped int64 `json:"skipped,omitempty"` // input files
+	// Unlisted has the lines of _skipped.jsonl.
+	Unlisted []task.Blob `json:"unlisted,omitempty"`
 }
 
 // A TaskBatch carries tasks in pieces small enough for the journal.
@@ -148,6 +154,16 @@ type Verdict struct {
 	State   api.State `json:"state"`
 	Error   string    `json:"error,omitempty"`
 	Partial bool      `json:"partial,omitempty"`
+}
+
+// Notes returns the events that tell a job's user those of the texts that are not empty.
+func Notes(texts ...string) (events []Event) {
+	for _, text := range texts {
+		if text != "" {
+			events = append(events, Event{Noted: text})
+		}
+	}
+	return events
 }
 
 // batchBytes keeps an event well under JetStream's limit on a message.

@@ -9,6 +9,8 @@ import (
 	"example.com/drover/runtime/task"
 )
 
+const maxNotes = 20
+
 // A Job is the sum of its events.
 type Job struct {
 	ID   string
@@ -20,11 +22,13 @@ type Job struct {
 
 	Steps   []Step
 	History []Attempt // in the order of their endings
-	Backups int       // how many of those were backups
+	Notes   []string
+	Backups int // how many of those were backups
 
 	// Replans counts the processes that have stopped since planning last got further.
 	Replans int
 
+	resumed  bool
 	stages   map[int]*Stage
 	numbered int      // stages ever added
 	incoming [][]byte // specs for the next stage
@@ -36,6 +40,7 @@ type Step struct {
 	// Stages form a chain: each was planned when the one before was complete.
 	Stages            []*Stage
 	Sealed, Committed bool
+	exposed           bool // it has been sealed at some time, so its parts may be in the output
 }
 
 // An Attempt is an entry in a job's history.
@@ -99,16 +104,26 @@ func (j *Job) Apply(e Event) {
 			for _, i := range e.Reopened.Tasks {
 				s.reopen(i)
 			}
-			if s.Shared.Output != nil { // the commit has found its parts gone
-				j.Steps[s.Step].Sealed = false
+			if step := &j.Steps[s.Step]; s.Shared.Output != nil { // its files are gone
+				step.Sealed, step.Committed = false, false
 			}
+		}
+	case e.Voided != nil:
+		step := &j.Steps[*e.Voided]
+		for _, s := range step.Stages {
+			delete(j.stages, s.Number)
+		}
+		*step = Step{exposed: step.exposed}
+	case e.Noted != "":
+		if len(j.Notes) < maxNotes && !slices.Contains(j.Notes, e.Noted) {
+			j.Notes = append(j.Notes, e.Noted)
 		}
 	case e.Published != nil:
 		s := j.stages[e.Published.Stage]
 		s.unpublished = slices.DeleteFunc(s.unpublished, func(i int) bool { return slices.Contains(e.Published.Tasks, i) })
 		s.snapshot = nil
 	case e.Sealed != nil:
-		j.Steps[*e.Sealed].Sealed = true
+		j.Steps[*e.Sealed].Sealed, j.Steps[*e.Sealed].exposed = true, true
 	case e.Committed != nil:
 		j.Steps[*e.Committed].Committed = true
 	case e.Verdict != nil:
@@ -121,7 +136,7 @@ func (j *Job) Apply(e Event) {
 			}
 		}
 	case e.Resumed:
-		j.Verdict, j.Ended, j.Replans = nil, 0, 0
+		j.Verdict, j.Ended, j.Replans, j.resumed = nil, 0, 0, true
 		for s := range j.Stages {
 			for i, t := range s.troubles {
 				s.troubles[i] = &Trouble{reported: t.reported}
@@ -143,7 +158,7 @@ func (j *Job) Resumable() bool {
 func (j *Job) addStage(spec StageSpec) {
 	s := &Stage{
 		StageSpec: spec, Number: j.numbered, Counters: map[string]int64{},
-		tasks: make([]taskState, spec.Shared.Tasks), troubles: map[int]*Trouble{},
+		tasks: make([]taskState, spec.Shared.Tasks), troubles: map[int]*Trouble{}, former: map[int][]task.Blob{},
 	}
 	for i := range s.tasks {
 		s.tasks[i].spec = j.incoming[i]
@@ -167,7 +182,7 @@ func (j *Job) endAttempt(e *Ending, at Time) {
 		return
 	}
 	if r.Outcome == task.Succeeded {
-		if s.tasks[i].result != nil && s.Result(i).Output.Digest != r.Output.Digest {
+		if lost := s.Result(i); s.tasks[i].result != nil && (lost.Output.Digest != r.Output.Digest || !slices.EqualFunc(lost.Transitions, r.Transitions, slices.Equal)) {
 			j.void(s)
 		}
 		s.accept(i, ResultOf(r), e.Near, false)

@@ -42,7 +42,8 @@ type Stage struct {
 	tasks       []taskState
 	troubles    map[int]*Trouble
 	unpublished []int
-	changes     int // how often a lost result has come out differently
+	former      map[int][]task.Blob // by task, what its lost results had staged
+	changes     int                 // how often a lost result has come out differently
 	snapshot    *Snapshot
 	encoded     int64 // the bytes of its spec, and of its tasks' specs and results
 }
@@ -120,6 +121,9 @@ func (s *Stage) reopen(i int) {
 	s.tasks[i].done = false
 	s.tally(i, lost, -1)
 	t.Reopenings++
+	if !lost.Staged.IsZero() {
+		s.former[i] = append(slices.Clip(s.former[i]), lost.Staged)
+	}
 	t.reported = append(t.reported, lost.Attempt)
 	s.unpublished = slices.DeleteFunc(s.unpublished, func(u int) bool { return u == i })
 }
@@ -159,7 +163,8 @@ type Snapshot struct {
 	Number      int
 	Rejected    int64
 	Counters    map[string]int64
-	Unpublished []int // tasks of a per-file stage
+	Unpublished []int               // tasks of a per-file stage
+	Former      map[int][]task.Blob // by task, what its lost results had staged
 	changes     int
 	results     [][]byte
 }
@@ -169,7 +174,7 @@ func (s *Stage) Snapshot() *Snapshot {
 	if s.snapshot == nil {
 		s.snapshot = &Snapshot{
 			StageSpec: &s.StageSpec, Number: s.Number, Rejected: s.Rejected, Counters: maps.Clone(s.Counters), changes: s.changes,
-			Unpublished: slices.Clone(s.unpublished), results: make([][]byte, len(s.tasks)),
+			Unpublished: slices.Clone(s.unpublished), Former: maps.Clone(s.former), results: make([][]byte, len(s.tasks)),
 		}
 		for i, t := range s.tasks {
 			if t.done {

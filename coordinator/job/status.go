@@ -1,17 +1,19 @@
 package job
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/input"
 )
 
 // Status returns what the journal knows of the job. The scheduler adds what is running.
 func (j *Job) Status() api.Job {
 	status := api.Job{
-		ID: j.ID, Name: j.Spec.Name, State: api.Queued, Counters: map[string]int64{}, Outputs: []string{},
+		ID: j.ID, Name: j.Spec.Name, State: api.Queued, Counters: map[string]int64{}, Outputs: []string{}, Notes: slices.Clip(j.Notes),
 		Submitted: j.Submitted.Time(), Started: j.Started.Time(), Ended: j.Ended.Time(),
 		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups},
 	}
@@ -61,8 +63,8 @@ func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 			status.Counters[name] += n
 		}
 	}
-	if s.Skipped > 0 {
-		status.Counters["input_skipped"] = max(status.Counters["input_skipped"], s.Skipped)
+	if skipped := s.Skipped + s.Counters[input.Unchanged]; skipped > 0 {
+		status.Counters["input_skipped"] = max(status.Counters["input_skipped"], skipped)
 	}
 }
 

@@ -80,7 +80,10 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 	if plan.Pure && !c.Spec.NoCache && (layout.Files.IsZero() || filesID != "") && (layout.Code.IsZero() || codeID != "") {
 		layout.Identity = cache.Fingerprint(filesID, codeID)
 	}
-	return layout, nil
+	if step.PerFile {
+		layout.Recipe, err = p.recipe(ctx, step, filesID, codeID)
+	}
+	return layout, err
 }
 
 func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) int64 {

@@ -22,9 +22,10 @@ const (
 // A reading gathers the tasks of a stage that reads the step's inputs.
 type reading struct {
 	*Planner
-	chore *job.Chore
-	stage *job.StageSpec
-	read  mr.Read
+	chore   *job.Chore
+	stage   *job.StageSpec
+	read    mr.Read
+	account *input.Account
 
 	tasks    []job.TaskSpec
 	encoded  int64 // the weight of those that were cut
@@ -37,9 +38,9 @@ type reading struct {
 	state   uint8
 }
 
-func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageSpec) ([]job.TaskSpec, error) {
+func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageSpec, account *input.Account) ([]job.TaskSpec, error) {
 	r := &reading{
-		Planner: p, chore: c, stage: stage, read: *c.Layout.Plan.Stages[c.Index].Read,
+		Planner: p, chore: c, stage: stage, account: account, read: *c.Layout.Plan.Stages[c.Index].Read,
 		splits: blob.NewPacker(p.Access, blob.WorkPrefix(c.Job), inlineSplits), basis: basis(c, stage),
 	}
 	r.scan = r.findScan()
@@ -114,7 +115,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 		return nil
 	}
 	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text, Output: r.stage.Shared.Output}
-	cut.Read.Inputs = inputs
+	cut.Read.Inputs, cut.Account = inputs, r.account
 	local := spec.IsLocal(r.chore.Input(inputs[0]))
 	total, expected, err := r.expect(ctx, cut)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/drover/coordinator/job"
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/task"
 )
 
@@ -23,9 +24,10 @@ const (
 func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	stage := Describe(c)
 	tasks := make([]job.TaskSpec, Width(c.Layout, c.Index))
+	var account input.Account
 	if c.Layout.Plan.Stages[c.Index].Read != nil {
 		var err error
-		if tasks, err = p.readTasks(ctx, c, &stage); err != nil {
+		if tasks, err = p.readTasks(ctx, c, &stage, &account); err != nil {
 			return nil, err
 		}
 	}
@@ -37,7 +39,8 @@ func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 		return nil, err
 	}
 	stage.Shared.Inline = min(max(inlinePerStage/max(len(tasks), 1), minInline), maxInline)
-	return job.AddStage(stage, tasks), nil
+	stage.Unlisted = account.Lines
+	return append(job.Notes(account.Notes(c.StepSpec().Output)...), job.AddStage(stage, tasks)...), nil
 }
 
 // Describe returns the stage that a chore asks for, without its tasks.
@@ -59,7 +62,7 @@ func Describe(c *job.Chore) job.StageSpec {
 		stage.Shared.MaxRejects = math.MaxInt64 // the stage that reads it all will judge
 	}
 	if out := c.Output(); out != nil && stage.Shared.Partitions == 0 {
-		out.PartPrefix, out.OmitEmpty = "part-m-", layout.Plan.OmitEmpty
+		out.PartPrefix, out.OmitEmpty, out.Recipe = "part-m-", layout.Plan.OmitEmpty, layout.Recipe
 		if len(stage.From) > 0 || step.Delivers && len(c.Feeds[0].From) > 0 {
 			out.PartPrefix = "part-r-"
 		}

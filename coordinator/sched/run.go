@@ -30,7 +30,7 @@ type run struct {
 // A stepRun has at most one chore in hand.
 type stepRun struct {
 	busy     job.Kind
-	reserved bool // or there is no output
+	reserved bool // or there is no output; and earlier work has been checked
 	settled  bool // nothing is left to tidy
 	tries    int
 	retryAt  time.Time
@@ -85,8 +85,8 @@ func (s *Scheduler) Resume(j *job.Job) error {
 func (s *Scheduler) admit(j *job.Job) {
 	r := &run{Job: j, steps: make([]stepRun, len(j.Steps)), weight: math.Exp2(float64(j.Spec.Priority))}
 	for i, step := range j.Steps {
-		none := j.Spec.Steps[i].Output == "" || step.Committed
-		r.steps[i] = stepRun{reserved: none, settled: none}
+		none := j.Spec.Steps[i].Output == ""
+		r.steps[i] = stepRun{reserved: none && step.Layout == nil, settled: none}
 	}
 	s.runs, s.runByID[j.ID] = append(s.runs, r), r
 	s.syncQueues(r)
@@ -127,16 +127,18 @@ func (s *Scheduler) advance(r *run) {
 	ended := r.Verdict != nil
 	for i := range r.steps {
 		step := &r.steps[i]
-		step.settled = step.settled || r.Steps[i].Committed
-		ended = ended && step.settled && step.busy == ""
+		settled := step.settled || r.Steps[i].Committed
+		ended = ended && settled && step.busy == ""
 		switch {
 		case step.busy != "":
 		case s.now.Before(step.retryAt):
 			r.retrying = true
 		case r.Verdict != nil:
-			if !step.settled {
+			if !settled {
 				s.assign(step, r.Chore(job.Abandon, job.Position{Step: i}))
 			}
+		case !step.reserved && (r.Steps[i].Layout != nil || r.Spec.Steps[i].Output == ""):
+			s.assign(step, r.Chore(job.Recheck, job.Position{Step: i}))
 		case !step.reserved:
 			s.assign(step, r.Chore(job.Reserve, job.Position{Step: i}))
 		case held:
@@ -176,7 +178,7 @@ func (s *Scheduler) Finish(c *job.Chore, events []job.Event, err error, final bo
 		events = nil
 	}
 	step.tries, step.trouble, step.outage = 0, "", outage{}
-	if c.Kind == job.Reserve && err == nil {
+	if (c.Kind == job.Reserve || c.Kind == job.Recheck) && err == nil {
 		step.reserved, s.fresh = true, true
 	}
 	step.settled = step.settled || c.Kind == job.Abandon

@@ -23,8 +23,8 @@ var Function = &mr.Function{
 	Ships:   true,
 	Options: []mr.Option{
 		{Name: "command", Type: mr.String, Required: true, Help: "shell command that reads the file {in}, or else standard input, and writes the file {out}, or prints its result"},
-		{Name: "ext", Type: mr.String, Required: true, Help: "extension of the output files, such as txt"},
-		{Name: "match", Type: mr.List, Help: "take only files with these extensions, and count the rest as skipped"},
+		{Name: "ext", Type: mr.String, Required: true, Selects: true, Help: "extension of the output files, such as txt"},
+		{Name: "match", Type: mr.List, Selects: true, Help: "take only files with these extensions, and count the rest as skipped"},
 	},
 	Plan: plan,
 }

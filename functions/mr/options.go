@@ -24,6 +24,10 @@ type Option struct {
 	Default  string     `json:"default,omitempty"`
 	Choices  []string   `json:"choices,omitempty"`
 	Required bool       `json:"required,omitempty"`
+
+	// Selects says that the option only chooses a per-file function's documents,
+	// so that --update need not make an output again when it changes.
+	Selects bool `json:"selects,omitempty"`
 }
 
 // Options holds a job's options as text. They have been checked against the

@@ -19,9 +19,9 @@ var Function = &mr.Function{
 	Summary: "Convert TIFF scans to PDF/A without loss",
 	Options: []mr.Option{
 		{Name: "dpi", Type: mr.Float, Default: "300", Help: "the resolution of scans that state none, or one that cannot be true"},
-		{Name: "group", Type: mr.String, Default: "file", Choices: []string{"file", "folder"},
+		{Name: "group", Type: mr.String, Default: "file", Choices: []string{"file", "folder"}, Selects: true,
 			Help: "make one PDF of each file, or of each folder"},
-		{Name: "manifest", Type: mr.Location,
+		{Name: "manifest", Type: mr.Location, Selects: true,
 			Help: "a CSV or JSON Lines table with a row for each scan, in order: document, file, title, date, identifier"},
 		{Name: "layout", Type: mr.String, Default: "pages", Choices: []string{"pages", "columns"},
 			Help: "give each scan a page, or set the scans in columns on shared pages"},

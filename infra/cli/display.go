@@ -109,6 +109,9 @@ func (d *display) end(job api.Job, err error) error {
 			return err
 		}
 	}
+	for _, note := range job.Notes {
+		d.Say("%s", app.Printable(note))
+	}
 	switch {
 	case job.State == api.Succeeded:
 		d.Say("%s", summary(job))

@@ -119,6 +119,9 @@ func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) e
 	row("job", "%s (%s)", job.ID, job.Name)
 	row("state", "%s, after %s", job.State, took(job))
 	row("error", "%s", job.Error)
+	for _, note := range job.Notes {
+		row("note", "%s", note)
+	}
 	row("waiting", "%s", job.Waiting)
 	row("output", "%s", strings.Join(job.Outputs, ", "))
 	row("tasks", "%d of %d done, %d running, %d cached; %d attempts, %d backups", t.Done, t.Total, t.Running, t.Cached, t.Attempts, t.Speculative)

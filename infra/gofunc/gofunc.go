@@ -94,7 +94,17 @@ func (p *Program) Code(ctx context.Context, setup mr.Setup, platforms ...string)
 			return nil, err
 		}
 	}
-	return code, nil
+	if slices.ContainsFunc(d.Plan.Stages, func(s mr.Stage) bool { return s.Read != nil && s.Read.Documents != nil }) {
+		code.Source, err = p.source(ctx)
+	}
+	return code, err
+}
+
+// lock keeps other processes out of the package's folder in the cache.
+func (p *Program) lock(ctx context.Context) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(p.work, "lock"))
+	_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
+	return func() { _ = lock.Close() }, err
 }
 
 // build returns an executable named by its content. The go command always builds
@@ -104,11 +114,11 @@ func (p *Program) build(ctx context.Context, platform string) (string, error) {
 	if err := os.MkdirAll(builds, 0o700); err != nil {
 		return "", err
 	}
-	lock := flock.New(filepath.Join(p.work, "lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	unlock, err := p.lock(ctx)
+	if err != nil {
 		return "", err
 	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 
 	latest, err := p.compile(ctx, platform)
 	if err != nil {

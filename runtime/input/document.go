@@ -12,10 +12,16 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/zeebo/xxh3"
+
+	"example.com/drover/blocks"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )
+
+// Unchanged counts the files that tasks skip under --update, once they have read them.
+const Unchanged = mr.Internal + "input_unchanged"
 
 // docState is the document that a Reader is at.
 type docState struct {
@@ -24,6 +30,7 @@ type docState struct {
 	sums    []string // of its files, where known
 	copies  []string // of its remote files, where made
 	hash    hash.Hash
+	quick   xxh3.Hasher
 	written int64
 	folder  string // for copies
 }
@@ -48,6 +55,13 @@ func (r *Reader) NextDocument() (info mr.DocumentInfo, err error) {
 		}
 		r.doc.index++
 		d := &r.Documents[r.doc.index]
+		r.doc.sums, r.doc.copies = make([]string, len(d.Files)), make([]string, len(d.Files))
+		if same, err := r.restamp(d); err != nil {
+			return info, r.fail(err)
+		} else if same {
+			continue
+		}
+		clear(r.doc.sums) // to be read again afterwards, which shows that the function saw this version
 		info = mr.DocumentInfo{Name: d.Name, Fields: d.Fields}
 		for _, f := range d.Files {
 			info.Files = append(info.Files, mr.FileInfo{Name: f.Name, Path: f.String(), Size: f.Size})
@@ -55,14 +69,54 @@ func (r *Reader) NextDocument() (info mr.DocumentInfo, err error) {
 			r.count("input_bytes", f.Size)
 		}
 		if d.Reason != "" {
-			r.list(output.Reject{File: d.Blame, Output: d.Name, Reason: d.Reason})
+			r.rejectDocument(d, d.Blame, d.Reason)
 			continue
 		}
 		r.doc.open, r.doc.hash, r.doc.written = true, sha256.New(), 0
-		r.doc.sums, r.doc.copies = make([]string, len(d.Files)), make([]string, len(d.Files))
+		r.doc.quick.Reset()
 		return info, r.fail(r.Staging.Create(d.Name, d.Replace))
 	}
 	return mr.DocumentInfo{}, io.EOF
+}
+
+// restamp reports whether a document's output was made of just what the document
+// holds now, and if so lists its new stamp.
+func (r *Reader) restamp(d *document) (bool, error) {
+	if d.Source == 0 {
+		return false, nil
+	}
+	entry, err := r.entry(d)
+	if location.IsRefusal(err) { // it will be rejected
+		return false, nil
+	} else if err != nil || entry.Source() != d.Source {
+		return false, err
+	}
+	r.result.Manifest = entry.AppendRestamp(r.result.Manifest)
+	r.count(Unchanged, int64(len(d.Files)))
+	return true, nil
+}
+
+// entry returns what the manifest says of the making of a document's output.
+func (r *Reader) entry(d *document) (entry output.Entry, err error) {
+	entry = output.Entry{Output: d.Name, Fields: d.Fields, Stamp: d.stamp(), Recipe: r.Task.Stage.Output.Recipe}
+	for i, f := range d.Files {
+		if r.doc.sums[i] == "" { // which also shows a local file to be unchanged
+			sum, err := r.sum(f, io.Discard)
+			if err != nil {
+				return entry, err
+			}
+			r.doc.sums[i] = sum
+		}
+		entry.Inputs = append(entry.Inputs, output.EntryInput{File: f.Name, Bytes: f.Size, SHA256: r.doc.sums[i]})
+	}
+	return entry, nil
+}
+
+func (r *Reader) rejectDocument(d *document, file, reason string) {
+	if d.Replace {
+		reason += "; the output that was made earlier is kept, and marked stale"
+	}
+	r.list(output.Reject{File: file, Output: d.Name, Reason: reason})
 }
 
 // DocumentFile implements mr.Input.
@@ -122,6 +176,7 @@ func (r *Reader) WriteDocument(p []byte) (int, error) {
 	}
 	r.Progress()
 	r.doc.hash.Write(p)
+	_, _ = r.doc.quick.Write(p)
 	r.doc.written += int64(len(p))
 	n, err := r.Staging.Write(p)
 	return n, r.fail(err)
@@ -150,26 +205,20 @@ func (r *Reader) FinishDocument(o mr.Outcome) error {
 			return r.fail(err)
 		}
 	}
-	r.list(output.Reject{File: blamed.String(), Output: d.Name, Reason: o.Reason})
+	r.rejectDocument(d, blamed.String(), o.Reason)
 	return nil
 }
 
 // keep stages and lists a document's output, or gives a reason to reject it.
 func (r *Reader) keep(d *document, o mr.Outcome) (reason string, err error) {
-	entry := output.Entry{
-		Output: d.Name, Bytes: r.doc.written, SHA256: hex.EncodeToString(r.doc.hash.Sum(nil)),
-		Pages: o.Pages, Repairs: o.Repairs, Fields: d.Fields, Stamp: d.stamp(),
+	entry, err := r.entry(d)
+	if location.IsRefusal(err) {
+		return err.Error(), nil
+	} else if err != nil {
+		return "", err
 	}
-	for i, f := range d.Files {
-		if r.doc.sums[i] == "" { // which also shows a local file to be unchanged
-			if r.doc.sums[i], err = r.sum(f, io.Discard); location.IsRefusal(err) {
-				return err.Error(), nil
-			} else if err != nil {
-				return "", err
-			}
-		}
-		entry.Inputs = append(entry.Inputs, output.EntryInput{File: f.Name, Bytes: f.Size, SHA256: r.doc.sums[i]})
-	}
+	entry.Bytes, entry.Pages, entry.Repairs = r.doc.written, o.Pages, o.Repairs
+	entry.SHA256, entry.XXH128 = hex.EncodeToString(r.doc.hash.Sum(nil)), blocks.Sum(r.doc.quick.Sum128().Bytes()).String()
 	if d.Unlisted == nil {
 		err = r.Staging.Keep()
 	} else {

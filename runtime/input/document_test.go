@@ -52,7 +52,7 @@ func (c conversion) run(t *testing.T, p *places.Place) (got converted) {
 		result, n, err := convert(t, p, s, out)
 		p.Must(err)
 		if result.Published = i%2 == 0; result.Published {
-			p.Must(reservation.Publish(t.Context(), result.Staged))
+			p.Must(reservation.Publish(t.Context(), result))
 		}
 		results, got.documents = append(results, result), got.documents+n
 	}

@@ -27,9 +27,13 @@ type document struct {
 	// Reason, if set, rejects the document, and Blame is where the fault lies.
 	Reason string `cbor:"6,keyasint,omitempty"`
 	Blame  string `cbor:"7,keyasint,omitempty"`
+
+	// Source, if set, is the [output.Entry.Source] of a sound output. If the document
+	// still has it, only its stamp has changed.
+	Source uint64 `cbor:"8,keyasint,omitempty"`
 }
 
-// stamp changes when the document's input does.
+// stamp changes when the document's input may have.
 func (d *document) stamp() string {
 	var text []byte
 	for _, f := range d.Files {
@@ -116,13 +120,18 @@ func (g *gatherer) emit(d document) error {
 		d.Reason = fmt.Sprintf("the output's name %q %s", d.Name, why)
 	}
 	var size int64
-	if d.Reason == "" {
-		listed, current := g.previous.Listed(d.Name, d.stamp())
-		if current {
+	var found output.Finding
+	if g.updating() {
+		found = g.previous.Find(d.Name, g.Output.Recipe, d.stamp())
+	}
+	if d.Replace = found.Listed; d.Reason == "" {
+		if found.Current {
 			g.skipped += int64(len(d.Files))
 			return nil
 		}
-		d.Replace, d.Unlisted = listed, g.previous.Unlisted(d.Name)
+		if d.Unlisted, d.Source = found.Unlisted, found.Source; found.Changed && g.Account != nil {
+			g.Account.Changed.Add(d.Name)
+		}
 		for _, f := range d.Files {
 			size += f.Size
 		}

@@ -104,8 +104,30 @@ func (g *gatherer) byManifest() error {
 		return g.emit(d.document)
 	})
 	files, _ := g.totals()
-	g.skipped += files - finder.distinct
-	return err
+	if g.skipped += files - finder.distinct; err != nil || files == finder.distinct || g.Account == nil {
+		return err
+	}
+	return g.nameUnlisted(finder, manifest)
+}
+
+// nameUnlisted accounts for the files that the function takes, and no row names.
+func (g *gatherer) nameUnlisted(finder *finder, manifest location.File) error {
+	reason := manifest.Name + " does not list it"
+	for _, i := range finder.inputs {
+		in := &g.listing.Inputs[i]
+		for page := range in.Pages {
+			files, err := in.page(g.ctx, g.access, page)
+			for n, f := range files {
+				if err == nil && !finder.isUsed([2]int{i, page}, n) && g.Read.Documents.Takes(f.Name) && f.String() != manifest.String() {
+					err = g.Account.unlist(g.planner, f, reason)
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return g.Account.store(g.planner)
 }
 
 // readManifest calls fn for each row. A fault in the table is a refusal.
@@ -250,12 +272,16 @@ func (f *finder) find(whole string) (found []location.File, err error) {
 	return found, nil
 }
 
+func (f *finder) isUsed(page [2]int, n int) bool {
+	return f.used[page] != nil && f.used[page][n/8]&(1<<(n%8)) != 0
+}
+
 func (f *finder) use(page [2]int, n int) {
 	if f.used[page] == nil {
 		f.used[page] = new([pageEntries / 8]byte)
 	}
-	if bits := &f.used[page][n/8]; *bits&(1<<(n%8)) == 0 {
-		*bits |= 1 << (n % 8)
+	if !f.isUsed(page, n) {
+		f.used[page][n/8] |= 1 << (n % 8)
 		f.distinct++
 	}
 }

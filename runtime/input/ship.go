@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
@@ -177,15 +178,24 @@ func (p *parcel) identify(ctx context.Context, a *location.Access, hash *xxh3.Ha
 		if p.Folder {
 			_, _ = fmt.Fprintf(hash, "%q ", f.Name)
 		}
-		_, _ = fmt.Fprintf(hash, "%d %q\n", f.Size, f.Identity())
-		switch f.At.Kind {
-		case location.S3: // a version means something only with its key
-			_, _ = fmt.Fprintf(hash, "%q\n", f.At)
-		case location.Local:
-			if err := a.Copy(ctx, hash, f); err != nil {
-				return err
-			}
+		content, err := Identify(ctx, a, f)
+		if err != nil {
+			return err
 		}
+		_, _ = fmt.Fprintf(hash, "%d %q\n", f.Size, content)
 	}
 	return nil
+}
+
+// Identify returns a name for a file's content, which is the same here and on dfs://.
+func Identify(ctx context.Context, a *location.Access, f location.File) (string, error) {
+	switch f.At.Kind {
+	case location.S3: // a version means something only with its key
+		return f.Identity() + " " + f.At.String(), nil
+	case location.Local:
+		sum := xxh3.New()
+		err := a.Copy(ctx, sum, f)
+		return blocks.Sum(sum.Sum128().Bytes()).String(), err
+	}
+	return f.Identity(), nil
 }

@@ -45,6 +45,8 @@ type Cut struct {
 	Size   int64        // of a split, in bytes
 	Text   task.Text    // for LinesPerSplit and a manifest
 	Output *task.Output // of a per-file step
+	// Account, if set, is told what a per-file step leaves out or replaces.
+	Account *Account
 }
 
 // A Planned split is what the coordinator knows of one task's input.

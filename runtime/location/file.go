@@ -28,6 +28,10 @@ type File struct {
 	Version  string       `cbor:"6,keyasint,omitempty"` // S3
 	Blocks   *blocks.File `cbor:"7,keyasint,omitempty"` // dfs
 
+	// Changed is when a local file's inode or an S3 object last changed, in Unix
+	// nanoseconds. No program can set it back, but a chmod or a rename moves it too.
+	Changed int64 `cbor:"8,keyasint,omitempty"`
+
 	Cold bool `cbor:"-"` // S3, in a walk: it may be archived
 }
 
@@ -39,12 +43,12 @@ func (f File) Identity() string {
 	return f.Version
 }
 
-// Stamp is Identity or, for a local file, its size and time of modification.
+// Stamp is Identity or, for a local file, its size and times.
 func (f File) Stamp() string {
 	if f.At.Kind != Local {
 		return f.Identity()
 	}
-	return strconv.FormatInt(f.Size, 10) + "@" + strconv.FormatInt(f.Modified, 10)
+	return strconv.FormatInt(f.Size, 10) + "@" + strconv.FormatInt(f.Modified, 10) + "@" + strconv.FormatInt(f.Changed, 10)
 }
 
 // String returns the name by which users know the file.
@@ -62,10 +66,29 @@ func (f File) compare(info fs.FileInfo, err error) error {
 	if err != nil {
 		return err
 	}
-	if now := localFile(f.At, f.Name, info); now != f {
+	return f.match(localFile(f.At, f.Name, info))
+}
+
+func (f File) match(now File) error {
+	if now.Size != f.Size || now.Modified != f.Modified || now.Inode != f.Inode || now.Version != f.Version {
 		return f.changed()
 	}
 	return nil
+}
+
+// Recheck fails with ErrChanged unless a local file or an S3 object is still the
+// version that was listed. Touched says that a local one may differ all the same.
+func (a *Access) Recheck(ctx context.Context, f File) (touched bool, err error) {
+	if f.At.Kind == DFS {
+		return false, nil
+	}
+	now, kind, err := a.View().Stat(ctx, f.At)
+	if err != nil {
+		return false, err
+	} else if kind != Regular {
+		return false, f.changed()
+	}
+	return f.At.Kind == Local && f.Changed != 0 && now.Changed != f.Changed, f.match(now)
 }
 
 // Open reads a range of a file, which must lie within it. It returns exactly

@@ -16,7 +16,8 @@ func absent(err error) bool {
 }
 
 func localFile(at Location, name string, info fs.FileInfo) File {
-	return File{At: at, Name: name, Size: info.Size(), Modified: info.ModTime().UnixNano(), Inode: info.Sys().(*syscall.Stat_t).Ino}
+	stat := info.Sys().(*syscall.Stat_t)
+	return File{At: at, Name: name, Size: info.Size(), Modified: info.ModTime().UnixNano(), Inode: stat.Ino, Changed: changeTime(stat)}
 }
 
 // unreadable makes a refusal of an error that the user can mend.

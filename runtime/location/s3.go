@@ -12,7 +12,7 @@ import (
 type s3Tree struct{ bucket object.Bucket }
 
 func s3File(at Location, name string, info object.Info) File {
-	return File{At: at, Name: name, Size: info.Size, Version: info.Version, Cold: info.Cold}
+	return File{At: at, Name: name, Size: info.Size, Version: info.Version, Changed: info.Modified.UnixNano(), Cold: info.Cold}
 }
 
 // S3Error makes a refusal of a bucket's error, if the user can mend it.

@@ -10,12 +10,13 @@ const (
 	SuccessName   = "_SUCCESS"
 	RejectsName   = "_rejects.jsonl"
 	ManifestName  = "_manifest.jsonl"
+	SkippedName   = "_skipped.jsonl"
 	TemporaryName = "_temporary"
 )
 
 // IsMarker reports whether a name within a folder is a job marker's.
 func IsMarker(name string) bool {
-	return name == SuccessName || name == RejectsName || name == ManifestName || name == TemporaryName
+	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == TemporaryName
 }
 
 // A Type says what is at a location.

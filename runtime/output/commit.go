@@ -2,28 +2,28 @@ package output
 
 import (
 	"context"
-	"io"
 	"slices"
 
-	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 // A Result is what the accepted report of one task gives to the output.
 type Result struct {
-	Staged, Manifest, Rejects task.Blob
+	Staged, Manifest, Rejects, Skipped task.Blob
+	// Former has the Staged of the task's earlier results, which were lost.
+	Former []task.Blob
 	// Published spares Commit the work of publishing Staged again.
 	Published bool
 }
 
 // Publish makes the files of one per-file task visible. It may be repeated.
-func (r *Reservation) Publish(ctx context.Context, staged task.Blob) error {
-	list, err := readStaged(ctx, r.access, staged)
-	if err != nil || len(list.Files) == 0 {
+func (r *Reservation) Publish(ctx context.Context, result Result) error {
+	files, err := r.filesOf(ctx, result)
+	if err != nil || len(files) == 0 {
 		return err
 	}
-	return r.place.apply(ctx, change{files: list.Files, resumed: r.resumed})
+	return r.place.apply(ctx, change{files: files, resumed: r.phase != Fresh, durable: true, entries: result.Manifest})
 }
 
 // Commit publishes a step, given the results of all its stages in order, and
@@ -31,19 +31,23 @@ func (r *Reservation) Publish(ctx context.Context, staged task.Blob) error {
 // set. It may be repeated after an error or a crash, and releases the
 // reservation when it succeeds. It fails with ErrLost if a staged file is gone.
 func (r *Reservation) Commit(ctx context.Context, results []Result, success bool) error {
-	c := change{success: success, last: true, resumed: r.resumed}
-	var err error
-	if r.out.PerFile {
-		// Task by task, so that memory does not grow with the files.
-		for i := 0; err == nil && i < len(results); i++ {
-			if !results[i].Published {
-				err = r.Publish(ctx, results[i].Staged)
-			}
+	c := change{success: success, last: true, resumed: r.phase != Fresh}
+	for _, result := range results {
+		var files []staged
+		var err error
+		switch {
+		case result.Published:
+		case r.out.PerFile: // task by task, so that memory does not grow with the files
+			err = r.Publish(ctx, result)
+		default:
+			files, err = r.filesOf(ctx, result)
 		}
-	} else if c.files, err = unpublished(ctx, r.access, results); err == nil {
-		err = r.refuseOthers(ctx, c.files)
+		if err != nil {
+			return err
+		}
+		c.files = append(c.files, files...)
 	}
-	if err != nil {
+	if err := r.refuseOthers(ctx, &c); err != nil {
 		return err
 	}
 	lists, err := r.stageLists(ctx, results)
@@ -56,6 +60,7 @@ func (r *Reservation) Commit(ctx context.Context, results []Result, success bool
 
 // conclude makes the last change, which also removes what it supersedes.
 func (r *Reservation) conclude(ctx context.Context, c change) (err error) {
+	c.durable = r.out.PerFile
 	if c.remove, err = r.superseded(ctx, c.files); err != nil {
 		return err
 	}
@@ -71,7 +76,7 @@ func (r *Reservation) conclude(ctx context.Context, c change) (err error) {
 // results are published and listed in _manifest.jsonl, for --update.
 func (r *Reservation) Abandon(ctx context.Context, results []Result) error {
 	defer r.Release()
-	if r.out.PerFile && slices.ContainsFunc(results, func(r Result) bool { return !r.Manifest.IsZero() }) {
+	if r.out.PerFile && anyHas(results, manifestOf) {
 		return r.Commit(ctx, results, false)
 	}
 	keep, err := unpublished(ctx, r.access, results)
@@ -81,15 +86,17 @@ func (r *Reservation) Abandon(ctx context.Context, results []Result) error {
 	return r.place.sweep(ctx, keep)
 }
 
-// refuseOthers keeps a resumed job from mixing its parts with those of a job
-// that has written the output meanwhile. The place judges parts of one name.
-func (r *Reservation) refuseOthers(ctx context.Context, files []staged) error {
-	if !r.resumed || r.out.Overwrite {
+// refuseOthers keeps a job from mixing its parts with those of one that has written
+// the output meanwhile: while this one was stopped or, on S3, from another cluster.
+// The place judges parts of one name.
+func (r *Reservation) refuseOthers(ctx context.Context, c *change) error {
+	if r.out.PerFile || r.out.Overwrite || !c.resumed && r.at.Kind != location.S3 {
 		return nil
 	}
-	own := namesOf(files)
+	own := namesOf(c.files)
 	return r.access.View().Walk(ctx, r.at, location.Visitor{
 		Wants: func(name string, folder bool) bool {
+			c.resumed = c.resumed || own[name]
 			return !folder && !own[name] && (name == location.ManifestName || r.isPart(name))
 		},
 		File: func(f location.File) error { return appeared(f.At) },
@@ -104,11 +111,16 @@ func namesOf(files []staged) map[string]bool {
 	return names
 }
 
-// stageLists stages _rejects.jsonl, if there are rejects, and a per-file step's
-// _manifest.jsonl.
+// optionalLists are written only if they have lines.
+var optionalLists = map[string]func(Result) task.Blob{location.RejectsName: rejectsOf, location.SkippedName: skippedOf}
+
+func anyHas(results []Result, pick func(Result) task.Blob) bool {
+	return slices.ContainsFunc(results, func(r Result) bool { return !pick(r).IsZero() })
+}
+
+// stageLists stages the optional lists, and then a per-file step's _manifest.jsonl.
 func (r *Reservation) stageLists(ctx context.Context, results []Result) (files []staged, err error) {
-	rejects := slices.ContainsFunc(results, func(r Result) bool { return !r.Rejects.IsZero() })
-	if !rejects && !r.out.PerFile {
+	if !anyHas(results, rejectsOf) && !r.out.PerFile {
 		return nil, nil
 	}
 	if _, err := r.place.open(ctx); err != nil { // an earlier Commit may have swept the place
@@ -119,10 +131,15 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (files [
 		return nil, err
 	}
 	defer func() { s.Close(err == nil) }()
-	if rejects {
-		err = s.stage(location.RejectsName, true, func() error {
-			return r.join(ctx, s, results, func(r Result) task.Blob { return r.Rejects })
-		})
+	for name, pick := range optionalLists {
+		if err == nil && anyHas(results, pick) {
+			err = s.stage(name, true, func() error {
+				return r.eachLine(ctx, results, pick, func(line []byte) error {
+					_, err := s.Write(line)
+					return err
+				})
+			})
+		}
 	}
 	if err == nil && r.out.PerFile {
 		err = s.stage(location.ManifestName, true, func() error { return r.writeManifest(ctx, s, results) })
@@ -143,20 +160,6 @@ func (s *Staging) stage(name string, replace bool, write func() error) error {
 	return s.Keep()
 }
 
-// join writes one blob of each result.
-func (r *Reservation) join(ctx context.Context, w io.Writer, results []Result, pick func(Result) task.Blob) error {
-	for _, result := range results {
-		data, err := blob.Get(ctx, r.access, pick(result))
-		if err == nil {
-			_, err = w.Write(data)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // superseded names the files of an earlier job that no new file replaces.
 func (r *Reservation) superseded(ctx context.Context, files []staged) (names []string, err error) {
 	if !r.out.Overwrite && !r.out.PerFile {
@@ -164,11 +167,14 @@ func (r *Reservation) superseded(ctx context.Context, files []staged) (names []s
 	}
 	fresh := namesOf(files)
 	if r.out.PerFile {
-		_, kind, err := r.access.View().Stat(ctx, r.at.Join(location.RejectsName))
-		if kind == location.Regular && !fresh[location.RejectsName] {
-			names = []string{location.RejectsName}
+		for name := range optionalLists {
+			if _, kind, err := r.access.View().Stat(ctx, r.at.Join(name)); err != nil {
+				return nil, err
+			} else if kind == location.Regular && !fresh[name] {
+				names = append(names, name)
+			}
 		}
-		return names, err
+		return names, nil
 	}
 	err = r.access.View().Walk(ctx, r.at, location.Visitor{
 		Wants: func(name string, folder bool) bool {

@@ -17,6 +17,7 @@ type dfsPlace struct {
 	access *location.Access
 	at     location.Location
 	job    string
+	kept   bool // the job's lease has never ended
 }
 
 func (p *dfsPlace) path(name string) string { return p.at.Join(name).Path }
@@ -29,6 +30,7 @@ func (p *dfsPlace) open(ctx context.Context) (kept bool, err error) {
 	if err = ns.Renew(ctx, p.job); errors.Is(err, namespace.ErrLeaseLost) {
 		return false, ns.Acquire(ctx, p.job, namespace.JobLease)
 	}
+	p.kept = true
 	return true, err
 }
 

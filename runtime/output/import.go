@@ -3,6 +3,7 @@ package output
 import (
 	"context"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,10 +12,17 @@ import (
 
 const parallelImports = 4
 
+// A Fetcher writes the content of a file. It is called from several goroutines.
+type Fetcher func(context.Context, io.Writer, location.File) error
+
 // Import commits, in place of Commit, copies of the files of an output that was
-// made elsewhere. Fetch writes one of them, and is called from several goroutines.
-func (r *Reservation) Import(ctx context.Context, files []location.File, fetch func(context.Context, io.Writer, location.File) error) error {
-	c := change{last: true}
+// made elsewhere.
+func (r *Reservation) Import(ctx context.Context, files []location.File, fetch Fetcher) error {
+	c := change{last: true, resumed: r.phase != Fresh}
+	previous, err := r.confirmKept(ctx, files, fetch)
+	if err != nil {
+		return err
+	}
 	next := make(chan location.File, len(files))
 	for _, f := range files {
 		if f.Name == location.SuccessName {
@@ -34,7 +42,8 @@ func (r *Reservation) Import(ctx context.Context, files []location.File, fetch f
 			}
 			defer s.Close(true) // after an error, Abandon discards the files
 			for f := range next {
-				if err := s.stage(f.Name, r.out.Overwrite || r.out.Update, func() error { return fetch(fetching, s, f) }); err != nil {
+				replace := r.out.Overwrite || r.out.Update && location.IsMarker(f.Name) || previous.Find(f.Name, "", "").Listed
+				if err := s.stage(f.Name, replace, func() error { return fetch(fetching, s, f) }); err != nil {
 					return err
 				}
 			}
@@ -46,17 +55,38 @@ func (r *Reservation) Import(ctx context.Context, files []location.File, fetch f
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	// A manifest must not appear before the files that it lists.
-	var markers []staged
-	for _, list := range lists {
-		for _, f := range list {
-			if location.IsMarker(f.Name) {
-				markers = append(markers, f)
-			} else {
-				c.files = append(c.files, f)
-			}
-		}
+	c.files = slices.Concat(lists[:]...)
+	if err := r.refuseOthers(ctx, &c); err != nil {
+		return err
 	}
-	c.files = append(c.files, markers...)
 	return r.conclude(ctx, c)
+}
+
+// confirmKept makes sure that the output still has the files which an update has
+// left alone, and returns what it holds.
+func (r *Reservation) confirmKept(ctx context.Context, files []location.File, fetch Fetcher) (*Previous, error) {
+	previous, err := ReadPrevious(ctx, r.access, &r.out)
+	i := slices.IndexFunc(files, func(f location.File) bool { return f.Name == location.ManifestName })
+	if err != nil || !r.out.Update || i < 0 {
+		return previous, err
+	}
+	brought := map[string]bool{}
+	for _, f := range files {
+		brought[f.Name] = true
+	}
+	manifest := Stream(func(w io.Writer) error { return fetch(ctx, w, files[i]) })
+	defer func() { _ = manifest.Close() }()
+	return previous, readEntries(manifest, files[i].At, false, func(e *Entry) error {
+		if brought[e.Output] || e.Stale != "" || e.XXH128 == "" {
+			return nil
+		}
+		return previous.confirm(r.at, e)
+	})
+}
+
+// Stream returns a reader of what a function writes. The caller must close it.
+func Stream(write func(io.Writer) error) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() { _ = w.CloseWithError(write(w)) }()
+	return r
 }

@@ -3,7 +3,10 @@ package output
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
 )
 
 // An Entry is a line of _manifest.jsonl: one output file and what it was made of.
@@ -13,12 +16,61 @@ type Entry struct {
 	OutputBytes []byte            `json:"output_base64,omitempty"`
 	Bytes       int64             `json:"bytes"`
 	SHA256      string            `json:"sha256"`
+	XXH128      string            `json:"xxh128,omitempty"` // as blocks.Sum
 	Pages       int               `json:"pages,omitempty"`
 	Repairs     []string          `json:"repairs,omitempty"`
 	Fields      map[string]string `json:"fields,omitempty"`
 	Inputs      []EntryInput      `json:"inputs"`
-	Stamp       string            `json:"stamp"` // changes when the inputs or fields do
+	Stamp       string            `json:"stamp"` // changes when the inputs or fields may have
+	Recipe      string            `json:"recipe,omitempty"`
+	Stale       string            `json:"stale,omitempty"` // why the file is not, or no longer, what the entry says
 }
+
+// The values of Entry.Stale.
+const (
+	staleChanged  = "changed"
+	staleRejected = "rejected"
+)
+
+func parseEntry(line []byte) (e *Entry, ok bool) {
+	if json.Unmarshal(line, &e) != nil || e == nil || e.Version != formatVersion || e.Output == "" {
+		return nil, false
+	}
+	if e.OutputBytes != nil {
+		e.Output = string(e.OutputBytes)
+	}
+	for i, in := range e.Inputs {
+		if in.FileBytes != nil {
+			e.Inputs[i].File = string(in.FileBytes)
+		}
+	}
+	return e, true
+}
+
+// Source is a hash of the recipe, the fields, and the inputs' names and content.
+func (e *Entry) Source() uint64 {
+	text := fmt.Appendf(nil, "%s %q", e.Recipe, e.Fields)
+	for _, in := range e.Inputs {
+		text = fmt.Appendf(text, " %q %s", in.File, in.SHA256)
+	}
+	return xxh3.Hash(text)
+}
+
+func (e *Entry) stamped() uint64 { return xxh3.HashString(e.Recipe + " " + e.Stamp) }
+
+// restampPrefix begins a line that is among a task's entries, but is not one.
+const restampPrefix = `{"restamp":`
+
+// AppendRestamp appends a line that only gives a new stamp to an output's present entry.
+func (e Entry) AppendRestamp(list []byte) []byte {
+	return appendLine(list, struct {
+		Restamp bool   `json:"restamp"`
+		Output  []byte `json:"output_base64"`
+		Stamp   string `json:"stamp"`
+	}{true, []byte(e.Output), e.Stamp})
+}
+
+func isRestamp(line []byte) bool { return bytes.HasPrefix(line, []byte(restampPrefix)) }
 
 // An EntryInput is one input file of an Entry.
 type EntryInput struct {
@@ -37,7 +89,7 @@ func (e Entry) Append(list []byte) []byte {
 	return appendLine(list, e)
 }
 
-// A Reject is a line of _rejects.jsonl: a bad record, or a bad document.
+// A Reject is a line of _rejects.jsonl, for a bad record or document, or of _skipped.jsonl.
 type Reject struct {
 	Version     int     `json:"version"`
 	File        string  `json:"file"`
@@ -48,12 +100,13 @@ type Reject struct {
 	RecordBytes []byte  `json:"record_base64,omitempty"`
 	Truncated   bool    `json:"truncated,omitempty"`
 	Output      string  `json:"output,omitempty"` // that the document would have had
+	OutputBytes []byte  `json:"output_base64,omitempty"`
 	Reason      string  `json:"reason"`
 }
 
 // Append appends the reject's line.
 func (r Reject) Append(list []byte) []byte {
-	r.Version, r.FileBytes = formatVersion, exact(r.File)
+	r.Version, r.FileBytes, r.OutputBytes = formatVersion, exact(r.File), exact(r.Output)
 	if r.Record != nil {
 		r.RecordBytes = exact(*r.Record)
 	}

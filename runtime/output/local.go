@@ -8,19 +8,27 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
+	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
 )
 
 // A localPlace stages files in OUTPUT/_temporary/JOB. Only the coordinator makes
 // that folder, so a worker that wakes after the job's end can write nothing.
 type localPlace struct {
-	at     location.Location
-	job    string
-	made   []string // the folders that open made for the output, innermost first
-	unlock func()
+	access  *location.Access
+	at      location.Location
+	job     string
+	made    []string // the folders that open made for the output, innermost first
+	unlock  func()
+	flusher flusher
 }
 
 func (p *localPlace) path(name string) string { return p.at.Join(name).Path }
@@ -65,37 +73,125 @@ func (p *localPlace) close() {
 	}
 }
 
-func (p *localPlace) apply(_ context.Context, c change) error {
+func (p *localPlace) apply(ctx context.Context, c change) error {
 	// Nothing old is touched until every new file is known to be there.
-	var pending []staged
+	var files, lists []staged
+	var fresh []string
 	replacing := len(c.remove) > 0
 	for _, f := range c.files {
-		old, err := os.Lstat(p.path(f.Name))
-		switch exists := err == nil; {
-		case missing(p.temp(f.Temp)):
-			if !exists || old.Size() != f.Size || old.ModTime().UnixNano() != f.Modified {
-				return explain(p.at.Join(f.Name), ErrLost)
-			}
-		case exists && !f.Replace:
-			return appeared(p.at.Join(f.Name))
+		pending, replaces, err := p.check(f, c.resumed)
+		switch {
+		case err != nil:
+			return err
+		case !pending:
+			continue
+		case location.IsMarker(f.Name):
+			lists = append(lists, f)
 		default:
-			pending, replacing = append(pending, f), replacing || exists
+			files = append(files, f)
 		}
+		fresh, replacing = append(fresh, p.temp(f.Temp)), replacing || replaces
 	}
-	for i := 0; replacing && i < len(pending); i++ {
-		if err := syncPath(p.temp(pending[i].Temp)); err != nil {
-			return explain(p.at.Join(pending[i].Name), err)
-		}
+	var err error
+	if replacing || c.durable && c.last {
+		err = syncAll(p.at.Path, fresh)
 	}
-	if err := remove(p.path(location.SuccessName)); err != nil {
+	if err == nil {
+		err = p.log(ctx, c.entries)
+	}
+	if err == nil {
+		err = remove(p.path(location.SuccessName))
+	}
+	if err != nil {
+		return explain(p.at, err)
+	}
+	if err := p.renameAll(files, c.durable); err != nil {
 		return err
 	}
-	for _, f := range pending {
+	if c.durable && c.last {
+		if err := p.flush(c); err != nil {
+			return explain(p.at, err)
+		}
+	}
+	if err := p.renameAll(lists, false); err != nil {
+		return err
+	}
+	return explain(p.at, p.conclude(c))
+}
+
+// check reports whether a file is yet to be renamed, and whether it will replace another.
+func (p *localPlace) check(f staged, resumed bool) (pending, replaces bool, err error) {
+	name := p.temp(f.Temp)
+	info, err := os.Lstat(name)
+	if pending = err == nil; !pending {
+		name = p.path(f.Name)
+		info, err = os.Lstat(name)
+	}
+	whole := err == nil && f.untouched(info)
+	if err == nil && !whole {
+		whole, _ = f.equals(name)
+	}
+	if !whole {
+		return false, false, explain(p.at.Join(f.Name), ErrLost)
+	}
+	if !pending {
+		return false, false, nil
+	}
+	// A power cut can leave a file empty, and the journal without a word of it.
+	if old, err := os.Lstat(p.path(f.Name)); err != nil || f.Replace || resumed && old.Size() == 0 {
+		return true, err == nil, nil
+	}
+	if same, _ := f.equals(p.path(f.Name)); !same {
+		return false, false, appeared(p.at.Join(f.Name))
+	}
+	return false, false, nil
+}
+
+// log notes entries before their files appear.
+func (p *localPlace) log(ctx context.Context, entries task.Blob) error {
+	lines, err := blob.Get(ctx, p.access, entries)
+	if err != nil || len(lines) == 0 {
+		return err
+	}
+	f, err := os.OpenFile(p.temp("")+logSuffix, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(append([]byte{'\n'}, lines...)) // a crash may have cut the last line short
+	return errors.Join(err, f.Close())
+}
+
+func (p *localPlace) renameAll(files []staged, durable bool) error {
+	for _, f := range files {
 		if err := p.rename(f); err != nil {
 			return explain(p.at.Join(f.Name), err)
 		}
+		if f.Name == location.ManifestName {
+			p.backdate(f.Name)
+		}
+		if durable {
+			p.flusher.add(p.path(f.Name))
+		}
 	}
-	return explain(p.at, p.conclude(c))
+	return nil
+}
+
+// backdate sets a manifest's time to just before it appeared, by the clock of its
+// file system. A copy or an edit has equal times instead, and so vouches for nothing.
+func (p *localPlace) backdate(name string) {
+	if f, kind, _ := p.access.View().Stat(context.Background(), p.at.Join(name)); kind == location.Regular {
+		_ = os.Chtimes(f.At.Path, time.Time{}, time.Unix(0, f.Changed-1)) // or else the next update reads more
+	}
+}
+
+// flush puts on the disk all that has been published, by this process or one that was killed.
+func (p *localPlace) flush(c change) error {
+	for _, dir := range p.made {
+		p.flusher.add(filepath.Dir(dir))
+	}
+	left, _ := os.ReadDir(p.path(location.TemporaryName))
+	others := slices.ContainsFunc(left, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), p.job) })
+	return p.flusher.flush(c.resumed || others)
 }
 
 func (p *localPlace) rename(f staged) error {
@@ -110,7 +206,7 @@ func (p *localPlace) rename(f staged) error {
 }
 
 func (p *localPlace) conclude(c change) error {
-	if len(c.remove) > 0 {
+	if len(c.remove) > 0 || c.durable && c.last {
 		if err := syncPath(p.at.Path); err != nil {
 			return err
 		}
@@ -186,19 +282,12 @@ func removeTree(dir string) (err error) {
 	return err
 }
 
-func syncPath(name string) error {
-	f, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
-
 func (p *localPlace) stager(context.Context) stager { return &localStager{place: p} }
 
 type localStager struct {
 	place *localPlace
 	file  *os.File
+	sum   xxh3.Hasher
 }
 
 func (s *localStager) create(string) (w io.Writer, err error) {
@@ -206,7 +295,8 @@ func (s *localStager) create(string) (w io.Writer, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("its folder %s has been removed", s.place.temp(""))
 	}
-	return s.file, err
+	s.sum.Reset()
+	return io.MultiWriter(&s.sum, s.file), err
 }
 
 func (s *localStager) keep(f *staged) error {
@@ -217,7 +307,7 @@ func (s *localStager) keep(f *staged) error {
 	if err != nil {
 		return err
 	}
-	f.Temp, f.Modified, s.file = info.Name(), info.ModTime().UnixNano(), nil
+	f.Temp, f.Modified, f.Inode, f.Sum, s.file = info.Name(), info.ModTime().UnixNano(), inode(info), s.sum.Sum128().Bytes(), nil
 	return nil
 }
 

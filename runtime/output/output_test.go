@@ -156,13 +156,15 @@ func TestAnS3CommitMayReplaceItsOwnParts(t *testing.T) {
 	p := places.New(t, location.S3, 1)
 	ctx, s := t.Context(), newStep(t, p, "j", "out")
 	r, results := s.reserve(Fresh), s.stage("a", "b")
-	p.Must(errors.Join(r.Publish(ctx, results[0].Staged), Discard(ctx, p.Access, results[1].Staged)))
+	p.Must(errors.Join(r.Publish(ctx, results[0]), Discard(ctx, p.Access, results[1].Staged)))
 	r.Release()
 	r = s.reserve(Committing)
 	if err := r.Commit(ctx, results, true); !errors.Is(err, ErrLost) {
 		t.Fatal(err)
 	}
-	p.Must(r.Commit(ctx, s.stage("a", "b"), true))
+	again := s.stage("a", "b")
+	again[0].Former = []task.Blob{results[0].Staged}
+	p.Must(r.Commit(ctx, again, true))
 	s.holds(files{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
 }
 
@@ -202,7 +204,7 @@ func TestAbandonAndResume(t *testing.T) {
 		if got := s.visible(); len(got) > 0 {
 			t.Fatalf("a failed job shows %q", got)
 		}
-		if r = s.reserve(Resumed); r.Lost {
+		if r = s.reserve(Resumed); len(s.audit(r, results[:1]).Lost) > 0 {
 			t.Fatal("the staged part is lost")
 		}
 		results[1] = s.stage("", "c")[1]
@@ -215,8 +217,9 @@ func TestAbandonAndResume(t *testing.T) {
 		p.Must(errors.Join(r.Abandon(ctx, results), Purge(ctx, p.Access, s.out)))
 		if p.Root.Kind != location.DFS {
 			r = s.reserve(Resumed)
-			if err := r.Commit(ctx, results, true); !errors.Is(err, ErrLost) || r.Lost != (p.Root.Kind == location.Local) {
-				t.Errorf("after a purge: lost %v, %v", r.Lost, err)
+			lost := len(s.audit(r, results).Lost) > 0
+			if err := r.Commit(ctx, results, true); !errors.Is(err, ErrLost) || lost != (p.Root.Kind == location.Local) {
+				t.Errorf("after a purge: lost %v, %v", lost, err)
 			}
 		}
 		s.holds(files{})
@@ -368,8 +371,8 @@ func TestGoldenManifest(t *testing.T) {
 	p.Write(files{"_manifest.jsonl": golden, "a/\xe9.pdf": "pdf"})
 	previous, err := ReadPrevious(t.Context(), p.Access, out)
 	p.Must(err)
-	if listed, current := previous.Listed("a/\xe9.pdf", "0c"); !listed || !current {
-		t.Error("the golden entry is not read")
+	if found := previous.Find("a/\xe9.pdf", "", "0c"); found != (Finding{Listed: true}) {
+		t.Errorf("an entry without a recipe is %+v", found)
 	}
 	p.Write(files{"_manifest.jsonl": golden + `{"version":2,"output":"b"}`})
 	if _, err := ReadPrevious(t.Context(), p.Access, out); !location.IsRefusal(err) || !strings.Contains(err.Error(), "line 2") {

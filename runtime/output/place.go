@@ -41,15 +41,19 @@ type staged struct {
 	Upload   *object.Upload `cbor:"6,keyasint,omitempty"`
 	Store    string         `cbor:"7,keyasint,omitempty"` // S3: of its note
 	Blocks   *blocks.File   `cbor:"8,keyasint,omitempty"`
+	Sum      blocks.Sum     `cbor:"9,keyasint,omitzero"`   // local
+	Inode    uint64         `cbor:"10,keyasint,omitempty"` // local
 }
 
 // A change is what one publication does to an output.
 type change struct {
 	files   []staged
-	remove  []string // once the files are in place
-	success bool     // _SUCCESS goes first in any case, and returns last if this is set
-	last    bool     // nothing else that is staged is wanted
-	resumed bool     // the output has been without a reservation since the job began
+	remove  []string  // once the files are in place
+	success bool      // _SUCCESS goes first in any case, and returns last if this is set
+	last    bool      // nothing else that is staged is wanted
+	resumed bool      // the output has been without a reservation since the job began
+	durable bool      // what has been published must be on the disk before the lists and _SUCCESS
+	entries task.Blob // of the manifest, for files
 }
 
 // A place is an output at one kind of location. All but create may be repeated.
@@ -61,6 +65,8 @@ type place interface {
 	// stager returns what stages one attempt's files.
 	stager(ctx context.Context) stager
 	apply(ctx context.Context, c change) error
+	// inspector is told whether many of the files may have been published.
+	inspector(ctx context.Context, many bool) (inspector, error)
 	discard(ctx context.Context, files []staged) error
 	// sweep discards all that the job has staged, but for some files.
 	sweep(ctx context.Context, keep []staged) error
@@ -89,7 +95,7 @@ func findPlace(ctx context.Context, a *location.Access, out task.Output) (place,
 		bucket, err := a.Bucket(ctx, at.Bucket)
 		return &s3Place{access: a, at: at, job: out.Job, bucket: bucket}, at, err
 	}
-	return &localPlace{at: at, job: out.Job}, at, nil
+	return &localPlace{access: a, at: at, job: out.Job, flusher: flusher{root: at.Path}}, at, nil
 }
 
 func readStaged(ctx context.Context, a *location.Access, b task.Blob) (list stagedList, err error) {

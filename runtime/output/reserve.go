@@ -21,21 +21,18 @@ const (
 	Fresh      Phase = iota // nothing has run
 	Resumed                 // by a restart, a takeover or job resume
 	Committing              // the journal says that Commit may have begun
+	Committed               // and that it has ended
 )
 
 // A Reservation is one job's hold on an output. It dies with the process. Only
 // Publish may be called at the same time as itself.
 type Reservation struct {
-	// Lost says, when resuming, that what was staged earlier is gone: tasks of
-	// the last stage must run again.
-	Lost bool
-
 	access  *location.Access
 	out     task.Output
 	at      location.Location
 	place   place
 	unclaim func()
-	resumed bool
+	phase   Phase
 }
 
 func conflictf(format string, args ...any) error {
@@ -49,13 +46,13 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 	if err != nil {
 		return nil, err
 	}
-	r := &Reservation{access: a, out: out, at: at, place: p, resumed: phase != Fresh}
+	r := &Reservation{access: a, out: out, at: at, place: p, phase: phase}
 	if r.unclaim, err = claim(a.LockDir, out.Job, at); err != nil {
 		return nil, err
 	}
 	// The first look keeps a refused job from making folders. The second, under
 	// the place's lock, sees a job that ended in between.
-	mine := phase == Committing || phase == Resumed && out.PerFile
+	mine := phase >= Committing || phase == Resumed && out.PerFile
 	err = r.check(ctx, a.View(), mine)
 	if err == nil && phase == Resumed && out.PerFile && !out.Update {
 		var kind location.Type
@@ -66,7 +63,6 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 	if err == nil {
 		var kept bool
 		kept, err = p.open(ctx)
-		r.Lost = !kept && phase == Resumed && !out.PerFile
 		if err == nil && at.Kind == location.Local {
 			if err = r.check(ctx, a.View(), mine); err != nil && !kept {
 				_ = p.sweep(ctx, nil)

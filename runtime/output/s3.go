@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -25,7 +24,6 @@ type s3Place struct {
 	at     location.Location
 	job    string
 	bucket object.Bucket
-	own    sync.Map // names that an earlier try has published, which a task that runs again may replace
 }
 
 func (p *s3Place) key(name string) string { return p.at.Join(name).Key() }
@@ -91,7 +89,7 @@ func (p *s3Place) checkOwn(ctx context.Context, files []staged) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
 	for _, f := range files {
-		if _, own := p.own.Load(f.Name); own || f.Replace {
+		if f.Replace {
 			continue
 		}
 		group.Go(func() error {
@@ -101,8 +99,6 @@ func (p *s3Place) checkOwn(ctx context.Context, files []staged) error {
 				return explain(p.at.Join(f.Name), err)
 			case info.Mark != f.Upload.Mark:
 				return appeared(p.at.Join(f.Name))
-			default:
-				p.own.Store(f.Name, nil)
 			}
 			return nil
 		})

@@ -89,6 +89,8 @@ type Output struct {
 	Update      bool   `json:"update,omitempty"`
 	PerFile     bool   `json:"per_file,omitempty"`
 	OmitEmpty   bool   `json:"omit_empty,omitempty"` // stage no part that holds nothing
+	// Recipe covers all that decides a per-file step's outputs, apart from their documents.
+	Recipe string `json:"recipe,omitempty"`
 }
 
 // A Dataset is the output of every task of one stage.

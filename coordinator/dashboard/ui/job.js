@@ -23,6 +23,7 @@ function heading(job) {
       h("div", "row muted facts", h("code", "", job.id), h("span", "", date(job.submitted)), ...(job.outputs ?? []).map(output))),
     job.error && notice("failed", job.error),
     job.waiting && notice("waiting", `Waiting ${job.waiting}`),
+    ...(job.notes ?? []).map((note) => notice("waiting", note)),
   ];
 }
 

@@ -8,6 +8,7 @@
  * @property {string} state
  * @property {string} error
  * @property {string} [waiting]
+ * @property {string[]} [notes]
  * @property {{total: number, done: number, running: number, cached: number, attempts: number, speculative: number}} tasks
  * @property {{host: number, rack: number, remote: number}} locality
  * @property {number} rejects

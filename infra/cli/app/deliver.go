@@ -10,10 +10,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
-	"example.com/drover/blocks"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
@@ -94,12 +92,11 @@ func (a *App) deliver(ctx context.Context, job api.Job, t ticket, from string) e
 
 // resultFiles lists what a job has written, without the stand-ins that it was given.
 func resultFiles(ctx context.Context, view *location.View, at location.Location) (files []location.File, err error) {
-	sum, _ := blocks.SumOf(strings.NewReader(standIn))
 	err = view.Walk(ctx, at, location.Visitor{File: func(f location.File) error {
 		if !filepath.IsLocal(f.Name) {
 			return fmt.Errorf("%v cannot be a local file", f)
 		}
-		if f.Identity() != sum.String() {
+		if !output.IsStandIn(f) {
 			files = append(files, f)
 		}
 		return nil
@@ -122,8 +119,13 @@ func (a *App) download(ctx context.Context, from *location.Access, files []locat
 	out, phase := t.Output, output.Fresh
 	if t.Delivered != 0 { // what is there is this job's own
 		out.Update, out.Overwrite, phase = out.PerFile, !out.PerFile, output.Committing
+	} else if t.Begun {
+		phase = output.Committing
 	}
 	r, err := a.reserve(ctx, out, phase)
+	if t.Begun = true; err == nil {
+		err = a.saveTicket(t)
+	}
 	if err != nil {
 		return err
 	}

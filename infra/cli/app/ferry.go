@@ -191,7 +191,11 @@ func (f *ferry) expectFiles(ctx context.Context, field string) (string, error) {
 	}
 	f.results[t.Output.Location] = t.result().String()
 	if t.Output.Update {
-		f.sources = append(f.sources, f.previous(ctx, t.Output.Location, t.result().Path, f.writer(field).Feeds))
+		previous, err := f.previous(ctx, t.Output, t.result().Path, f.writer(field).Feeds)
+		if err != nil {
+			return "", err
+		}
+		f.sources = append(f.sources, previous)
 	}
 	return f.issue(t)
 }

@@ -27,6 +27,8 @@ type ticket struct {
 	// Delivered is when the job had ended, in Unix nanoseconds, if the partial
 	// result that it had then has been delivered.
 	Delivered int64 `cbor:"4,keyasint,omitempty"`
+	// Begun says that a download may have put some of the files in place.
+	Begun bool `cbor:"5,keyasint,omitempty"`
 }
 
 const (
@@ -61,9 +63,13 @@ func ticketOf(output string) (key, shown string) {
 // Shown returns a job's status with its outputs named as they were given.
 func Shown(job api.Job) api.Job {
 	job.Outputs = slices.Clone(job.Outputs)
+	job.Notes = slices.Clone(job.Notes)
 	for i, output := range job.Outputs {
 		_, job.Outputs[i] = ticketOf(output)
 		job.Error = strings.ReplaceAll(job.Error, output, job.Outputs[i])
+		for k, note := range job.Notes {
+			job.Notes[k] = strings.ReplaceAll(note, output, job.Outputs[i])
+		}
 	}
 	return job
 }

@@ -11,7 +11,7 @@ import (
 
 func TestGoldenTicket(t *testing.T) {
 	t.Setenv("DROVER_DATA_DIR", t.TempDir())
-	a, want := New(), ticket{ticketVersion, task.Output{Job: "k", Location: "/o", Update: true}, true, 7}
+	a, want := New(), ticket{Version: ticketVersion, Output: task.Output{Job: "k", Location: "/o", Update: true}, Header: true, Delivered: 7}
 	if err := a.saveTicket(want); err != nil {
 		t.Fatal(err)
 	}

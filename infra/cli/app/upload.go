@@ -26,6 +26,7 @@ import (
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
 )
 
 // The server keeps the last few large files that were shipped, executables
@@ -90,13 +91,10 @@ func sourceOf(f location.File, to string) dfs.Source {
 	return dfs.Source{Path: to, Size: f.Size, Open: func(ctx context.Context) (io.ReadCloser, error) { return local.Open(ctx, f, 0, f.Size) }}
 }
 
-// standIn is the content of a file that the server need only know to exist.
-const standIn = "drover: this file has stayed with the client\n"
-
 func (f *ferry) standInAt(to string) dfs.Source {
 	f.standIns++
-	return dfs.Source{Path: to, Size: int64(len(standIn)), Open: func(context.Context) (io.ReadCloser, error) {
-		return io.NopCloser(strings.NewReader(standIn)), nil
+	return dfs.Source{Path: to, Size: int64(len(output.StandIn)), Open: func(context.Context) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(output.StandIn)), nil
 	}}
 }
 
@@ -132,20 +130,27 @@ func (f *ferry) selected(ctx context.Context, at location.Location, to string) d
 	})
 }
 
-// previous returns what --update needs to know of a local output: its manifest,
-// and which files it has. If a later step reads them, they are sent whole.
-func (f *ferry) previous(ctx context.Context, out, to string, read bool) dfs.Sources {
+// previous returns what --update needs to know of a local output: which files it
+// has, and a manifest that is true of them. If a later step reads them, they are sent whole.
+func (f *ferry) previous(ctx context.Context, out task.Output, to string, read bool) (dfs.Sources, error) {
+	previous, err := output.ReadPrevious(ctx, local, &out)
+	manifest := dfs.Source{Path: path.Join(to, location.ManifestName), Size: -1, Open: func(ctx context.Context) (io.ReadCloser, error) {
+		return output.Stream(func(w io.Writer) error { return previous.WriteManifest(ctx, w) }), nil
+	}}
 	return pushed(func(send func(dfs.Source) error) error {
-		return local.View().Walk(ctx, location.Location{Path: out}, location.Visitor{
-			Wants: func(name string, _ bool) bool { return name == location.ManifestName || !location.IsMarker(name) },
+		if err := send(manifest); err != nil {
+			return err
+		}
+		return local.View().Walk(ctx, location.Location{Path: out.Location}, location.Visitor{
+			Wants: func(name string, _ bool) bool { return !location.IsMarker(name) },
 			File: func(file location.File) error {
-				if read || file.Name == location.ManifestName {
+				if read || file.Size == 0 {
 					return send(sourceOf(file, path.Join(to, file.Name)))
 				}
 				return send(f.standInAt(path.Join(to, file.Name)))
 			},
 		})
-	})
+	}), err
 }
 
 // throughCache returns the place of a file in the server's cache, and plans its
@@ -182,7 +187,7 @@ func (f *ferry) upload(ctx context.Context) (err error) {
 	defer m.finish()
 	_, err = f.client.Upload(ctx, dfs.Join(f.sources...), dfs.Options{
 		Planned: func(files, bytes int64) {
-			m.start(f.App, "uploading", files-f.standIns, bytes-f.standIns*int64(len(standIn)))
+			m.start(f.App, "uploading", files-f.standIns, bytes-f.standIns*int64(len(output.StandIn)))
 		},
 		Progress: m.add,
 	})

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/coordinator/job"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+const rechecksAtOnce = 16
+
+// Recheck fails with location.ErrChanged if a finished task has read a file that
+// has since changed. For each stage, it returns the tasks whose files only may have.
+func (p *Planner) Recheck(ctx context.Context, c *job.Chore) (doubtful [][]int, err error) {
+	doubtful = make([][]int, len(c.Stages))
+	if !c.Past.Resumed || c.Layout.Listing.Snapshot() {
+		return doubtful, nil
+	}
+	var outputs []location.Location // which their own steps check
+	for _, from := range c.StepSpec().Needs() {
+		if at, err := location.Parse(c.Spec.Steps[from].Output); err == nil {
+			outputs = append(outputs, at)
+		}
+	}
+	skip := func(at location.Location) bool {
+		return slices.ContainsFunc(outputs, func(out location.Location) bool { return out.Holds(at) })
+	}
+	for k, stage := range c.Stages {
+		touched := make([]bool, stage.Shared.Tasks)
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(rechecksAtOnce)
+		for i := range stage.Results {
+			if split := c.Past.Split(k, i); !split.IsZero() {
+				group.Go(func() (err error) {
+					touched[i], err = input.Recheck(ctx, p.Access, split, skip)
+					return err
+				})
+			}
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		for i := range touched {
+			if touched[i] {
+				doubtful[k] = append(doubtful[k], i)
+			}
+		}
+	}
+	return doubtful, nil
+}
+
+// Covers reports whether the tasks of a step with --update still have all the
+// documents that need making.
+func (p *Planner) Covers(ctx context.Context, c *job.Chore) (bool, error) {
+	stage := c.Stages[0]
+	splits := make([]task.Blob, stage.Shared.Tasks)
+	for i := range splits {
+		splits[i] = c.Past.Split(0, i)
+	}
+	cut := input.Cut{Job: c.Job, Read: *c.Layout.Plan.Stages[0].Read, Size: c.Layout.SplitSize, Text: stage.Shared.Text, Output: stage.Shared.Output}
+	return c.Layout.Listing.Covers(ctx, p.Access, cut, splits)
+}

@@ -1,0 +1,142 @@
+package output
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/runtime/location"
+)
+
+// A sighting is what an output holds under the name of a staged file.
+type sighting int
+
+const (
+	absent  sighting = iota
+	intact           // that file
+	altered          // that file, with other content
+	another          // some other file
+)
+
+// An Audit says which of a step's results no longer stand.
+type Audit struct {
+	// Lost has the indexes of the results whose tasks must run again.
+	Lost []int
+	// Altered names their files that are in the output with other content.
+	Altered Names
+	// Unmarked says that a committed step has lost _SUCCESS or one of its lists.
+	Unmarked bool
+
+	remove []string
+}
+
+// Audit checks the files of a step's results, staged or published, against what
+// was recorded of them. It changes nothing. A part that another file has replaced
+// is a *location.Refusal.
+func (r *Reservation) Audit(ctx context.Context, results []Result) (*Audit, error) {
+	inspect, err := r.place.inspector(ctx, r.out.PerFile || r.phase >= Committing)
+	if err != nil {
+		return nil, err
+	}
+	lost, remove := make([]bool, len(results)), make([][]string, len(results))
+	group, checking := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
+	for i, result := range results {
+		group.Go(func() (err error) {
+			lost[i], remove[i], err = r.auditResult(checking, inspect, result)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	a := &Audit{remove: slices.Concat(remove...)}
+	for i := range results {
+		if lost[i] {
+			a.Lost = append(a.Lost, i)
+		}
+	}
+	for _, name := range a.remove {
+		a.Altered.Add(name)
+	}
+	if r.phase == Committed {
+		a.Unmarked, err = r.unmarked(ctx, results)
+	}
+	return a, err
+}
+
+func (r *Reservation) auditResult(ctx context.Context, inspect inspector, result Result) (lost bool, remove []string, err error) {
+	list, err := readStaged(ctx, r.access, result.Staged)
+	if err != nil {
+		return false, nil, err
+	}
+	published := result.Published || r.phase == Committed
+	for _, f := range list.Files {
+		seen, waiting, err := inspect(ctx, f)
+		switch {
+		case err != nil:
+			return false, nil, explain(r.at.Join(f.Name), err)
+		case seen == intact, waiting && !published:
+			continue
+		case seen == altered, seen == another && published && r.out.PerFile:
+			remove = append(remove, f.Name)
+		case seen == another && published:
+			return false, nil, conflictf("%v has been replaced since the job wrote it; remove it to have it made again", r.at.Join(f.Name))
+		}
+		lost = true
+	}
+	return lost, remove, ctx.Err()
+}
+
+func (r *Reservation) unmarked(ctx context.Context, results []Result) (bool, error) {
+	for name, wanted := range map[string]bool{
+		location.SuccessName:  true,
+		location.RejectsName:  anyHas(results, rejectsOf),
+		location.SkippedName:  anyHas(results, skippedOf),
+		location.ManifestName: anyHas(results, manifestOf),
+	} {
+		file, kind, err := r.access.View().Stat(ctx, r.at.Join(name))
+		if err != nil || wanted && (kind != location.Regular || file.Size == 0 && name != location.SuccessName) {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// Retract removes the altered files of an audit, and _SUCCESS if the step had written it.
+func (r *Reservation) Retract(ctx context.Context, a *Audit) error {
+	if len(a.remove) == 0 && r.phase != Committed {
+		return nil
+	}
+	return r.place.apply(ctx, change{remove: a.remove})
+}
+
+// filesOf lists the files of a result. Each may replace the one that an earlier
+// result of the same task has published.
+func (r *Reservation) filesOf(ctx context.Context, result Result) ([]staged, error) {
+	list, err := readStaged(ctx, r.access, result.Staged)
+	if err != nil || len(result.Former) == 0 {
+		return list.Files, err
+	}
+	inspect, err := r.place.inspector(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range result.Former {
+		former, err := readStaged(ctx, r.access, b)
+		if err != nil {
+			return nil, err
+		}
+		for _, old := range former.Files {
+			if i := slices.IndexFunc(list.Files, func(f staged) bool { return f.Name == old.Name && !f.Replace }); i >= 0 {
+				seen, _, err := inspect(ctx, old)
+				if err != nil {
+					return nil, err
+				}
+				list.Files[i].Replace = seen == intact
+			}
+		}
+	}
+	return list.Files, nil
+}

@@ -1,0 +1,171 @@
+package output
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+// logSuffix ends the name of the file in a local _temporary to which a job adds
+// entries as it publishes. It is what a later job goes by if this one is killed.
+const logSuffix = ".jsonl"
+
+// readEntries calls fn for each entry of a manifest. In a log, which a crash may
+// have cut anywhere, it passes over other lines.
+func readEntries(r io.Reader, at location.Location, log bool, fn func(*Entry) error) error {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 64<<10), math.MaxInt32)
+	for number := 1; lines.Scan() && lines.Err() == nil; number++ {
+		var err error
+		if e, ok := parseEntry(lines.Bytes()); ok {
+			err = fn(e)
+		} else if !log && len(bytes.TrimSpace(lines.Bytes())) > 0 {
+			err = location.Refusef("%v line %d is not an entry that this release can read", at, number)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+// entries calls fn for each entry of the manifest, and then of the logs.
+func (p *Previous) entries(ctx context.Context, fn func(e *Entry, line uint32, logged bool) error) error {
+	var line uint32
+	for i, f := range append([]location.File{p.manifest}, p.logs...) {
+		if f.Size == 0 {
+			continue
+		}
+		r, err := p.access.Open(ctx, f, 0, f.Size)
+		if err != nil {
+			return err
+		}
+		err = readEntries(r, f.At, i > 0, func(e *Entry) error {
+			line++
+			return fn(e, line, i > 0)
+		})
+		if _ = r.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteManifest writes a manifest that is true of the output as it was found.
+func (p *Previous) WriteManifest(ctx context.Context, w io.Writer) error {
+	return p.carry(ctx, w, func(*Entry) {})
+}
+
+// carry writes the entries of the outputs that exist, and marks those that have changed.
+func (p *Previous) carry(ctx context.Context, w io.Writer, amend func(*Entry)) error {
+	var buffer []byte
+	return p.entries(ctx, func(e *Entry, line uint32, _ bool) error {
+		l := p.listed[xxh3.HashString(e.Output)]
+		if l.line != line || l.now == gone {
+			return nil
+		}
+		if amend(e); l.now == changed {
+			e.Stale = staleChanged
+		}
+		buffer = e.Append(buffer[:0])
+		_, err := w.Write(buffer)
+		return err
+	})
+}
+
+// writeManifest writes the entries of the results, after those of the output's
+// present manifest that they do not replace.
+func (r *Reservation) writeManifest(ctx context.Context, w io.Writer, results []Result) error {
+	p, err := findPrevious(ctx, r.access, r.at, r.out.Job)
+	if err == nil && (p.manifest.Size > 0 || len(p.logs) > 0) {
+		err = r.carryOver(ctx, w, p, results)
+	}
+	if err != nil {
+		return err
+	}
+	return r.eachLine(ctx, results, manifestOf, func(line []byte) (err error) {
+		if !isRestamp(line) {
+			_, err = w.Write(line)
+		}
+		return err
+	})
+}
+
+// A nameSet holds the hashes of names.
+type nameSet map[uint64]bool
+
+func (r *Reservation) carryOver(ctx context.Context, w io.Writer, p *Previous, results []Result) error {
+	fresh, rejected, stamps := nameSet{}, nameSet{}, map[uint64]string{}
+	err := r.eachLine(ctx, results, manifestOf, func(line []byte) error {
+		name, stamp, err := outputOf(line)
+		if isRestamp(line) {
+			stamps[name] = stamp
+		} else {
+			fresh[name] = true
+		}
+		return err
+	})
+	if err == nil {
+		err = r.eachLine(ctx, results, rejectsOf, func(line []byte) error {
+			name, _, err := outputOf(line)
+			rejected[name] = true
+			return err
+		})
+	}
+	if err == nil {
+		err = p.compare(ctx, r.at, fresh)
+	}
+	if err != nil {
+		return err
+	}
+	return p.carry(ctx, w, func(e *Entry) {
+		name := xxh3.HashString(e.Output)
+		if stamp, ok := stamps[name]; ok {
+			e.Stamp = stamp
+		}
+		if rejected[name] {
+			e.Stale = staleRejected
+		}
+	})
+}
+
+// outputOf returns the hash of the output that a line of a list is about, and its stamp.
+func outputOf(line []byte) (name uint64, stamp string, err error) {
+	var e struct {
+		Output, Stamp string
+		Exact         []byte `json:"output_base64"`
+	}
+	if err = json.Unmarshal(line, &e); e.Exact != nil {
+		e.Output = string(e.Exact)
+	}
+	return xxh3.HashString(e.Output), e.Stamp, err
+}
+
+func manifestOf(r Result) task.Blob { return r.Manifest }
+func rejectsOf(r Result) task.Blob  { return r.Rejects }
+func skippedOf(r Result) task.Blob  { return r.Skipped }
+
+// eachLine calls fn for each line in one blob of each result.
+func (r *Reservation) eachLine(ctx context.Context, results []Result, pick func(Result) task.Blob, fn func(line []byte) error) error {
+	for _, result := range results {
+		data, err := blob.Get(ctx, r.access, pick(result))
+		if err != nil {
+			return err
+		}
+		for line := range bytes.Lines(data) {
+			if err := fn(line); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

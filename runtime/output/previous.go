@@ -1,0 +1,211 @@
+package output
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/blocks"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
+)
+
+// StandIn is the content of a file that a server need only know to exist. In an
+// output, the client has checked the real one against the manifest that it sends.
+const StandIn = "drover: this file has stayed with the client\n"
+
+var standInSum = blocks.Sum(xxh3.HashString128(StandIn).Bytes())
+
+// IsStandIn reports whether a file on a server has stayed with the client.
+func IsStandIn(f location.File) bool { return f.Blocks != nil && f.Blocks.Sum == standInSum }
+
+// A condition is how a listed output compares with its entry.
+type condition uint8
+
+const (
+	gone     condition = iota
+	sound              // as the entry says
+	changed            // not so
+	outdated           // its document was rejected since, or the entry records too little
+)
+
+// A listed output is what --update needs of a manifest's entry. Hashes stand for
+// the strings so that millions fit in memory.
+type listed struct {
+	stamp, source uint64 // each with the recipe
+	sum           uint64
+	size          int64
+	line          uint32    // among all that were read; a later one replaces it
+	logged        bool      // by a job that was killed, so that nothing vouches for it
+	stale         condition // if the entry itself says so
+	now           condition
+}
+
+// Previous is what an output holds before a per-file step with --update.
+type Previous struct {
+	access   *location.Access
+	manifest location.File
+	logs     []location.File
+	listed   map[uint64]listed        // by the hash of the name
+	unlisted map[string]location.File // someone else's
+}
+
+// ReadPrevious compares an output with its manifest. Without --update it finds nothing.
+func ReadPrevious(ctx context.Context, a *location.Access, out *task.Output) (*Previous, error) {
+	if out == nil || !out.Update {
+		return &Previous{}, nil
+	}
+	at, err := location.Parse(out.Location)
+	if err != nil {
+		return nil, err
+	}
+	p, err := findPrevious(ctx, a, at, "")
+	if err != nil {
+		return nil, err
+	}
+	p.unlisted = map[string]location.File{}
+	return p, p.compare(ctx, at, nil)
+}
+
+// findPrevious finds an output's manifest, and the logs of all jobs but one.
+func findPrevious(ctx context.Context, a *location.Access, at location.Location, but string) (p *Previous, err error) {
+	p = &Previous{access: a, listed: map[uint64]listed{}}
+	if p.manifest, _, err = a.View().Stat(ctx, at.Join(location.ManifestName)); err != nil || at.Kind != location.Local {
+		return p, err
+	}
+	return p, a.View().Walk(ctx, at.Join(location.TemporaryName), location.Visitor{
+		Wants: func(name string, folder bool) bool {
+			return !folder && strings.HasSuffix(name, logSuffix) && name != but+logSuffix
+		},
+		File: func(f location.File) error {
+			p.logs = append(p.logs, f)
+			return nil
+		},
+	})
+}
+
+// compare finds the condition of each listed output, but for some that it leaves out.
+func (p *Previous) compare(ctx context.Context, at location.Location, but nameSet) error {
+	err := p.entries(ctx, func(e *Entry, line uint32, logged bool) error {
+		l := listed{stamp: e.stamped(), source: e.Source(), sum: xxh3.HashString(e.XXH128), size: e.Bytes, line: line, logged: logged}
+		if e.Stale == staleChanged {
+			l.stale = changed
+		} else if e.Stale != "" || e.XXH128 == "" {
+			l.stale = outdated
+		}
+		if name := xxh3.HashString(e.Output); !but[name] {
+			p.listed[name] = l
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	note := func(name uint64, l listed, now condition) {
+		mu.Lock()
+		defer mu.Unlock()
+		l.now = now
+		p.listed[name] = l
+	}
+	group, reading := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
+	vouched := p.vouchedUntil()
+	err = p.access.View().Walk(reading, at, location.Visitor{
+		Wants: func(name string, _ bool) bool { return !location.IsMarker(name) },
+		File: func(f location.File) error {
+			name := xxh3.HashString(f.Name)
+			mu.Lock()
+			l, ok := p.listed[name]
+			mu.Unlock()
+			switch {
+			case !ok && p.unlisted != nil:
+				p.unlisted[f.Name] = f
+			case !ok:
+			case l.stale != gone:
+				note(name, l, l.stale)
+			case IsStandIn(f):
+				note(name, l, sound)
+			case f.Size != l.size:
+				note(name, l, changed)
+			case f.Blocks != nil:
+				note(name, l, l.judge(f.Blocks.Sum))
+			case f.Changed < vouched && !l.logged:
+				note(name, l, sound)
+			default:
+				group.Go(func() error {
+					sum := xxh3.New()
+					err := p.access.Copy(reading, sum, f)
+					note(name, l, l.judge(sum.Sum128().Bytes()))
+					return err
+				})
+			}
+			return nil
+		},
+	})
+	if failure := group.Wait(); failure != nil {
+		return failure
+	}
+	return err
+}
+
+func (l listed) judge(sum blocks.Sum) condition {
+	if xxh3.HashString(sum.String()) == l.sum {
+		return sound
+	}
+	return changed
+}
+
+// vouchedUntil is when the manifest was true of its files. One that has not
+// changed since then need not be read.
+func (p *Previous) vouchedUntil() int64 {
+	switch m := p.manifest; {
+	case m.At.Kind == location.S3:
+		return m.Changed
+	case m.Modified < m.Changed: // see backdate
+		return m.Modified
+	}
+	return math.MinInt64
+}
+
+// A Finding is what an output holds under one name.
+type Finding struct {
+	// Listed says that the file exists, and is Drover's to replace.
+	Listed bool
+	// Changed says that it differs from what Drover wrote.
+	Changed bool
+	// Current says that it is sound, and was made by this recipe of files with these stamps.
+	Current bool
+	// Source, if the file is sound, is the [Entry.Source] of what it was made of.
+	Source uint64
+	// Unlisted is a file that exists, and is not in the manifest.
+	Unlisted *location.File
+}
+
+// Find looks up the output of a document.
+func (p *Previous) Find(name, recipe, stamp string) (found Finding) {
+	l := p.listed[xxh3.HashString(name)]
+	found = Finding{Listed: l.now != gone, Changed: l.now == changed}
+	if l.now == sound {
+		found.Current, found.Source = l.stamp == (&Entry{Recipe: recipe, Stamp: stamp}).stamped(), l.source
+	}
+	if f, ok := p.unlisted[name]; ok && f.Size == 0 { // as a power cut leaves it, and nothing is lost
+		found.Listed, found.Changed = true, true
+	} else if ok {
+		found.Unlisted = &f
+	}
+	return found
+}
+
+// confirm fails unless the output holds what an entry says.
+func (p *Previous) confirm(at location.Location, e *Entry) error {
+	if l := p.listed[xxh3.HashString(e.Output)]; l.now == sound && l.sum == xxh3.HashString(e.XXH128) {
+		return nil
+	}
+	return fmt.Errorf("%v %w; run the job again", at.Join(e.Output), location.ErrChanged)
+}
