@@ -100,6 +100,7 @@ func TestHadoopByItsOtherNames(t *testing.T) {
 			mapred streaming -fs file:/// -input in -output local
 			hdfs dfs -cat /out/part-00000; cat local/part-00000`), "2\t\na\t\n"+"a\t\n")
 		same(t, u.ok("hdfs", "dfs", "-head", "/in").stdout, "a\n")
+		matches(t, u.ok("hdfs", "dfs", "-df", "-h").stdout, `^Filesystem +Size +Used +Available +Use%\nhdfs:/// +[\d.]+ [MGTP] +[\d.]+( K)? +[\d.]+ [MGTP] +\d+%\n$`)
 		u.exits(1, "default file system file:///", "mapred", "streaming", "-fs", "local", "-D", "mapred.map.max.attempts=1",
 			"-input", "in", "-output", "failed", "-mapper", "hdfs dfs -cat /in")
 	})

@@ -224,6 +224,7 @@ func TestScriptsWithCRLF(t *testing.T) {
 	}
 	for script, want := range map[string]string{
 		"m": "a\n", "./m | cat": "a\n", "sh -e plain": "a\n", "true; X=1 plain": "a\n", `cat data; : "(data"`: files["data"],
+		"cat \\\ndata": files["data"], "(plain)": "a\n", "echo $(sh plain)": "a\n",
 		installed + "/fixed": "", "sh " + installed + "/fixed": "", "calls": "", "cat\r": "",
 	} {
 		for _, o := range []mr.Options{options("mapper", script), options("mapper", "cat", "reducer", script)} {

@@ -25,7 +25,7 @@ const maxScript = 4 << 20
 var (
 	shebang    = regexp.MustCompile(`^(\x{FEFF})?#! */`)
 	quoted     = regexp.MustCompile(`'[^']*'|"[^"]*"`)
-	operator   = regexp.MustCompile(`[|&;(\n]`)
+	operator   = regexp.MustCompile(`[|&;\n]|(^|[\s$<])\(`)
 	strayCR    = regexp.MustCompile(`\r:|\\r['’"]|\^M`) // as shells and env show it in a name
 	shellNames = []string{"sh", "bash", "dash", "ksh", "zsh", ".", "source"}
 )
@@ -33,6 +33,7 @@ var (
 // Commands returns the words of each simple command in a shell script, leaving
 // out what is quoted.
 func Commands(script string) (commands [][]string) {
+	script = strings.ReplaceAll(script, "\\\n", " ")
 	for _, command := range operator.Split(quoted.ReplaceAllString(script, "_"), -1) {
 		commands = append(commands, strings.Fields(command))
 	}

@@ -1,6 +1,7 @@
 package hadoopcmd
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/drover/coordinator/api"
 	"example.com/drover/infra/cli/app"
 	"example.com/drover/infra/taskfs"
 )
@@ -44,6 +46,13 @@ func command(a *app.App, use, short string) *cobra.Command {
 				args = a.Flags.Args()
 			}
 			h := session{in: os.Stdin, out: a.Stdout, errs: a.Stderr, dfs: a.Files, run: a.Run}
+			h.cluster = func(ctx context.Context) (api.Cluster, error) {
+				jobs, err := a.Jobs()
+				if err != nil {
+					return api.Cluster{}, err
+				}
+				return jobs.Cluster(ctx)
+			}
 			if code := h.main(cmd.Context(), cmd.Name(), args); code != 0 {
 				return &app.Exit{Code: code}
 			}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/coordinator/api"
 	"example.com/drover/functions/hadoop"
 	"example.com/drover/infra/taskfs"
 	"example.com/drover/runtime/location"
@@ -92,17 +93,18 @@ func fsHelp() string {
 
 // A shell is one run of "hadoop fs".
 type shell struct {
-	ctx    context.Context
-	name   string // of the command, as given
-	flags  map[string]bool
-	values map[string]string // of the flags that take one
-	paths  *resolver
-	files  taskfs.Files
-	client *dfs.Client // nil in a task
-	in     io.Reader
-	out    *bufio.Writer
-	errs   io.Writer
-	failed bool
+	ctx     context.Context
+	name    string // of the command, as given
+	flags   map[string]bool
+	values  map[string]string // of the flags that take one
+	paths   *resolver
+	files   taskfs.Files
+	client  *dfs.Client // nil in a task
+	cluster func(context.Context) (api.Cluster, error)
+	in      io.Reader
+	out     *bufio.Writer
+	errs    io.Writer
+	failed  bool
 }
 
 func (h *session) fs(ctx context.Context, args []string) int {
@@ -125,7 +127,7 @@ func (h *session) fs(ctx context.Context, args []string) int {
 	}
 	s := &shell{
 		ctx: ctx, name: given, flags: map[string]bool{implied: true}, values: map[string]string{},
-		in: h.in, out: bufio.NewWriterSize(h.out, 64<<10), errs: h.errs,
+		cluster: h.cluster, in: h.in, out: bufio.NewWriterSize(h.out, 64<<10), errs: h.errs,
 	}
 	if args, err = s.parse(command, args[1:]); err == nil {
 		err = h.connect(s, command, options, args)

@@ -267,9 +267,6 @@ b,regular file,5,1,644,rw-r--r--,me:supergroup,%,67108864
 $ -stat %b
 ! -stat: Not enough arguments; usage: hadoop fs -stat [FORMAT] PATH...
 exit 255
-$ -df -h
-Filesystem   Size  Used  Available  Use%
-hdfs:///    8.0 E    15      8.0 E    0%
 $ -chmod -R u+x,go-w /d
 ! chmod: warning: Drover keeps no owners or permissions, so nothing has changed
 $ -chmod -w /absent

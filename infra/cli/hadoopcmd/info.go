@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"example.com/drover/infra/taskfs"
 )
 
 // There are no owners or permissions; these are shown in their place.
@@ -158,30 +156,36 @@ func (s *shell) count(operands []string) error {
 	})
 }
 
-// free gives the largest number as the capacity, as Hadoop does for an object
-// store, which does not tell its own.
+// free totals the stores that answer. If one does not tell its free space, the
+// size is the largest number, as Hadoop has it for an object store.
 func (s *shell) free(operands []string) error {
+	if s.client == nil {
+		return errors.New("a task cannot see the stores")
+	}
 	if len(operands) == 0 {
 		operands = []string{"/"}
 	}
 	asked := s.gather(operands)
-	if len(asked) == 0 {
-		return nil
-	}
-	var sum summary
-	if err := s.summarize(&sum, item{Entry: taskfs.Entry{Path: "/", Dir: true}}); err != nil {
+	c, err := s.cluster(s.ctx)
+	if err != nil || len(asked) == 0 {
 		return err
 	}
-	name, size, used, left := "hdfs://"+s.paths.host, s.size(math.MaxInt64), s.size(sum.replicaBytes), s.size(math.MaxInt64-sum.replicaBytes)
-	if s.paths.host == "" {
-		name += "/"
+	var taken, room int64
+	endless := false
+	for _, store := range c.Stores {
+		taken, room = taken+store.Bytes, room+store.Free
+		endless = endless || store.Alive && !store.Full && store.Free == 0
 	}
+	if endless {
+		room = math.MaxInt64 - taken
+	}
+	name, size, used, left := "hdfs://"+cmp.Or(s.paths.host, "/"), s.size(taken+room), s.size(taken), s.size(room)
 	row := func(a, b, c, d, e string) {
-		s.printf("%-*s  %*s  %*s  %*s  %4s\n", max(len(name), 10), a, len(size), b, max(len(used), 4), c, max(len(left), 9), d, e)
+		s.printf("%-*s  %*s  %*s  %*s  %4s\n", max(len(name), 10), a, max(len(size), 4), b, max(len(used), 4), c, max(len(left), 9), d, e)
 	}
 	row("Filesystem", "Size", "Used", "Available", "Use%")
 	for range asked {
-		row(name, size, used, left, "0%")
+		row(name, size, used, left, fmt.Sprintf("%.0f%%", 100*float64(taken)/float64(max(taken+room, 1))))
 	}
 	return nil
 }

@@ -39,8 +39,9 @@ type session struct {
 	out, errs io.Writer
 	confDir   string // from --config
 
-	dfs func(context.Context) (*dfs.Client, error)
-	run func(ctx context.Context, spec api.Spec, update func(api.Job)) (api.Job, error)
+	dfs     func(context.Context) (*dfs.Client, error)
+	cluster func(context.Context) (api.Cluster, error)
+	run     func(ctx context.Context, spec api.Spec, update func(api.Job)) (api.Job, error)
 }
 
 // main returns the exit code.
