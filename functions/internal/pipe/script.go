@@ -35,7 +35,7 @@ var (
 func Commands(script string) (commands [][]string) {
 	script = strings.ReplaceAll(script, "\\\n", " ")
 	for _, command := range operator.Split(quoted.ReplaceAllString(script, "_"), -1) {
-		commands = append(commands, strings.Fields(command))
+		commands = append(commands, strings.Fields(strings.ReplaceAll(command, ")", " ")))
 	}
 	return commands
 }
