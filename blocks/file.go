@@ -111,6 +111,11 @@ func ParseKey(key string) (ID, bool) {
 // Tag returns the tag of the lease that the block was written under.
 func (id ID) Tag() Tag { return Tag(id[1:]) }
 
+// DataPrefix begins the keys of the data blocks that bear the tag.
+func (t Tag) DataPrefix() string {
+	return DataPrefix + hex.EncodeToString(append([]byte{dataKind}, t[:]...))
+}
+
 // IsManifest reports whether the block holds the namespace's own data.
 func (id ID) IsManifest() bool { return id[0] == manifestKind }
 

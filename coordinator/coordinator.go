@@ -77,6 +77,8 @@ type Config struct {
 	Memory int64
 	// Retention is how long a job is remembered, and can be resumed, after its end.
 	Retention time.Duration
+	// FailedSize is the disk.Bound on what jobs keep for that.
+	FailedSize int64
 	// Interrupted, if set, is the error with which a new leader fails the jobs
 	// that it finds running, in place of carrying on with them.
 	Interrupted string
@@ -86,12 +88,15 @@ type Config struct {
 	Lead func(context.Context)
 	// Stores describes the stores, for Cluster.
 	Stores func(context.Context) []api.Store
-	Log    *slog.Logger
+	// Disk accounts for them, and for whatever else this process keeps.
+	Disk func(context.Context) (api.Disk, error)
+	Log  *slog.Logger
 }
 
 // A Coordinator serves [api.Service] while it leads.
 type Coordinator struct {
-	cfg Config
+	cfg     Config
+	account account
 
 	mu      sync.Mutex
 	term    *term

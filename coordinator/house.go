@@ -7,10 +7,9 @@ import (
 
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/disk"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/sched"
-	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -31,6 +30,9 @@ type keeper struct {
 	lastSweep time.Time
 	lastRenew time.Time
 	cached    chan struct{} // closed when the last change to the cache is made
+
+	failures map[string]failure // by job, those that keep enough to matter
+	removing map[string]bool
 }
 
 // later runs work beside the loop, and logs its failure.
@@ -94,7 +96,7 @@ func (t *term) weigh(records []sched.Record) {
 	for _, r := range records {
 		if steps := built[r.Job]; r.Event.Stage != nil {
 			built[r.Job] = append(steps, r.Event.Stage.Step)
-		} else if r.Event.Attempt != nil || r.Event.Ended || r.Event.Resumed {
+		} else if r.Event.Attempt != nil || r.Event.Ended || r.Event.Resumed || r.Event.Cleared != "" {
 			built[r.Job] = steps
 		}
 	}
@@ -108,9 +110,12 @@ func (t *term) weigh(records []sched.Record) {
 func (t *term) ended(j *job.Job) {
 	delete(t.planning, j.ID)
 	delete(t.datasets, j.ID)
-	if !j.Resumable() {
-		t.later(j.ID, "delete work files", func(ctx context.Context) error { return t.reclaim(ctx, j.ID, blob.WorkPrefix(j.ID)) })
-		t.later(j.ID, "delete its uploads", func(ctx context.Context) error { return t.dropCarried(ctx, j.Spec, location.UploadsFolder) })
+	if j.Resumable() {
+		t.weighFailures(j)
+	} else {
+		r := disk.Of(j)
+		t.later(j.ID, "delete its work and uploads", func(ctx context.Context) error { return r.Conclude(ctx, t.Access) })
+		t.bound(r)
 	}
 	if t.keeper.cached != nil {
 		oldest := t.sched.Oldest()
@@ -129,10 +134,6 @@ func (t *term) changeCache(change func(context.Context) error) {
 		}
 		return change(ctx)
 	})
-}
-
-func (t *term) reclaim(ctx context.Context, id, prefix string) error {
-	return errors.Join(blob.DeletePrefix(ctx, t.Access, prefix), t.Access.Namespace.Release(ctx, id))
 }
 
 // keepHouse is called at each tick.
@@ -163,23 +164,22 @@ func (t *term) keepHouse() {
 
 // expire forgets the jobs that ended before a time, and all that they left.
 func (t *term) expire(before time.Time) {
-	expired := t.jobs.Expire(before)
+	if last := t.jobs.LastRemoval; last != 0 && last < job.At(before) { // those jobs would have expired by now
+		t.jobs.LastRemoval = 0
+		t.later("", "forget removals", func(ctx context.Context) error { return t.Journal.Forget(ctx, job.Removals) })
+	}
+	var expired []disk.Remains
+	for _, j := range t.jobs.Expire(before) {
+		t.planner.Memory.Forget(j.ID)
+		expired = append(expired, disk.Of(j))
+	}
 	if len(expired) == 0 {
 		return
 	}
-	for _, j := range expired {
-		t.planner.Memory.Forget(j.ID)
-	}
 	t.later("", "expire jobs", func(ctx context.Context) error {
-		for _, j := range expired {
-			for i, step := range j.Steps {
-				if out := (&job.Chore{Job: j.ID, Spec: j.Spec, Position: job.Position{Step: i}}).Output(); out != nil && !step.Committed {
-					t.warn(j.ID, "tidy the output", output.Purge(ctx, t.Access, *out))
-				}
-			}
-			t.warn(j.ID, "delete its files", t.reclaim(ctx, j.ID, blob.JobPrefix(j.ID)))
-			t.warn(j.ID, "delete its uploads", t.dropCarried(ctx, j.Spec, location.UploadsFolder, location.ResultsFolder))
-			if err := t.Journal.Forget(ctx, j.ID); err != nil {
+		for _, r := range expired {
+			t.warn(r.Job, "delete its files", r.Expire(ctx, t.Access))
+			if err := t.Journal.Forget(ctx, r.Job); err != nil {
 				return err
 			}
 		}

@@ -52,7 +52,10 @@ func (c *Coordinator) Cancel(ctx context.Context, id string) (api.Job, error) {
 // Resume implements [api.Service].
 func (c *Coordinator) Resume(ctx context.Context, id string) (api.Job, error) {
 	return inspect(ctx, c, id, func(t *term, j *job.Job) (api.Job, error) {
-		err := t.sched.Resume(j)
+		err := t.checkStays(id)
+		if err == nil {
+			err = t.sched.Resume(j)
+		}
 		return t.sched.Status(j), err
 	})
 }

@@ -51,6 +51,7 @@ func newTerm(ctx context.Context, cfg *Config, past *replica) *term {
 		watchers: map[string][]*watcher{}, planning: map[string]planning{}, datasets: map[string]map[int]*dataset{},
 		planner: plan.Planner{Access: cfg.Access, Cache: cfg.Cache, Memory: plan.NewMemory(cfg.Memory)}, outputs: outputs{access: cfg.Access},
 	}
+	t.keeper = keeper{failures: map[string]failure{}, removing: map[string]bool{}}
 	t.ctx, t.stop = context.WithCancelCause(ctx)
 	layout := sched.Config{
 		Heartbeat: cfg.Heartbeat, Racks: map[string]string{}, StoreHosts: map[string]string{},
@@ -81,6 +82,7 @@ func (t *term) run(begun func()) error {
 	if t.Lead != nil {
 		t.background.Go(func() { t.Lead(t.ctx) })
 	}
+	t.weighFailures(t.jobs.All...)
 	begun()
 
 	ticker := time.NewTicker(t.Heartbeat / sched.TicksPerBeat)

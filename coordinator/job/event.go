@@ -46,6 +46,8 @@ type Event struct {
 	Ended     bool        `json:"ended,omitempty"`     // the outputs are settled, and the verdict shows
 	Resumed   bool        `json:"resumed,omitempty"`
 	Replanned bool        `json:"replanned,omitempty"` // a new process has found a stage still to be planned
+	Cleared   string      `json:"cleared,omitempty"`   // why the work that a resume would need has been dropped
+	Removed   []string    `json:"removed,omitempty"`   // jobs; only under Removals
 }
 
 // A Submission begins a job.

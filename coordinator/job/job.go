@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unique"
 
+	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/task"
 )
@@ -25,6 +26,8 @@ type Job struct {
 	Notes   []string
 	Backups int // how many of those were backups
 
+	// Cleared says why a job that failed can no longer be resumed.
+	Cleared string
 	// Replans counts the processes that have stopped since planning last got further.
 	Replans int
 
@@ -130,11 +133,10 @@ func (j *Job) Apply(e Event) {
 		j.Verdict = e.Verdict
 	case e.Ended:
 		j.Ended = e.At
-		if !j.Resumable() {
-			for s := range j.Stages {
-				s.shed()
-			}
-		}
+		j.shed()
+	case e.Cleared != "":
+		j.Cleared = e.Cleared
+		j.shed()
 	case e.Resumed:
 		j.Verdict, j.Ended, j.Replans, j.resumed = nil, 0, 0, true
 		for s := range j.Stages {
@@ -149,10 +151,27 @@ func (j *Job) Apply(e Event) {
 func (j *Job) Resumable() bool {
 	for i, step := range j.Steps {
 		if j.Spec.Steps[i].Output != "" && !step.Committed {
-			return j.Verdict == nil || !j.Verdict.Partial
+			return j.Verdict == nil || !j.Verdict.Partial && j.Cleared == ""
 		}
 	}
 	return false
+}
+
+// Clearable reports whether the job has stopped, and keeps work that may be dropped.
+// A commit that has begun may not, since only a resume can complete its output.
+func (j *Job) Clearable() bool {
+	return j.Ended != 0 && j.Resumable() && !slices.ContainsFunc(j.Steps, func(s Step) bool { return s.Sealed && !s.Committed })
+}
+
+// Succeeded reports whether the job has ended well.
+func (j *Job) Succeeded() bool { return j.Ended != 0 && j.Verdict.State == api.Succeeded }
+
+func (j *Job) shed() {
+	if !j.Resumable() {
+		for s := range j.Stages {
+			s.shed()
+		}
+	}
 }
 
 func (j *Job) addStage(spec StageSpec) {

@@ -30,7 +30,7 @@ func (j *Job) Status() api.Job {
 	switch {
 	case j.Ended != 0:
 		status.State, status.Error, status.Partial = j.Verdict.State, j.Verdict.Error, j.Verdict.Partial
-		if !j.Resumable() {
+		if status.Cleared = j.Cleared; !j.Resumable() && j.Cleared == "" {
 			status.Progress = 1
 		}
 	case j.Started != 0:

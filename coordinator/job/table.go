@@ -5,12 +5,19 @@ import (
 	"time"
 )
 
+// Removals stands for a job's id in the journal, for the events that tell a
+// standby of removed jobs.
+const Removals = "_removed"
+
 // A Table holds every job that has not expired.
 type Table struct {
 	All   []*Job // oldest first
 	byID  map[string]*Job
 	byKey map[string]*Job
 	begun map[string][]byte // by job, the pieces so far of an event that is being replayed
+
+	// LastRemoval is the time of the newest event under Removals.
+	LastRemoval Time
 }
 
 // NewTable returns an empty table.
@@ -26,6 +33,10 @@ func (t *Table) ByKey(key string) *Job { return t.byKey[key] }
 
 // Apply adds an event to a job. Events of a job that has expired are ignored.
 func (t *Table) Apply(id string, e Event) {
+	if id == Removals {
+		t.LastRemoval = e.At
+		t.Remove(e.Removed)
+	}
 	j := t.byID[id]
 	if j == nil && e.Submitted != nil {
 		j = &Job{ID: id}
@@ -40,15 +51,27 @@ func (t *Table) Apply(id string, e Event) {
 }
 
 // Expire removes and returns the jobs that ended before a time.
-func (t *Table) Expire(before time.Time) (expired []*Job) {
+func (t *Table) Expire(before time.Time) []*Job {
+	return t.drop(func(j *Job) bool { return j.Ended != 0 && j.Ended < At(before) })
+}
+
+// Remove removes some jobs.
+func (t *Table) Remove(ids []string) {
+	ids = slices.Sorted(slices.Values(ids))
+	t.drop(func(j *Job) bool { _, named := slices.BinarySearch(ids, j.ID); return named })
+}
+
+func (t *Table) drop(due func(*Job) bool) (dropped []*Job) {
 	t.All = slices.DeleteFunc(t.All, func(j *Job) bool {
-		if j.Ended == 0 || j.Ended >= At(before) {
+		if !due(j) {
 			return false
 		}
 		delete(t.byID, j.ID)
-		delete(t.byKey, j.Key)
-		expired = append(expired, j)
+		if t.byKey[j.Key] == j { // a standby may learn of a removal after the key's next use
+			delete(t.byKey, j.Key)
+		}
+		dropped = append(dropped, j)
 		return true
 	})
-	return expired
+	return dropped
 }

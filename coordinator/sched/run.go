@@ -73,6 +73,8 @@ func (s *Scheduler) Resume(j *job.Job) error {
 		return api.Errorf(api.Conflict, "", "job %s is still stopping", j.ID)
 	case j.Verdict.Partial:
 		return api.Errorf(api.Conflict, "", "job %s has done all it can; mend the rejected files and run it again with --update", j.ID)
+	case j.Cleared != "":
+		return api.Errorf(api.Conflict, "", "job %s cannot be resumed: its work was dropped, since %s; run it anew", j.ID, j.Cleared)
 	case !j.Resumable():
 		return api.Errorf(api.Conflict, "", "job %s has already %s", j.ID, j.Verdict.State)
 	default:

@@ -85,6 +85,7 @@ func (s *server) routes() http.Handler {
 	routes := humago.New(mux, cfg)
 	s.jobRoutes(routes)
 	s.clusterRoutes(routes)
+	s.diskRoutes(routes)
 	s.metricsRoute(routes)
 	s.browserRoutes(routes, mux)
 	if s.Routes != nil {

@@ -25,7 +25,7 @@ type jobCommands struct {
 
 func jobCommand(a *app.App) *cobra.Command {
 	j := &jobCommands{App: a}
-	cmd := &cobra.Command{Use: "job", Short: "List, inspect, cancel and resume jobs", Long: "Without an ID, a command means the newest job."}
+	cmd := &cobra.Command{Use: "job", Short: "List, inspect, cancel, resume and remove jobs", Long: "Without an ID, a command other than rm means the newest job."}
 	cmd.PersistentFlags().BoolVar(&j.json, "json", false, "print JSON")
 	ls := &cobra.Command{Use: "ls", Short: "List jobs, newest first", Args: cobra.NoArgs, RunE: j.list}
 	ls.Flags().IntVar(&j.limit, "limit", 100, "the most jobs to list; 0 lists all")
@@ -35,6 +35,7 @@ func jobCommand(a *app.App) *cobra.Command {
 		j.command("logs", "Print what a job's attempts logged, and what it rejected", j.logs),
 		j.command("cancel", "Stop a job, keeping its finished work", j.cancel),
 		j.command("resume", "Continue a failed, cancelled or interrupted job, and wait for it", j.resume),
+		j.removeCommand(),
 	)
 	return cmd
 }
@@ -122,6 +123,7 @@ func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) e
 	for _, note := range job.Notes {
 		row("note", "%s", note)
 	}
+	row("cleared", "%s", job.Cleared)
 	row("waiting", "%s", job.Waiting)
 	row("output", "%s", strings.Join(job.Outputs, ", "))
 	row("tasks", "%d of %d done, %d running, %d cached; %d attempts, %d backups", t.Done, t.Total, t.Running, t.Cached, t.Attempts, t.Speculative)

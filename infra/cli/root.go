@@ -56,6 +56,7 @@ func rootCommand(a *app.App) *cobra.Command {
 		runCommand(a, true),
 		runCommand(a, false),
 		jobCommand(a),
+		cacheCommand(a),
 		fscmd.Command(a),
 		newcmd.Command(),
 		serveCommand(a),

@@ -16,6 +16,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
+	"example.com/drover/coordinator/disk"
 )
 
 // Embedded is the job service of a data folder, with no server. The jobs that
@@ -32,8 +33,14 @@ func (n *Node) Embedded() *Embedded { return &Embedded{node: n, runs: map[string
 
 // Close stops this process's jobs, which can be resumed, and now and then tidies the data folder.
 func (e *Embedded) Close(ctx context.Context) (err error) {
+	var successes []disk.Remains
 	for _, r := range e.runs {
-		err = errors.Join(err, r.close())
+		if err = errors.Join(err, r.close()); r.remains.Succeeded {
+			successes = append(successes, r.remains)
+		}
+	}
+	if len(e.runs) > 0 { // also after Ctrl-C, which is how many a job fails
+		err = errors.Join(err, e.bound(context.WithoutCancel(ctx), successes))
 	}
 	if len(e.runs) > 0 && ctx.Err() == nil {
 		err = errors.Join(err, e.tidy(ctx))
@@ -57,7 +64,7 @@ func (r *run) begun(status api.Job, err error) (api.Job, error) {
 	if err != nil {
 		return status, r.explain(err)
 	}
-	return status, r.save(status)
+	return status, errors.Join(r.save(status), r.node.writeNote(r.id, nil))
 }
 
 // explain replaces "not leading" by the reason why the coordinator stopped.

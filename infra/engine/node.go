@@ -45,6 +45,7 @@ type Node struct {
 	Access   *location.Access
 	Log      *slog.Logger
 	kv       blocks.KV
+	local    bool        // the KV is in the data folder
 	leading  atomic.Bool // its coordinator
 }
 
@@ -53,6 +54,7 @@ type Node struct {
 func Local(s *settings.Settings, log *slog.Logger) (*Node, error) {
 	n, err := newNode(s, log, kv.NewFolder(s.Path("namespace")))
 	if err == nil {
+		n.local = true
 		n.keepScratch(nil)
 		n.Access.Namespace.Home, n.Access.Namespace.Disk = folderHome{s.DataDir, s.Stores == ""}, folder.New(s.DataDir)
 	}
@@ -116,7 +118,7 @@ func (n *Node) coordinatorConfig(conn *queue.Conn) coordinator.Config {
 	return coordinator.Config{
 		Journal: conn.Journal(), Queue: conn.Leader(), Access: n.Access, Cache: n.cache(),
 		Heartbeat: s.Heartbeat, Retention: s.JobRetention, NewID: NewJobID, Log: n.Log,
-		Stores: n.stores, Build: conn.Build,
+		Stores: n.stores, Disk: n.account, FailedSize: int64(s.FailedSize), Build: conn.Build,
 	}
 }
 

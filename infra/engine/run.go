@@ -13,6 +13,7 @@ import (
 
 	"example.com/drover/coordinator"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/disk"
 	"example.com/drover/coordinator/server"
 	"example.com/drover/infra/queue"
 )
@@ -35,6 +36,7 @@ type run struct {
 	id, dir string
 	lock    *flock.Flock
 	conn    *queue.Conn
+	remains disk.Remains // once it is closed
 
 	ctx        context.Context // ends when the coordinator stops, with its error
 	stop       context.CancelFunc
@@ -108,12 +110,12 @@ func (r *run) work() {
 // listen serves the API on a socket. That is in a temporary folder, since the
 // path of a socket must be short.
 func (r *run) listen(ctx context.Context) error {
-	r.dropSocket()
+	dropSocket(r.dir)
 	dir, err := os.MkdirTemp("", "drover-")
 	if err != nil {
 		return err
 	}
-	defer r.dropSocket()
+	defer dropSocket(r.dir)
 	socket := filepath.Join(dir, socketLink)
 	if err := os.Symlink(socket, filepath.Join(r.dir, socketLink)); err != nil {
 		return errors.Join(err, os.Remove(dir))
@@ -125,9 +127,9 @@ func (r *run) listen(ctx context.Context) error {
 	return server.Serve(ctx, listener, server.Config{Service: r.Coordinator, Private: true})
 }
 
-// dropSocket removes this process's socket, or one that a dead process has left.
-func (r *run) dropSocket() {
-	link := filepath.Join(r.dir, socketLink)
+// dropSocket removes a run's socket: this process's, or one that a dead process has left.
+func dropSocket(dir string) {
+	link := filepath.Join(dir, socketLink)
 	if socket, err := os.Readlink(link); err == nil {
 		for _, name := range []string{link, socket, filepath.Dir(socket)} {
 			_ = os.Remove(name)
@@ -154,11 +156,15 @@ func (r *run) close() error {
 	if err == nil {
 		err = r.save(status)
 	}
+	if err == nil && status.State.Ended() {
+		err = r.note()
+	}
 	r.stopWorker()
 	r.stop()
 	<-r.stopped
 	r.shut()
 	if api.KindOf(err) == api.NotFound {
+		r.node.dropNote(r.id)
 		return os.RemoveAll(r.dir)
 	}
 	return err
@@ -166,6 +172,6 @@ func (r *run) close() error {
 
 func (r *run) shut() {
 	r.conn.Close()
-	r.dropSocket()
+	dropSocket(r.dir)
 	_ = r.lock.Unlock() // at worst it is held until the process ends
 }

@@ -28,7 +28,7 @@ func (e *Embedded) tidy(ctx context.Context) error {
 		}
 		// Saving a status touches the folder.
 		if info, statErr := os.Stat(e.node.Settings.Path("runs", id)); statErr == nil && info.ModTime().Before(cutoff) {
-			err = errors.Join(err, e.expire(ctx, id))
+			err = errors.Join(err, e.visit(id, func(r *run) error { return r.Expire(ctx, id) }))
 			expired++
 		}
 	}
@@ -47,16 +47,6 @@ func (n *Node) CollectIfDue(ctx context.Context) error {
 	}
 	_, err := n.Access.Namespace.CollectIfDue(ctx, collectInterval)
 	return err
-}
-
-func (e *Embedded) expire(ctx context.Context, id string) error {
-	r, err := e.node.openRun(id)
-	if errors.Is(err, errLive) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(r.Expire(ctx, id), r.close())
 }
 
 // keepScratch tells the collector which objects of jobs and of the cache are

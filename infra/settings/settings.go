@@ -60,6 +60,7 @@ type Settings struct {
 
 	Heartbeat         time.Duration `env:"HEARTBEAT" envDefault:"1s" help:"the interval of heartbeats, equal in the whole cluster; six missed ones mean death"`
 	JobRetention      time.Duration `env:"JOB_RETENTION" envDefault:"168h" help:"how long an ended job is remembered and can be resumed"`
+	FailedSize        api.Size      `env:"FAILED_SIZE" help:"what failed jobs may keep for a resume; the oldest lose theirs first, and the newest never (default: a twentieth of the stores' free space, and nothing of a job that has been run again)"`
 	CoordinatorMemory api.Size      `env:"COORDINATOR_MEMORY" help:"what a coordinator's jobs may take, at 1.5KiB a task (default: three quarters of the memory allowed, less its own worker's)"`
 	CacheSize         api.Size      `env:"CACHE_SIZE" envDefault:"10GiB" help:"the limit on cached map results"`
 	LogLevel          slog.Level    `env:"LOG_LEVEL" envDefault:"info" help:"of servers: debug, info, warn or error"`

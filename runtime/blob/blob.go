@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -108,21 +109,52 @@ func Decode(ctx context.Context, a *location.Access, b task.Blob, v any) error {
 }
 
 // DeletePrefix removes the objects under a prefix from every store that
-// answers. The error names those that do not.
-func DeletePrefix(ctx context.Context, a *location.Access, prefix string) error {
-	return errors.Join(a.Stores.Each(ctx, a.Stores.All(), func(ctx context.Context, site object.Site) error {
-		var keys []string
-		for info, err := range site.List(ctx, prefix) {
-			if err != nil {
-				return err
-			}
-			if keys = append(keys, info.Key); len(keys) == 1000 {
-				if err := site.Delete(ctx, keys...); err != nil {
-					return err
-				}
-				keys = keys[:0]
+// answers, and returns their bytes. The error names the stores that do not.
+func DeletePrefix(ctx context.Context, a *location.Access, prefix string) (int64, error) {
+	var total atomic.Int64
+	errs := a.Stores.Each(ctx, a.Stores.All(), func(ctx context.Context, site object.Site) error {
+		bytes, err := Sweep(ctx, site, prefix, func(object.Info) bool { return false })
+		total.Add(bytes)
+		return err
+	})
+	return total.Load(), errors.Join(errs...)
+}
+
+// Size returns the bytes under a prefix, on the stores that answer.
+func Size(ctx context.Context, a *location.Access, prefix string) int64 {
+	var total atomic.Int64
+	a.Stores.Each(ctx, a.Stores.All(), func(ctx context.Context, site object.Site) error {
+		_, err := Sweep(ctx, site, prefix, func(info object.Info) bool { total.Add(info.Size); return true })
+		return err
+	})
+	return total.Load()
+}
+
+// Sweep removes the objects under a prefix of one store, but for those to keep,
+// and returns the bytes that it has freed.
+func Sweep(ctx context.Context, site object.Site, prefix string, keep func(object.Info) bool) (freed int64, err error) {
+	var keys []string
+	var bytes int64
+	flush := func() error {
+		if len(keys) == 0 {
+			return nil
+		}
+		err := site.Delete(ctx, keys...)
+		if keys = keys[:0]; err == nil {
+			freed = bytes
+		}
+		return err
+	}
+	for info, err := range site.List(ctx, prefix) {
+		if err == nil && !keep(info) {
+			if keys, bytes = append(keys, info.Key), bytes+info.Size; len(keys) == 1000 {
+				err = flush()
 			}
 		}
-		return site.Delete(ctx, keys...)
-	})...)
+		if err != nil {
+			return freed, err
+		}
+	}
+	err = flush()
+	return freed, err
 }

@@ -70,9 +70,14 @@ func TestDeletePrefix(t *testing.T) {
 		}
 		w, err := p.Stores.All()[0].Create(t.Context(), blob.NewKey(prefix))
 		p.Must(err)
+		_, err = w.Write([]byte("x"))
+		p.Must(err)
 		p.Must(w.Commit())
 	}
-	p.Must(blob.DeletePrefix(t.Context(), p.Access, blob.WorkPrefix("j")))
+	size := blob.Size(t.Context(), p.Access, blob.WorkPrefix("j"))
+	if freed, err := blob.DeletePrefix(t.Context(), p.Access, blob.WorkPrefix("j")); err != nil || freed != 1001 || size != 1001 {
+		t.Fatalf("freed %d of %d bytes: %v", freed, size, err)
+	}
 	if keys := p.Keys("jobs/"); len(keys) != 1 || !strings.Contains(keys[0], "/keep/") {
 		t.Errorf("left %v", keys)
 	}

@@ -1,6 +1,8 @@
 package location
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -35,6 +37,22 @@ func (l Location) Within(folder string) (path string, ok bool) {
 	rest, ok := strings.CutPrefix(l.Path, folder+"/")
 	key, _, _ := strings.Cut(rest, "/")
 	return folder + "/" + key, ok && l.Kind == DFS
+}
+
+// Stdout is the output that prints a job's result.
+const Stdout = "-"
+
+// Ticket returns the key under which a client awaits an output of a job, if any
+// does, and the name by which users know the output.
+func Ticket(output string) (key, shown string) {
+	at, _ := Parse(output)
+	if folder, ok := at.Within(ResultsFolder); ok {
+		return path.Base(folder), cmp.Or(strings.TrimPrefix(at.Path, folder), Stdout)
+	}
+	if key := path.Base(at.Path); at.Kind == Local && strings.HasSuffix(at.Path, path.Join("/", key, OwnName, key)) {
+		return key, Stdout
+	}
+	return "", output
 }
 
 // shelters reports whether a folder of Drover's own lies between l and inner.

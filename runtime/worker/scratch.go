@@ -46,14 +46,25 @@ func newScratch(parent string) (*scratch, error) {
 	if s.unlock, err = location.Lock(s.dir, true); err != nil {
 		return nil, err
 	}
-	s.sweep.Go(func() {
-		for _, e := range others {
-			if strings.HasPrefix(e.Name(), scratchPrefix) {
-				removeIfDead(filepath.Join(parent, e.Name()))
-			}
-		}
-	})
+	s.sweep.Go(func() { removeDead(parent, others) })
 	return s, nil
+}
+
+// SweepScratch removes what dead workers have left in their Config.Dir.
+func SweepScratch(parent string) {
+	if unlock, err := location.Lock(parent, true); err == nil {
+		entries, _ := os.ReadDir(parent) // the next worker tries again
+		unlock()
+		removeDead(parent, entries)
+	}
+}
+
+func removeDead(parent string, entries []fs.DirEntry) {
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), scratchPrefix) {
+			removeIfDead(filepath.Join(parent, e.Name()))
+		}
+	}
 }
 
 func removeIfDead(dir string) {

@@ -24,7 +24,7 @@ func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
 	outputs := job.Outputs
 	job = Shown(job)
 	for _, from := range outputs {
-		key, _ := ticketOf(from)
+		key, _ := location.Ticket(from)
 		if key == "" {
 			continue
 		}

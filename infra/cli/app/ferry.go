@@ -23,7 +23,7 @@ import (
 )
 
 // Stdout is the output that prints a job's result.
-const Stdout = "-"
+const Stdout = location.Stdout
 
 // A ferry takes the caller's own files to a server, and prepares to bring the
 // results back. With no server it deals only with Stdout.

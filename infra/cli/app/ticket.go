@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -47,25 +46,12 @@ func (t ticket) result() location.Location {
 	return at
 }
 
-// ticketOf returns the key of the ticket that an output of a job was issued
-// for, if any, and the name by which users know the output.
-func ticketOf(output string) (key, shown string) {
-	at, _ := location.Parse(output)
-	if folder, ok := at.Within(location.ResultsFolder); ok {
-		return path.Base(folder), cmp.Or(strings.TrimPrefix(at.Path, folder), Stdout)
-	}
-	if key := path.Base(at.Path); at.Kind == location.Local && strings.HasSuffix(at.Path, path.Join("/", key, location.OwnName, key)) {
-		return key, Stdout
-	}
-	return "", output
-}
-
 // Shown returns a job's status with its outputs named as they were given.
 func Shown(job api.Job) api.Job {
 	job.Outputs = slices.Clone(job.Outputs)
 	job.Notes = slices.Clone(job.Notes)
 	for i, output := range job.Outputs {
-		_, job.Outputs[i] = ticketOf(output)
+		_, job.Outputs[i] = location.Ticket(output)
 		job.Error = strings.ReplaceAll(job.Error, output, job.Outputs[i])
 		for k, note := range job.Notes {
 			job.Notes[k] = strings.ReplaceAll(note, output, job.Outputs[i])

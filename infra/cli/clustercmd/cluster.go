@@ -20,7 +20,7 @@ import (
 
 // Cluster returns "drover cluster".
 func Cluster(a *app.App) *cobra.Command {
-	cmd := &cobra.Command{Use: "cluster", Short: "Show the stores, the workers and the queue", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "cluster", Short: "Show the stores, the workers, the queue and what fills the disk", Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		jobs, err := a.Jobs()
@@ -32,12 +32,18 @@ func Cluster(a *app.App) *cobra.Command {
 			return err
 		}
 		if *asJSON {
-			return a.JSON(c)
+			return a.JSON(struct {
+				api.Cluster
+				Disk *api.Disk `json:"disk,omitempty"`
+			}{c, account(cmd.Context(), a)})
 		}
 		if server, _ := a.Client(); server == nil {
 			a.Say("DROVER_URL is not set, so this is the data folder, which has no workers or queue of its own")
 		}
-		return show(a.Stdout, c)
+		if err := show(a.Stdout, c); err != nil {
+			return err
+		}
+		return showDisk(a.Stdout, account(cmd.Context(), a))
 	}
 	return cmd
 }
