@@ -74,6 +74,17 @@ func TestOtherS3Services(t *testing.T) {
 		u.exits(2, "does not exist", sorting("team/in/none")...)
 	})
 
+	t.Run("a service has no conditional writes", func(t *testing.T) {
+		u, _ := double(t, server, func(w http.ResponseWriter, r *http.Request, minio http.Handler) {
+			if r.Header.Get("If-None-Match") != "" {
+				s3Refuse(w, r, http.StatusNotImplemented, "NotImplemented", "A header you provided implies functionality that is not implemented")
+				return
+			}
+			minio.ServeHTTP(w, r)
+		})
+		copies(u, "shop/unconditional")
+	})
+
 	text := prose(3, 200_000)
 	packed := gzipText(text)
 	bucket.Put(map[string]string{"web/page.gz": packed})

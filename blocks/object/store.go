@@ -22,6 +22,8 @@ var (
 	ErrArchived = errors.New("the object is archived")
 	// ErrUploadGone means that an upload can never be published.
 	ErrUploadGone = errors.New("the upload was aborted or has expired, or its object was replaced")
+	// ErrExists means that an exclusive upload has found another object at its key.
+	ErrExists = errors.New("another object is there")
 	// ErrChanged means that the object is no longer the version asked for.
 	ErrChanged = errors.New("the object has changed")
 )
@@ -135,6 +137,8 @@ type Upload struct {
 	Mark  string   `json:"mark,omitempty"` // in the object's metadata: tells it from any other at Key
 	ETags []string `json:"etags,omitempty"`
 	Size  int64    `json:"size"`
+	// Exclusive asks Publish to replace nothing, if the service can promise that.
+	Exclusive bool `json:"-"`
 }
 
 // A Site is one of the cluster's stores and where it stands.

@@ -167,6 +167,12 @@ func TestUpdate(t *testing.T) {
 			t.Errorf("%+v", got)
 		}
 		got.want(t, want)
+		p.Write(files{"out/same.pdf": "x", "out/new.pdf": "", "in/lost.tif": "4", "in/mended.tif": "9"})
+		if got = c.run(t, p); got.documents != 3 || len(got.manifest) != 7 {
+			t.Errorf("%+v", got)
+		}
+		want["mended.pdf"] = "9"
+		got.want(t, want)
 	})
 }
 

@@ -133,6 +133,18 @@ func TestACommittedOutputIsAudited(t *testing.T) {
 	})
 }
 
+func TestAListingShowsAnUploadsObject(t *testing.T) {
+	p := places.New(t, location.S3, 1)
+	s := newStep(t, p, "j", "out")
+	r, results := s.reserve(Fresh), s.stage("a")
+	p.Must(r.Commit(t.Context(), results, true))
+	list, err := readStaged(t.Context(), p.Access, results[0].Staged)
+	p.Must(err)
+	if info, err := p.S3().Stat(t.Context(), list.Files[0].Upload.Key); err != nil || info.Version != usualETag(list.Files[0].Upload) {
+		t.Errorf("%+v, %v", info, err)
+	}
+}
+
 func TestJobsOfTwoClustersDoNotMixOnS3(t *testing.T) {
 	p := places.New(t, location.S3, 1)
 	p.LockDir = ""
@@ -146,4 +158,15 @@ func TestJobsOfTwoClustersDoNotMixOnS3(t *testing.T) {
 		}
 		first.holds(files{"part-r-00000": "a", "_SUCCESS": ""})
 	}
+
+	first, second := newStep(t, p, "j", "each"), newStep(t, p, "k", "each")
+	first.out.PerFile, second.out.PerFile = true, true
+	r, late := first.reserve(Fresh), second.reserve(Fresh)
+	for results, tries := first.stage("a"), 0; tries < 2; tries++ {
+		p.Must(r.Publish(t.Context(), results[0]))
+	}
+	if err := late.Publish(t.Context(), second.stage("b")[0]); !location.IsRefusal(err) {
+		t.Errorf("the second job publishes: %v", err)
+	}
+	first.holds(files{"part-r-00000": "a"})
 }

@@ -58,10 +58,15 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 	if err != nil && !errors.Is(err, object.ErrNotFound) {
 		return explain(p.at, err)
 	}
+	for _, f := range c.files {
+		f.Upload.Exclusive = !f.Replace // which keeps apart jobs that share no lock
+	}
 	err = p.settle(ctx, c.files, func(ctx context.Context, u object.Upload) error {
 		err := p.bucket.Publish(ctx, u)
 		if errors.Is(err, object.ErrUploadGone) {
 			return ErrLost
+		} else if errors.Is(err, object.ErrExists) {
+			return conflictf("another job or program has written it since this job began")
 		}
 		return err
 	})

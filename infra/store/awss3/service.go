@@ -98,6 +98,8 @@ type bucket struct {
 	name    string
 	moved   atomic.Pointer[s3.Client] // for the bucket's region, if that is not the configured one
 	r2      atomic.Bool               // Cloudflare's service has answered
+
+	unconditional atomic.Bool // it takes no If-None-Match
 }
 
 // call makes a request, and waits out an outage as far as ctx has patience.

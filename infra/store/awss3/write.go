@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -122,15 +123,12 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 	for i := range parts {
 		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: &u.ETags[i]}
 	}
-	_, err := call(ctx, b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
-		return c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
-			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
-		})
-	})
+	err := b.complete(ctx, u, parts)
 	// Only the object can say what became of an upload that is gone. And while
 	// another request completes one, servers answer with success or missing parts.
 	gone := code(err) == "NoSuchUpload"
-	if err != nil && !gone && code(err) != "InvalidPart" {
+	taken := status(err) == http.StatusPreconditionFailed || code(err) == "ConditionalRequestConflict"
+	if err != nil && !gone && !taken && code(err) != "InvalidPart" {
 		return b.explain(u.Key, err)
 	}
 	for pause := firstPause; ; pause *= 2 {
@@ -138,6 +136,8 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 		switch {
 		case headErr == nil && info.Mark == u.Mark:
 			return nil
+		case headErr == nil && taken:
+			return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrExists)
 		case headErr != nil && !errors.Is(headErr, object.ErrNotFound):
 			if err == nil {
 				return nil // credentials that may write need not be allowed to read
@@ -152,6 +152,28 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 		case <-time.After(pause):
 		}
 	}
+}
+
+// complete does without the condition of an exclusive upload once the service has refused one.
+func (b *bucket) complete(ctx context.Context, u object.Upload, parts []types.CompletedPart) error {
+	in := &s3.CompleteMultipartUploadInput{Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts}}
+	send := func() error {
+		_, err := call(ctx, b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
+			return c.CompleteMultipartUpload(ctx, in)
+		})
+		return err
+	}
+	if !u.Exclusive || b.unconditional.Load() {
+		return send()
+	}
+	in.IfNoneMatch = aws.String("*")
+	err := send()
+	if status(err) == http.StatusNotImplemented || status(err) == http.StatusBadRequest {
+		in.IfNoneMatch = nil
+		err = send()
+		b.unconditional.Store(err == nil)
+	}
+	return err
 }
 
 func (b *bucket) Discard(ctx context.Context, u object.Upload) error {
