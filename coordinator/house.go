@@ -33,6 +33,7 @@ type keeper struct {
 
 	failures map[string]failure // by job, those that keep enough to matter
 	removing map[string]bool
+	refused  map[string]string // by worker, the reason last logged
 }
 
 // later runs work beside the loop, and logs its failure.
@@ -63,6 +64,12 @@ func (t *term) warn(id, what string, err error) {
 func (t *term) tidy(effects *sched.Effects) {
 	for _, staged := range effects.Discard {
 		t.later("", "discard staged files", func(ctx context.Context) error { return output.Discard(ctx, t.Access, staged) })
+	}
+	for _, o := range effects.Orders {
+		if o.Refused != "" && o.Refused != t.keeper.refused[o.Worker] { // an older worker cannot say so itself
+			t.keeper.refused[o.Worker] = o.Refused
+			t.Log.Warn("worker refused", "worker", o.Worker, "why", o.Refused)
+		}
 	}
 	if len(effects.Cache) > 0 {
 		results := map[string]job.Result{}

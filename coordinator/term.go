@@ -51,7 +51,7 @@ func newTerm(ctx context.Context, cfg *Config, past *replica) *term {
 		watchers: map[string][]*watcher{}, planning: map[string]planning{}, datasets: map[string]map[int]*dataset{},
 		planner: plan.Planner{Access: cfg.Access, Cache: cfg.Cache, Memory: plan.NewMemory(cfg.Memory)}, outputs: outputs{access: cfg.Access},
 	}
-	t.keeper = keeper{failures: map[string]failure{}, removing: map[string]bool{}}
+	t.keeper = keeper{failures: map[string]failure{}, removing: map[string]bool{}, refused: map[string]string{}}
 	t.ctx, t.stop = context.WithCancelCause(ctx)
 	layout := sched.Config{
 		Heartbeat: cfg.Heartbeat, Racks: map[string]string{}, StoreHosts: map[string]string{},

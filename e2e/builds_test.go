@@ -65,6 +65,7 @@ func TestWorkersOfOtherSourceAreRefused(t *testing.T) {
 	if shown := c.ok("cluster").stdout; !strings.Contains(shown, "stranger is refused: it was built from other source") {
 		t.Errorf("drover cluster:\n%s", shown)
 	}
+	eventually(t, "the coordinator's log names it", func() bool { return strings.Contains(c.coordinators[0].Log(), "worker=stranger") })
 	var demand autoscale.Demand
 	must(t, c.api.Call(t.Context(), client.Request{Method: http.MethodGet, Path: "/v1/scale"}, &demand))
 	if demand.Live != 0 || demand.Wanted == 0 {

@@ -13,7 +13,9 @@ import (
 
 func TestSurplus(t *testing.T) {
 	const mib = 1 << 20
-	failed := func(work, target string, bytes int64) Remains { return Remains{Work: work, Target: target, Bytes: bytes} }
+	failed := func(work, target string, bytes int64) Remains {
+		return Remains{Work: work, Target: target, Bytes: bytes}
+	}
 	succeeded := func(work, target string) Remains { return Remains{Work: work, Target: target, Succeeded: true} }
 	for name, c := range map[string]struct {
 		size    int64
