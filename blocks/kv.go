@@ -11,6 +11,9 @@ import (
 // ErrConflict means that a key no longer has the revision that the caller saw.
 var ErrConflict = errors.New("the key has changed")
 
+// ErrKVOutage means that a KV's servers cannot be used for now. Another try may succeed.
+var ErrKVOutage = errors.New("the cluster is not ready")
+
 // A KV is a small, durable, linearizable map with compare-and-set. A key is
 // made of letters, digits, '-' and '_', in parts joined by dots, up to 200
 // bytes. A value is not empty, and under 1 MiB. Revisions are not ordered; a

@@ -14,6 +14,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -38,9 +39,17 @@ type Queue interface {
 	// Publish fails only for a task that can never be sent.
 	Publish(lane string, t *task.Task) error
 	Withdraw(lane string, ticket uint64)
+	Mend(sched.Mend)
 	Order(worker string, o task.Order)
+	// LiveLog asks a worker what an attempt has logged so far.
+	LiveLog(ctx context.Context, worker, attempt string) (task.LiveLog, error)
+	// Sync returns once every report that is stored has been delivered.
+	Sync(ctx context.Context) error
 	// Trim drops the stored reports up to a position.
 	Trim(position uint64)
+	// Trouble says what keeps this process from using the queue, the journal or
+	// the lease, in words that anyone may read; or "". It needs no Listen.
+	Trouble() string
 }
 
 // A Message is one thing that a worker has sent.
@@ -113,7 +122,7 @@ func (c *Coordinator) Leading() <-chan struct{} { return c.leading }
 
 // Run leads whenever it can, until ctx ends. Without a lease it gives up at the first error.
 func (c *Coordinator) Run(ctx context.Context) error {
-	past := newReplica()
+	past, said := newReplica(), ""
 	for {
 		led, err := c.campaign(ctx, past)
 		switch {
@@ -121,7 +130,10 @@ func (c *Coordinator) Run(ctx context.Context) error {
 			return nil
 		case errors.Is(err, job.ErrFormat) || err != nil && c.cfg.Lease == nil:
 			return err
-		case err != nil:
+		case err == nil:
+			said = ""
+		case led || err.Error() != said:
+			said = err.Error()
 			c.cfg.Log.Warn("not leading", "error", err)
 		}
 		// It may hold events that the journal does not, or jobs that have expired.
@@ -178,16 +190,33 @@ func (c *Coordinator) Abort(cause error) {
 	}
 }
 
+// Settle returns once every report that workers have stored is in the journal.
+// Call it before stopping a coordinator whose queue does not outlive it.
+func (c *Coordinator) Settle(ctx context.Context) error {
+	t, err := c.current()
+	if err != nil {
+		return err
+	}
+	if err := t.Queue.Sync(ctx); err != nil {
+		return err
+	}
+	return t.do(ctx, func() error { return nil })
+}
+
 var errStandby = api.Errorf(api.Unavailable, "", "this coordinator is not leading")
 
 // current returns the latest term, whose calls fail if it is over.
 func (c *Coordinator) current() (*term, error) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.term == nil || c.term.ctx.Err() != nil {
-		return nil, errStandby
+	t := c.term
+	c.mu.Unlock()
+	if t != nil && t.ctx.Err() == nil {
+		return t, nil
 	}
-	return c.term, nil
+	if cause := c.cfg.Queue.Trouble(); cause != "" {
+		return nil, api.Errorf(api.Unavailable, "", "%v: %s", errStandby, cause)
+	}
+	return nil, errStandby
 }
 
 // A replica is the state of all jobs at a position in the journal.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -38,38 +37,13 @@ func (c *Coordinator) Attempts(ctx context.Context, id string, page api.Page) (a
 		if to < len(j.History) {
 			list.Next = strconv.Itoa(to)
 		} else {
-			list.Items = append(list.Items, t.sched.Running(j)...)
+			for _, a := range t.sched.Running(j) {
+				list.Items = append(list.Items, a.API())
+			}
 		}
 		return list, err
 	})
 	slices.SortStableFunc(list.Items, func(a, b api.Attempt) int { return a.Started.Compare(b.Started) })
-	return list, err
-}
-
-// Logs implements [api.Service].
-func (c *Coordinator) Logs(ctx context.Context, id string, page api.Page) (api.List[api.Log], error) {
-	list := api.List[api.Log]{Items: []api.Log{}}
-	from, err := offset(page)
-	if err != nil {
-		return list, err
-	}
-	// Entries of the history never change, so they can be read outside the loop.
-	history, err := inspect(ctx, c, id, func(_ *term, j *job.Job) ([]job.Attempt, error) { return j.History, nil })
-	for i := from; i < len(history); i++ {
-		a := &history[i]
-		if a.Note == nil {
-			continue
-		}
-		if len(list.Items) == limit(page, 100, 1000) {
-			list.Next = strconv.Itoa(i)
-			break
-		}
-		text, err := blob.Get(ctx, c.cfg.Access, a.Note.Log)
-		if err != nil {
-			text = fmt.Appendf(nil, "(the log cannot be read: %v)\n", err)
-		}
-		list.Items = append(list.Items, api.Log{Attempt: a.API(), Text: string(text)})
-	}
 	return list, err
 }
 

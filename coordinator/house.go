@@ -146,7 +146,7 @@ func (t *term) changeCache(change func(context.Context) error) {
 // keepHouse is called at each tick.
 func (t *term) keepHouse() {
 	k, now := &t.keeper, time.Now()
-	if now.Sub(k.lastTrim) >= t.Heartbeat && k.persisted > k.trimmed {
+	if now.Sub(k.lastTrim) >= t.Heartbeat && k.persisted != k.trimmed {
 		k.lastTrim, k.trimmed = now, k.persisted
 		t.Queue.Trim(k.trimmed)
 	}

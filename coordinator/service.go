@@ -32,6 +32,7 @@ func inspect[T any](ctx context.Context, c *Coordinator, id string, fn func(*ter
 		if j == nil {
 			return none, api.Errorf(api.NotFound, "", "there is no job %q", id)
 		}
+		t.sched.NoteStarts(j)
 		return fn(t, j)
 	})
 }
@@ -43,6 +44,7 @@ func (c *Coordinator) Job(ctx context.Context, id string) (api.Job, error) {
 
 // Cancel implements [api.Service].
 func (c *Coordinator) Cancel(ctx context.Context, id string) (api.Job, error) {
+	_ = c.Settle(ctx) // keeps the tasks that have just finished
 	if _, err := inspect(ctx, c, id, func(t *term, j *job.Job) (any, error) { return nil, t.sched.Cancel(j) }); err != nil {
 		return api.Job{}, err
 	}

@@ -3,7 +3,9 @@ package coordinator
 import (
 	"bytes"
 	"context"
+	"errors"
 
+	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
@@ -71,6 +73,8 @@ func (t *term) submit(id string, sub job.Submission) (string, error) {
 	}
 	if t.ctx.Err() != nil {
 		return "", errStandby
+	} else if errors.Is(err, blocks.ErrKVOutage) {
+		return "", api.Errorf(api.Unavailable, "", "%v", err)
 	} else if err != nil {
 		return "", err
 	}

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -125,6 +126,7 @@ func (t *term) run(begun func()) error {
 			take(<-t.calls)
 		}
 		if first == nil {
+			t.sched.SetQueueTrouble(t.Queue.Trouble())
 			t.sched.Tick()
 			t.keepHouse()
 		}
@@ -139,7 +141,7 @@ func (t *term) receive(m Message) {
 		t.sched.Started(*m.Started)
 	case m.Report != nil:
 		t.sched.Report(m.Report)
-		t.reported = max(t.reported, m.Position)
+		t.reported = cmp.Or(m.Position, t.reported) // it goes back if the queue is replaced
 	}
 }
 
@@ -152,6 +154,9 @@ func (t *term) flush() error {
 	t.keeper.persisted = t.reported
 	for _, ticket := range effects.Withdraw {
 		t.Queue.Withdraw(ticket.Lane, ticket.Number)
+	}
+	for _, m := range effects.Mend {
+		t.Queue.Mend(m)
 	}
 	for _, o := range effects.Orders {
 		t.Queue.Order(o.Worker, o.Order)
@@ -199,6 +204,9 @@ func (t *term) do(ctx context.Context, fn func() error) error {
 		case <-t.ctx.Done():
 			return errStandby
 		case <-ctx.Done():
+			if t.ctx.Err() != nil { // ctx may be the term's own
+				return errStandby
+			}
 			return ctx.Err()
 		}
 	}

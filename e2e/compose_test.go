@@ -191,7 +191,7 @@ func TestComposeFile(t *testing.T) {
 		}
 		s.up(name)
 	}
-	u.exits(1, "Authorization Violation", "worker", "--nats-url", "nats://"+s.addr("nats", "4222"), "--stores", "file://"+t.TempDir())
+	u.says("NATS refuses the credentials", "worker", "--nats-url", "nats://"+s.addr("nats", "4222"), "--stores", "file://"+t.TempDir())
 
 	c := &cluster{service: connect(t, "http://"+s.addr("coordinator", "7070"))}
 	c.awaitWorkers(4)

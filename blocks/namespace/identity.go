@@ -110,6 +110,9 @@ func (g *guard) proveAfresh(ctx context.Context, c consent) error {
 	if g.n.leads() || c != (consent{}) {
 		return g.enrol(ctx, c)
 	}
+	if r, _ := g.n.roster(ctx, rosterAge); len(r.Stores) == 0 {
+		return object.Silent(fmt.Errorf("%w: no coordinator has led yet", blocks.ErrKVOutage))
+	}
 	return err
 }
 

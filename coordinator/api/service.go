@@ -19,7 +19,7 @@ type Service interface {
 	Cancel(ctx context.Context, id string) (Job, error)
 	Resume(ctx context.Context, id string) (Job, error)
 	Attempts(ctx context.Context, id string, page Page) (List[Attempt], error)
-	// Logs lists the attempts that logged something or failed.
+	// Logs lists the attempts that logged something or failed, the running ones last.
 	Logs(ctx context.Context, id string, page Page) (List[Log], error)
 	// Rejects lists the lines of _rejects.jsonl, so far.
 	Rejects(ctx context.Context, id string, page Page) (List[json.RawMessage], error)
@@ -80,6 +80,7 @@ type Queue struct {
 	Waiting     int     `json:"waiting" doc:"Tasks that no worker has started."`
 	Running     int     `json:"running"`
 	TaskSeconds float64 `json:"task_seconds" doc:"The recent mean time of a task; 0 if unknown."`
+	Trouble     string  `json:"trouble,omitempty" doc:"What is wrong with NATS or a lane."`
 
 	// Totals since this coordinator took the lead.
 	Attempts map[string]int64 `json:"attempts" doc:"Ended attempts, by outcome."`

@@ -1,7 +1,7 @@
 // Package client is the Go client of Drover's HTTP API.
 //
-// A server that cannot be reached at first is an error at once. After the first
-// answer, calls ride through restarts and takeovers.
+// A server that cannot be reached at first is an error at once. Once one has
+// been reached, even a standby, calls ride through restarts and takeovers.
 package client
 
 import (
@@ -34,7 +34,8 @@ type Config struct {
 	// minutes by default. The owner of a unix socket never comes back.
 	Patience time.Duration
 
-	// Waiting, if set, is called when a call begins to wait, with the reason.
+	// Waiting, if set, is called when a call begins to wait, with the reason, and
+	// again when it learns a fuller one.
 	Waiting func(error)
 }
 

@@ -7,6 +7,8 @@ import (
 	"net/http"
 )
 
+var errFrozen = errors.New("it does not answer")
+
 // guard returns a context that ends if the server freezes or its machine goes
 // away, neither of which closes a connection. A plain timeout would also end
 // calls that are rightly slow.
@@ -15,7 +17,7 @@ func (c *Client) guard(ctx context.Context, server string) (_ context.Context, s
 	go func() {
 		for sleep(ctx, c.probeEvery) == nil {
 			if c.frozen(ctx, server) {
-				cancel(errors.New("it does not answer"))
+				cancel(errFrozen)
 			}
 		}
 	}()

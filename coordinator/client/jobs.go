@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -76,9 +77,10 @@ func (c *Client) Rejects(ctx context.Context, id string, page api.Page) (api.Lis
 	return list[json.RawMessage](ctx, c, jobPath(id)+"/rejects", page)
 }
 
-// Cluster returns the state of the stores, the workers and the queue.
+// Cluster returns the state of the stores, the workers and the queue. It waits
+// through a takeover but no longer, since it is how one asks what is wrong.
 func (c *Client) Cluster(ctx context.Context) (api.Cluster, error) {
-	return call[api.Cluster](ctx, c, Request{Path: "/v1/cluster"})
+	return call[api.Cluster](ctx, c, Request{Path: "/v1/cluster", Patience: 15 * time.Second})
 }
 
 // jobPath keeps a mistyped id from naming another route.

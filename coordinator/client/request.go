@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"syscall"
 	"time"
 
 	"example.com/drover/coordinator/api"
@@ -29,6 +31,9 @@ type Request struct {
 	// Repeatable says that the request does no harm if it arrives twice. GET
 	// and HEAD always are. Others are sent again only if they surely did nothing.
 	Repeatable bool
+
+	// Patience, if set, shortens the client's.
+	Patience time.Duration
 }
 
 func (r Request) repeatable() bool {
@@ -72,8 +77,11 @@ func (c *Client) retry(ctx context.Context, req Request, read func(*http.Respons
 			return err
 		}
 	}
+	patience := min(cmp.Or(req.Patience, c.cfg.Patience), c.cfg.Patience)
 	var failing time.Time
+	var said error
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		var reason error
 		first := int(c.current.Load())
 		for i := range c.servers {
 			n := (first + i) % len(c.servers)
@@ -88,22 +96,36 @@ func (c *Client) retry(ctx context.Context, req Request, read func(*http.Respons
 			if !worthRetrying(err, req) {
 				return err
 			}
+			if weight(err) > weight(reason) {
+				reason = err
+			}
 		}
-		if !c.connected.Load() || c.cfg.Patience == 0 {
-			return err
+		if !c.connected.Load() || patience == 0 {
+			return reason
 		}
 		if failing.IsZero() {
 			failing = time.Now()
-			if c.cfg.Waiting != nil {
-				c.cfg.Waiting(err)
-			}
-		} else if time.Since(failing) > c.cfg.Patience {
-			return fmt.Errorf("no coordinator for %s: %w", c.cfg.Patience, err)
+		} else if time.Since(failing) > patience {
+			return fmt.Errorf("no coordinator for %s: %w", patience, reason)
+		}
+		if weight(reason) > weight(said) && c.cfg.Waiting != nil {
+			said = reason
+			c.cfg.Waiting(reason)
 		}
 		if err := sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
+}
+
+// weight is how much an error tells: an answer more than none, and a long one more than a short one.
+func weight(err error) int {
+	if e, ok := errors.AsType[*StatusError](err); ok {
+		return 1 + len(e.Error())
+	} else if err != nil {
+		return 1
+	}
+	return 0
 }
 
 func worthRetrying(err error, req Request) bool {
@@ -141,6 +163,9 @@ func (c *Client) send(ctx context.Context, server string, req Request, body []by
 	resp, err := c.http.Do(r.WithContext(ctx))
 	if err != nil {
 		stop()
+		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, errFrozen) {
+			c.connected.Store(true) // a server was there, and may come back
+		}
 		op, ok := errors.AsType[*net.OpError](err)
 		return nil, &connError{server: r.URL.Host, cause: errors.Unwrap(err), sent: !ok || op.Op != "dial"}
 	}

@@ -35,6 +35,7 @@ type Event struct {
 	Laid      *Layout     `json:"laid,omitempty"`
 	Tasks     *TaskBatch  `json:"tasks,omitempty"` // of the stage that follows
 	Stage     *StageSpec  `json:"stage,omitempty"`
+	Begun     []Start     `json:"begun,omitempty"`
 	Attempt   *Ending     `json:"attempt,omitempty"`
 	Reopened  *Selection  `json:"reopened,omitempty"`  // their results are lost
 	Voided    *int        `json:"voided,omitempty"`    // a step that begins again, from listing its input
@@ -135,6 +136,17 @@ const (
 	SameHost
 )
 
+// A Start records that an attempt is running. A short one may have only its ending.
+type Start struct {
+	ID     string `cbor:"1,keyasint"`
+	Stage  int    `cbor:"2,keyasint,omitempty"`
+	Task   int    `cbor:"3,keyasint,omitempty"`
+	Worker string `cbor:"4,keyasint"`
+	Host   string `cbor:"5,keyasint"`
+	At     Time   `cbor:"6,keyasint"`
+	Backup bool   `cbor:"7,keyasint,omitempty"`
+}
+
 // An Ending records how an attempt ended. The first success of a task is its result.
 type Ending struct {
 	Report  task.Report `json:"report"`
@@ -143,6 +155,9 @@ type Ending struct {
 	Near    Nearness    `json:"near,omitempty"`
 	// Excused attempts count towards none of the task's limits.
 	Excused bool `json:"excused,omitempty"`
+	// Cancelled says that the coordinator ended the attempt. A later ending of
+	// such an attempt, or of a lost one, takes its place in the history.
+	Cancelled bool `json:"cancelled,omitempty"`
 }
 
 // A Selection is some tasks of one stage.

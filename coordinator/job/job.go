@@ -3,7 +3,6 @@ package job
 import (
 	"maps"
 	"slices"
-	"unique"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
@@ -25,6 +24,8 @@ type Job struct {
 	History []Attempt // in the order of their endings
 	Notes   []string
 	Backups int // how many of those were backups
+	// Begun has, by id, the attempts that are known to have started and have no ending.
+	Begun map[string]Start
 
 	// Cleared says why a job that failed can no longer be resumed.
 	Cleared string
@@ -32,6 +33,7 @@ type Job struct {
 	Replans int
 
 	resumed  bool
+	presumed map[string]int // by attempt id, the entries of History that await a report
 	stages   map[int]*Stage
 	numbered int      // stages ever added
 	incoming [][]byte // specs for the next stage
@@ -44,22 +46,6 @@ type Step struct {
 	Stages            []*Stage
 	Sealed, Committed bool
 	exposed           bool // it has been sealed at some time, so its parts may be in the output
-}
-
-// An Attempt is an entry in a job's history.
-type Attempt struct {
-	Stage, Task    int32
-	Worker, Host   unique.Handle[string]
-	Outcome        unique.Handle[task.Outcome]
-	Started, Ended Time
-	Backup         bool
-	Note           *Note
-}
-
-// A Note is what an attempt had to say.
-type Note struct {
-	Error string
-	Log   task.Blob
 }
 
 // Stage returns a stage by number, or nil if it has been voided.
@@ -91,6 +77,7 @@ func (j *Job) Apply(e Event) {
 	case e.Submitted != nil:
 		j.Spec, j.Key, j.Submitted = &e.Submitted.Spec, e.Submitted.Key, e.At
 		j.Steps, j.stages = make([]Step, len(j.Spec.Steps)), map[int]*Stage{}
+		j.Begun, j.presumed = map[string]Start{}, map[string]int{}
 	case e.Laid != nil:
 		j.Steps[e.Laid.Step].Layout, j.Replans = e.Laid, 0
 	case e.Replanned:
@@ -100,6 +87,8 @@ func (j *Job) Apply(e Event) {
 		j.incoming = append(j.incoming[:e.Tasks.First], e.Tasks.Specs...)
 	case e.Stage != nil:
 		j.addStage(*e.Stage)
+	case e.Begun != nil:
+		j.begin(e.Begun)
 	case e.Attempt != nil:
 		j.endAttempt(e.Attempt, e.At)
 	case e.Reopened != nil:
@@ -220,25 +209,6 @@ func (j *Job) endAttempt(e *Ending, at Time) {
 		if r.Attempt.Alone {
 			t.AloneLosses++
 		}
-	}
-}
-
-func (j *Job) remember(e *Ending, at Time) {
-	r := &e.Report
-	a := Attempt{
-		Stage: int32(r.Attempt.Task.Stage), Task: int32(r.Attempt.Task.Index),
-		Worker: unique.Make(r.Attempt.Worker), Host: unique.Make(r.Attempt.Host), Outcome: unique.Make(r.Outcome),
-		Started: e.Started, Ended: at, Backup: e.Backup,
-	}
-	if r.Error != "" || !r.Log.IsZero() {
-		a.Note = &Note{r.Error, r.Log}
-	}
-	j.History = append(j.History, a)
-	if e.Backup {
-		j.Backups++
-	}
-	if j.Started == 0 {
-		j.Started = e.Started
 	}
 }
 

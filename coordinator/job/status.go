@@ -91,15 +91,3 @@ func (j *Job) progress(i int) float64 {
 	}
 	return done / max(planned, 1)
 }
-
-// API returns the attempt as the API shows it.
-func (a *Attempt) API() api.Attempt {
-	shown := api.Attempt{
-		Stage: int(a.Stage), Task: int(a.Task), Worker: a.Worker.Value(), Host: a.Host.Value(),
-		Outcome: string(a.Outcome.Value()), Backup: a.Backup, Started: a.Started.Time(), Ended: a.Ended.Time(),
-	}
-	if a.Note != nil {
-		shown.Error = a.Note.Error
-	}
-	return shown
-}

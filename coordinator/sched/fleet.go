@@ -54,6 +54,7 @@ type lane struct {
 
 	lastStart time.Time // when it last started a task, or had no free slot
 	denied    time.Time // since when it has had a free slot and no task near it
+	jam       jam
 }
 
 func (s *Scheduler) wake(l *lane) {
@@ -81,6 +82,9 @@ func (s *Scheduler) Heartbeat(beat task.Heartbeat) {
 			s.out.Changed = append(s.out.Changed, a.Task.Job) // what it waits for
 		}
 	}
+	if w.QueueTrouble != beat.QueueTrouble {
+		s.changeAll()
+	}
 	running := beat.Running
 	beat.Running = nil
 	w.Heartbeat, w.seen = beat, s.now
@@ -99,7 +103,7 @@ func (w *worker) resting(now time.Time) bool { return now.Before(w.restUntil) }
 // offer brings a lane's slots up to date with one of its workers.
 func (s *Scheduler) offer(w *worker) {
 	slots := w.Slots
-	if w.Draining || w.Gone || w.refused != "" || w.resting(s.now) {
+	if w.Draining || w.Gone || w.refused != "" || w.resting(s.now) || s.closed(w.lane) {
 		slots = 0
 	}
 	if slots == w.offered {
@@ -114,9 +118,7 @@ func (s *Scheduler) offer(w *worker) {
 			s.recall(t)
 		}
 	}
-	for _, r := range s.runs {
-		s.out.Changed = append(s.out.Changed, r.ID) // what it waits for
-	}
+	s.changeAll()
 }
 
 func (l *lane) unstarted() []*ticket {
@@ -152,9 +154,10 @@ func (s *Scheduler) reapWorkers() {
 		silent := s.now.Sub(w.seen) > dead
 		sole := len(w.attempts) == 1
 		for _, a := range slices.Clone(w.attempts) {
-			// An attempt that a live worker no longer names has lost its report.
-			if silent || w.seen.Sub(a.seen) > dead {
-				s.lose(a, silent && !w.Draining && !w.Gone, sole)
+			if silent {
+				s.lose(a, !w.Draining && !w.Gone, sole)
+			} else if w.seen.Sub(a.seen) > dead { // a live worker no longer names it
+				s.loseReport(a)
 			}
 		}
 		if silent || w.Gone && len(w.attempts) == 0 {
@@ -176,7 +179,7 @@ func (s *Scheduler) reclaimTickets() {
 		}
 	}
 	for _, l := range s.lanes {
-		busy := l.idle() == 0
+		busy, jammed := l.idle() == 0, false
 		if busy {
 			l.lastStart = s.now
 		}
@@ -184,11 +187,15 @@ func (s *Scheduler) reclaimTickets() {
 			age := s.now.Sub(t.published)
 			switch {
 			case min(age, s.now.Sub(l.lastStart)) > s.beats(deadBeats):
+				jammed = jammed || s.withholds(t)
 				s.recall(t)
 			case busy && spare > 0 && l.taken() > l.slots && age > s.beats(0.2):
 				spare--
 				s.recall(t)
 			}
+		}
+		if jammed {
+			s.unjam(l)
 		}
 	}
 }

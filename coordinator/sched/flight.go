@@ -142,7 +142,7 @@ func (s *Scheduler) ground(f *flight) {
 			s.cancel(a.Attempt)
 			s.detach(a)
 			s.recordEnding(f.queue.run.ID, job.Ending{
-				Report: task.Report{Attempt: a.Attempt, Outcome: task.Returned}, Started: job.At(a.started), Backup: t.backup,
+				Report: task.Report{Attempt: a.Attempt, Outcome: task.Returned}, Started: job.At(a.started), Backup: t.backup, Cancelled: true,
 			})
 		}
 	}
@@ -185,7 +185,8 @@ func (s *Scheduler) Started(started task.Attempt) {
 	s.attempts[a.ID] = a
 	t.attempts = append(t.attempts, a)
 	w.attempts = append(w.attempts, a)
-	w.lane.lastStart = s.now
+	r.unnoted = append(r.unnoted, a)
+	s.delivered(w.lane)
 	if r.Started == 0 {
 		r.Started = job.At(s.now)
 	}

@@ -32,6 +32,8 @@ type queue struct {
 
 	// misses counts, by store, the results of this stage's inputs that could not be read.
 	misses map[string]int
+	// unheard counts, by task, the reports in a row that the queue has lost.
+	unheard map[int]int
 }
 
 type stack []int32
@@ -65,6 +67,7 @@ func (s *Scheduler) syncQueues(r *run) {
 			q := &queue{
 				run: r, stage: stage, needs: stage.Needs(), isPending: make([]bool, stage.Total()),
 				byHost: map[string]*stack{}, byRack: map[string]*stack{}, flights: map[int]*flight{}, misses: map[string]int{},
+				unheard: map[int]int{},
 			}
 			r.queues = append(r.queues, q)
 			for i := stage.Total() - 1; i >= 0; i-- {

@@ -25,9 +25,7 @@ func (s *Scheduler) judge(w *worker) {
 		return
 	}
 	w.refused = why
-	for _, r := range s.runs {
-		s.out.Changed = append(s.out.Changed, r.ID) // what it waits for
-	}
+	s.changeAll()
 }
 
 // noWorker says why no worker takes tasks.

@@ -29,6 +29,7 @@ func (s *Scheduler) Report(report *task.Report) {
 		return
 	}
 
+	delete(q.unheard, id.Index)
 	e := job.Ending{Report: *report, Started: job.At(s.now.Add(-report.Took))}
 	e.Report.Build = "" // spares the journal
 	t := s.tickets[report.Attempt.Ticket]
@@ -42,7 +43,7 @@ func (s *Scheduler) Report(report *task.Report) {
 		s.detach(a)
 	} else if t != nil && len(t.attempts) == 0 { // the report has overtaken the start
 		from = t.lane
-		from.lastStart = s.now
+		s.delivered(from)
 		s.closeTicket(t)
 	}
 
@@ -79,29 +80,35 @@ func (s *Scheduler) Report(report *task.Report) {
 	}
 }
 
-// ignore deals with a report that cannot count. Its staged files are discarded,
-// once the journal makes sure that the attempt is never accepted later.
+// ignore deals with a report that cannot count. The history gets its attempt and
+// log, unless it has them. Its staged files are discarded, once the journal makes
+// sure that the attempt is never accepted later.
 func (s *Scheduler) ignore(report *task.Report) {
 	id := report.Attempt.Task
 	j := s.jobs.Get(id.Job)
-	if j == nil || report.Staged.IsZero() {
+	if j == nil {
 		return
 	}
-	if stage := j.Stage(id.Stage); stage != nil {
-		if stage.Result(id.Index).Attempt == report.Attempt.ID {
-			return
-		}
-		if !stage.Reported(id.Index, report.Attempt.ID) {
-			s.recordEnding(j.ID, job.Ending{
-				Report: task.Report{Attempt: report.Attempt, Outcome: task.Returned}, Started: job.At(s.now.Add(-report.Took)),
-			})
-		}
+	stage, staged := j.Stage(id.Stage), !report.Staged.IsZero()
+	if stage != nil && staged && stage.Result(id.Index).Attempt == report.Attempt.ID {
+		return
 	}
-	s.out.Discard = append(s.out.Discard, report.Staged)
+	// A success without staged files cannot be told from a repeat of the one that counts.
+	unknown := stage != nil && (staged || report.Outcome != task.Succeeded) && !stage.Reported(id.Index, report.Attempt.ID)
+	if unknown || j.Awaits(report.Attempt.ID) {
+		s.recordEnding(j.ID, job.Ending{
+			Report: task.Report{Attempt: report.Attempt, Outcome: task.Returned, Log: report.Log}, Started: job.At(s.now.Add(-report.Took)),
+		})
+	}
+	if staged {
+		s.out.Discard = append(s.out.Discard, report.Staged)
+	}
 }
 
 func (s *Scheduler) recordEnding(id string, e job.Ending) {
-	s.attemptCount[string(e.Report.Outcome)]++
+	if !s.jobs.Get(id).Presumed(e.Report.Attempt.ID) { // or else it has been counted
+		s.attemptCount[string(e.Report.Outcome)]++
+	}
 	s.record(id, job.Event{Attempt: &e})
 }
 

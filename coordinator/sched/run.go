@@ -23,6 +23,9 @@ type run struct {
 	load   int    // open tickets
 	served uint64 // the last ticket
 
+	unnoted  []*attempt // whose starts are not in the journal
+	recorded bool       // it has events in the next write
+
 	unsolved bool
 	retrying bool // a chore waits for its time
 }
@@ -150,6 +153,7 @@ func (s *Scheduler) advance(r *run) {
 		}
 	}
 	if ended {
+		s.loseOrphans(r)
 		s.runs = remove(s.runs, r)
 		delete(s.runByID, r.ID)
 		s.record(r.ID, job.Event{Ended: true})

@@ -45,6 +45,7 @@ const (
 type Effects struct {
 	Records  []Record
 	Withdraw []Ticket
+	Mend     []Mend
 	Publish  []Publication
 	Orders   []Order
 	Chores   []job.Chore
@@ -95,6 +96,9 @@ type Scheduler struct {
 
 	// Nothing is published before opens, so that workers can first say what they are running.
 	opens time.Time
+	// The last leader's attempts that no worker has named by adoptsUntil are lost.
+	adoptsUntil time.Time
+	spent       time.Time // up to which the allowance of writes for starts is used
 
 	runs     []*run
 	runByID  map[string]*run
@@ -106,6 +110,9 @@ type Scheduler struct {
 	issued   uint64
 	pending  int  // tasks that wait for a lane, in all jobs
 	fresh    bool // every lane is worth another look
+
+	jam          jam // of the queue as a whole
+	queueTrouble string
 
 	taskSeconds  float64
 	attemptCount map[string]int64
@@ -127,6 +134,10 @@ func New(cfg Config, jobs *job.Table, now time.Time) *Scheduler {
 			}
 		}
 	}
+	if s.adoptsUntil = now; !cfg.Alone {
+		s.adoptsUntil = now.Add(s.beats(deadBeats))
+	}
+	s.reapOrphans()
 	return s
 }
 
@@ -147,6 +158,7 @@ func (s *Scheduler) SetTime(now time.Time) {
 func (s *Scheduler) Tick() {
 	s.solve()
 	s.reapWorkers()
+	s.reapOrphans()
 	s.reclaimTickets()
 	for _, r := range s.runs {
 		if r.retrying {
@@ -163,6 +175,7 @@ func (s *Scheduler) Tick() {
 func (s *Scheduler) Flush() Effects {
 	s.solve()
 	s.fill()
+	s.noteStarts()
 	out := s.out
 	s.out = Effects{}
 	slices.Sort(out.Changed)
@@ -179,19 +192,32 @@ func (s *Scheduler) solve() {
 	}
 }
 
-// record applies an event and queues it for the journal.
-func (s *Scheduler) record(id string, e job.Event) {
+// apply applies an event and queues it for the journal.
+func (s *Scheduler) apply(id string, e job.Event) {
 	e.At = job.At(s.now)
 	s.jobs.Apply(id, e)
 	s.out.Records = append(s.out.Records, Record{id, e})
+}
+
+// record is apply for an event from which something follows.
+func (s *Scheduler) record(id string, e job.Event) {
+	s.apply(id, e)
 	s.out.Changed = append(s.out.Changed, id)
 	r := s.runByID[id]
 	if r == nil {
 		return
 	}
+	r.recorded = true
 	s.touch(r)
 	if e.Reopened != nil {
 		s.reopened(r, e.Reopened)
+	}
+}
+
+// changeAll says that what every job waits for may have changed.
+func (s *Scheduler) changeAll() {
+	for _, r := range s.runs {
+		s.out.Changed = append(s.out.Changed, r.ID)
 	}
 }
 

@@ -17,12 +17,17 @@ func (s *Scheduler) Status(j *job.Job) api.Job {
 	}
 	for _, a := range s.Running(j) {
 		status.Tasks.Running++
+		if j.Presumed(a.ID) {
+			continue // it was taken for lost, and counted then
+		}
 		status.Tasks.Attempts++
 		if a.Backup {
 			status.Tasks.Speculative++
 		}
 	}
-	if cause := s.awaitedStorage(r); cause != "" {
+	if cause := s.awaitedQueue(r, status.Tasks.Running == 0); cause != "" {
+		status.Waiting = "for the queue: " + cause
+	} else if cause := s.awaitedStorage(r); cause != "" {
 		status.Waiting = "for storage: " + cause
 	} else if status.Tasks.Running == 0 {
 		status.Waiting = s.waiting(r)
@@ -51,8 +56,8 @@ func (s *Scheduler) waiting(r *run) string {
 	return "for a free slot"
 }
 
-// Running lists a job's running attempts.
-func (s *Scheduler) Running(j *job.Job) (running []api.Attempt) {
+// Running lists a job's running attempts, with those of the last leader that may still be.
+func (s *Scheduler) Running(j *job.Job) (running []job.Start) {
 	r := s.runByID[j.ID]
 	if r == nil {
 		return nil
@@ -61,15 +66,18 @@ func (s *Scheduler) Running(j *job.Job) (running []api.Attempt) {
 		for _, f := range q.flights {
 			for _, t := range f.tickets {
 				for _, a := range t.attempts {
-					running = append(running, api.Attempt{
-						Stage: a.Task.Stage, Task: a.Task.Index, Worker: a.Worker, Host: a.Host,
-						Outcome: "running", Backup: t.backup, Started: a.started.UTC(),
-					})
+					running = append(running, a.start())
 				}
 			}
 		}
 	}
-	return running
+	return append(running, s.orphans(r)...)
+}
+
+// Alive reports whether a worker's heartbeats arrive.
+func (s *Scheduler) Alive(worker string) bool {
+	w := s.workerByID[worker]
+	return w != nil && !w.Gone
 }
 
 // Oldest returns when the oldest job that has not ended was submitted, or zero.
@@ -89,6 +97,7 @@ func (s *Scheduler) Slots() int { return s.slots }
 func (s *Scheduler) Cluster() api.Cluster {
 	c := api.Cluster{Build: s.cfg.Build, Workers: []api.Worker{}, Queue: api.Queue{
 		Jobs: len(s.runs), Running: len(s.attempts), Attempts: maps.Clone(s.attemptCount), Ended: maps.Clone(s.endedCount),
+		Trouble: s.anyQueueTrouble(),
 	}}
 	var age float64
 	for _, w := range s.workers {

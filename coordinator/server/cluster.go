@@ -24,8 +24,10 @@ func (s *server) clusterRoutes(routes huma.API) {
 		func(context.Context, *struct{}) (*reply[health], error) { return answer(health{"ok"}, nil) })
 	huma.Register(routes, open(get("ready", "/readyz", "Check that this coordinator leads")),
 		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
-			if _, err := s.Service.Cluster(ctx); err != nil {
-				// Anyone may ask, so the cause is not given.
+			if _, err := s.Service.Cluster(ctx); api.KindOf(err) == api.Unavailable {
+				return nil, Problem(err)
+			} else if err != nil {
+				// Anyone may ask, and other errors may hold addresses.
 				return nil, huma.Error503ServiceUnavailable("this coordinator is not leading")
 			}
 			return answer(health{"ok"}, nil)

@@ -109,7 +109,7 @@ func TestLeaderAndStandby(t *testing.T) {
 		expect(t, request(leader, "GET", "/metrics", "t", ""), 200, line)
 	}
 	expect(t, request(standby, "GET", "/healthz", "", ""), 200, "ok")
-	expect(t, request(standby, "GET", "/readyz", "", ""), 503, "not leading")
+	expect(t, request(standby, "GET", "/readyz", "", ""), 503, "standing by")
 	expect(t, request(standby, "GET", "/v1/scale", "t", ""), 503, "standing by")
 	expect(t, request(standby, "GET", "/metrics", "t", ""), 200, "drover_leader 0")
 }

@@ -101,6 +101,7 @@ func (w *world) strike() {
 	fault := pick(w, []string{
 		"kill", "kill", "pause", "drain", "slow", "break", "store dies", "store dies", "store pauses", "outage",
 		"depose", "depose in a write", "pause leader", "lanes lost", "reports lost", "cancel",
+		"lane jams", "all lanes jam", "reports unread",
 	})
 	w.trace("FAULT %s (%s, %v)", fault, k.id, span)
 	switch fault {
@@ -124,6 +125,13 @@ func (w *world) strike() {
 		maps.DeleteFunc(w.objects, func(_ string, o *object) bool { return o.store == store && fault == "store dies" })
 	case "outage":
 		w.darkUntil = w.now.Add(span)
+	case "lane jams":
+		w.jammed[k.lane] = true
+	case "all lanes jam":
+		w.allJammed = true
+	case "reports unread":
+		w.deaf = true
+		w.after(span, func() { w.deaf = false })
 	case "lanes lost":
 		clear(w.lanes)
 	case "reports lost":
@@ -211,6 +219,7 @@ func (w *world) demandRest() {
 				w.require(w.objects[key] != nil, "%s was discarded after its commit", key)
 			}
 		}
+		w.require(len(replayed.Get(id).Begun) == 0, "%s has ended, and not its attempts %v", id, replayed.Get(id).Begun)
 		live, again := settled(w.leader.jobs.Get(id)), settled(replayed.Get(id))
 		w.require(reflect.DeepEqual(live, again), "the journal gives\n%+v, not\n%+v", again, live)
 	}
@@ -228,6 +237,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	for _, fault := range []struct{ name, file, sound, planted, symptom string }{
 		{"a second attempt's result is accepted", "../job/job.go", " || s.IsDone(id.Index) {", " {", "results"},
 		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
+		{"a jammed lane is not mended", "../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
 		{"a winner that reports twice is discarded", "../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
 	} {
 		file, _ := filepath.Abs(fault.file)

@@ -61,6 +61,9 @@ func (w *world) tell(l *leader, input func()) {
 	w.thinking += time.Since(began)
 
 	records := effects.Records
+	if onlyStarts(records) {
+		w.startWrites++
+	}
 	dies := l.doomed && len(records) > 0
 	if dies {
 		records = records[:w.rand.IntN(len(records)+1)]
@@ -91,6 +94,9 @@ func (w *world) act(l *leader, effects *sched.Effects) {
 		w.post(func() {
 			w.lanes[t.Lane] = slices.DeleteFunc(w.lanes[t.Lane], func(m *message) bool { return m.Task.Ticket == t.Number })
 		})
+	}
+	for _, m := range effects.Mend {
+		w.post(func() { w.mend(m) })
 	}
 	for _, p := range effects.Publish {
 		id := p.Task.ID
@@ -128,6 +134,9 @@ func (w *world) act(l *leader, effects *sched.Effects) {
 }
 
 func (w *world) deliverReport(r *task.Report) {
+	if w.deaf {
+		return
+	}
 	l := w.leader
 	w.assure(func() {
 		w.tell(l, func() {

@@ -18,10 +18,11 @@ type message struct {
 type worker struct {
 	*world
 	id, host, lane string
-	slots          int
-	pace           float64 // how many times as long its tasks take
-	broken         bool    // fails everything
-	cutOff         bool    // reaches no storage
+	slots, fits    int       // fits is how many tasks its memory holds
+	asking         time.Time // since when
+	pace           float64   // how many times as long its tasks take
+	broken         bool      // fails everything
+	cutOff         bool      // reaches no storage
 	dead, draining bool
 	frozen, rests  time.Time
 	running        []*attempt
@@ -34,7 +35,7 @@ type attempt struct {
 }
 
 func (w *world) hire(host string, slots int) *worker {
-	k := &worker{world: w, id: w.name("w"), host: host, slots: slots, pace: 1}
+	k := &worker{world: w, id: w.name("w"), host: host, slots: slots, fits: slots, pace: 1}
 	if _, hasStore := w.cfg.Racks[host]; hasStore {
 		k.lane = host
 	}
@@ -68,6 +69,13 @@ func (k *worker) heartbeat() {
 		return
 	}
 	b := task.Heartbeat{Worker: k.id, Host: k.host, Lane: k.lane, Slots: k.slots, Draining: k.draining}
+	if !k.pulling() {
+		k.asking = time.Time{}
+	} else if k.asking.IsZero() {
+		k.asking = k.now
+	} else {
+		b.Asking = k.now.Sub(k.asking)
+	}
 	for _, a := range k.running {
 		b.Running = append(b.Running, a.Attempt)
 	}
@@ -87,13 +95,13 @@ func (k *worker) die() {
 
 func (k *worker) pulling() bool {
 	alone := slices.ContainsFunc(k.running, func(a *attempt) bool { return a.Alone })
-	return len(k.running) < k.slots && !alone && !k.draining && !k.now.Before(k.frozen) && !k.now.Before(k.rests)
+	return len(k.running) < k.fits && !alone && !k.draining && !k.now.Before(k.frozen) && !k.now.Before(k.rests)
 }
 
 // dispatch hands a lane's messages to workers with free slots.
 func (w *world) dispatch(lane string) {
 	for _, m := range slices.Clone(w.lanes[lane]) {
-		if w.now.Before(m.due) {
+		if w.now.Before(m.due) || !w.delivers(lane) {
 			continue
 		}
 		free := slices.DeleteFunc(slices.Clone(w.byLane[lane]), func(k *worker) bool { return !k.pulling() })
@@ -108,7 +116,8 @@ func (k *worker) start(m *message) {
 	t, l := &m.Task, k.leader
 	m.due = k.now.Add(sched.AckBeats * beat)
 	a := &attempt{task.Attempt{ID: k.name("a"), Task: t.ID, Ticket: t.Ticket, Worker: k.id, Host: k.host, Alone: t.Alone}, m, k.now}
-	k.running = append(k.running, a)
+	k.running, k.asking = append(k.running, a), time.Time{}
+	k.starts++
 	k.trace("%s starts %s as %s", k.id, t.ID, a.ID)
 	k.post(func() { k.tell(l, func() { l.Started(a.Attempt) }) })
 	job := k.jobs[t.ID.Job]

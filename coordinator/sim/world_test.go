@@ -41,6 +41,9 @@ type world struct {
 	jobs    map[string]*model
 	order   []string // of jobs
 
+	breaks
+	starts, startWrites int // attempts, and writes to the journal that hold nothing else
+
 	thinking time.Duration // real time spent in the scheduler
 }
 
@@ -55,6 +58,7 @@ func newWorld(seed uint64, hosts int) *world {
 		cfg:   sched.Config{Heartbeat: beat, Racks: map[string]string{}, StoreHosts: map[string]string{}},
 		lanes: map[string][]*message{}, byLane: map[string][]*worker{}, byID: map[string]*worker{},
 		objects: map[string]*object{}, down: map[string]bool{}, jobs: map[string]*model{},
+		breaks: breaks{jammed: map[string]bool{}},
 	}
 	for i := range hosts {
 		host := fmt.Sprint("h", i)

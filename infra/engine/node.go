@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
@@ -61,7 +63,7 @@ func Local(s *settings.Settings, log *slog.Logger) (*Node, error) {
 	return n, err
 }
 
-// Join connects to a cluster's JetStream, which holds the namespace.
+// Join returns a node of a cluster, whose JetStream holds the namespace. It does not wait for NATS.
 func Join(s *settings.Settings, log *slog.Logger) (*Node, *queue.Conn, error) {
 	options := queueOptions(s, log)
 	options.Build = source.Build()
@@ -69,7 +71,7 @@ func Join(s *settings.Settings, log *slog.Logger) (*Node, *queue.Conn, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	n, err := newNode(s, log, kv.NewJetStream(conn.JetStream(), "state", conn.Replicas))
+	n, err := newNode(s, log, kv.NewJetStream(conn, "state"))
 	if err != nil {
 		conn.Close()
 		return nil, nil, err
@@ -151,11 +153,19 @@ func (n *Node) Work(ctx context.Context, conn *queue.Conn, drain, exitIdle time.
 	if n.Access.Namespace.Leads != nil { // otherwise the coordinator is in this process
 		misfit = n.Access.Namespace.Misfit
 	}
-	return worker.Run(ctx, worker.Config{
+	ctx, leave := context.WithCancel(ctx)
+	var link errgroup.Group
+	link.Go(func() error {
+		defer leave()
+		return conn.Wait(ctx)
+	})
+	err = worker.Run(ctx, worker.Config{
 		ID: id, Host: s.Host, Lane: lane, Build: conn.Build, Slots: s.Slots, Memory: int64(s.Memory), Dir: s.Path("scratch"),
 		Heartbeat: s.Heartbeat, DrainTimeout: drain, ExitIdle: exitIdle,
 		Queue: q, Access: n.Access, Lookup: n.lookup, Misfit: misfit, Logger: n.Log,
 	})
+	leave()
+	return errors.Join(err, link.Wait())
 }
 
 func (n *Node) lookup(name string) (mr.Function, bool) {

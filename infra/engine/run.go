@@ -152,6 +152,8 @@ func (r *run) save(status api.Job) error {
 
 // close saves the job's status and stops everything. A folder that holds no job is removed.
 func (r *run) close() error {
+	r.stopWorker()
+	settle(r.Coordinator)
 	status, err := r.Job(r.ctx, r.id)
 	if err == nil {
 		err = r.save(status)
@@ -159,7 +161,6 @@ func (r *run) close() error {
 	if err == nil && status.State.Ended() {
 		err = r.note()
 	}
-	r.stopWorker()
 	r.stop()
 	<-r.stopped
 	r.shut()

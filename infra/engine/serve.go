@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
@@ -65,11 +66,11 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	}
 	g.Go(func() error {
 		defer resign()
-		if work {
-			return n.Work(ctx, conn, s.DrainTimeout, 0)
+		if !work {
+			return conn.Wait(ctx)
 		}
-		<-ctx.Done()
-		return nil
+		defer settle(c)
+		return n.Work(ctx, conn, s.DrainTimeout, 0)
 	})
 	g.Go(func() error {
 		return server.Serve(leading, listener, server.Config{
@@ -80,6 +81,13 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 		ready(listener.Addr())
 	}
 	return g.Wait()
+}
+
+// settle gives a coordinator whose worker has stopped a moment to journal the last reports.
+func settle(c *coordinator.Coordinator) {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	_ = c.Settle(ctx) // or else their tasks run again
 }
 
 func openServer(s *settings.Settings, log *slog.Logger) (n *Node, conn *queue.Conn, stop func(), err error) {

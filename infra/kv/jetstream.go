@@ -3,15 +3,15 @@ package kv
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/drover/blocks"
+	"example.com/drover/infra/queue"
 )
 
 const (
@@ -24,44 +24,43 @@ const (
 // as JetStream's own buckets do. Unlike those it is read only through the
 // stream's leader, since a follower's answer may be stale.
 type JetStream struct {
+	conn   *queue.Conn
 	js     jetstream.JetStream
 	config jetstream.StreamConfig
 	prefix string
-
-	mu     sync.Mutex
-	stream jetstream.Stream
+	stream atomic.Pointer[jetstream.Stream]
 }
 
 // NewJetStream returns the KV in the named bucket, which is made at first use.
-func NewJetStream(js jetstream.JetStream, bucket string, replicas int) *JetStream {
+func NewJetStream(conn *queue.Conn, bucket string) *JetStream {
 	prefix := "drover.kv." + bucket + "."
-	return &JetStream{js: js, prefix: prefix, config: jetstream.StreamConfig{
+	return &JetStream{conn: conn, js: conn.JetStream(), prefix: prefix, config: jetstream.StreamConfig{
 		Name:              "DROVER_KV_" + bucket,
 		Subjects:          []string{prefix + ">"},
 		MaxMsgsPerSubject: 1,
 		Storage:           jetstream.FileStorage,
-		Replicas:          max(replicas, 1),
 	}}
 }
 
 func (k *JetStream) open(ctx context.Context) (jetstream.Stream, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.stream != nil {
-		return k.stream, nil
+	if stream := k.stream.Load(); stream != nil {
+		return *stream, nil
 	}
-	stream, err := k.js.Stream(ctx, k.config.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = k.js.CreateStream(ctx, k.config)
-	}
+	stream, err := k.conn.Stream(ctx, k.config)
 	if err == nil {
-		k.stream = stream
+		k.stream.Store(&stream)
 	}
 	return stream, err
 }
 
-// try repeats a call through an outage.
-func (k *JetStream) try(ctx context.Context, call func(context.Context, jetstream.Stream) error) error {
+// The activities of a KV, for the connection's account of its trouble.
+const (
+	reading = "read the KV"
+	writing = "write the KV"
+)
+
+// try repeats a call through an outage that may pass.
+func (k *JetStream) try(ctx context.Context, activity string, call func(context.Context, jetstream.Stream) error) error {
 	for start := time.Now(); ; {
 		limited, cancel := context.WithTimeout(ctx, tryTimeout)
 		stream, err := k.open(limited)
@@ -69,14 +68,16 @@ func (k *JetStream) try(ctx context.Context, call func(context.Context, jetstrea
 			err = call(limited, stream)
 		}
 		cancel()
-		if err == nil || errors.Is(err, blocks.ErrConflict) {
+		if errors.Is(err, blocks.ErrConflict) {
 			return err
 		}
-		k.mu.Lock()
-		k.stream = nil // it may have been wiped
-		k.mu.Unlock()
-		if time.Since(start) > patience || k.js.Conn().IsClosed() {
-			return fmt.Errorf("JetStream: %w", err)
+		if err = k.conn.Note(activity, err); err == nil {
+			return nil
+		}
+		k.stream.Store(nil) // it may have been wiped
+		outage, _ := errors.AsType[*queue.Outage](err)
+		if outage != nil && outage.Lasting() || time.Since(start) > patience || k.js.Conn().IsClosed() {
+			return err
 		}
 		select {
 		case <-ctx.Done():
@@ -102,7 +103,7 @@ func (k *JetStream) Get(ctx context.Context, key string) (value []byte, revision
 	if err := checkKey(key); err != nil {
 		return nil, 0, err
 	}
-	err = k.try(ctx, func(ctx context.Context, stream jetstream.Stream) (err error) {
+	err = k.try(ctx, reading, func(ctx context.Context, stream jetstream.Stream) (err error) {
 		value, revision, err = k.last(ctx, stream, key)
 		return err
 	})
@@ -118,7 +119,7 @@ func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision
 	if err := checkKey(key); err != nil {
 		return 0, err
 	}
-	err = k.try(ctx, func(ctx context.Context, stream jetstream.Stream) (err error) {
+	err = k.try(ctx, writing, func(ctx context.Context, stream jetstream.Stream) (err error) {
 		expected := revision
 		if revision == 0 {
 			var old []byte
@@ -128,8 +129,8 @@ func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision
 				return blocks.ErrConflict
 			}
 		}
-		ack, err := k.js.Publish(ctx, k.prefix+key, value, jetstream.WithExpectLastSequencePerSubject(expected))
-		if e, ok := errors.AsType[*jetstream.APIError](err); ok && slices.Contains(wrongSequence, e.ErrorCode) {
+		ack, err := k.conn.Store(ctx, k.config.Name, k.prefix+key, value, jetstream.WithExpectLastSequencePerSubject(expected))
+		if queue.Conflicts(err) {
 			return blocks.ErrConflict
 		} else if err != nil {
 			return err
@@ -140,23 +141,20 @@ func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision
 	return next, err
 }
 
-// The second code is that of a replicated stream.
-var wrongSequence = []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant}
-
 // Delete swaps in an empty message, and then drops that.
 func (k *JetStream) Delete(ctx context.Context, key string, revision uint64) error {
 	marker, err := k.Swap(ctx, key, nil, revision)
 	if err != nil {
 		return err
 	}
-	return k.try(ctx, func(ctx context.Context, stream jetstream.Stream) error {
+	return k.try(ctx, writing, func(ctx context.Context, stream jetstream.Stream) error {
 		return stream.Purge(ctx, jetstream.WithPurgeSubject(k.prefix+key), jetstream.WithPurgeSequence(marker+1))
 	})
 }
 
 // Keys implements blocks.KV.
 func (k *JetStream) Keys(ctx context.Context, prefix string) (keys []string, err error) {
-	err = k.try(ctx, func(ctx context.Context, _ jetstream.Stream) error {
+	err = k.try(ctx, reading, func(ctx context.Context, _ jetstream.Stream) error {
 		// Info changes the handle that it is called on, so it gets its own.
 		stream, err := k.js.Stream(ctx, k.config.Name)
 		if err != nil {
@@ -166,8 +164,8 @@ func (k *JetStream) Keys(ctx context.Context, prefix string) (keys []string, err
 		if err != nil {
 			return err
 		}
-		if info.Cluster != nil && info.Config.Replicas > 1 && info.Cluster.Leader == "" {
-			return errors.New("the stream has no leader")
+		if queue.Leaderless(info) {
+			return jetstream.ErrNoStreamResponse
 		}
 		for subject := range info.State.Subjects {
 			keys = append(keys, strings.TrimPrefix(subject, k.prefix))

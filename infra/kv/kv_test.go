@@ -3,31 +3,28 @@ package kv_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks"
 	"example.com/drover/infra/kv"
+	"example.com/drover/infra/queue"
 	"example.com/drover/infra/testenv"
 )
 
-func connect(t *testing.T, url string) jetstream.JetStream {
-	conn, err := nats.Connect(url, nats.MaxReconnects(-1))
+func connect(t *testing.T, url string) *queue.Conn {
+	conn, err := queue.Dial(url, queue.Options{Heartbeat: time.Second, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(conn.Close)
-	js, err := jetstream.New(conn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return js
+	return conn
 }
 
 func TestFolder(t *testing.T) {
@@ -37,12 +34,12 @@ func TestFolder(t *testing.T) {
 
 func TestJetStream(t *testing.T) {
 	url := testenv.NATS(t).URL
-	contract(t, func() blocks.KV { return kv.NewJetStream(connect(t, url), "test", 1) })
+	contract(t, func() blocks.KV { return kv.NewJetStream(connect(t, url), "test") })
 }
 
 func TestReplicatedJetStream(t *testing.T) {
 	_, url := testenv.NATSCluster(t)
-	contract(t, func() blocks.KV { return kv.NewJetStream(connect(t, url), "test", 3) })
+	contract(t, func() blocks.KV { return kv.NewJetStream(connect(t, url), "test") })
 }
 
 // contract opens the same KV several times, as separate processes would.

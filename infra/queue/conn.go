@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -26,6 +27,7 @@ const (
 
 	taskSubjects   = "drover.tasks."
 	reportSubject  = "drover.reports"
+	echoSubject    = "drover.stored.reports"
 	journalSubject = "drover.journal."
 	beatSubject    = "drover.workers.beat"
 	startSubject   = "drover.workers.start"
@@ -53,25 +55,36 @@ type Options struct {
 // A Conn is a connection to NATS.
 type Conn struct {
 	Options
-	nats *nats.Conn
-	js   jetstream.JetStream
-	// reports are kept in memory if they cannot outlive the process anyway.
-	reports jetstream.StorageType
-	close   func()
+	nats     *nats.Conn
+	js       jetstream.JetStream
+	hosts    string // for the log
+	embedded bool
+	troubles troubles
+	probing  atomic.Bool
+	closed   chan struct{}
+	close    func()
 }
 
-// Dial connects to NATS servers, given as URLs separated by commas. Once
-// connected, it reconnects for ever.
-func Dial(urls string, o Options) (*Conn, error) {
+func newConn(o Options) *Conn {
+	return &Conn{Options: o, troubles: troubles{of: map[string]trouble{}}, closed: make(chan struct{})}
+}
+
+// Dial returns a connection to NATS servers, given as URLs separated by commas.
+// It fails only for wrong settings: it connects when it can, and again for ever.
+func Dial(urls string, o Options) (c *Conn, err error) {
+	c = newConn(o)
+	if c.hosts, err = hostsOf(urls); err != nil {
+		return nil, err
+	}
+	connected := func(*nats.Conn) { c.setTrouble(connecting, "", nil) }
 	options := []nats.Option{
+		nats.RetryOnFailedConnect(true), nats.IgnoreAuthErrorAbort(),
 		nats.MaxReconnects(-1), nats.ReconnectWait(o.Heartbeat / 4), nats.Timeout(2 * time.Second),
 		// A server that hangs must be left before its clients are taken for dead.
 		nats.PingInterval(o.Heartbeat), nats.MaxPingsOutstanding(2),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			if err != nil {
-				o.Log.Warn("lost the connection to NATS", "error", err)
-			}
-		}),
+		nats.DisconnectErrHandler(c.noteConnection), nats.ReconnectErrHandler(c.noteConnection),
+		nats.ConnectHandler(connected), nats.ReconnectHandler(connected),
+		nats.ClosedHandler(func(*nats.Conn) { close(c.closed) }),
 	}
 	if o.Credentials != "" {
 		options = append(options, nats.UserCredentials(o.Credentials))
@@ -82,13 +95,8 @@ func Dial(urls string, o Options) (*Conn, error) {
 	if o.Cert != "" || o.Key != "" {
 		options = append(options, nats.ClientCert(o.Cert, o.Key))
 	}
-	hosts, err := hostsOf(urls)
-	if err != nil {
-		return nil, err
-	}
-	c, err := connect(urls, o, options...)
-	if err != nil {
-		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", hosts, err)
+	if err := c.connect(urls, options...); err != nil {
+		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", c.hosts, err)
 	}
 	return c, nil
 }
@@ -109,24 +117,31 @@ func hostsOf(urls string) (string, error) {
 	return strings.Join(hosts, ", "), nil
 }
 
-func connect(urls string, o Options, options ...nats.Option) (*Conn, error) {
-	nc, err := nats.Connect(urls, append(options, nats.Name("drover"),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { o.Log.Warn("NATS", "error", err) }))...)
-	if err != nil {
-		return nil, err
-	}
-	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(callTimeout))
-	if err != nil {
-		nc.Close()
-		return nil, err
-	}
-	if o.Replicas == 0 {
-		o.Replicas = 1
-		if nc.ConnectedClusterName() != "" {
-			o.Replicas = 3
+func (c *Conn) connect(urls string, options ...nats.Option) (err error) {
+	c.nats, err = nats.Connect(urls, append(options, nats.Name("drover"), nats.ErrorHandler(func(nc *nats.Conn, _ *nats.Subscription, err error) {
+		if nc.IsConnected() { // or else it is the connection's trouble, at every try
+			c.Log.Warn("NATS", "error", err)
 		}
+	}))...)
+	if err != nil {
+		return err
 	}
-	return &Conn{Options: o, nats: nc, js: js, reports: jetstream.FileStorage, close: nc.Close}, nil
+	c.close = c.nats.Close
+	if c.js, err = jetstream.New(c.nats, jetstream.WithDefaultTimeout(callTimeout)); err != nil {
+		c.nats.Close()
+	}
+	return err
+}
+
+// Wait returns nil when ctx ends, or an error if the client library gives the
+// connection up, as it does after a protocol error. The process must then end.
+func (c *Conn) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-c.closed:
+		return fmt.Errorf("NATS has closed the connection for good: %w", c.nats.LastError())
+	}
 }
 
 // JetStream returns the connection's JetStream, for a KV.
@@ -134,35 +149,16 @@ func (c *Conn) JetStream() jetstream.JetStream { return c.js }
 
 // Close sends what is buffered and disconnects.
 func (c *Conn) Close() {
-	_ = c.nats.FlushTimeout(c.Heartbeat) // what is lost here may be lost anyway
+	c.flush()
 	c.close()
 }
 
-// stream returns one of the streams, which it makes if need be.
-func (c *Conn) stream(ctx context.Context, name string) (jetstream.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	stream, err := c.js.Stream(ctx, name)
-	if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return stream, err
+// flush waits a little for what was sent to leave. What is lost here may be lost anyway.
+func (c *Conn) flush() {
+	if c.nats.IsConnected() {
+		_ = c.nats.FlushTimeout(c.Heartbeat)
 	}
-	config := jetstream.StreamConfig{Name: name, Replicas: c.Replicas, Storage: jetstream.FileStorage}
-	switch name {
-	case taskStream:
-		// The journal knows every task, and the coordinator publishes again what
-		// the lanes lose. On disk each task would cost three syncs more.
-		config.Storage = jetstream.MemoryStorage
-		config.Subjects, config.Retention, config.MaxConsumers = []string{taskSubjects + "*.*"}, jetstream.WorkQueuePolicy, maxLanes
-	case reportStream:
-		config.Subjects, config.Storage = []string{reportSubject}, c.reports
-	case journalStream:
-		config.Subjects = []string{journalSubject + "*"}
-	}
-	return c.js.CreateStream(ctx, config)
 }
-
-// maxLanes lifts JetStream's default of 1,000 consumers.
-const maxLanes = 100_000
 
 // token makes any name safe as one token of a subject.
 func token(name string) string { return "x" + hex.EncodeToString([]byte(name)) }
@@ -171,20 +167,30 @@ func token(name string) string { return "x" + hex.EncodeToString([]byte(name)) }
 // a worker of other source, whether or not it knows that it is refused, can take no task.
 func (c *Conn) laneToken(lane string) string { return token(c.Build + "/" + lane) }
 
-// send publishes a message without guarantee.
-func (c *Conn) send(subject string, v any) { _ = c.nats.Publish(subject, task.Encode(v)) }
+// send publishes a message without guarantee. It keeps none for a connection
+// to come, by when it would be stale.
+func (c *Conn) send(subject string, v any) {
+	if c.nats.IsConnected() {
+		_ = c.nats.Publish(subject, task.Encode(v))
+	}
+}
 
-// subscribe decodes the messages of a subject for fn, until ctx ends.
-func subscribe[T any](ctx context.Context, c *Conn, subject string, fn func(*T)) error {
-	sub, err := c.nats.Subscribe(subject, func(m *nats.Msg) {
-		if v := decode[T](c, m.Data); v != nil {
-			fn(v)
-		}
-	})
+// listen passes the messages of a subject to fn, one at a time, until ctx ends.
+func (c *Conn) listen(ctx context.Context, subject string, fn nats.MsgHandler) error {
+	sub, err := c.nats.Subscribe(subject, fn)
 	if err == nil {
 		context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() }) // fails only on a closed connection
 	}
 	return err
+}
+
+// subscribe is listen for decoded messages.
+func subscribe[T any](ctx context.Context, c *Conn, subject string, fn func(*T)) error {
+	return c.listen(ctx, subject, func(m *nats.Msg) {
+		if v := decode[T](c, m.Data); v != nil {
+			fn(v)
+		}
+	})
 }
 
 func decode[T any](c *Conn, data []byte) *T {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // storageLimit is in effect none. Stating it spares the server asking the system.
@@ -34,12 +33,12 @@ func Embed(dir string, sync bool, o Options) (*Conn, error) {
 		stop()
 		return nil, fmt.Errorf("cannot start JetStream in %s: %s", dir, *fatal)
 	}
-	c, err := connect("", o, nats.InProcessServer(s))
-	if err != nil {
+	c := newConn(o)
+	if err := c.connect("", nats.InProcessServer(s)); err != nil {
 		stop()
 		return nil, fmt.Errorf("cannot start JetStream in %s: %w", dir, err)
 	}
-	c.reports = jetstream.MemoryStorage
+	c.embedded = true
 	c.close = func() {
 		// The server sleeps for 50 ms at shutdown if a pull is still waiting.
 		for _, name := range []string{taskStream, reportStream} {

@@ -18,8 +18,17 @@ func (c *Conn) Journal() coordinator.Journal { return journal{c} }
 
 type journal struct{ *Conn }
 
+func (j journal) open(ctx context.Context) (jetstream.Stream, error) {
+	return j.Stream(ctx, jetstream.StreamConfig{Name: journalStream, Subjects: []string{journalSubject + "*"}, Storage: jetstream.FileStorage})
+}
+
 func (j journal) Read(ctx context.Context, after uint64, fn func(string, []byte) error) (uint64, error) {
-	stream, err := j.stream(ctx, journalStream)
+	last, err := j.read(ctx, after, fn)
+	return last, j.Note("read the journal", err)
+}
+
+func (j journal) read(ctx context.Context, after uint64, fn func(string, []byte) error) (uint64, error) {
+	stream, err := j.open(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -69,15 +78,15 @@ func (j journal) Append(ctx context.Context, after uint64, job string, record []
 	if job == "" {
 		subject = markSubject
 	}
-	ack, err := j.js.Publish(ctx, subject, record, jetstream.WithExpectLastSequence(after))
-	if err != nil {
+	ack, err := j.Store(ctx, journalStream, subject, record, jetstream.WithExpectLastSequence(after))
+	if err = j.Note("write the journal", err); err != nil {
 		return 0, err
 	}
 	return ack.Sequence, nil
 }
 
 func (j journal) Forget(ctx context.Context, job string) error {
-	stream, err := j.stream(ctx, journalStream)
+	stream, err := j.open(ctx)
 	if err != nil {
 		return err
 	}

@@ -3,13 +3,11 @@ package queue
 import (
 	"context"
 	"errors"
-	"strconv"
 	"sync/atomic"
-
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
+	"time"
 
 	"example.com/drover/coordinator"
+	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/task"
 )
 
@@ -18,59 +16,31 @@ func (c *Conn) Leader() coordinator.Queue { return &leader{Conn: c} }
 
 type leader struct {
 	*Conn
-	term atomic.Pointer[streams]
+	term atomic.Pointer[term]
 }
 
-// streams is what the latest Listen opened.
-type streams struct {
-	ctx            context.Context
-	tasks, reports jetstream.Stream
+// A term is what the latest Listen opened.
+type term struct {
+	ctx   context.Context
+	lanes *lanes
+	inbox *inbox
 }
 
-func (l *leader) Listen(ctx context.Context, inbox chan<- coordinator.Message) (err error) {
-	s := &streams{ctx: ctx}
-	if s.tasks, err = l.stream(ctx, taskStream); err != nil {
-		return err
-	}
-	if s.tasks.CachedInfo().State.Msgs > 0 {
-		if err := s.tasks.Purge(ctx); err != nil {
-			return err
-		}
-	}
-	if s.reports, err = l.stream(ctx, reportStream); err != nil {
-		return err
-	}
-	l.term.Store(s)
-
+func (l *leader) Listen(ctx context.Context, messages chan<- coordinator.Message) (err error) {
 	deliver := func(m coordinator.Message) {
 		select {
-		case inbox <- m:
+		case messages <- m:
 		case <-ctx.Done():
 		}
 	}
-	// Reports are not acked one by one: the journal has them before Trim drops them.
-	consumer, err := s.reports.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{InactiveThreshold: 2 * callTimeout})
-	if err != nil {
+	t := &term{ctx: ctx}
+	if t.lanes, err = l.openLanes(ctx); err != nil {
 		return err
 	}
-	reports, err := consumer.Consume(func(m jetstream.Msg) {
-		meta, err := m.Metadata()
-		batch := decode[[]*task.Report](l.Conn, m.Data())
-		if err != nil || batch == nil {
-			return
-		}
-		for i, report := range *batch {
-			message := coordinator.Message{Report: report}
-			if i == len(*batch)-1 { // only then may the batch be trimmed
-				message.Position = meta.Sequence.Stream
-			}
-			deliver(message)
-		}
-	}, jetstream.PullHeartbeat(max(l.Heartbeat, minPullHeartbeat)))
-	if err != nil {
+	if t.inbox, err = l.openInbox(ctx, deliver); err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, reports.Stop)
+	l.term.Store(t)
 	err = errors.Join(
 		subscribe(ctx, l.Conn, beatSubject, func(b *task.Heartbeat) { deliver(coordinator.Message{Heartbeat: b}) }),
 		subscribe(ctx, l.Conn, startSubject, func(a *task.Attempt) { deliver(coordinator.Message{Started: a}) }),
@@ -79,26 +49,26 @@ func (l *leader) Listen(ctx context.Context, inbox chan<- coordinator.Message) (
 	return err
 }
 
-func (l *leader) taskSubject(lane string, ticket uint64) string {
-	return taskSubjects + l.laneToken(lane) + "." + strconv.FormatUint(ticket, 10)
-}
-
-// Publish does not wait for the stream's answer. The scheduler notices a task that never starts.
 func (l *leader) Publish(lane string, t *task.Task) error {
-	if err := l.nats.Publish(l.taskSubject(lane, t.Ticket), task.Encode(t)); errors.Is(err, nats.ErrMaxPayload) {
-		return err
-	}
-	return nil
+	return l.term.Load().lanes.publish(lane, t)
 }
 
-func (l *leader) Withdraw(lane string, ticket uint64) {
-	s := l.term.Load()
-	go func() { _ = s.tasks.Purge(s.ctx, jetstream.WithPurgeSubject(l.taskSubject(lane, ticket))) }()
-}
-
-func (l *leader) Order(worker string, o task.Order) { l.send(orderSubjects+token(worker), o) }
+func (l *leader) Withdraw(lane string, ticket uint64) { l.term.Load().lanes.withdraw(lane, ticket) }
+func (l *leader) Mend(m sched.Mend)                   { l.term.Load().lanes.mend(m) }
+func (l *leader) Order(worker string, o task.Order)   { l.send(orderSubjects+token(worker), o) }
+func (l *leader) Sync(ctx context.Context) error      { return l.term.Load().inbox.sync(ctx) }
 
 func (l *leader) Trim(position uint64) {
-	s := l.term.Load()
-	go func() { _ = s.reports.Purge(s.ctx, jetstream.WithPurgeSequence(position+1)) }()
+	t := l.term.Load()
+	go t.inbox.trim(t.ctx, position)
+}
+
+func (l *leader) LiveLog(ctx context.Context, worker, attempt string) (log task.LiveLog, err error) {
+	ctx, cancel := context.WithTimeout(ctx, max(2*l.Heartbeat, 2*time.Second))
+	defer cancel()
+	answer, err := l.nats.RequestWithContext(ctx, orderSubjects+token(worker), task.Encode(task.Order{Log: attempt}))
+	if err == nil {
+		err = task.Decode(answer.Data, &log)
+	}
+	return log, err
 }

@@ -81,7 +81,7 @@ func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
 }
 
 func TestALeaseHasOneHolder(t *testing.T) {
-	state := kv.NewJetStream(embed(t).JetStream(), "test", 1)
+	state := kv.NewJetStream(embed(t), "test")
 	first, second := queue.NewLease(state, time.Minute), queue.NewLease(state, time.Minute)
 	held, release, err := first.Take(t.Context())
 	if held == nil {
@@ -111,7 +111,12 @@ func TestALeaseHasOneHolder(t *testing.T) {
 func TestErrorsHoldNoSecret(t *testing.T) {
 	addr := testenv.Addr(t)
 	for _, url := range []string{"nats://user:s3cret@" + addr, "nats://s3cret@" + addr, "nats://user:s3cret%@" + addr, "nats://s3cret/x@" + addr} {
-		if _, err := queue.Dial(url, options); err == nil || strings.Contains(err.Error(), "s3cret") {
+		conn, err := queue.Dial(url, options)
+		if err == nil {
+			_, err = conn.Journal().Read(t.Context(), 0, nil)
+			conn.Close()
+		}
+		if err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: %v", url, err)
 		}
 	}

@@ -68,6 +68,6 @@ func (r *reporter) store(ctx context.Context, b *batch) error {
 
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := r.conn.js.Publish(ctx, reportSubject, task.Encode(b.reports))
-	return err
+	_, err := r.conn.Store(ctx, reportStream, reportSubject, task.Encode(b.reports))
+	return r.conn.Note("store a report", err)
 }

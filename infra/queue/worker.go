@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -15,25 +16,25 @@ import (
 
 const (
 	// pullBeats is how long one pull waits, and so how long it can be lost unnoticed.
-	pullBeats = 3
-	// minPullHeartbeat is the least that the client library takes.
-	minPullHeartbeat = 500 * time.Millisecond
-	maxWaiting       = 1 << 16 // pulls in one lane
+	pullBeats  = 3
+	maxWaiting = 1 << 16 // pulls in one lane
 )
 
 // Worker returns a worker's side of the queue, which takes orders until ctx ends.
 func (c *Conn) Worker(ctx context.Context, id, lane string) (task.Queue, error) {
 	w := &worker{Conn: c, lane: lane, orders: make(chan task.Order, 1024), reporter: reporter{conn: c}}
-	take := func(o *task.Order) {
+	take := func(m *nats.Msg) {
+		o := decode[task.Order](c, m.Data)
+		if o == nil {
+			return
+		}
+		o.Answer = func(log task.LiveLog) { _ = m.Respond(task.Encode(log)) } // the coordinator stops waiting
 		select {
 		case w.orders <- *o:
 		default: // it will be repeated
 		}
 	}
-	// The lane is opened before the first heartbeat asks for tasks. If JetStream
-	// is not ready, Next keeps trying.
-	_, _ = w.open(ctx)
-	return w, errors.Join(subscribe(ctx, c, orderSubjects+token(id), take), subscribe(ctx, c, orderSubjects+everyWorker, take))
+	return w, errors.Join(c.listen(ctx, orderSubjects+token(id), take), c.listen(ctx, orderSubjects+everyWorker, take))
 }
 
 type worker struct {
@@ -42,29 +43,41 @@ type worker struct {
 	orders chan task.Order
 	reporter
 
+	asking atomic.Pointer[time.Time] // since when Next has waited
+
 	mu       sync.Mutex
 	consumer jetstream.Consumer
 }
 
-func (w *worker) open(ctx context.Context) (jetstream.Consumer, error) {
+// open returns the lane's consumer, which it makes if need be. The stream is the coordinator's to make.
+func (w *worker) open(ctx context.Context) (_ jetstream.Consumer, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.consumer != nil {
 		return w.consumer, nil
 	}
-	stream, err := w.stream(ctx, taskStream)
-	if err != nil {
-		return nil, err
+	if !w.nats.IsConnected() {
+		return nil, nats.ErrDisconnected
 	}
-	w.consumer, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: "lane-" + w.laneToken(w.lane), FilterSubject: taskSubjects + w.laneToken(w.lane) + ".*",
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	w.consumer, err = w.js.CreateOrUpdateConsumer(ctx, taskStream, jetstream.ConsumerConfig{
+		Durable: w.laneConsumer(w.lane), FilterSubject: taskSubjects + w.laneToken(w.lane) + ".*",
 		AckWait: sched.AckBeats * w.Heartbeat, MaxAckPending: -1, MaxWaiting: maxWaiting,
 		InactiveThreshold: time.Hour, // ends the lanes of earlier builds
 	})
-	return w.consumer, err
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		_ = w.Note(openingLane, nil)
+		return nil, errors.New("no coordinator has made the lanes yet")
+	}
+	return w.consumer, w.Note(openingLane, err)
 }
 
+const openingLane = "open the lane"
+
 func (w *worker) Next(ctx context.Context) (task.Delivery, error) {
+	w.asking.Store(new(time.Now()))
+	defer w.asking.Store(nil)
 	for warned := false; ctx.Err() == nil; {
 		m, err := w.pull(ctx)
 		switch {
@@ -73,7 +86,7 @@ func (w *worker) Next(ctx context.Context) (task.Delivery, error) {
 				return delivery{m, t}, nil
 			}
 			_ = m.Term() // or it comes again, and is dropped again
-		case ctx.Err() != nil || errors.Is(err, nats.ErrTimeout):
+		case ctx.Err() != nil || errors.Is(err, nats.ErrTimeout) && w.nats.IsConnected():
 		default:
 			if !warned {
 				w.Log.Warn("cannot take tasks; trying again", "error", err)
@@ -89,21 +102,28 @@ func (w *worker) Next(ctx context.Context) (task.Delivery, error) {
 }
 
 func (w *worker) pull(ctx context.Context) (jetstream.Msg, error) {
-	ctx, cancel := context.WithTimeout(ctx, max(pullBeats*w.Heartbeat, time.Second))
-	defer cancel()
 	consumer, err := w.open(ctx)
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, max(pullBeats*w.Heartbeat, time.Second))
+	defer cancel()
 	return consumer.Next(jetstream.FetchContext(ctx))
 }
 
 func (w *worker) Started(a task.Attempt) {
 	w.send(startSubject, a)
-	_ = w.nats.FlushTimeout(w.Heartbeat) // heartbeats name the attempt too
+	w.flush() // heartbeats name the attempt too
 }
 
-func (w *worker) Beat(b task.Heartbeat)     { w.send(beatSubject, b) }
+func (w *worker) Beat(b task.Heartbeat) {
+	if since := w.asking.Load(); since != nil {
+		b.Asking = time.Since(*since)
+	}
+	b.QueueTrouble = w.Trouble()
+	w.send(beatSubject, b)
+}
+
 func (w *worker) Orders() <-chan task.Order { return w.orders }
 
 // A delivery's signals may be lost. The task is then delivered again, and the

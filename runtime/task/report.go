@@ -77,6 +77,10 @@ type Heartbeat struct {
 	// Misfit says why the worker's stores are not the cluster's, so that it takes no tasks.
 	Misfit string `json:"misfit,omitempty"`
 
+	// The queue sets these: how long the worker has been waiting for a task, and what keeps it from using the queue.
+	Asking       time.Duration `json:"asking,omitempty"`
+	QueueTrouble string        `json:"queue_trouble,omitempty"`
+
 	// Running lists attempts from their start until their report is stored.
 	Running []Attempt `json:"running,omitempty"`
 	// Outages has, by attempt id, the trouble with storage that each is waiting out.
@@ -91,4 +95,15 @@ type Order struct {
 	// Refused says why the worker is given no tasks.
 	Refused string `json:"refused,omitempty"`
 	Beat    bool   `json:"beat,omitempty"` // send a heartbeat now
+
+	// Log asks for the log so far of the attempt with this id, which goes to Answer.
+	Log    string        `json:"log,omitempty"`
+	Answer func(LiveLog) `json:"-"`
+}
+
+// A LiveLog is what an attempt has logged so far.
+type LiveLog struct {
+	Text []byte `json:"text,omitempty"`
+	// Gone says that the worker no longer has the attempt. Its report has the log.
+	Gone bool `json:"gone,omitempty"`
 }

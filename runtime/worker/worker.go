@@ -251,7 +251,13 @@ func (w *worker) obey(order task.Order) {
 		}
 		w.refusedAt = time.Now()
 	}
+	asked := w.running[order.Log]
 	w.mu.Unlock()
+	if asked != nil {
+		order.Answer(task.LiveLog{Text: asked.log.text()})
+	} else if order.Log != "" {
+		order.Answer(task.LiveLog{Gone: true})
+	}
 	if order.Beat {
 		w.beat(false)
 	}

@@ -42,6 +42,7 @@ var Problems = []struct {
 	{fs.ErrExist, "urn:drover:dfs:exists", http.StatusConflict},
 	{fs.ErrInvalid, "urn:drover:dfs:invalid", http.StatusBadRequest},
 	{namespace.ErrLeaseLost, "urn:drover:dfs:lease-lost", http.StatusGone},
+	{blocks.ErrKVOutage, "urn:drover:dfs:unavailable", http.StatusServiceUnavailable},
 	{syscall.ENOSPC, "urn:drover:dfs:full", http.StatusInsufficientStorage},
 	{object.ErrUnavailable, "urn:drover:dfs:outage", http.StatusInternalServerError}, // 503 would mean another coordinator
 	{ErrPrivate, "urn:drover:dfs:private", http.StatusForbidden},

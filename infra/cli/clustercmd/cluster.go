@@ -86,6 +86,9 @@ func show(out io.Writer, c api.Cluster) error {
 		}
 	}
 	row(queueLine(c))
+	if c.Queue.Trouble != "" {
+		row("trouble with the queue: " + c.Queue.Trouble)
+	}
 	return w.Flush()
 }
 
