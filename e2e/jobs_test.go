@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -256,21 +257,11 @@ func TestAFullDiskFailsTheJob(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("in", prose(4, 6_000_000))
-	u.write("small/.keep", "")
-	// The small disk exists only for the script.
-	onSmallDisk := func(script string) result {
-		return u.command(testenv.Need(t, "unshare"), "-rm", "sh", "-c", "mount -t tmpfs -o size=2m small small && "+script, binary).begin().wait()
-	}
-	if onSmallDisk("true").code != 0 {
-		testenv.Unsupported(t, "a tmpfs in a user namespace")
-	}
-	for _, script := range []string{
-		`"$0" run sort in -o small/out --max-attempts 1; echo $?; ls small/out`,
-		`DROVER_DATA_DIR=small/data "$0" run sort in -o out --max-attempts 1; echo $?; ls out`,
-	} {
-		r := onSmallDisk(script + " 2>/dev/null")
-		if !strings.Contains(r.stderr, "no space left on device") || strings.Replace(r.stdout, "_temporary\n", "", 1) != "1\n" {
-			t.Errorf("%s: %q, %s", script, r.stdout, r.stderr)
+	disk := testenv.SmallDisk(t, 2)
+	for output, u := range map[string]*user{filepath.Join(disk, "out"): u, u.path("out"): u.with("DROVER_DATA_DIR=" + filepath.Join(disk, "data"))} {
+		u.exits(1, "no space left on device", "run", "sort", "in", "-o", output, "--max-attempts", "1")
+		if left, _ := filepath.Glob(output + "/*"); slices.ContainsFunc(left, func(name string) bool { return filepath.Base(name) != "_temporary" }) {
+			t.Errorf("the output holds %v", left)
 		}
 	}
 }

@@ -215,7 +215,10 @@ func (n *Namespace) sweep(ctx context.Context, sites []object.Site, listed map[s
 			}
 		}
 	}
-	errs := n.stores.Each(ctx, sites, func(ctx context.Context, site object.Site) error { return site.Delete(ctx, keys[site.Name]...) })
+	errs := n.stores.Each(ctx, sites, func(ctx context.Context, site object.Site) error {
+		n.guards[site.Name].measure(ctx, 0) // a store that knows itself short frees the space at once
+		return site.Delete(ctx, keys[site.Name]...)
+	})
 	for i, site := range sites {
 		if errs[i] == nil {
 			r.Objects += len(keys[site.Name])

@@ -34,7 +34,7 @@ type gauge struct {
 	reserved bool  // the reserve has been seen since the store was last short
 }
 
-func margin(r object.Room) int64 { return min(r.Total/20, maxMargin) }
+func margin(r object.Room) int64 { return min(r.Total/32, maxMargin) }
 
 // measure returns the store's room, at most so old.
 func (g *guard) measure(ctx context.Context, maxAge time.Duration) object.Room {
@@ -81,14 +81,16 @@ func (g *guard) diagnose(ctx context.Context, size int64, err error) error {
 	return cmp.Or(g.fit(ctx, size), err)
 }
 
-// space describes the store's room, as last measured.
+// space describes the store's room, as last measured. It is full if it has none
+// for a block, or has refused a write and gained little since.
 func (g *guard) space() (free int64, full bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.room.Free > g.refused+margin(g.room)/2 {
 		g.refused = 0
 	}
-	return g.room.Free, g.room.Total > 0 && (g.room.Free < margin(g.room)+reserveBytes || g.refused > 0)
+	block := min(g.n.stores.Config().BlockSize, g.room.Total/8)
+	return g.room.Free, g.room.Free < margin(g.room)+block || g.refused > 0
 }
 
 // keepReserve lays the store's reserve, unless it has been seen or there is no room.

@@ -35,6 +35,7 @@ import (
 type fixture struct {
 	*testing.T
 	url     string
+	stores  *blocks.Stores
 	proxied atomic.Int64 // requests that carried block data
 }
 
@@ -48,7 +49,7 @@ func must[T any](v T, err error) T {
 func serve(t *testing.T, stores string) *fixture {
 	ns := namespace.New(kv.NewFolder(t.TempDir()), blocks.NewStores(must(store.Parse(stores)), blocks.Config{BlockSize: 100_000}))
 	handler := server.New(server.Config{Service: struct{ api.Service }{}, Token: "write", ReadToken: "read", Routes: files.Routes(ns)})
-	f := &fixture{T: t}
+	f := &fixture{T: t, stores: ns.Stores()}
 	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/object") {
 			f.proxied.Add(1)
@@ -239,5 +240,15 @@ func TestRemoteClient(t *testing.T) {
 				t.Error("the refused upload was not collected")
 			}
 		})
+	}
+}
+
+// The client has the layout from before a second store was added.
+func TestADrainedStoreTakesNoUploads(t *testing.T) {
+	f := serve(t, "file://"+t.TempDir()+"?name=old")
+	c := f.client("write")
+	f.stores.Advise(blocks.Placement{Draining: []string{"old"}})
+	if _, err := c.Upload(t.Context(), dfs.Stream(strings.NewReader("a"), "/a"), dfs.Options{}); err == nil || !strings.Contains(err.Error(), "being drained") {
+		t.Error(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -110,6 +111,10 @@ func (s *service) site(ctx context.Context, o Object, method string) (object.Sit
 	site, ok := s.ns.Stores().Site(o.Store)
 	if !ok {
 		return site, namespace.Refusal(fmt.Sprintf("no store is named %q", o.Store))
+	}
+	// A client that has not heard of a newer store would settle for this one.
+	if method == http.MethodPut && slices.Contains(s.ns.Stores().Placement(ctx).Draining, o.Store) {
+		return site, namespace.Refusal(fmt.Sprintf("store %s is being drained; run the command again", o.Store))
 	}
 	if id, block := blocks.ParseKey(o.Key); block {
 		return site, s.allowBlock(ctx, o.Seen, id)

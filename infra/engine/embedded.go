@@ -51,6 +51,9 @@ func (e *Embedded) Close(ctx context.Context) (err error) {
 
 // Submit implements [api.Service].
 func (e *Embedded) Submit(ctx context.Context, spec api.Spec, key string) (api.Job, error) {
+	if err := e.node.Access.Namespace.Present(ctx); err != nil { // the job would only wait
+		return api.Job{}, err
+	}
 	r, err := e.node.openRun(NewJobID())
 	if err != nil {
 		return api.Job{}, err

@@ -37,8 +37,18 @@ func S3(t T) *S3Server {
 // MinIO starts a MinIO server with one erasure set of 1 or 4 drives, and more settings.
 func MinIO(t T, drives int, settings ...string) *S3Server {
 	t.Helper()
+	return startMinIO(t, newS3Server(t, t.TempDir(), drives), settings...)
+}
+
+// MinIOOn starts a MinIO server with one drive, inside a given folder.
+func MinIOOn(t T, dir string) *S3Server {
+	t.Helper()
+	return startMinIO(t, newS3Server(t, dir, 1))
+}
+
+func startMinIO(t T, s *S3Server, settings ...string) *S3Server {
+	t.Helper()
 	program := Need(t, "minio")
-	s := newS3Server(t, drives)
 	env := []string{
 		"MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey,
 		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=1", "HOME=" + t.TempDir(),
@@ -53,7 +63,7 @@ func MinIO(t T, drives int, settings ...string) *S3Server {
 func Versity(t T) *S3Server {
 	t.Helper()
 	program := Need(t, "versitygw")
-	s := newS3Server(t, 1)
+	s := newS3Server(t, t.TempDir(), 1)
 	env := []string{"ROOT_ACCESS_KEY=" + AccessKey, "ROOT_SECRET_KEY=" + SecretKey}
 	s.Process = Run(t, Answers(s.URL+"/health"), env,
 		program, "--quiet", "--port", s.Addr, "--health", "/health", "posix", s.Drives[0])
@@ -61,10 +71,9 @@ func Versity(t T) *S3Server {
 	return s
 }
 
-func newS3Server(t T, drives int) *S3Server {
+func newS3Server(t T, root string, drives int) *S3Server {
 	s := &S3Server{Addr: Addr(t)}
 	s.URL = "http://" + s.Addr
-	root := t.TempDir()
 	for i := range drives {
 		s.Drives = append(s.Drives, filepath.Join(root, "drive"+strconv.Itoa(i)))
 		must(t, os.Mkdir(s.Drives[i], 0o700))

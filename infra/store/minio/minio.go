@@ -51,6 +51,7 @@ type Store struct {
 	bucket    string
 	name      string
 	seen      atomic.Int64 // when the bucket was last known to exist, in Unix nanoseconds
+	short     atomic.Bool  // of room, when that was last asked
 }
 
 // New returns a store, without any I/O.

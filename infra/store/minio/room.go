@@ -6,13 +6,20 @@ import (
 	"fmt"
 	"net/http"
 
+	s3 "github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/signer"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/object"
 )
 
-// emptySum is the SHA-256 of no bytes.
-const emptySum = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+const (
+	// emptySum is the SHA-256 of no bytes.
+	emptySum = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+	// A store is short of room once less than one part in shortShare is free.
+	shortShare   = 4
+	purgesAtOnce = 16
+)
 
 // Room implements [object.Meter], by MinIO's administrative API. The key needs
 // the permission admin:StorageInfo.
@@ -41,5 +48,19 @@ func (s *Store) Room(ctx context.Context) (room object.Room, err error) {
 		room.Free += disk.AvailSpace / drives[0] * data[0]
 		room.Total += disk.TotalSpace / drives[0] * data[0]
 	}
+	s.short.Store(room.Free < room.Total/shortShare)
 	return room, nil
+}
+
+// purge deletes objects one by one, in the way that frees their space at once.
+// After any other delete MinIO keeps it for up to five minutes.
+func (s *Store) purge(ctx context.Context, keys []string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(purgesAtOnce)
+	for _, key := range keys {
+		group.Go(func() error {
+			return s.core.RemoveObject(ctx, s.bucket, key, s3.RemoveObjectOptions{ForceDelete: true})
+		})
+	}
+	return group.Wait()
 }

@@ -90,6 +90,9 @@ func (s *Store) Delete(ctx context.Context, keys ...string) error {
 }
 
 func (s *Store) remove(ctx context.Context, keys []string) error {
+	if s.short.Load() && s.purge(ctx, keys) == nil { // a locked bucket refuses
+		return nil
+	}
 	objects := make([]s3.ObjectInfo, len(keys))
 	for i, key := range keys {
 		objects[i].Key = key
