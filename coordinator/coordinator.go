@@ -93,6 +93,9 @@ type Config struct {
 	Interrupted string
 	// NewID names a job.
 	NewID func() string
+	// Mend, if set, is called when a coordinator without a lease has lost its
+	// journal or queue, before it tries to lead again.
+	Mend func(context.Context) error
 	// Lead, if set, runs for as long as this coordinator leads.
 	Lead func(context.Context)
 	// Stores describes the stores, for Cluster.
@@ -120,7 +123,7 @@ func New(cfg Config) *Coordinator { return &Coordinator{cfg: cfg, leading: make(
 // Leading is closed once the coordinator first leads.
 func (c *Coordinator) Leading() <-chan struct{} { return c.leading }
 
-// Run leads whenever it can, until ctx ends. Without a lease it gives up at the first error.
+// Run leads whenever it can, until ctx ends. With neither a lease nor Mend it gives up at the first error.
 func (c *Coordinator) Run(ctx context.Context) error {
 	past, said := newReplica(), ""
 	for {
@@ -128,13 +131,18 @@ func (c *Coordinator) Run(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case errors.Is(err, job.ErrFormat) || err != nil && c.cfg.Lease == nil:
+		case errors.Is(err, job.ErrFormat) || err != nil && c.cfg.Lease == nil && c.cfg.Mend == nil:
 			return err
 		case err == nil:
 			said = ""
 		case led || err.Error() != said:
 			said = err.Error()
 			c.cfg.Log.Warn("not leading", "error", err)
+		}
+		if err != nil && c.cfg.Mend != nil {
+			if err := c.cfg.Mend(ctx); err != nil {
+				c.cfg.Log.Warn("cannot mend the journal", "error", err)
+			}
 		}
 		// It may hold events that the journal does not, or jobs that have expired.
 		if led || err != nil || time.Since(past.begun) > max(c.cfg.Retention, time.Hour) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,15 +58,15 @@ func TestFullStores(t *testing.T) {
 			s.ok("fs", "gc", "--now")
 			works("/first")
 			s.exits(1, "no space left on device", "run", "stream", "--mapper", "cat "+s.path("huge"), "dfs:///small", "-o", "dfs:///huge", "--max-attempts", "1")
-			s.ok("fs", "gc", "--now")
+			s.ok("job", "rm", "--all")
+			s.shows(" up ")
 
 			// Something else does, to the last byte.
 			filler := testenv.Fill(t, disk)
 			s.shows(" full ")
 			s.exits(1, "no space left on device", "fs", "put", "small", "dfs:///more")
-			for range 3 { // until a server's journal needs another page
-				s.exits(1, "no space left on device", "run", "sort", "dfs:///small", "-o", "dfs:///more", "--max-attempts", "1", "--name", strings.Repeat("n", 100))
-			}
+			s.exits(1, "no space left on device", "run", "sort", "dfs:///small", "-o", "dfs:///more")
+			s.ok("job", "rm", "--all")
 			s.ok("fs", "rm", "-r", "/first", "/first.large")
 			s.ok("fs", "rm", "-r", "/.trash")
 			s.ok("fs", "gc", "--now")
@@ -74,4 +75,30 @@ func TestFullStores(t *testing.T) {
 			works("/second")
 		})
 	}
+}
+
+func TestServeOutlastsAFullDisk(t *testing.T) {
+	t.Parallel()
+	disk := testenv.SmallDisk(t, smallDisk)
+	s, server := serve(t, "DROVER_DATA_DIR="+filepath.Join(disk, "data"), "DROVER_STORES=file://"+t.TempDir(), "DROVER_SLOTS=2")
+	s.write("in", stagedInput())
+	s.ok("fs", "put", "in", "dfs:///in")
+	job := newStagedJob(s.user, "dfs:///in", eachWord)
+	// Each map logs, so that the journal needs more pages.
+	mapper := slices.Index(job.args, "--mapper") + 1
+	job.args[mapper] += "; printf %3000s >&2"
+	client := job.begin("-o", "dfs:///out")
+	job.await("map", 2)
+
+	// Not even the reserve is left.
+	eventually(t, "the reserve is laid", func() bool { return os.Rename(filepath.Join(disk, "data", "reserve"), filepath.Join(disk, "taken")) == nil })
+	filler := testenv.Fill(t, disk)
+	job.open("map")
+	eventually(t, "the log names the cause", func() bool { return strings.Contains(server.Log(), "goes on once there is room") })
+	s.start("cluster").awaitSaid("no space left on device")
+	same(t, s.ok("fs", "cat", "/in").stdout, stagedInput())
+
+	must(t, os.Remove(filler))
+	job.open("reduce")
+	cleanOutcome(t).check(s.user, succeeded(t, client.wait()), "dfs:///out")
 }

@@ -132,11 +132,16 @@ func (n *Namespace) keepReserves(ctx context.Context) {
 	}
 }
 
-// SpendReserves frees a little room on every store, and on the KV's disk.
-func (n *Namespace) SpendReserves(ctx context.Context) {
+// SpendDiskReserve frees a little room on the KV's disk.
+func (n *Namespace) SpendDiskReserve(ctx context.Context) {
 	if n.Disk != nil {
 		_ = n.Disk.Delete(ctx, reserveKey) // the caller's next write tells
 	}
+}
+
+// spendReserves does so on every store too.
+func (n *Namespace) spendReserves(ctx context.Context) {
+	n.SpendDiskReserve(ctx)
 	n.stores.Each(ctx, n.live(), func(ctx context.Context, site object.Site) error {
 		g := n.guards[site.Name]
 		g.mu.Lock()
@@ -163,7 +168,7 @@ func (n *Namespace) dropOldRecords(ctx context.Context) {
 // withRoom repeats work that fails for want of room, after making some.
 func (n *Namespace) withRoom(ctx context.Context, work func() error) error {
 	err := work()
-	for _, makeRoom := range []func(context.Context){n.SpendReserves, n.dropOldRecords} {
+	for _, makeRoom := range []func(context.Context){n.spendReserves, n.dropOldRecords} {
 		if object.IsFull(err) {
 			makeRoom(ctx)
 			err = work()

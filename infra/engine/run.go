@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,6 +49,9 @@ type run struct {
 // openRun starts the coordinator of a job's folder, or fails with errLive.
 func (n *Node) openRun(id string) (*run, error) {
 	r := &run{node: n, id: id, dir: n.Settings.Path("runs", id), stopped: make(chan struct{}), stopWorker: func() {}}
+	if err := n.checkDisk(); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(r.dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -72,7 +76,11 @@ func (n *Node) openRun(id string) (*run, error) {
 	r.ctx, r.stop = ended, stop
 	go func() {
 		defer close(r.stopped)
-		end(r.Run(leading))
+		err := r.Run(leading)
+		if err != nil {
+			err = cmp.Or(n.checkDisk(), err)
+		}
+		end(err)
 	}()
 	select {
 	case <-r.Leading():

@@ -46,6 +46,8 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	}
 	if s.NATSURL != "" {
 		cfg.Lease = queue.NewLease(n.kv, s.Heartbeat)
+	} else {
+		cfg.Mend = func(ctx context.Context) error { return n.restartJetStream(ctx, conn) }
 	}
 	if cfg.Memory = s.JobMemory(0); work {
 		cfg.Slots, cfg.Memory = s.Slots, s.JobMemory(s.Memory)
@@ -61,6 +63,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	if cfg.Lease == nil {
 		select {
 		case <-c.Leading():
+		case <-time.After(10 * s.Heartbeat): // the API says why not
 		case <-ctx.Done():
 		}
 	}
@@ -104,7 +107,10 @@ func openServer(s *settings.Settings, log *slog.Logger) (n *Node, conn *queue.Co
 	} else if !locked {
 		return nil, nil, nil, fmt.Errorf("another drover serve is using %s", s.DataDir)
 	}
-	if conn, err = queue.Embed(s.Path("serve"), true, queueOptions(s, log)); err != nil {
+	if err = n.makeJournalRoom(context.Background()); err == nil {
+		conn, err = queue.Embed(s.Path("serve"), true, queueOptions(s, log))
+	}
+	if err != nil {
 		return nil, nil, nil, errors.Join(err, lock.Unlock())
 	}
 	return n, conn, func() {

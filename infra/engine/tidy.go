@@ -59,10 +59,11 @@ func (n *Node) keepScratch(c *coordinator.Coordinator) {
 		}
 		var resumable map[string]bool
 		if c != nil {
-			resumable, err = c.Resumable(ctx)
+			resumable, _ = c.Resumable(ctx) // it does not lead, perhaps for want of room
 		}
-		// Only serve knows its jobs, so where it has run an embedded command spares every job.
+		// Only a leader knows a server's jobs, so any other process spares every job.
 		_, noServe := os.Stat(n.Settings.Path("serve"))
+		unsure := resumable == nil && (c != nil || noServe == nil)
 		return func(key string) bool {
 			id, ofJob := blob.JobOf(key)
 			if !ofJob {
@@ -72,7 +73,7 @@ func (n *Node) keepScratch(c *coordinator.Coordinator) {
 				return open || !strings.HasPrefix(key, blob.WorkPrefix(id))
 			}
 			_, noRun := os.Stat(n.Settings.Path("runs", id))
-			return noRun == nil || c == nil && noServe == nil
-		}, err
+			return noRun == nil || unsure
+		}, nil
 	}
 }

@@ -57,8 +57,8 @@ type Conn struct {
 	Options
 	nats     *nats.Conn
 	js       jetstream.JetStream
-	hosts    string // for the log
-	embedded bool
+	hosts    string     // for the log
+	own      *ownServer // nil unless it is embedded
 	troubles troubles
 	probing  atomic.Bool
 	closed   chan struct{}

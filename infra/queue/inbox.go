@@ -34,7 +34,7 @@ func (c *Conn) reportStream(ctx context.Context) (jetstream.Stream, error) {
 		Name: reportStream, Subjects: []string{reportSubject}, Storage: jetstream.FileStorage,
 		RePublish: &jetstream.RePublish{Source: reportSubject, Destination: echoSubject},
 	}
-	if c.embedded { // its workers end with it
+	if c.own != nil { // its workers end with it
 		config.Storage = jetstream.MemoryStorage
 	}
 	stream, err := c.Stream(ctx, config)

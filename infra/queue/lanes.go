@@ -51,7 +51,7 @@ func (c *Conn) openLanes(ctx context.Context) (*lanes, error) {
 	if err == nil && stream.CachedInfo().State.Msgs > 0 {
 		err = stream.Purge(ctx)
 	}
-	if err = c.Note(keepingLanes, err); c.embedded {
+	if err = c.Note(keepingLanes, err); c.own != nil {
 		return l, err
 	}
 	l.answers = c.nats.NewInbox()

@@ -31,7 +31,7 @@ func (c *Conn) Store(ctx context.Context, stream, subject string, data []byte, o
 	ack, err := c.js.Publish(ctx, subject, data, options...)
 	if activity := "write " + stream; err == nil {
 		_ = c.Note(activity, nil)
-	} else if causeOf(err) == silent && !c.embedded && c.probing.CompareAndSwap(false, true) {
+	} else if causeOf(err) == silent && c.own == nil && c.probing.CompareAndSwap(false, true) {
 		go func() {
 			defer c.probing.Store(false)
 			if err := c.probe(stream); causeOf(err) == diskFull {
@@ -56,7 +56,7 @@ func (c *Conn) probe(name string) error {
 func (c *Conn) replicas() (int, error) {
 	server := c.nats.ConnectedServerId()
 	switch {
-	case c.Replicas > 0 && !c.embedded:
+	case c.Replicas > 0 && c.own == nil:
 		return c.Replicas, nil
 	case c.nats.ConnectedClusterName() != "":
 		return 3, nil

@@ -24,6 +24,7 @@ const (
 	insecure    = "TLS with NATS fails; check DROVER_NATS_URL, DROVER_NATS_CA, DROVER_NATS_CERT and DROVER_NATS_KEY"
 	noJetStream = "NATS has no JetStream; enable it, or, if a full disk has turned it off, make room and restart the server"
 	diskFull    = "NATS's disk is full; make room and restart the server"
+	ownDiskFull = "no space left on device, in the server's data folder; it goes on once there is room"
 	unwritable  = "NATS cannot write to its disk, which may be full"
 	overLimit   = "NATS's storage is full; raise max_file_store, or the account's limit"
 	noMemory    = "NATS has no memory storage left; raise max_memory_store"
@@ -107,7 +108,7 @@ const (
 func (c *Conn) Note(activity string, err error) error {
 	cause := causeOf(err)
 	switch {
-	case c.embedded || err != nil && cause == "" && (c.nats.IsConnected() || errors.Is(err, context.Canceled)):
+	case c.own != nil || err != nil && cause == "" && (c.nats.IsConnected() || errors.Is(err, context.Canceled)):
 		return err
 	case err != nil && !c.nats.IsConnected():
 		return &Outage{c.Trouble(), err} // the connection's trouble has been logged
