@@ -71,7 +71,7 @@ func Join(s *settings.Settings, log *slog.Logger) (*Node, *queue.Conn, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	n, err := newNode(s, log, kv.NewJetStream(conn, "state"))
+	n, err := newNode(s, log, conn.KV("state"))
 	if err != nil {
 		conn.Close()
 		return nil, nil, err

@@ -1,4 +1,4 @@
-// Package kv adapts a folder and JetStream to blocks.KV.
+// Package kv adapts a folder to blocks.KV. Package queue has the KV on JetStream.
 package kv
 
 import (
@@ -27,7 +27,8 @@ type Folder struct{ dir string }
 // NewFolder returns the KV in dir, which is made at the first write.
 func NewFolder(dir string) *Folder { return &Folder{dir} }
 
-func checkKey(key string) error {
+// CheckKey fails for a key that blocks.KV does not allow.
+func CheckKey(key string) error {
 	bad := func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-_.", r)
 	}
@@ -39,7 +40,7 @@ func checkKey(key string) error {
 
 // Get needs no lock, since files are replaced by renaming.
 func (f *Folder) Get(_ context.Context, key string) ([]byte, uint64, error) {
-	if err := checkKey(key); err != nil {
+	if err := CheckKey(key); err != nil {
 		return nil, 0, err
 	}
 	name := filepath.Join(f.dir, key)

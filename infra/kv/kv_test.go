@@ -34,12 +34,12 @@ func TestFolder(t *testing.T) {
 
 func TestJetStream(t *testing.T) {
 	url := testenv.NATS(t).URL
-	contract(t, func() blocks.KV { return kv.NewJetStream(connect(t, url), "test") })
+	contract(t, func() blocks.KV { return connect(t, url).KV("test") })
 }
 
 func TestReplicatedJetStream(t *testing.T) {
 	_, url := testenv.NATSCluster(t)
-	contract(t, func() blocks.KV { return kv.NewJetStream(connect(t, url), "test") })
+	contract(t, func() blocks.KV { return connect(t, url).KV("test") })
 }
 
 // contract opens the same KV several times, as separate processes would.

@@ -91,7 +91,7 @@ func (in *inbox) sync(ctx context.Context) error {
 		return in.Note(readingReports, err)
 	}
 	now := stream.CachedInfo()
-	if Leaderless(now) {
+	if leaderless(now) {
 		return in.Note(readingReports, jetstream.ErrNoStreamResponse)
 	}
 	in.mu.Lock()

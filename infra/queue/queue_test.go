@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"example.com/drover/coordinator"
-	"example.com/drover/infra/kv"
 	"example.com/drover/infra/queue"
 	"example.com/drover/infra/testenv"
 	"example.com/drover/runtime/task"
@@ -81,7 +80,7 @@ func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
 }
 
 func TestALeaseHasOneHolder(t *testing.T) {
-	state := kv.NewJetStream(embed(t), "test")
+	state := embed(t).KV("test")
 	first, second := queue.NewLease(state, time.Minute), queue.NewLease(state, time.Minute)
 	held, release, err := first.Take(t.Context())
 	if held == nil {

@@ -66,7 +66,7 @@ func (c *Conn) replicas() (int, error) {
 	return 1, nil
 }
 
-// Leaderless reports whether a stream has no leader, so that what it says of itself may be stale.
-func Leaderless(info *jetstream.StreamInfo) bool {
+// leaderless reports whether a stream has no leader, so that what it says of itself may be stale.
+func leaderless(info *jetstream.StreamInfo) bool {
 	return info.Cluster != nil && info.Config.Replicas > 1 && info.Cluster.Leader == ""
 }

@@ -51,7 +51,7 @@ func causeOf(err error) string {
 		return unwritable
 	case api != nil && byCode[api.ErrorCode] != "":
 		return byCode[api.ErrorCode]
-	case Conflicts(err):
+	case conflicts(err):
 		return ""
 	case api != nil:
 		return fmt.Sprintf("JetStream refuses with error %d; see the log", api.ErrorCode)
@@ -65,8 +65,8 @@ func causeOf(err error) string {
 	return ""
 }
 
-// Conflicts reports whether a write was refused since it expected the wrong sequence.
-func Conflicts(err error) bool {
+// conflicts reports whether a write was refused since it expected the wrong sequence.
+func conflicts(err error) bool {
 	e, ok := errors.AsType[*jetstream.APIError](err)
 	// The second code is that of a replicated stream.
 	return ok && (e.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || e.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)

@@ -1,4 +1,4 @@
-package kv
+package queue
 
 import (
 	"context"
@@ -11,30 +11,30 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/drover/blocks"
-	"example.com/drover/infra/queue"
+	"example.com/drover/infra/kv"
 )
 
 const (
-	// patience covers the election of a new JetStream leader.
-	patience   = 20 * time.Second
+	// kvPatience covers the election of a new JetStream leader.
+	kvPatience = 20 * time.Second
 	tryTimeout = 4 * time.Second
 )
 
-// JetStream is a KV in a stream that keeps the last message of each subject,
+// A streamKV is a KV in a stream that keeps the last message of each subject,
 // as JetStream's own buckets do. Unlike those it is read only through the
 // stream's leader, since a follower's answer may be stale.
-type JetStream struct {
-	conn   *queue.Conn
+type streamKV struct {
+	conn   *Conn
 	js     jetstream.JetStream
 	config jetstream.StreamConfig
 	prefix string
 	stream atomic.Pointer[jetstream.Stream]
 }
 
-// NewJetStream returns the KV in the named bucket, which is made at first use.
-func NewJetStream(conn *queue.Conn, bucket string) *JetStream {
+// KV returns the KV in the named bucket, which is made at first use.
+func (c *Conn) KV(bucket string) blocks.KV {
 	prefix := "drover.kv." + bucket + "."
-	return &JetStream{conn: conn, js: conn.JetStream(), prefix: prefix, config: jetstream.StreamConfig{
+	return &streamKV{conn: c, js: c.js, prefix: prefix, config: jetstream.StreamConfig{
 		Name:              "DROVER_KV_" + bucket,
 		Subjects:          []string{prefix + ">"},
 		MaxMsgsPerSubject: 1,
@@ -42,7 +42,7 @@ func NewJetStream(conn *queue.Conn, bucket string) *JetStream {
 	}}
 }
 
-func (k *JetStream) open(ctx context.Context) (jetstream.Stream, error) {
+func (k *streamKV) open(ctx context.Context) (jetstream.Stream, error) {
 	if stream := k.stream.Load(); stream != nil {
 		return *stream, nil
 	}
@@ -60,7 +60,7 @@ const (
 )
 
 // try repeats a call through an outage that may pass.
-func (k *JetStream) try(ctx context.Context, activity string, call func(context.Context, jetstream.Stream) error) error {
+func (k *streamKV) try(ctx context.Context, activity string, call func(context.Context, jetstream.Stream) error) error {
 	for start := time.Now(); ; {
 		limited, cancel := context.WithTimeout(ctx, tryTimeout)
 		stream, err := k.open(limited)
@@ -75,8 +75,8 @@ func (k *JetStream) try(ctx context.Context, activity string, call func(context.
 			return nil
 		}
 		k.stream.Store(nil) // it may have been wiped
-		outage, _ := errors.AsType[*queue.Outage](err)
-		if outage != nil && outage.Lasting() || time.Since(start) > patience || k.js.Conn().IsClosed() {
+		outage, _ := errors.AsType[*Outage](err)
+		if outage != nil && outage.Lasting() || time.Since(start) > kvPatience || k.js.Conn().IsClosed() {
 			return err
 		}
 		select {
@@ -88,7 +88,7 @@ func (k *JetStream) try(ctx context.Context, activity string, call func(context.
 }
 
 // last returns a key's message. A deleted key may still have an empty one.
-func (k *JetStream) last(ctx context.Context, stream jetstream.Stream, key string) ([]byte, uint64, error) {
+func (k *streamKV) last(ctx context.Context, stream jetstream.Stream, key string) ([]byte, uint64, error) {
 	msg, err := stream.GetLastMsgForSubject(ctx, k.prefix+key)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, 0, nil
@@ -99,8 +99,8 @@ func (k *JetStream) last(ctx context.Context, stream jetstream.Stream, key strin
 }
 
 // Get implements blocks.KV.
-func (k *JetStream) Get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
-	if err := checkKey(key); err != nil {
+func (k *streamKV) Get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
+	if err := kv.CheckKey(key); err != nil {
 		return nil, 0, err
 	}
 	err = k.try(ctx, reading, func(ctx context.Context, stream jetstream.Stream) (err error) {
@@ -115,8 +115,8 @@ func (k *JetStream) Get(ctx context.Context, key string) (value []byte, revision
 
 // Swap implements blocks.KV. If the answer to a write is lost, the write that
 // repeats it may conflict with it.
-func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision uint64) (next uint64, err error) {
-	if err := checkKey(key); err != nil {
+func (k *streamKV) Swap(ctx context.Context, key string, value []byte, revision uint64) (next uint64, err error) {
+	if err := kv.CheckKey(key); err != nil {
 		return 0, err
 	}
 	err = k.try(ctx, writing, func(ctx context.Context, stream jetstream.Stream) (err error) {
@@ -130,7 +130,7 @@ func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision
 			}
 		}
 		ack, err := k.conn.Store(ctx, k.config.Name, k.prefix+key, value, jetstream.WithExpectLastSequencePerSubject(expected))
-		if queue.Conflicts(err) {
+		if conflicts(err) {
 			return blocks.ErrConflict
 		} else if err != nil {
 			return err
@@ -142,7 +142,7 @@ func (k *JetStream) Swap(ctx context.Context, key string, value []byte, revision
 }
 
 // Delete swaps in an empty message, and then drops that.
-func (k *JetStream) Delete(ctx context.Context, key string, revision uint64) error {
+func (k *streamKV) Delete(ctx context.Context, key string, revision uint64) error {
 	marker, err := k.Swap(ctx, key, nil, revision)
 	if err != nil {
 		return err
@@ -153,7 +153,7 @@ func (k *JetStream) Delete(ctx context.Context, key string, revision uint64) err
 }
 
 // Keys implements blocks.KV.
-func (k *JetStream) Keys(ctx context.Context, prefix string) (keys []string, err error) {
+func (k *streamKV) Keys(ctx context.Context, prefix string) (keys []string, err error) {
 	err = k.try(ctx, reading, func(ctx context.Context, _ jetstream.Stream) error {
 		// Info changes the handle that it is called on, so it gets its own.
 		stream, err := k.js.Stream(ctx, k.config.Name)
@@ -164,7 +164,7 @@ func (k *JetStream) Keys(ctx context.Context, prefix string) (keys []string, err
 		if err != nil {
 			return err
 		}
-		if queue.Leaderless(info) {
+		if leaderless(info) {
 			return jetstream.ErrNoStreamResponse
 		}
 		for subject := range info.State.Subjects {
