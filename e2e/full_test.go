@@ -91,7 +91,9 @@ func TestServeOutlastsAFullDisk(t *testing.T) {
 	job.await("map", 2)
 
 	// Not even the reserve is left.
-	eventually(t, "the reserve is laid", func() bool { return os.Rename(filepath.Join(disk, "data", "reserve"), filepath.Join(disk, "taken")) == nil })
+	eventually(t, "the reserve is laid", func() bool {
+		return os.Rename(filepath.Join(disk, "data", "reserve"), filepath.Join(disk, "taken")) == nil
+	})
 	filler := testenv.Fill(t, disk)
 	job.open("map")
 	eventually(t, "the log names the cause", func() bool { return strings.Contains(server.Log(), "goes on once there is room") })
