@@ -76,9 +76,10 @@ func (r *Reservation) confirmKept(ctx context.Context, files []location.File, fe
 	}
 	manifest := Stream(func(w io.Writer) error { return fetch(ctx, w, files[i]) })
 	defer func() { _ = manifest.Close() }()
-	return previous, readEntries(manifest, files[i].At, false, func(e *Entry) error {
-		if brought[e.Output] || e.Stale != "" || e.XXH128 == "" {
-			return nil
+	return previous, readLines(manifest, files[i].At, func(line []byte) error {
+		e, err := parseEntry(line)
+		if err != nil || brought[e.Output] || e.Stale != "" || e.XXH128 == "" {
+			return err
 		}
 		return previous.confirm(r.at, e)
 	})

@@ -3,6 +3,7 @@ package output
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"unicode/utf8"
 
@@ -32,9 +33,11 @@ const (
 	staleRejected = "rejected"
 )
 
-func parseEntry(line []byte) (e *Entry, ok bool) {
+var errUnreadable = errors.New("not an entry that this release can read")
+
+func parseEntry(line []byte) (e *Entry, err error) {
 	if json.Unmarshal(line, &e) != nil || e == nil || e.Version != formatVersion || e.Output == "" {
-		return nil, false
+		return nil, errUnreadable
 	}
 	if e.OutputBytes != nil {
 		e.Output = string(e.OutputBytes)
@@ -44,7 +47,7 @@ func parseEntry(line []byte) (e *Entry, ok bool) {
 			e.Inputs[i].File = string(in.FileBytes)
 		}
 	}
-	return e, true
+	return e, nil
 }
 
 // Source is a hash of the recipe, the fields, and the inputs' names and content.

@@ -3,8 +3,10 @@ package output
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"math"
 
@@ -19,28 +21,27 @@ import (
 // entries as it publishes. It is what a later job goes by if this one is killed.
 const logSuffix = ".jsonl"
 
-// readEntries calls fn for each entry of a manifest. In a log, which a crash may
-// have cut anywhere, it passes over other lines.
-func readEntries(r io.Reader, at location.Location, log bool, fn func(*Entry) error) error {
+// readLines calls fn for each line of a manifest that is not blank. It says where
+// an errUnreadable was met.
+func readLines(r io.Reader, at location.Location, fn func(line []byte) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), math.MaxInt32)
 	for number := 1; lines.Scan() && lines.Err() == nil; number++ {
-		var err error
-		if e, ok := parseEntry(lines.Bytes()); ok {
-			err = fn(e)
-		} else if !log && len(bytes.TrimSpace(lines.Bytes())) > 0 {
-			err = location.Refusef("%v line %d is not an entry that this release can read", at, number)
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
 		}
-		if err != nil {
+		if err := fn(line); errors.Is(err, errUnreadable) {
+			return location.Refusef("%v line %d is %v", at, number, err)
+		} else if err != nil {
 			return err
 		}
 	}
 	return lines.Err()
 }
 
-// entries calls fn for each entry of the manifest, and then of the logs.
-func (p *Previous) entries(ctx context.Context, fn func(e *Entry, line uint32, logged bool) error) error {
-	var line uint32
+// eachLine calls fn for each line of the manifest, and then of the logs.
+func (p *Previous) eachLine(ctx context.Context, fn func(line []byte, logged bool) error) error {
 	for i, f := range append([]location.File{p.manifest}, p.logs...) {
 		if f.Size == 0 {
 			continue
@@ -49,10 +50,7 @@ func (p *Previous) entries(ctx context.Context, fn func(e *Entry, line uint32, l
 		if err != nil {
 			return err
 		}
-		err = readEntries(r, f.At, i > 0, func(e *Entry) error {
-			line++
-			return fn(e, line, i > 0)
-		})
+		err = readLines(r, f.At, func(line []byte) error { return fn(line, i > 0) })
 		if _ = r.Close(); err != nil {
 			return err
 		}
@@ -62,21 +60,30 @@ func (p *Previous) entries(ctx context.Context, fn func(e *Entry, line uint32, l
 
 // WriteManifest writes a manifest that is true of the output as it was found.
 func (p *Previous) WriteManifest(ctx context.Context, w io.Writer) error {
-	return p.carry(ctx, w, func(*Entry) {})
+	return p.carry(ctx, w, nil, nil)
 }
 
-// carry writes the entries of the outputs that exist, and marks those that have changed.
-func (p *Previous) carry(ctx context.Context, w io.Writer, amend func(*Entry)) error {
+// carry writes the entries of the outputs that exist. It gives some new stamps, and
+// marks those that have changed or whose documents have been rejected.
+func (p *Previous) carry(ctx context.Context, w io.Writer, stamps map[uint64]string, rejected nameSet) error {
+	var number uint32
 	var buffer []byte
-	return p.entries(ctx, func(e *Entry, line uint32, _ bool) error {
-		l := p.listed[xxh3.HashString(e.Output)]
-		if l.line != line || l.now == gone {
+	return p.eachLine(ctx, func(line []byte, _ bool) error {
+		name := p.names[number]
+		l := p.listed[name]
+		if number++; l.line != number || l.now == gone {
 			return nil
 		}
-		if amend(e); l.now == changed {
-			e.Stale = staleChanged
+		buffer = append(append(buffer[:0], line...), '\n')
+		if stamps[name] != "" || rejected[name] || l.now == changed {
+			e, _ := parseEntry(line) // as it has been before
+			if e.Stamp = cmp.Or(stamps[name], e.Stamp); l.now == changed {
+				e.Stale = staleChanged
+			} else if rejected[name] {
+				e.Stale = staleRejected
+			}
+			buffer = e.Append(buffer[:0])
 		}
-		buffer = e.Append(buffer[:0])
 		_, err := w.Write(buffer)
 		return err
 	})
@@ -127,15 +134,7 @@ func (r *Reservation) carryOver(ctx context.Context, w io.Writer, p *Previous, r
 	if err != nil {
 		return err
 	}
-	return p.carry(ctx, w, func(e *Entry) {
-		name := xxh3.HashString(e.Output)
-		if stamp, ok := stamps[name]; ok {
-			e.Stamp = stamp
-		}
-		if rejected[name] {
-			e.Stale = staleRejected
-		}
-	})
+	return p.carry(ctx, w, stamps, rejected)
 }
 
 // outputOf returns the hash of the output that a line of a list is about, and its stamp.

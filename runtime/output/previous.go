@@ -40,7 +40,7 @@ type listed struct {
 	stamp, source uint64 // each with the recipe
 	sum           uint64
 	size          int64
-	line          uint32    // among all that were read; a later one replaces it
+	line          uint32    // among all that were read, from 1; a later one replaces it
 	logged        bool      // by a job that was killed, so that nothing vouches for it
 	stale         condition // if the entry itself says so
 	now           condition
@@ -51,6 +51,7 @@ type Previous struct {
 	access   *location.Access
 	manifest location.File
 	logs     []location.File
+	names    []uint64                 // of the lines of those, as hashes
 	listed   map[uint64]listed        // by the hash of the name
 	unlisted map[string]location.File // someone else's
 }
@@ -91,15 +92,23 @@ func findPrevious(ctx context.Context, a *location.Access, at location.Location,
 
 // compare finds the condition of each listed output, but for some that it leaves out.
 func (p *Previous) compare(ctx context.Context, at location.Location, but nameSet) error {
-	err := p.entries(ctx, func(e *Entry, line uint32, logged bool) error {
-		l := listed{stamp: e.stamped(), source: e.Source(), sum: xxh3.HashString(e.XXH128), size: e.Bytes, line: line, logged: logged}
+	err := p.eachLine(ctx, func(line []byte, logged bool) error {
+		p.names = append(p.names, 0)
+		e, err := parseEntry(line)
+		if err != nil {
+			if logged { // a crash may have cut it anywhere
+				return nil
+			}
+			return err
+		}
+		l := listed{stamp: e.stamped(), source: e.Source(), sum: xxh3.HashString(e.XXH128), size: e.Bytes, line: uint32(len(p.names)), logged: logged}
 		if e.Stale == staleChanged {
 			l.stale = changed
 		} else if e.Stale != "" || e.XXH128 == "" {
 			l.stale = outdated
 		}
 		if name := xxh3.HashString(e.Output); !but[name] {
-			p.listed[name] = l
+			p.listed[name], p.names[l.line-1] = l, name
 		}
 		return nil
 	})
