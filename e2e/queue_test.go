@@ -33,12 +33,7 @@ func TestTheQueueMendsItself(t *testing.T) {
 			must(t, js.DeleteStream(t.Context(), tasks))
 		},
 		"the lanes' stream stores nothing": func(t *testing.T, js jetstream.JetStream, _ *relay) {
-			stream, err := js.Stream(t.Context(), tasks)
-			must(t, err)
-			config := stream.CachedInfo().Config
-			config.MaxMsgSize = 1
-			_, err = js.UpdateStream(t.Context(), config)
-			must(t, err)
+			limitMessages(t, js, tasks, 1)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,4 +71,31 @@ func TestAJobSaysThatItsLaneDeliversNothing(t *testing.T) {
 	// Its input is on h1, and yet the job goes to a lane that works.
 	c.startWorker("h2")
 	c.ok("job", "wait", id)
+}
+
+func TestAJobSaysThatAWorkerCannotStoreItsReport(t *testing.T) {
+	t.Parallel()
+	server := testenv.NATS(t)
+	c := startOn(t, server.URL)
+	c.startWorker("h1", "DROVER_WORKER_ID=w")
+	c.awaitWorkers(1)
+	js := dialJetStream(t, server.URL)
+	limitMessages(t, js, "DROVER_REPORTS", 1)
+	id := c.gatedJob()
+	c.write("open", "")
+	eventually(t, "the job says so", func() bool {
+		return strings.Contains(c.status(id).Waiting, "for the queue: worker w: JetStream refuses")
+	})
+	limitMessages(t, js, "DROVER_REPORTS", -1)
+	c.ok("job", "wait", id)
+}
+
+// limitMessages sets the size of the largest message that a stream takes.
+func limitMessages(t *testing.T, js jetstream.JetStream, name string, size int32) {
+	stream, err := js.Stream(t.Context(), name)
+	must(t, err)
+	config := stream.CachedInfo().Config
+	config.MaxMsgSize = size
+	_, err = js.UpdateStream(t.Context(), config)
+	must(t, err)
 }

@@ -130,6 +130,26 @@ func TestFindsTheLeader(t *testing.T) {
 	}
 }
 
+func TestAFirstCallOutlastsALeaderThatDiesAndTellsWhyItWaits(t *testing.T) {
+	var calls atomic.Int64
+	standby, leader := handler(&stub{err: api.Errorf(api.Unavailable, "", "NATS is down")}), handler(&stub{})
+	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch calls.Add(1) {
+		case 1:
+			panic(http.ErrAbortHandler)
+		case 2, 3:
+			standby.ServeHTTP(w, r)
+		default:
+			leader.ServeHTTP(w, r)
+		}
+	})).URL
+	var said []string
+	c := connect(t, Config{URL: url + ",http://" + testenv.Addr(t), Waiting: func(err error) { said = append(said, err.Error()) }})
+	if _, err := c.Submit(t.Context(), aSpec, ""); err != nil || len(said) != 2 || said[1] != "NATS is down" {
+		t.Errorf("it said %q: %v", said, err)
+	}
+}
+
 func TestALostAnswerDoesNothingTwice(t *testing.T) {
 	s := &stub{}
 	h := handler(s)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"example.com/drover/coordinator"
 	"example.com/drover/infra/queue"
 	"example.com/drover/infra/testenv"
@@ -76,6 +78,32 @@ func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
 		if first.Task().Ticket != uint64(i) || again.Task().Ticket != uint64(i) {
 			t.Errorf("lane %q got tickets %d and %d", lane, first.Task().Ticket, again.Task().Ticket)
 		}
+	}
+}
+
+// The first release's stream of reports has no echo, and may hold reports.
+func TestReportsComeOnceAndInOrderFromAnEarlierStream(t *testing.T) {
+	ctx, slow := t.Context(), options
+	slow.Heartbeat = time.Hour // so that only echoes and Sync bring reports
+	conn := must(queue.Embed(t.TempDir(), false, slow))
+	t.Cleanup(conn.Close)
+	must(conn.JetStream().CreateStream(ctx, jetstream.StreamConfig{Name: "DROVER_REPORTS", Subjects: []string{"drover.reports"}}))
+	leader, worker, inbox := conn.Leader(), must(conn.Worker(ctx, "w", "")), make(chan coordinator.Message, 16)
+	for ticket := range uint64(6) {
+		if err := worker.Report(ctx, &task.Report{Attempt: task.Attempt{Ticket: ticket}}); err != nil {
+			t.Fatal(err)
+		}
+		if ticket == 2 && leader.Listen(ctx, inbox) != nil || ticket == 3 && leader.Sync(ctx) != nil {
+			t.Fatal("the leader does not listen")
+		}
+	}
+	for ticket := range uint64(6) {
+		if m := <-inbox; m.Report.Attempt.Ticket != ticket || m.Position != ticket+1 {
+			t.Fatalf("got %+v at %d, want ticket %d", m.Report, m.Position, ticket)
+		}
+	}
+	if err := leader.Sync(ctx); err != nil || len(inbox) > 0 {
+		t.Errorf("%d more reports: %v", len(inbox), err)
 	}
 }
 

@@ -127,9 +127,9 @@ func (c *Conn) Note(activity string, err error) error {
 func (c *Conn) setTrouble(activity, cause string, err error) {
 	c.troubles.mu.Lock()
 	defer c.troubles.mu.Unlock()
-	switch was := c.troubles.of[activity].cause; {
-	case cause == was:
-	case cause == "":
+	switch cause {
+	case c.troubles.of[activity].cause:
+	case "":
 		c.Log.Info("NATS works again", "to", activity)
 	default:
 		c.Log.Warn("waiting for NATS", "to", activity, "cause", cause, "error", err, "servers", c.hosts)
