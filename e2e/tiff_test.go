@@ -285,6 +285,22 @@ func TestScansThatTheManifestOmitsAreNamed(t *testing.T) {
 	})
 }
 
+func TestAResumeRefusesAnEditedManifest(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("in/1.tif", grayScan(1))
+	u.write("m.csv", "document,file\na,1.tif\n")
+	u.write("job.yaml", `
+max_attempts: 1
+steps:
+  - {name: pdf, function: tiff2pdf, input: in, output: pdfs, options: {manifest: m.csv}}
+  - {name: fail, function: stream, input: pdf, output: out, options: {mapper: "false"}}`)
+	u.exits(1, `step "fail"`, "run", "-f", "job.yaml")
+	u.exits(1, `step "fail"`, "job", "resume")
+	u.write("m.csv", "document,file\nother,1.tif\n")
+	u.exits(1, "m.csv has changed", "job", "resume")
+}
+
 func TestArchiveResumesWithOnlyTheRest(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {

@@ -10,6 +10,7 @@ import (
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -98,6 +99,8 @@ type StageSpec struct {
 	Skipped int64 `json:"skipped,omitempty"` // input files
 	// Unlisted has the lines of _skipped.jsonl.
 	Unlisted []task.Blob `json:"unlisted,omitempty"`
+	// Table is the manifest that named the stage's documents.
+	Table *location.File `json:"table,omitempty"`
 }
 
 // A TaskBatch carries tasks in pieces small enough for the journal.

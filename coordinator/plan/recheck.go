@@ -14,11 +14,11 @@ import (
 
 const rechecksAtOnce = 16
 
-// Recheck fails with location.ErrChanged if a finished task has read a file that
-// has since changed. For each stage, it returns the tasks whose files only may have.
+// Recheck fails with location.ErrChanged if the step's manifest, or a file that a
+// finished task has read, has since changed. For each stage, it returns the tasks whose files only may have.
 func (p *Planner) Recheck(ctx context.Context, c *job.Chore) (doubtful [][]int, err error) {
 	doubtful = make([][]int, len(c.Stages))
-	if !c.Past.Resumed || c.Layout.Listing.Snapshot() {
+	if !c.Past.Resumed {
 		return doubtful, nil
 	}
 	var outputs []location.Location // which their own steps check
@@ -29,6 +29,14 @@ func (p *Planner) Recheck(ctx context.Context, c *job.Chore) (doubtful [][]int, 
 	}
 	skip := func(at location.Location) bool {
 		return slices.ContainsFunc(outputs, func(out location.Location) bool { return out.Holds(at) })
+	}
+	if table := c.Stages[0].Table; table != nil && !skip(table.At) {
+		if _, err := p.Access.Recheck(ctx, *table); err != nil {
+			return nil, err
+		}
+	}
+	if c.Layout.Listing.Snapshot() {
+		return doubtful, nil
 	}
 	for k, stage := range c.Stages {
 		touched := make([]bool, stage.Shared.Tasks)

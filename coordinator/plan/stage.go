@@ -39,7 +39,7 @@ func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 		return nil, err
 	}
 	stage.Shared.Inline = min(max(inlinePerStage/max(len(tasks), 1), minInline), maxInline)
-	stage.Unlisted = account.Lines
+	stage.Unlisted, stage.Table = account.Lines, account.Table
 	return append(job.Notes(account.Notes(c.StepSpec().Output)...), job.AddStage(stage, tasks)...), nil
 }
 

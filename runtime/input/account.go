@@ -13,9 +13,10 @@ const accountBlobBytes = 4 << 20
 
 // An Account is what the planning of a per-file step has to tell its user.
 type Account struct {
-	Changed  output.Names // outputs that differ from their entries, and will be made again
-	Unlisted output.Names // inputs that the step's manifest does not list
-	Lines    []task.Blob  // of _skipped.jsonl, one for each of those
+	Changed  output.Names   // outputs that differ from their entries, and will be made again
+	Unlisted output.Names   // inputs that the step's manifest does not list
+	Lines    []task.Blob    // of _skipped.jsonl, one for each of those
+	Table    *location.File // the version of that manifest which was read
 
 	pending []byte
 }

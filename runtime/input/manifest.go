@@ -73,6 +73,9 @@ func (g *gatherer) byManifest() error {
 	if err != nil {
 		return err
 	}
+	if g.Account != nil {
+		g.Account.Table = &manifest
+	}
 	rowsLeft := map[xxh3.Uint128]uint32{}
 	err = g.readManifest(manifest, func(row manifestRow) error {
 		g.noteFolders(row.output)
