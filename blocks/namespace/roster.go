@@ -151,17 +151,6 @@ func (n *Namespace) review(ctx context.Context, c consent) ([]error, error) {
 	})
 }
 
-// Present fails if something else is in the place of every store.
-func (n *Namespace) Present(ctx context.Context) (err error) {
-	for _, site := range n.stores.All() {
-		if err = n.guards[site.Name].doubt(ctx); !errors.Is(err, ErrStranger) {
-			return nil
-		}
-		err = fmt.Errorf("store %s: %w", site.Name, err)
-	}
-	return err
-}
-
 // Misfit returns why this process cannot do the cluster's work, or nil: it lacks a
 // store that the leader uses, finds another in its place, or is refused there.
 // A store that does not answer is no reason, and is waited for until ctx ends.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
 	"example.com/drover/coordinator/disk"
@@ -51,7 +52,9 @@ func (e *Embedded) Close(ctx context.Context) (err error) {
 
 // Submit implements [api.Service].
 func (e *Embedded) Submit(ctx context.Context, spec api.Spec, key string) (api.Job, error) {
-	if err := e.node.Access.Namespace.Present(ctx); err != nil { // the job would only wait
+	// With no store from the start, the setting is more likely wrong than worth waiting for.
+	stores := e.node.Access.Stores
+	if err := object.Persist(object.WithPatience(ctx, object.Brief), func() error { return stores.ProbeAny(ctx, stores.All()) }); err != nil {
 		return api.Job{}, err
 	}
 	r, err := e.node.openRun(NewJobID())
