@@ -170,8 +170,8 @@ func TestBadInputGetsOneLine(t *testing.T) {
 	u.write("large", prose(3, 2_000_000))
 	u.write("taken/mine", "mine")
 	u.write("hollow/.keep", "")
-	u.write("a.XZ", "packed")
-	u.write("a.tar.gz", gzipText("packed"))
+	u.write("packed", "\xfd7zXZ\x00\x00\x04")
+	u.write("a.tar.gz", gzipText("packed\x00"))
 	u.write("cut.gz", gzipText(prose(3, 10_000))[:500])
 	for _, c := range []struct {
 		code       int
@@ -193,8 +193,8 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		{2, "unknown encoding", "sort in -o out --encoding klingon", ""},
 		{2, "cannot print", "each --command true --ext x in -o -", ""},
 		{1, "cut.gz is cut short", "wordcount in cut.gz -o out", ""},
-		{1, "a.XZ is compressed in a way", "linecount a.XZ -o out", ""},
-		{1, "a.tar.gz is an archive", "linecount a.tar.gz -o out", ""},
+		{1, "packed is compressed with xz", "linecount packed -o out", ""},
+		{1, "a.tar.gz is a tar archive", "linecount a.tar.gz -o out", ""},
 		{1, "connection refused", "sort in -o out", "DROVER_URL=" + closed},
 		{1, "cannot reach the server", "sort s3://test/in -o out", "AWS_ENDPOINT_URL_S3=" + closed},
 		{1, "store h1", "sort large -o out --max-attempts 1", "DROVER_STORES=http://key:secret@" + closed[7:] + "/drover?host=h1"},

@@ -45,7 +45,7 @@ func TestAwkwardPathsMeanTheSameEverywhere(t *testing.T) {
 			u.write("a#b", "b\n")
 			u.ok("run", "stream", "--file", "c#/x", "--file", "a#b", "--file", "c#/x#y", "--mapper", "cat - x a#b y", "~/i*", "-o", "~/out")
 			same(t, u.parts("home/out"), "a\nx\nb\nx\n")
-			u.exits(2, "drover: "+u.path("home/in")+" is not a .zip", "run", "stream", "--archive", "~/in", "--mapper", "cat", "~/in", "-o", "-")
+			u.exits(2, "drover: "+u.path("home/in")+" is not a zip", "run", "stream", "--archive", "~/in", "--mapper", "cat", "~/in", "-o", "-")
 		})
 	}
 }

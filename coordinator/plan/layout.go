@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
 )
 
 // A Planner plans for one cluster.
@@ -40,23 +42,12 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		return nil, err
 	}
 
-	var stored, expanded int64
-	sizes := make([]int64, len(step.Input))
-	for i, listed := range listing.Inputs {
-		if feed := c.Feeds[i]; feed != nil {
-			for _, result := range feed.Results {
-				listed.Bytes += result.Output.Size
-			}
+	sizes, stored, expanded := weigh(c, listing)
+	if reliesOn(step, sizes) {
+		if err := listing.Look(ctx, p.Access); err != nil {
+			return nil, err
 		}
-		stored += listed.Bytes
-		expanded += listed.Bytes
-		sizes[i] = 2 * floorPower(listed.Bytes, 2)
-		if listed.Compressed {
-			expanded += listed.Bytes * (compressionRatio - 1)
-		}
-		if listed.Compressed || step.Repeat != nil && i == 0 {
-			sizes[i] = -1
-		}
+		sizes, stored, expanded = weigh(c, listing)
 	}
 	setup, plan, err := step.Plan(sizes)
 	if err != nil {
@@ -84,6 +75,35 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		layout.Recipe, err = p.recipe(ctx, step, filesID, codeID)
 	}
 	return layout, err
+}
+
+// weigh returns the sizes for mr.Setup, and the input's bytes as stored and as read.
+func weigh(c *job.Chore, listing *input.Listing) (sizes []int64, stored, expanded int64) {
+	sizes = make([]int64, len(listing.Inputs))
+	for i, listed := range listing.Inputs {
+		if feed := c.Feeds[i]; feed != nil {
+			for _, result := range feed.Results {
+				listed.Bytes += result.Output.Size
+			}
+		}
+		stored += listed.Bytes
+		expanded += listed.Bytes
+		sizes[i] = 2 * floorPower(listed.Bytes, 2)
+		if listed.Compressed {
+			expanded += listed.Bytes * (compressionRatio - 1)
+		}
+		if listed.Compressed || c.StepSpec().Repeat != nil && i == 0 {
+			sizes[i] = -1
+		}
+	}
+	return sizes, stored, expanded
+}
+
+// reliesOn reports whether a step would be planned otherwise if its input were compressed.
+func reliesOn(step *spec.Step, sizes []int64) bool {
+	_, known, _ := step.Plan(sizes)
+	_, unknown, _ := step.Plan(slices.Repeat([]int64{-1}, len(sizes)))
+	return !bytes.Equal(task.Encode(known), task.Encode(unknown))
 }
 
 func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) int64 {

@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files/packing"
 	"example.com/drover/runtime/blob"
 )
 
@@ -21,15 +22,20 @@ const (
 	nearExtents = 16
 )
 
+// large reports whether a file is cut, if it is text.
+func (p *planner) large(whole piece) bool {
+	return (whole.Length > p.Size || len(extents(whole.File)) > 1) && whole.Length > p.Read.WholeUpTo
+}
+
 // cutByBytes batches a small file, and cuts a large one evenly within its blocks.
-func (p *planner) cutByBytes(whole piece) error {
-	spans := extents(whole.File)
-	if compression(whole.File.Name) != "" {
+func (p *planner) cutByBytes(whole piece, packed bool) error {
+	if packed {
 		return p.batch(whole, expansion*whole.Length)
 	}
-	if whole.Length <= p.Size && len(spans) <= 1 || whole.Length <= p.Read.WholeUpTo {
+	if !p.large(whole) {
 		return p.batch(whole, whole.Length)
 	}
+	spans := extents(whole.File)
 	if spans == nil {
 		spans = []blocks.Extent{{Length: whole.Length}}
 	}
@@ -111,10 +117,10 @@ func (p *planner) sample() error {
 	_, total := p.totals()
 	stride := sampleStride(total)
 	var next int64 // where the next window begins, from the start of the file
-	return p.eachFile(func(whole piece) error {
+	return p.eachKnown(func(whole piece, packed bool) error {
 		for ; next < whole.Length; next += stride {
 			offset, length := next, min(windowBytes, whole.Length-next)
-			if compression(whole.File.Name) != "" {
+			if packed {
 				// Only the start can be had cheaply. The length counts unpacked bytes.
 				n := (whole.Length - next - 1) / stride
 				next += n * stride
@@ -145,8 +151,8 @@ func (p *planner) cutByLines(whole piece) error {
 	}
 	defer func() { _ = body.Close() }()
 	r := bufio.NewReaderSize(body, 64<<10)
-	head, _ := r.Peek(3) // an error comes again below, or in the task
-	if _, unsplit, _, _ := encodingOf(head, p.Text.Encoding); unsplit || compression(whole.File.Name) != "" {
+	head, _ := r.Peek(packing.HeadBytes) // an error comes again below, or in the task
+	if _, unsplit, _, _ := encodingOf(head, p.Text.Encoding); unsplit || packing.Of(whole.File.Name, head) != packing.Plain {
 		return p.alone(&whole, 0, whole.Length)
 	}
 	var start int64

@@ -51,7 +51,7 @@ type Listed struct {
 	Files      int64 `json:"files,omitempty"`
 	Bytes      int64 `json:"bytes,omitempty"`
 	Skipped    int64 `json:"skipped,omitempty"`
-	Compressed bool  `json:"compressed,omitempty"` // some file is
+	Compressed bool  `json:"compressed,omitempty"` // some file is named so, or Look has found one
 
 	Root  location.Location `json:"root,omitzero"`
 	Pages []Page            `json:"pages,omitempty"`
@@ -223,7 +223,7 @@ func (w *pageWriter) add(ctx context.Context, f location.File) error {
 	if w.Bytes += min(f.Size, maxBytes+1); w.Bytes > maxBytes {
 		return location.Refusef("with %v the input has over 64 PiB", f.At)
 	}
-	w.Compressed = w.Compressed || compression(f.Name) != ""
+	w.Compressed = w.Compressed || namedCompressed(f)
 	f.At = location.Location{} // the root and the name give it
 	w.files = append(w.files, f)
 	if w.entries += max(len(extents(f)), 1); w.entries < pageEntries {

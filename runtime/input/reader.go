@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
@@ -218,6 +219,13 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 			s.start = r.last.start
 		}
 		r.last = s
+		if r.Sample && p.Offset > 0 && !s.plain {
+			if kind, err := s.kind(); err != nil {
+				return c, r.fail(err)
+			} else if kind != packing.Plain {
+				p.Offset = 0 // a small file, which the plan took for text
+			}
+		}
 		if r.text, err = s.lines(p.Offset, p.Length); err != nil {
 			return c, r.fail(err)
 		}
@@ -276,9 +284,6 @@ func (r *Reader) Tail(n int) (tail []byte, err error) {
 	}
 	p := r.Pieces[r.current]
 	s, length := r.source(p), min(int64(n), p.Length)
-	if !s.plain && compression(s.name) != "" {
-		return nil, nil
-	}
 	t, err := s.lines(p.Offset+p.Length-length, length)
 	if err != nil {
 		return nil, r.fail(err)

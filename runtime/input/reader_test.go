@@ -121,6 +121,11 @@ func TestLinesAtEverySplitAndBlockSize(t *testing.T) {
 		"empty.gz":  {"", ""},
 		"hollow.gz": {gzipped(""), ""},
 		"two.zst":   {zstded("a\n") + zstded("b\n"), "a\nb\n"},
+		"log":       {gzipped("a\nb\n") + "\x00\x00\x00", "a\nb\n"},
+		"zstd.gz":   {zstded("a\n"), "a\n"},
+		"bzip2.csv": {bzipped, "bz\n"},
+		"text.gz":   {"a\nb\n", "a\nb\n"},
+		"text.xls":  {"PK\tBZh\n", "PK\tBZh\n"},
 		"two.bz2":   {bzipped + bzipped, "bz\nbz\n"},
 	} {
 		if files["in/"+name] = c[0]; c[1] != "" {
@@ -178,7 +183,7 @@ func TestDamagedArchivesAreNamed(t *testing.T) {
 	p := places.New(t, location.Local, 1)
 	text := strings.Repeat("some line\n", 100)
 	for name, good := range map[string]string{"a.gz": gzipped(text), "a.zst": zstded(text), "a.bz2": bzipped} {
-		bad := []string{text, good + "trailing bytes", good[:len(good)-3] + "xxx"}
+		bad := []string{good + "trailing bytes", good[:len(good)-3] + "xxx", "x" + good[1:], "\x00\x00\x00\x00" + good[4:], good[2:]}
 		for n := 1; n < len(good); n++ {
 			bad = append(bad, good[:n])
 		}

@@ -47,7 +47,12 @@ type parcel struct {
 
 // CheckCargo is the quick test at submission, when results are yet to be written.
 func CheckCargo(ctx context.Context, a *location.Access, c Cargo) error {
-	_, err := c.parcels(ctx, a.View(), true)
+	parcels, err := c.parcels(ctx, a.View(), true)
+	for _, p := range parcels {
+		if err == nil && p.Archive && len(p.Files) > 0 {
+			err = checkArchive(ctx, a, p.Files[0])
+		}
+	}
 	return err
 }
 
@@ -63,8 +68,8 @@ func (c Cargo) parcels(ctx context.Context, view *location.View, early bool) (pa
 		if err != nil {
 			return nil, err
 		}
-		if p.Archive = i >= len(c.Files); p.Archive && (p.Folder || archiveKind(p.at.Path) == "") {
-			return nil, location.Refusef("%v is not a .zip, .tar, .tgz, .tar.gz, .tar.bz2 or .tar.zst archive", p.at.Shown())
+		if p.Archive = i >= len(c.Files); p.Archive && p.Folder {
+			return nil, location.Refusef("%s", notAnArchive(p.at))
 		}
 		if !filepath.IsLocal(p.Name) || filepath.Clean(p.Name) == "." {
 			return nil, location.Refusef("%s: %q is not a name within a task's folder", arg, p.Name)

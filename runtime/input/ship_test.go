@@ -49,19 +49,20 @@ func TestShipments(t *testing.T) {
 		_, err := io.WriteString(f, "zip")
 		p.Must(errors.Join(err, w.Close()))
 		large := strings.Repeat("x", copyBytes+1)
-		p.Write(files{"m.py": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "z.zip": zipped.String(), "env.tgz": gzipped(tarred(p,
+		p.Write(files{"m.py": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "z.zip": strings.Repeat("# a script\n", 100) + zipped.String(), "jar": zipped.String(), "env": gzipped(tarred(p,
 			tar.Header{Name: "./bin/py"},
 			tar.Header{Name: "bin/soft", Typeflag: tar.TypeSymlink, Linkname: "py"},
 			tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "./bin/py"},
 		))})
 		depot := NewDepot(p.Access, t.TempDir())
-		cargo := Cargo{Files: []string{p.URL("m.py"), p.URL("m.py#x/y"), p.URL("c#"), p.URL("lib")}, Archives: []string{p.URL("env.tgz#env"), p.URL("z.zip")}}
+		cargo := Cargo{Files: []string{p.URL("m.py"), p.URL("m.py#x/y"), p.URL("c#"), p.URL("lib")}, Archives: []string{p.URL("env"), p.URL("z.zip"), p.URL("jar")}}
+		p.Must(CheckCargo(t.Context(), p.Access, cargo))
 		identities := map[string]bool{}
 		for range 2 {
 			dir, identity, err := deliver(t, p, depot, cargo)
 			p.Must(err)
 			identities[identity] = true
-			for name, want := range (files{"m.py": "map", "x/y": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "env/bin/soft": "./bin/py", "env/hard": "./bin/py", "z.zip/d/z": "zip"}) {
+			for name, want := range (files{"m.py": "map", "x/y": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "env/bin/soft": "./bin/py", "env/hard": "./bin/py", "z.zip/d/z": "zip", "jar/d/z": "zip"}) {
 				if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
 					t.Errorf("%s: %.20q, %v", name, got, err)
 				}
@@ -90,7 +91,7 @@ func TestBadCargo(t *testing.T) {
 		"does not exist":  {Files: []string{p.URL("absent#a")}},
 		"both be shipped": {Files: []string{p.URL("a"), p.URL("d/a")}},
 		"not a name":      {Files: []string{p.URL("a#../a")}},
-		"is not a .zip":   {Archives: []string{p.URL("a")}},
+		"is not a zip":    {Archives: []string{p.URL("a")}},
 	} {
 		if err := CheckCargo(t.Context(), p.Access, c); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", want, err)

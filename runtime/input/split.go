@@ -96,7 +96,7 @@ func (l *Listing) Splits(ctx context.Context, a *location.Access, c Cut, yield f
 	case c.Read.LinesPerSplit > 0:
 		err = p.eachFile(p.cutByLines)
 	default:
-		err = p.eachFile(p.cutByBytes)
+		err = p.eachKnown(p.cutByBytes)
 	}
 	if err == nil {
 		err = p.flush()

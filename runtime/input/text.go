@@ -2,21 +2,18 @@ package input
 
 import (
 	"bytes"
-	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
@@ -63,50 +60,6 @@ func encodingOf(head []byte, name string) (enc encoding.Encoding, whole bool, ma
 	return enc, whole, 0, err
 }
 
-// compression returns ".gz", ".bz2", ".zst" or "".
-func compression(name string) string {
-	switch ext := strings.ToLower(path.Ext(name)); ext {
-	case ".gz", ".bz2", ".zst":
-		return ext
-	}
-	return ""
-}
-
-// checkIsText refuses a file whose name is that of an archive or a binary table,
-// or of a compression that is not read. Its bytes would pass for lines.
-func checkIsText(name string) error {
-	switch ext := strings.ToLower(path.Ext(name[:len(name)-len(compression(name))])); ext {
-	case ".xz", ".lzma", ".lz", ".lz4", ".lzo", ".snappy", ".deflate", ".gzip", ".bzip2", ".zstd":
-		return fatalf("%s is compressed in a way that is not read: unpack it, or give it as .gz, .bz2 or .zst", name)
-	case ".zip", ".7z", ".rar", ".tar", ".tgz":
-		return fatalf("%s is an archive, not text: unpack it first", name)
-	case ".parquet", ".orc", ".avro", ".xlsx", ".xls", ".ods", ".docx":
-		return fatalf("%s is not text: export it as CSV or plain text first", name)
-	}
-	return nil
-}
-
-// Decompress unpacks a file's bytes if its name says that they are compressed.
-func Decompress(name string, r io.Reader) (io.ReadCloser, error) {
-	return decompress(compression(name), r)
-}
-
-func decompress(ext string, r io.Reader) (io.ReadCloser, error) {
-	switch ext {
-	case ".gz":
-		return gzip.NewReader(r)
-	case ".bz2":
-		return io.NopCloser(bzip2.NewReader(r)), nil
-	case ".zst":
-		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		return d.IOReadCloser(), nil
-	}
-	return io.NopCloser(r), nil
-}
-
 // A source is a file, or an earlier step's text, to read lines from.
 type source struct {
 	name string // for messages, and for its extension
@@ -118,12 +71,12 @@ type source struct {
 	start []byte // what head has read
 }
 
-// head returns the bytes that could be a byte order mark.
+// head returns the bytes that show the file's packing and its byte order mark.
 func (s *source) head() ([]byte, error) {
 	if s.start != nil {
 		return s.start, nil
 	}
-	r, err := s.open(0, min(s.size, 3))
+	r, err := s.open(0, min(s.size, packing.HeadBytes))
 	if err != nil {
 		return nil, err
 	}
@@ -135,23 +88,22 @@ func (s *source) head() ([]byte, error) {
 	return start, err
 }
 
+func (s *source) kind() (packing.Kind, error) {
+	head, err := s.head()
+	return packing.Of(s.name, head), err
+}
+
 // A text reads the lines that start in one range of a source.
 type text struct {
 	*lineReader
-	end     int64 // the limit of the range, for next
-	whole   bool  // the file cannot be split; its first range stands for all of it
-	name    string
-	raw     *windows
-	unpack  io.Closer
-	packing string
+	end      int64 // the limit of the range, for next
+	whole    bool  // the file cannot be split; its first range stands for all of it
+	name     string
+	raw      *windows
+	unpacked *packing.Reader // if the file is compressed
 }
 
 func (s *source) lines(offset, length int64) (*text, error) {
-	if !s.plain {
-		if err := checkIsText(s.name); err != nil {
-			return nil, err
-		}
-	}
 	t := &text{end: offset + length, name: s.name}
 	from := max(offset-1, 0) // the byte before tells whether a line starts at offset
 	t.raw = &windows{source: s, pos: from, first: t.end - from}
@@ -161,31 +113,29 @@ func (s *source) lines(offset, length int64) (*text, error) {
 		return t, nil
 	}
 	if err := t.prepare(s, offset); err != nil {
-		err = t.explain(err)
 		t.close()
-		return nil, err
+		return nil, fatalIfFault(err)
 	}
 	return t, nil
 }
 
 // prepare puts decompression and decoding under the line reader.
 func (t *text) prepare(s *source, offset int64) (err error) {
-	if t.packing = compression(s.name); t.packing != "" {
-		unpack, err := decompress(t.packing, t.raw)
-		if err != nil {
-			return err
-		}
-		t.src, t.unpack, t.whole = unpack, unpack, true
-	}
-	var head []byte
-	if offset > 0 {
-		head, err = s.head()
-	} else {
-		err = t.fill(max(t.end, 3))
-		head = t.buf
-	}
+	head, err := t.head(s, offset)
 	if err != nil {
 		return err
+	}
+	if kind := packing.Of(s.name, head); kind != packing.Plain && offset > 0 {
+		t.eof = true // the first range reads it all, or refuses it
+		return nil
+	} else if kind != packing.Plain {
+		if t.unpacked, err = packing.OpenText(s.name, t.unread()); err != nil {
+			return err
+		}
+		t.src, t.whole = t.unpacked, true
+		if head, err = t.head(s, 0); err != nil {
+			return err
+		}
 	}
 	enc, whole, mark, err := encodingOf(head, s.text.Encoding)
 	if err != nil {
@@ -199,40 +149,46 @@ func (t *text) prepare(s *source, offset int64) (err error) {
 	case whole && offset > 0:
 		t.eof = true
 	case whole:
-		held := bytes.NewReader(bytes.Clone(t.buf[t.start:]))
-		t.src = transform.NewReader(io.MultiReader(held, t.src), enc.NewDecoder())
-		t.buf, t.start, t.eof, t.whole = t.buf[:0], 0, false, true
+		t.src, t.whole = transform.NewReader(t.unread(), enc.NewDecoder()), true
 	case enc != nil:
 		t.decoder = enc.NewDecoder()
 	}
 	return nil
 }
 
+// head returns the start of the file. The first range has it at no cost.
+func (t *text) head(s *source, offset int64) ([]byte, error) {
+	if offset > 0 {
+		return s.head()
+	}
+	err := t.fill(max(t.end, packing.HeadBytes))
+	return t.buf, err
+}
+
+// unread empties the buffer, and returns all that has not been taken from it or from src.
+func (t *text) unread() io.Reader {
+	held := bytes.NewReader(bytes.Clone(t.buf[t.start:]))
+	t.buf, t.start, t.eof = t.buf[:0], 0, false
+	return io.MultiReader(held, t.src)
+}
+
 // read is next, with errors that name the file.
 func (t *text) read(limit int64) ([]byte, error) {
 	data, err := t.next(limit)
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, errLongLine) {
-		err = t.explain(err)
-	}
-	return data, err
+	return data, fatalIfFault(err)
 }
 
-// explain tells a failure to fetch the bytes from a fault in them.
-func (t *text) explain(err error) error {
-	switch {
-	case t.raw.err != nil:
-		return t.raw.err
-	case t.packing == "":
-		return err
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return fatalf("%s is cut short, or is not a %s file", t.name, t.packing)
+// fatalIfFault tells a fault in a file's bytes from a failure to fetch them.
+func fatalIfFault(err error) error {
+	if _, ok := errors.AsType[packing.Fault](err); ok {
+		return mr.Fatal(err)
 	}
-	return fatalf("%s is damaged, or is not a %s file: %v", t.name, t.packing, err)
+	return err
 }
 
 func (t *text) close() {
-	if t.unpack != nil {
-		_ = t.unpack.Close()
+	if t.unpacked != nil {
+		t.unpacked.Close()
 	}
 	t.raw.close()
 	t.release()

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/drover/blocks/files/packing"
 	"example.com/drover/runtime/location"
 )
 
@@ -25,21 +26,40 @@ const (
 	maxUnpackedEntries = 1_000_000
 )
 
-// archiveKind returns ".zip", ".tar", a tar's compression, or "" for no archive.
-func archiveKind(name string) string {
-	name = strings.ToLower(name)
-	switch ext := path.Ext(name); ext {
-	case ".zip", ".jar", ".whl":
-		return ".zip"
-	case ".tar":
-		return ext
-	case ".tgz":
-		return ".gz"
+// openArchive returns the content of an archive, and whether that is a zip or a tar.
+func openArchive(archive location.File, r io.Reader) (*packing.Reader, packing.Kind, error) {
+	content, err := packing.Open(archive.String(), r)
+	if err != nil {
+		return nil, "", err
 	}
-	if path.Ext(stemOf(name)) == ".tar" {
-		return compression(name)
+	switch kind := content.Kind; {
+	case kind == packing.Tar, kind == packing.Zip && !content.Compressed():
+		return content, kind, nil
+	case packing.Named(archive.Name) == packing.Zip && !content.Compressed():
+		return content, packing.Zip, nil // a script may come before the entries
 	}
-	return ""
+	content.Close()
+	return nil, "", packing.Fault(notAnArchive(archive.At))
+}
+
+func notAnArchive(l location.Location) string {
+	return fmt.Sprintf("%v is not a zip archive, nor a tar archive that is plain or compressed with gzip, bzip2 or zstd", l.Shown())
+}
+
+// checkArchive refuses a file that does not begin as an archive.
+func checkArchive(ctx context.Context, a *location.Access, archive location.File) error {
+	body, err := a.Open(ctx, archive, 0, archive.Size)
+	if err != nil {
+		return location.S3Error(err)
+	}
+	defer func() { _ = body.Close() }()
+	content, _, err := openArchive(archive, body)
+	if fault, ok := errors.AsType[packing.Fault](err); ok {
+		return location.Refusef("%v", fault)
+	} else if err == nil {
+		content.Close()
+	}
+	return err
 }
 
 // An unpacker writes an archive's entries, none of them outside its root.
@@ -67,10 +87,15 @@ func unpack(ctx context.Context, archive location.File, local, dir string, progr
 	}
 	defer func() { _ = f.Close() }()
 	u := &unpacker{ctx: ctx, root: root, progress: progress}
-	if kind := archiveKind(archive.Name); kind == ".zip" {
+	content, kind, err := openArchive(archive, bufio.NewReaderSize(f, 64<<10))
+	if err != nil {
+		return fatalIfFault(err)
+	}
+	defer content.Close()
+	if kind == packing.Zip {
 		err = u.zip(f, archive.Size)
 	} else {
-		err = u.tar(kind, bufio.NewReaderSize(f, 64<<10))
+		err = u.tar(content)
 	}
 	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.ENOSPC) {
 		return err
@@ -78,12 +103,7 @@ func unpack(ctx context.Context, archive location.File, local, dir string, progr
 	return fatalf("cannot unpack %v: %v", archive, err)
 }
 
-func (u *unpacker) tar(kind string, r io.Reader) error {
-	plain, err := decompress(kind, r)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = plain.Close() }()
+func (u *unpacker) tar(plain io.Reader) error {
 	for entries := tar.NewReader(plain); ; {
 		h, err := entries.Next()
 		if errors.Is(err, io.EOF) {

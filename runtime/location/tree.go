@@ -1,23 +1,10 @@
 package location
 
 import (
+	"cmp"
 	"context"
 	"strings"
 )
-
-// The names of job markers.
-const (
-	SuccessName   = "_SUCCESS"
-	RejectsName   = "_rejects.jsonl"
-	ManifestName  = "_manifest.jsonl"
-	SkippedName   = "_skipped.jsonl"
-	TemporaryName = "_temporary"
-)
-
-// IsMarker reports whether a name within a folder is a job marker's.
-func IsMarker(name string) bool {
-	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == TemporaryName
-}
 
 // A Type says what is at a location.
 type Type int
@@ -129,18 +116,32 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 		visitor.head = Head(string(glob))
 	}
 	visitor.Odd = func(string) { s.Skipped++ }
+	var refusal error
 	visitor.Wants = func(name string, folder bool) bool {
-		if glob != "" && !glob.selects(name) && (!folder || !glob.reaches(name)) {
+		selected := glob == "" || glob.selects(name)
+		if !selected && (!folder || !glob.reaches(name)) {
 			return false
 		}
-		if base := name[strings.LastIndexByte(name, '/')+1:]; strings.HasPrefix(base, ".") || IsMarker(base) {
+		base := name[strings.LastIndexByte(name, '/')+1:]
+		table := loggedTable(name, base, folder)
+		if table != "" && selected && refusal == nil {
+			refusal = Refusef("%v belongs to %s table, whose files may hold deleted and replaced rows: export the table first, or name its files with a pattern", s.Root.Join(name), table)
+		}
+		if table != "" || strings.HasPrefix(base, ".") || IsMarker(base) || isForeignMarker(base, folder) {
 			s.Skipped++
 			return false
 		}
 		return true
 	}
+	visit := visitor.File
+	visitor.File = func(f File) error {
+		if refusal != nil {
+			return refusal
+		}
+		return visit(f)
+	}
 	err = v.Walk(ctx, s.Root, visitor)
-	return s, err
+	return s, cmp.Or(err, refusal)
 }
 
 // resolve reads l as a glob. Folders that exist under names with wildcards, such

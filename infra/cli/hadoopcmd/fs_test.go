@@ -39,7 +39,7 @@ func replay(t *testing.T, transcript string) {
 	w := gzip.NewWriter(&packed)
 	_, _ = w.Write([]byte("zipped\n"))
 	_ = w.Close()
-	for name, text := range map[string]string{"a": "one\n", "d/b": "two!\n", "d/sub/c": "three\n", "z.gz": packed.String(), "bad.gz": "not gzip at all"} {
+	for name, text := range map[string]string{"a": "one\n", "d/b": "two!\n", "d/sub/c": "three\n", "z.gz": packed.String(), "bad.gz": "\x00ot gzip at all"} {
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 			t.Fatal(err)
 		}
@@ -199,7 +199,7 @@ $ -put a d z.gz bad.gz /
 $ -text /z.gz /a /bad.gz
 zipped
 one
-! text: '/bad.gz': gzip: invalid header
+! text: '/bad.gz': bad.gz is damaged, or is not a gzip file: gzip: invalid header
 exit 1
 $ -cat /d
 ! cat: '/d': Is a directory

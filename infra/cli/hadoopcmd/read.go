@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/drover/runtime/input"
+	"example.com/drover/blocks/files/packing"
 	"example.com/drover/runtime/location"
 )
 
@@ -80,10 +80,10 @@ func (s *shell) text(operands []string) error {
 		raw, w := io.Pipe()
 		defer func() { _ = raw.Close() }()
 		go func() { w.CloseWithError(s.copyOut(w, i)) }()
-		text, err := input.Decompress(i.Path, raw)
+		text, err := packing.OpenText(i.name(), raw)
 		if err == nil {
 			_, err = io.Copy(s.out, text)
-			err = errors.Join(err, text.Close())
+			text.Close()
 		}
 		if err != nil {
 			return pathError(i.String(), err)

@@ -1,0 +1,52 @@
+package location_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/location"
+)
+
+func TestOtherProgramsMarkers(t *testing.T) {
+	data := []string{"_data.csv", "_metadata.csv", "_started_trips.csv", "a/_metadata/b", "metadata/scan.metadata.json", "part-0.csv"}
+	markers := []string{"_committed_123", "_committed_vacuum4", "_started_123", "_spark_metadata/0", "_metadata", "_common_metadata", "part-0.csv.crc", "a_$folder$"}
+	tables := map[string]string{
+		"delta/_delta_log/0.json": "Delta Lake", "hudi/.hoodie/hoodie.properties": "Hudi",
+		"iceberg/metadata/v1.metadata.json": "Iceberg", "hive/delta_1_1/_orc_acid_version": "Hive",
+	}
+	places.Each(t, func(t *testing.T, p *places.Place) {
+		files := map[string]string{"delta/A.csv": "x"}
+		for _, name := range slices.Concat(data, markers) {
+			files["out/"+name] = "x"
+		}
+		for name := range tables {
+			files[name] = "x"
+		}
+		p.Write(files)
+		selection := func(name string) (names []string, skipped int64, err error) {
+			s, err := p.View().Select(t.Context(), p.Root.Join(name), location.Visitor{File: func(f location.File) error {
+				names = append(names, f.Name)
+				return nil
+			}})
+			return names, s.Skipped, err
+		}
+		if got, skipped, err := selection("out"); !slices.Equal(got, data) || skipped != int64(len(markers)) || err != nil {
+			t.Errorf("%q, %d skipped, %v", got, skipped, err)
+		}
+		for name, want := range tables {
+			root, _, _ := strings.Cut(name, "/")
+			for _, arg := range []string{root, root + "/*"} {
+				if _, _, err := selection(arg); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+					t.Errorf("%s: %v", arg, err)
+				}
+			}
+		}
+		for _, arg := range []string{"out/_metadata", "delta/**/*.csv", "delta/_delta_log"} {
+			if got, _, err := selection(arg); len(got) != 1 || err != nil {
+				t.Errorf("%s: %q, %v", arg, got, err)
+			}
+		}
+	})
+}
