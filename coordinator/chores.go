@@ -12,6 +12,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/plan"
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )
@@ -100,7 +101,11 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		}
 		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: tasks}}}, nil
 	case job.Commit:
-		if err := t.outputs.held(c).Commit(ctx, results(c), !c.TooManyRejects()); errors.Is(err, output.ErrLost) && restage(c) != nil {
+		list, err := t.numbered(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if err := t.outputs.held(c).Commit(ctx, list, !c.TooManyRejects()); errors.Is(err, output.ErrLost) && restage(c) != nil {
 			return restage(c), nil
 		} else if err != nil {
 			return nil, err
@@ -138,15 +143,41 @@ func restage(c *job.Chore) (events []job.Event) {
 // results lists what a step's tasks give to its output.
 func results(c *job.Chore) (list []output.Result) {
 	for _, stage := range slices.Concat(c.Delivered, c.Stages) {
-		for _, lines := range stage.Unlisted {
-			list = append(list, output.Result{Skipped: lines})
-		}
-		if stage.Shared.Output == nil && stage.Rejected == 0 {
+		list = append(list, resultsOf(stage)...)
+	}
+	return list
+}
+
+// numbered is results, with what the rejects need to count lines from their files' starts.
+func (t *term) numbered(ctx context.Context, c *job.Chore) (list []output.Result, err error) {
+	for _, stage := range slices.Concat(c.Delivered, c.Stages) {
+		at := len(list) + len(stage.Unlisted)
+		if list = append(list, resultsOf(stage)...); stage.Rejected == 0 {
 			continue
 		}
-		for i, r := range stage.Results {
-			list = append(list, resultOf(stage, i, r))
+		numbering := input.Numbering{Access: t.Access, Text: stage.Shared.Text, Recount: true}
+		for _, r := range stage.Results {
+			if numbering.Add(r.Span); r.Rejected > 0 {
+				if list[at].FirstLine, err = numbering.First(ctx); err != nil {
+					return nil, err
+				}
+			}
+			at++
 		}
+	}
+	return list, nil
+}
+
+// resultsOf lists a stage's skipped files, and then its tasks' results if they matter.
+func resultsOf(stage *job.Snapshot) (list []output.Result) {
+	for _, lines := range stage.Unlisted {
+		list = append(list, output.Result{Skipped: lines})
+	}
+	if stage.Shared.Output == nil && stage.Rejected == 0 {
+		return list
+	}
+	for i, r := range stage.Results {
+		list = append(list, resultOf(stage, i, r))
 	}
 	return list
 }

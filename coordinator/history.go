@@ -11,6 +11,8 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/output"
 )
 
 func limit(page api.Page, usual, most int) int { return min(cmp.Or(max(page.Limit, 0), usual), most) }
@@ -54,7 +56,9 @@ func (c *Coordinator) Rejects(ctx context.Context, id string, page api.Page) (ap
 	if err != nil {
 		return list, err
 	}
+	ended := false
 	stages, err := inspect(ctx, c, id, func(_ *term, j *job.Job) (stages []*job.Snapshot, _ error) {
+		ended = j.Verdict != nil
 		for s := range j.Stages {
 			if s.Rejected > 0 {
 				stages = append(stages, s.Snapshot())
@@ -62,10 +66,15 @@ func (c *Coordinator) Rejects(ctx context.Context, id string, page api.Page) (ap
 		}
 		return stages, nil
 	})
+	if err != nil {
+		return list, err
+	}
 	at := 0
 	for _, stage := range stages {
+		// While the job runs, its tasks have yet to count the lines that are missing.
+		numbering := input.Numbering{Access: c.cfg.Access, Text: stage.Shared.Text, Recount: ended}
 		for _, result := range stage.Results {
-			if at+int(result.Rejected) <= from {
+			if numbering.Add(result.Span); result.Rejected == 0 || at+int(result.Rejected) <= from {
 				at += int(result.Rejected)
 				continue
 			}
@@ -73,16 +82,20 @@ func (c *Coordinator) Rejects(ctx context.Context, id string, page api.Page) (ap
 			if err != nil {
 				return list, err
 			}
+			first, err := numbering.First(ctx)
+			if err != nil { // the input may be gone by now; after_byte still gives the place
+				numbering.Recount = false
+			}
 			for line := range bytes.Lines(lines) {
 				if len(list.Items) == limit(page, 100, 1000) {
 					list.Next = strconv.Itoa(at)
 					return list, nil
 				}
 				if at++; at > from {
-					list.Items = append(list.Items, bytes.TrimSpace(line))
+					list.Items = append(list.Items, bytes.TrimSpace(output.Renumber(line, first)))
 				}
 			}
 		}
 	}
-	return list, err
+	return list, nil
 }

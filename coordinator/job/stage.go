@@ -17,11 +17,12 @@ type Result struct {
 	Rejected    int64            `cbor:"6,keyasint,omitempty"`
 	Counters    map[string]int64 `cbor:"7,keyasint,omitempty"`
 	Transitions [][]uint8        `cbor:"8,keyasint,omitempty"`
+	Span        *task.Span       `cbor:"9,keyasint,omitempty"`
 }
 
 // ResultOf takes the result from a successful report.
 func ResultOf(r *task.Report) Result {
-	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions}
+	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions, r.Span}
 	if !r.Staged.IsZero() {
 		result.Attempt = r.Attempt.ID
 	}

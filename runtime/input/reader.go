@@ -21,6 +21,7 @@ type Attempt struct {
 	Access   *location.Access
 	Task     *task.Task
 	Progress func()
+	Tallies  *Tallies // optional
 
 	// Staging takes the outputs of documents, and Folder returns an empty folder
 	// for their files. Only a per-file stage needs them.
@@ -34,6 +35,7 @@ type Result struct {
 	Rejects, Manifest []byte
 	Rejected          int64
 	Transitions       [][]uint8
+	Span              *task.Span
 }
 
 // A Reader is the mr.Input of one attempt. A task that is not of a Read stage
@@ -44,23 +46,27 @@ type Reader struct {
 	split
 	upstream *source
 
-	current int     // piece
-	text    *text   // of it, once it is read
-	lines   int64   // that it has given
-	last    *source // that has been read
-	doc     docState
+	current  int     // piece
+	text     *text   // of it, once it is read
+	lines    int64   // that it has given
+	ownLines int64   // that start in it; -1 until it has been read to its end
+	strayed  bool    // lines has some from beyond it
+	last     *source // that has been read
+	doc      docState
 
-	mu     sync.Mutex    // Reject may overlap the rest
-	taken  []int         // the pieces that NextPiece has returned
-	before map[int]int64 // how many lines precede a piece, once counted
+	mu     sync.Mutex // Reject may overlap the rest
+	taken  []int      // the pieces that NextPiece has returned
 	result Result
 	err    error
 }
 
 // Open returns the reader of a task's input, which the caller must close.
 func Open(ctx context.Context, a Attempt) (r *Reader, err error) {
-	r = &Reader{Attempt: a, ctx: ctx, current: -1, before: map[int]int64{}, result: Result{Counters: map[string]int64{}}}
+	r = &Reader{Attempt: a, ctx: ctx, current: -1, ownLines: -1, result: Result{Counters: map[string]int64{}}}
 	r.doc.index = -1
+	if r.Tallies == nil {
+		r.Tallies = &Tallies{}
+	}
 	if !a.Task.Split.IsZero() {
 		r.split, err = load[split](ctx, a.Access, a.Task.Split)
 	} else if a.Task.Upstream != nil {
@@ -104,6 +110,7 @@ func (r *Reader) Close() {
 func (r *Reader) Result() (Result, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.result.Span = r.span()
 	return r.result, r.err
 }
 
@@ -188,6 +195,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 	}
 	r.mu.Lock()
 	r.current, r.lines, r.taken = i, 0, append(r.taken, i)
+	r.ownLines, r.strayed = -1, false
 	r.mu.Unlock()
 	p := r.Pieces[i]
 	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length, Pieces: len(r.Pieces)}
@@ -231,11 +239,15 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 		}
 	}
 	limit := r.text.end
+	r.strayed = r.strayed || beyond
 	if beyond || r.text.whole && !r.Sample {
 		limit = noLimit
 	}
 	switch c.Data, err = r.text.read(limit); {
 	case errors.Is(err, io.EOF):
+		if !r.strayed {
+			r.ownLines = r.lines
+		}
 		return mr.Chunk{}, io.EOF
 	case errors.Is(err, errLongLine):
 		return mr.Chunk{}, r.fail(fatalf("%s: %w", describe(r.locate(r.current, r.lines)), err))

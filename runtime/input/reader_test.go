@@ -17,6 +17,7 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
 
@@ -207,6 +208,7 @@ func TestRejectsHaveLineNumbers(t *testing.T) {
 		for limit, wantErr := range []string{"dfs:///place/n line 4: no number", "<nil>"} {
 			var listed string
 			var failure error
+			numbering := Numbering{}
 			for _, s := range splits {
 				r := open(t, p, s, task.Stage{MaxRejects: int64(limit)})
 				failure = cmp.Or(failure, eachChunk(r, func(piece int, _ mr.Source, c mr.Chunk) error {
@@ -219,7 +221,11 @@ func TestRejectsHaveLineNumbers(t *testing.T) {
 					return nil
 				}))
 				result, _ := r.Result()
-				listed += string(result.Rejects)
+				if numbering.Add(result.Span); result.Rejected > 0 {
+					first, err := numbering.First(t.Context())
+					p.Must(err)
+					listed += string(output.Renumber(result.Rejects, first))
+				}
 			}
 			const want = `{"version":1,"file":"dfs:///place/n","line":4,"record":"x\ufffd","record_base64":"eP8=","reason":"no number"}` + "\n"
 			if fmt.Sprint(failure) != wantErr || listed != want || failure != nil && !mr.IsFatal(failure) {

@@ -1,69 +1,37 @@
 package input
 
 import (
-	"errors"
 	"fmt"
-	"io"
 
 	"example.com/drover/runtime/output"
 )
 
 const (
-	// maxCountBytes is how much of a file is read to find a line's number.
-	maxCountBytes = 1 << 30
 	// maxRecordShown is how much of a bad record _rejects.jsonl holds.
 	maxRecordShown = 64 << 10
 	// maxRejectBytes bounds the list of one task.
 	maxRejectBytes = 64 << 20
 )
 
-// locate returns the place of a line of piece i.
-func (r *Reader) locate(i int, line int64) output.Reject {
-	p := r.Pieces[i]
-	at := output.Reject{File: p.File.String(), Line: line + 1}
-	if p.Offset == 0 {
-		return at
-	}
-	if p.Offset > maxCountBytes {
-		at.AfterByte = p.Offset
-		return at
-	}
-	r.mu.Lock()
-	before, known := r.before[i]
-	r.mu.Unlock()
-	if !known {
-		var err error
-		if before, err = r.linesBefore(p); err != nil {
-			_ = r.fail(err) // or else the list would depend on luck
-			at.AfterByte = p.Offset
-			return at
-		}
-		r.mu.Lock()
-		r.before[i] = before
-		r.mu.Unlock()
-	}
-	at.Line += before
-	return at
+// place returns the place of a line of piece i, counted from the piece's start.
+func (r *Reader) place(i int, line int64) output.Reject {
+	return output.Reject{File: r.Pieces[i].File.String(), Line: line + 1, AfterByte: r.Pieces[i].Offset}
 }
 
-func (r *Reader) linesBefore(p piece) (n int64, err error) {
-	t, err := r.source(p).lines(0, p.Offset)
+// locate is place, counted from the file's start. It may read all that comes before
+// the piece, so it is for the message with which a task fails.
+func (r *Reader) locate(i int, line int64) output.Reject {
+	p, at := r.Pieces[i], r.place(i, line)
+	if p.Offset == 0 || p.Offset > maxCountBytes {
+		return at
+	}
+	before, err := r.linesBefore(p)
 	if err != nil {
-		return 0, err
+		_ = r.fail(err) // or else the message would depend on luck
+		return at
 	}
-	defer t.close()
-	for r.ctx.Err() == nil {
-		r.Progress()
-		data, err := t.read(t.end)
-		if errors.Is(err, io.EOF) {
-			return n, nil
-		}
-		if err != nil {
-			return 0, err
-		}
-		n += countLines(data)
-	}
-	return 0, r.ctx.Err()
+	at.Line, at.AfterByte = at.Line+before, 0
+	return at
 }
 
 func describe(at output.Reject) string {
@@ -92,7 +60,8 @@ func (r *Reader) Position(piece int, line int64) string {
 	return describe(r.locate(i, line))
 }
 
-// Reject implements mr.Input. The coordinator checks the sum over all tasks.
+// Reject implements mr.Input. The coordinator checks the sum over all tasks, and
+// gives the lines their numbers in the file by a [Numbering].
 func (r *Reader) Reject(piece int, line int64, record []byte, reason string) error {
 	i := r.piece(piece)
 	if i < 0 {
@@ -101,17 +70,17 @@ func (r *Reader) Reject(piece int, line int64, record []byte, reason string) err
 	if r.Scan || r.Sample {
 		return nil // the stage that reads all of the input will meet it
 	}
-	reject := r.locate(i, line)
+	reject := r.place(i, line)
 	reject.Reason, reject.Truncated = reason, len(record) > maxRecordShown
 	reject.Record = new(string(record[:min(len(record), maxRecordShown)]))
 	rejected, listed := r.list(reject)
 	switch limit := r.Task.Stage.MaxRejects; {
 	case limit == 0:
-		return r.fail(fatalf("%s: %s", describe(reject), reason))
+		return r.fail(fatalf("%s: %s", r.Position(piece, line), reason))
 	case rejected > limit:
-		return r.fail(fatalf("%s: %s (more than --max-rejects %d)", describe(reject), reason, limit))
+		return r.fail(fatalf("%s: %s (more than --max-rejects %d)", r.Position(piece, line), reason, limit))
 	case listed > maxRejectBytes:
-		return r.fail(fatalf("%s: %s (one task's rejects pass the limit of %d MiB; a smaller --split-size spreads them)", describe(reject), reason, maxRejectBytes>>20))
+		return r.fail(fatalf("%s: %s (one task's rejects pass the limit of %d MiB; a smaller --split-size spreads them)", r.Position(piece, line), reason, maxRejectBytes>>20))
 	}
 	return r.fail(nil)
 }

@@ -11,6 +11,8 @@ import (
 // A Result is what the accepted report of one task gives to the output.
 type Result struct {
 	Staged, Manifest, Rejects, Skipped task.Blob
+	// FirstLine is for [Renumber], of Rejects.
+	FirstLine int64
 	// Former has the Staged of the task's earlier results, which were lost.
 	Former []task.Blob
 	// Published spares Commit the work of publishing Staged again.

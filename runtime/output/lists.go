@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
@@ -115,6 +118,23 @@ func (r Reject) Append(list []byte) []byte {
 	}
 	return appendLine(list, r)
 }
+
+// Renumber makes a reject's line count from the start of its file, given the
+// number there of the line from which it has counted. With 0 it changes nothing.
+func Renumber(line []byte, first int64) []byte {
+	if first == 0 {
+		return line
+	}
+	at := relativeLine.FindSubmatchIndex(line)
+	if at == nil {
+		return line
+	}
+	n, _ := strconv.ParseInt(string(line[at[2]:at[3]]), 10, 64)
+	return slices.Concat(line[:at[2]], strconv.AppendInt(nil, first+n-1, 10), line[at[1]:])
+}
+
+// relativeLine cannot match within a string, where quotes are escaped.
+var relativeLine = regexp.MustCompile(`,"line":(\d+),"after_byte":\d+`)
 
 // exact returns the bytes of a string that JSON cannot hold, or else nil.
 func exact(s string) []byte {

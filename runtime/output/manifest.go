@@ -161,7 +161,7 @@ func (r *Reservation) eachLine(ctx context.Context, results []Result, pick func(
 			return err
 		}
 		for line := range bytes.Lines(data) {
-			if err := fn(line); err != nil {
+			if err := fn(Renumber(line, result.FirstLine)); err != nil {
 				return err
 			}
 		}

@@ -56,6 +56,17 @@ type Report struct {
 
 	// Transitions has a scan's result for each piece of the split.
 	Transitions [][]uint8 `json:"transitions,omitempty"`
+	// Span is set if the split is a part of one file. Rejects then counts lines from its start.
+	Span *Span `json:"span,omitempty"`
+}
+
+// A Span is the range of a file that a task has read.
+type Span struct {
+	File   uint64 `cbor:"1,keyasint"` // a hash of its name
+	Offset int64  `cbor:"2,keyasint,omitempty"`
+	Length int64  `cbor:"3,keyasint,omitempty"`
+	Lines  int64  `cbor:"4,keyasint,omitempty"` // that start in it; -1 if the function stopped early
+	Split  Blob   `cbor:"5,keyasint,omitzero"`  // the task's, if it has rejects
 }
 
 // SharedLane serves the workers whose host has no store.

@@ -72,7 +72,7 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 			return work, err
 		}
 	}
-	if h.Reader, err = input.Open(a.ctx, input.Attempt{Access: access, Task: t, Progress: a.progress, Staging: h.staging, Folder: h.folder}); err != nil {
+	if h.Reader, err = input.Open(a.ctx, input.Attempt{Access: access, Task: t, Progress: a.progress, Tallies: &h.runner.tallies, Staging: h.staging, Folder: h.folder}); err != nil {
 		return work, err
 	}
 	work.Scratch = filepath.Join(h.runner.scratch.dir, a.ID)

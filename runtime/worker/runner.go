@@ -26,6 +26,7 @@ type runner struct {
 	lookup   func(name string) (mr.Function, bool)
 	scratch  *scratch
 	depot    *input.Depot
+	tallies  input.Tallies
 	children *child.Pool
 	datasets datasetCache
 	env      []string
@@ -81,7 +82,7 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	if err = cmp.Or(context.Cause(a.ctx), h.fault(nil), fault, err); err != nil {
 		return nil, err
 	}
-	report = &task.Report{Outcome: task.Succeeded, Counters: read.Counters, Rejected: read.Rejected, Transitions: read.Transitions}
+	report = &task.Report{Outcome: task.Succeeded, Counters: read.Counters, Rejected: read.Rejected, Transitions: read.Transitions, Span: read.Span}
 	for name, n := range counters {
 		report.Counters[name] += n
 	}

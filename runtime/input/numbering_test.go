@@ -1,0 +1,131 @@
+package input
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
+)
+
+// rejectFirst reads a split of numbered lines, and rejects the first of each chunk.
+func rejectFirst(t *testing.T, p *places.Place, s Planned, stop bool) Result {
+	r := open(t, p, s, task.Stage{MaxRejects: 100})
+	p.Must(eachChunk(r, func(piece int, _ mr.Source, c mr.Chunk) error {
+		if err := r.Reject(piece, c.Line, c.Data[:9], `,"line":1,"after_byte":1`); err != nil || !stop {
+			return err
+		}
+		return io.EOF
+	}))
+	result, err := r.Result()
+	p.Must(err)
+	return result
+}
+
+// checkNumbers returns how many of a task's rejects have their line's number in the file.
+func checkNumbers(t *testing.T, n *Numbering, result Result) (numbered int) {
+	t.Helper()
+	if n.Add(result.Span); result.Rejected == 0 {
+		return 0
+	}
+	first, err := n.First(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range bytes.Lines(result.Rejects) {
+		var r output.Reject
+		if err := json.Unmarshal(output.Renumber(line, first), &r); err != nil {
+			t.Fatal(err)
+		}
+		if want, _ := strconv.ParseInt(*r.Record, 10, 64); (r.AfterByte+9)/10+r.Line != want || r.Reason != `,"line":1,"after_byte":1` {
+			t.Fatalf("line %d is listed as %+v", want, r)
+		}
+		if r.AfterByte == 0 {
+			numbered++
+		}
+	}
+	return numbered
+}
+
+func TestRejectsCostNoMoreReading(t *testing.T) {
+	p := places.New(t, location.S3, 1)
+	text := numbered(300_000)
+	p.Write(map[string]string{"n": text})
+	splits, _ := cut(t, p, list(t, p, "n"), Cut{Size: int64(len(text) / 30)})
+	m := metered(p)
+	_, _, err := readAll(t, p, splits, task.Text{})
+	p.Must(err)
+	plain, n, found := m.bytes.Swap(0), &Numbering{Access: p.Access, Recount: true}, 0
+	for _, s := range splits {
+		found += checkNumbers(t, n, rejectFirst(t, p, s, false))
+	}
+	if read := m.bytes.Load(); found != 30 || read != plain || plain > int64(len(text))*11/10 {
+		t.Errorf("%d rejects cost %d bytes of a file of %d, and none cost %d", found, read, len(text), plain)
+	}
+	// At worst no task counts its lines.
+	var results []Result
+	for _, s := range splits {
+		results = append(results, rejectFirst(t, p, s, true))
+	}
+	m.bytes.Store(0)
+	for _, result := range results {
+		found += checkNumbers(t, n, result)
+	}
+	if read := m.bytes.Load(); found != 60 || read > plain {
+		t.Errorf("%d rejects cost %d bytes more, where a reading is %d", found, read, plain)
+	}
+}
+
+// Tasks may have no result, or stop early; a file may be read twice.
+func TestNumbersSurviveGaps(t *testing.T) {
+	p := places.New(t, location.DFS, 1)
+	p.BlockSize = 23
+	p.Write(map[string]string{"a": numbered(50), "b": numbered(40), "c": numbered(1)})
+	l, random := list(t, p, "a", "a", "c", "b"), rand.New(rand.NewPCG(1, 2))
+	for range 12 {
+		splits, _ := cut(t, p, l, Cut{Size: 4 + random.Int64N(20)})
+		exact, quick := &Numbering{Access: p.Access, Recount: true}, &Numbering{}
+		for _, s := range splits {
+			if random.IntN(4) == 0 {
+				continue
+			}
+			result := rejectFirst(t, p, s, random.IntN(4) == 0)
+			if checkNumbers(t, quick, result); int64(checkNumbers(t, exact, result)) != result.Rejected {
+				t.Fatalf("no number for %s", result.Rejects)
+			}
+		}
+	}
+}
+
+func TestTasksThatFailTogetherShareOneReading(t *testing.T) {
+	p := places.New(t, location.S3, 1)
+	text := numbered(1_000_000)
+	p.Write(map[string]string{"n": text})
+	splits, _ := cut(t, p, list(t, p, "n"), Cut{Size: int64(len(text)/8 + 3)})
+	m, tallies := metered(p), &Tallies{}
+	var tasks sync.WaitGroup
+	for _, s := range slices.Backward(splits) {
+		r := open(t, p, s, task.Stage{})
+		r.Tallies = tallies
+		tasks.Go(func() {
+			defer r.Close()
+			source, _ := r.NextPiece()
+			if got, want := r.Position(0, 2), fmt.Sprintf("%s line %d", source.Path, (source.Offset+9)/10+3); got != want {
+				t.Errorf("%s, not %s", got, want)
+			}
+		})
+	}
+	if tasks.Wait(); m.bytes.Load() > int64(len(text))*11/10 {
+		t.Errorf("%d bytes were read of a file of %d", m.bytes.Load(), len(text))
+	}
+}
