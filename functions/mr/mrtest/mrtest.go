@@ -9,6 +9,9 @@ import (
 	"maps"
 	"math/bits"
 	"os"
+	"path"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -138,6 +141,9 @@ func (j Job) setup(fn *mr.Function) (mr.Setup, error) {
 			s.Options[o.Name] = []string{o.Default}
 		}
 	}
+	if !builtIn(fn) {
+		return s, nil
+	}
 	for _, f := range j.Inputs {
 		for len(s.InputBytes) <= f.Input {
 			s.InputBytes = append(s.InputBytes, 0)
@@ -148,6 +154,14 @@ func (j Job) setup(fn *mr.Function) (mr.Setup, error) {
 		s.InputBytes[i] = 1 << bits.Len64(uint64(max(size, 1)-1))
 	}
 	return s, nil
+}
+
+// builtIn reports whether a function's plan is made in a package beside the SDK.
+// A job tells only those the sizes of its inputs.
+func builtIn(fn *mr.Function) bool {
+	sdk := reflect.TypeFor[mr.Function]().PkgPath()
+	planner := runtime.FuncForPC(reflect.ValueOf(fn.Plan).Pointer()).Name()
+	return strings.HasPrefix(planner, path.Dir(sdk)+"/") && !strings.HasPrefix(planner, sdk)
 }
 
 type runner struct {
