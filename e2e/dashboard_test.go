@@ -185,6 +185,10 @@ func (h *hugeJob) Attempts(_ context.Context, _ string, page api.Page) (list api
 	return list, nil
 }
 
+func (h *hugeJob) Cluster(context.Context) (api.Cluster, error) {
+	return api.Cluster{Queue: api.Queue{Trouble: "lane h1 delivers nothing"}}, nil
+}
+
 func TestDashboardWithAHugeJob(t *testing.T) {
 	t.Parallel()
 	b := openTab(t)
@@ -205,4 +209,7 @@ func TestDashboardWithAHugeJob(t *testing.T) {
 	b.Mouse.MustMoveTo(box.X+400, box.Y+32).MustDown("left").MustMoveTo(box.X+430, box.Y+32).MustUp("left").MustMoveTo(box.X+600, box.Y+32)
 	b.shows("Show all", "map, task ", "w0 on h0")
 	b.shoot("zoomed")
+
+	b.click("a", "Cluster")
+	b.shows("lane h1 delivers nothing")
 }

@@ -20,7 +20,7 @@ export function load({ queue, stores, workers }) {
 }
 
 /** @param {Cluster} cluster @returns {HTMLElement[]} */
-function members({ stores, workers }) {
+function members({ queue, stores, workers }) {
   const workerRows = (workers ?? []).map((w) => [
     h("code", "", w.id), w.host, w.platform, pill(w.state), bar(w.running / w.slots, "running"), `${w.running} of ${w.slots}`, bytes(w.memory),
   ]);
@@ -28,6 +28,7 @@ function members({ stores, workers }) {
     h("code", "", s.name), s.host, s.rack, pill(!s.alive ? "down" : s.full ? "full" : s.draining ? "draining" : "up"), bytes(s.bytes),
   ]);
   const problems = [
+    ...(queue.trouble ? [`Queue: ${queue.trouble}`] : []),
     ...(stores ?? []).filter((s) => s.problem).map((s) => `Store ${s.name}: ${s.problem}`),
     ...(workers ?? []).filter((w) => w.reason).map((w) => `Worker ${w.id} is refused: ${w.reason}`),
   ];

@@ -19,9 +19,10 @@ function heading(job) {
     place.startsWith("dfs:///") && ended(job) ? h("a", { href: `#/files/${escapePath(place.slice(7))}` }, place) : h("span", "", place);
   return [
     h("div", "",
-      h("div", "row", h("h1", "", job.name || job.id), pill(job.state), job.state !== "succeeded" && act(ended(job) ? "Resume" : "Cancel")),
+      h("div", "row", h("h1", "", job.name || job.id), pill(job.state), job.state !== "succeeded" && !job.cleared && act(ended(job) ? "Resume" : "Cancel")),
       h("div", "row muted facts", h("code", "", job.id), h("span", "", date(job.submitted)), ...(job.outputs ?? []).map(output))),
     job.error && notice("failed", job.error),
+    job.cleared && notice("waiting", `It cannot be resumed: its work was dropped, since ${job.cleared}`),
     job.waiting && notice("waiting", `Waiting ${job.waiting}`),
     ...(job.notes ?? []).map((note) => notice("waiting", note)),
   ];

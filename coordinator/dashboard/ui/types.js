@@ -9,6 +9,7 @@
  * @property {string} error
  * @property {string} [waiting]
  * @property {string[]} [notes]
+ * @property {string} [cleared]
  * @property {{total: number, done: number, running: number, cached: number, attempts: number, speculative: number}} tasks
  * @property {{host: number, rack: number, remote: number}} locality
  * @property {number} rejects
@@ -25,8 +26,8 @@
 /** @typedef {{stage: number, task: number, worker: string, host: string, outcome: string, backup?: boolean, error?: string, started: string, ended?: string}} Attempt */
 /** @typedef {Attempt & {text: string}} Log */
 /** @typedef {{name: string, host: string, rack: string, alive: boolean, draining?: boolean, bytes: number, full?: boolean, problem?: string}} Store */
-/** @typedef {{id: string, host: string, platform: string, slots: number, running: number, memory: number, state: string}} Worker */
-/** @typedef {{stores: Store[] | null, workers: Worker[] | null, queue: {jobs: number, waiting: number, running: number, task_seconds: number}}} Cluster */
+/** @typedef {{id: string, host: string, platform: string, slots: number, running: number, memory: number, state: string, reason?: string}} Worker */
+/** @typedef {{stores: Store[] | null, workers: Worker[] | null, queue: {jobs: number, waiting: number, running: number, task_seconds: number, trouble?: string}}} Cluster */
 /** @typedef {{at: number, waiting: number, running: number, workers: number, wanted: number}} Sample */
 /** @typedef {{id: string, offset: number, length: number, packed?: boolean, replicas: {store: string, host?: string, rack?: string}[]}} Block */
 /** @typedef {{path: string, name: string, type: string, size: number, files?: number, modified?: string, replicas?: number, blocks?: Block[]}} FileInfo */
