@@ -101,6 +101,9 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		}
 		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: tasks}}}, nil
 	case job.Commit:
+		if events, err := t.glance(ctx, c); err != nil || len(events) > 0 {
+			return events, err
+		}
 		list, err := t.numbered(ctx, c)
 		if err != nil {
 			return nil, err

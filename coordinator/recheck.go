@@ -59,11 +59,36 @@ func (t *term) recheck(ctx context.Context, c *job.Chore) (events []job.Event, e
 	if anew {
 		return append(events, job.Event{Voided: &c.Step}), t.settle(ctx, c, r, standing, audit)
 	}
+	return slices.Concat(events, []job.Event{reopenLost(c, audit, tasks)}, doubtful), nil
+}
+
+// glance reopens the tasks of a per-file step whose published files have gone, or
+// changed in size, before its commit. It does so once for each, since whatever
+// takes the files away may never stop.
+func (t *term) glance(ctx context.Context, c *job.Chore) ([]job.Event, error) {
+	if !c.StepSpec().PerFile {
+		return nil, nil
+	}
+	r, out := t.outputs.held(c), c.StepSpec().Output
+	standing, tasks := audited(c)
+	audit, err := r.Glance(ctx, standing)
+	if err != nil || len(audit.Lost) == 0 {
+		return nil, err
+	}
+	if slices.ContainsFunc(audit.Lost, func(i int) bool { return len(standing[i].Former) > 0 }) {
+		return nil, location.Refusef("files in %s keep being removed or changed; leave them until the job has ended, and resume it", out)
+	}
+	events := job.Notes(fmt.Sprintf("files in %s were removed or changed while the job ran, and are made again", out), audit.Altered.Remade(out))
+	return append(events, reopenLost(c, audit, tasks)), r.Retract(ctx, audit)
+}
+
+// reopenLost reopens the tasks that an audit of what [audited] returns has found lost.
+func reopenLost(c *job.Chore, audit *output.Audit, tasks []int) job.Event {
 	var lost []int
 	for _, i := range audit.Lost {
 		lost = append(lost, tasks[i])
 	}
-	return slices.Concat(events, []job.Event{reopen(c.Stages[len(c.Stages)-1], lost)}, doubtful), nil
+	return reopen(c.Stages[len(c.Stages)-1], lost)
 }
 
 // recheckInput reopens the tasks whose input may have changed. A step with --update

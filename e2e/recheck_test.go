@@ -81,6 +81,45 @@ func TestResumeRemakesPublishedFilesThatDiffer(t *testing.T) {
 	}
 }
 
+func TestFilesThatGoWhileTheJobRunsAreMadeAgain(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).with("DROVER_SLOTS=1")
+	for _, name := range []string{"a", "b", "c"} {
+		u.write("in/"+name, name+"\n")
+	}
+	u.write("in/z", "wait\n")
+	start := func(output, after string) *command {
+		must(t, os.RemoveAll(u.path("go")))
+		return u.start("run", "each", "--command", u.gated()+after, "--ext", "o", "--split-size", "1", "in", "-o", output)
+	}
+	succeeds := func(c *command) {
+		u.write("go", "")
+		if r := c.wait(); r.code != 0 || !strings.Contains(r.stderr, "are made again") {
+			t.Fatal(r.stderr)
+		}
+	}
+
+	c := start("out", "")
+	eventually(t, "files are published", func() bool { return u.exists("out/a.o") && u.exists("out/b.o") })
+	u.shell("rm out/a.o; : >out/b.o; ln -s nowhere out/broken")
+	succeeds(c)
+	same(t, u.shell("cat out/*.o; grep -c . out/_manifest.jsonl"), "a\nb\nc\nwait\n4\n")
+
+	c = start("dfs:///out", "")
+	eventually(t, "a file is published", func() bool { return u.run("fs", "rm", "dfs:///out/a.o").code == 0 })
+	succeeds(c)
+	same(t, u.ok("fs", "cat", "dfs:///out/*.o").stdout, "a\nb\nc\nwait\n")
+
+	// Each of two tasks takes away what the other has made.
+	u.write("two/a", "b\n")
+	u.write("two/b", "a\n")
+	u.exits(1, "keep being removed", "run", "each", "--ext", "o", "--split-size", "1", "two", "-o", "taken", "--command",
+		fmt.Sprintf(`other=%q/$(cat).o; if ! mkdir %q; then until rm "$other"; do sleep 0.05; done; fi; echo made`, u.path("taken"), u.path("first")))
+	if u.exists("taken/_SUCCESS") {
+		t.Error("it has a _SUCCESS")
+	}
+}
+
 func TestARestartedServerRemakesDeletedFiles(t *testing.T) {
 	t.Parallel()
 	data := "DROVER_DATA_DIR=" + t.TempDir()

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/task"
 )
 
 // A sighting is what an output holds under the name of a staged file.
@@ -39,6 +41,50 @@ func (r *Reservation) Audit(ctx context.Context, results []Result) (*Audit, erro
 	if err != nil {
 		return nil, err
 	}
+	a, err := r.audit(ctx, inspect, results)
+	if err == nil && r.phase == Committed {
+		a.Unmarked, err = r.unmarked(ctx, results)
+	}
+	return a, err
+}
+
+// Glance is an Audit of published files that costs one listing: it takes a file of
+// the recorded size as intact.
+func (r *Reservation) Glance(ctx context.Context, results []Result) (*Audit, error) {
+	results = slices.Clone(results)
+	for i := range results {
+		if !results[i].Published { // publishing will check those
+			results[i] = Result{}
+		}
+	}
+	if !anyHas(results, func(r Result) task.Blob { return r.Staged }) {
+		return &Audit{}, nil
+	}
+	listed := map[uint64]bool{}
+	key := func(name string, size int64) uint64 { return xxh3.HashStringSeed(name, uint64(size)) }
+	err := r.access.View().Walk(ctx, r.at, location.Visitor{
+		Wants: func(name string, _ bool) bool { return !location.IsMarker(name) },
+		File: func(f location.File) error {
+			listed[key(f.Name, f.Size)] = true
+			return nil
+		},
+	})
+	if err != nil && !location.IsRefusal(err) { // such as of someone's broken link; the rest is looked at singly
+		return nil, err
+	}
+	inspect, err := r.place.inspector(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return r.audit(ctx, func(ctx context.Context, f staged) (sighting, bool, error) {
+		if listed[key(f.Name, f.Size)] {
+			return intact, false, nil
+		}
+		return inspect(ctx, f)
+	}, results)
+}
+
+func (r *Reservation) audit(ctx context.Context, inspect inspector, results []Result) (*Audit, error) {
 	lost, remove := make([]bool, len(results)), make([][]string, len(results))
 	group, checking := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
@@ -60,10 +106,7 @@ func (r *Reservation) Audit(ctx context.Context, results []Result) (*Audit, erro
 	for _, name := range a.remove {
 		a.Altered.Add(name)
 	}
-	if r.phase == Committed {
-		a.Unmarked, err = r.unmarked(ctx, results)
-	}
-	return a, err
+	return a, nil
 }
 
 func (r *Reservation) auditResult(ctx context.Context, inspect inspector, result Result) (lost bool, remove []string, err error) {
