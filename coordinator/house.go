@@ -10,6 +10,7 @@ import (
 	"example.com/drover/coordinator/disk"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/sched"
+	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -201,6 +202,16 @@ func (c *Coordinator) Expire(ctx context.Context, id string) error {
 	}
 	_, err := ask(ctx, c, func(t *term) (any, error) { t.expire(time.Now().Add(time.Second)); return nil, nil })
 	return err
+}
+
+// Specs returns those of all the jobs that are remembered.
+func (c *Coordinator) Specs(ctx context.Context) ([]*spec.Job, error) {
+	return ask(ctx, c, func(t *term) (specs []*spec.Job, _ error) {
+		for _, j := range t.jobs.All {
+			specs = append(specs, j.Spec)
+		}
+		return specs, nil
+	})
 }
 
 // Resumable says of each job whether it may still need its work files.

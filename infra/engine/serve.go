@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -39,7 +40,11 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	defer func() { _ = listener.Close() }() // the server may have closed it
 
 	ns, cfg := n.Access.Namespace, n.coordinatorConfig(conn)
+	var c *coordinator.Coordinator
 	cfg.Lead = func(ctx context.Context) {
+		var sweeping sync.WaitGroup
+		defer sweeping.Wait()
+		sweeping.Go(func() { n.freeStrays(ctx, c) })
 		n.leading.Store(true)
 		defer n.leading.Store(false)
 		ns.Maintain(ctx, namespace.Upkeep{RepairAfter: s.RepairAfter, ScrubInterval: s.ScrubInterval, Log: n.Log})
@@ -52,7 +57,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	if cfg.Memory = s.JobMemory(0); work {
 		cfg.Slots, cfg.Memory = s.Slots, s.JobMemory(s.Memory)
 	}
-	c := coordinator.New(cfg)
+	c = coordinator.New(cfg)
 	n.keepScratch(c)
 
 	// The coordinator outlasts the worker, to take the results of its drain.

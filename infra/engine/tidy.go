@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator"
+	"example.com/drover/coordinator/disk"
 	"example.com/drover/runtime/blob"
 )
 
@@ -49,6 +50,34 @@ func (n *Node) CollectIfDue(ctx context.Context) error {
 	return err
 }
 
+// strayInterval is far longer than a client takes from its upload to its submission.
+const strayInterval = 15 * time.Minute
+
+// freeStrays removes uploads that no job has come for, until ctx ends.
+func (n *Node) freeStrays(ctx context.Context, c *coordinator.Coordinator) {
+	strays := disk.Strays{Namespace: n.Access.Namespace, Foreign: n.hasRun}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(strayInterval):
+		}
+		jobs, err := c.Specs(ctx)
+		if err == nil {
+			err = strays.Sweep(ctx, jobs)
+		}
+		if err != nil && ctx.Err() == nil {
+			n.Log.Warn("cannot free uploads that belong to no job", "error", err)
+		}
+	}
+}
+
+// hasRun reports whether a job is an embedded one of the data folder.
+func (n *Node) hasRun(id string) bool {
+	_, err := os.Stat(n.Settings.Path("runs", id))
+	return err == nil
+}
+
 // keepScratch tells the collector which objects of jobs and of the cache are
 // needed, going by the data folder's runs and by a server's coordinator, if any.
 func (n *Node) keepScratch(c *coordinator.Coordinator) {
@@ -72,8 +101,7 @@ func (n *Node) keepScratch(c *coordinator.Coordinator) {
 			if open, known := resumable[id]; known {
 				return open || !strings.HasPrefix(key, blob.WorkPrefix(id))
 			}
-			_, noRun := os.Stat(n.Settings.Path("runs", id))
-			return noRun == nil || unsure
+			return n.hasRun(id) || unsure
 		}, nil
 	}
 }
