@@ -226,6 +226,20 @@ func TestFailedJobsKeepLittle(t *testing.T) {
 			resumes(u, last, "b")
 		})
 	})
+	t.Run("of two users", func(t *testing.T) {
+		t.Parallel()
+		s, _ := serve(t)
+		u, other := s.with(), s.with("DROVER_DATA_DIR="+t.TempDir()) // whose paths are the same
+		u.write("in", text)
+		first, printing := u.fails(job(u, "a", "out")...), u.fails(job(u, "b", "-")...)
+		other.fails(job(u, "a", "out")...)
+		other.fails(job(u, "b", "-")...)
+		last := other.fails(job(u, "c", "out")...)
+		other.fails(job(u, "d", "out")...)
+		eventually(t, "a user's own rerun counts", func() bool { return u.job("job", "status", last).Cleared != "" })
+		resumes(u, first, "out")
+		u.ok("job", "resume", printing)
+	})
 	t.Run("after a kill", func(t *testing.T) {
 		t.Parallel()
 		u := newUser(t)

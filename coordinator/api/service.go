@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"strings"
 )
 
 // Service is the job service: a coordinator in this process, or a client of one.
@@ -25,6 +26,9 @@ type Service interface {
 	Rejects(ctx context.Context, id string, page Page) (List[json.RawMessage], error)
 	Cluster(ctx context.Context) (Cluster, error)
 }
+
+// ClientOf returns the client that an idempotency key of the form CLIENT/REST names, or "".
+func ClientOf(key string) string { return key[:max(strings.IndexByte(key, '/'), 0)] }
 
 // Cluster is the state of the stores, the workers and the queue.
 type Cluster struct {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/spec"
@@ -33,7 +34,7 @@ type Remains struct {
 	Bytes     int64     `json:"bytes,omitempty"`
 	Succeeded bool      `json:"succeeded,omitempty"`
 	Worked    time.Time `json:"worked"` // when it last got further
-	// Work is equal for jobs that compute the same, and Target for those that write the same.
+	// Work is equal for one client's jobs that compute the same, and Target for those that write the same.
 	Work   string `json:"work,omitempty"`
 	Target string `json:"target,omitempty"`
 }
@@ -48,7 +49,7 @@ func Of(j *job.Job) Remains {
 		}
 	}
 	r.Uploads, r.Results = carried(j.Spec, location.UploadsFolder), carried(j.Spec, location.ResultsFolder)
-	r.Work, r.Target = identify(j.Spec)
+	r.Work, r.Target = identify(j.Spec, api.ClientOf(j.Key))
 	for i, step := range j.Steps {
 		if out := j.Spec.Steps[i].Output; out != "" {
 			if r.Outputs = append(r.Outputs, out); !step.Committed {
@@ -105,21 +106,25 @@ func carried(j *spec.Job, folder string) (paths []string) {
 	return slices.Compact(paths)
 }
 
-// identify returns a job's Work and Target, by the names that its user gave.
-func identify(j *spec.Job) (work, target string) {
+// identify returns a job's Work and Target, by the names that its user gave. Those
+// of a client's own files mean something else to every other client.
+func identify(j *spec.Job, client string) (work, target string) {
 	var outputs, sources []string
 	steps, shared, printed := slices.Clone(j.Steps), false, false
 	for i := range steps {
 		step := &steps[i]
 		if step.Output != "" {
-			_, shown := location.Ticket(step.Output)
+			ticket, shown := location.Ticket(step.Output)
+			if ticket != "" {
+				outputs = append(outputs, client)
+			}
 			outputs, shared, printed = append(outputs, shown), shared || step.PerFile, printed || shown == location.Stdout
 		}
 		sources = append(append(sources, step.Function), step.Input...)
 		step.Output, step.Overwrite = "", false
 	}
 	text, _ := json.Marshal(steps) // a spec has been JSON
-	work = cache.Fingerprint(withoutUploadKeys(string(text)))
+	work = cache.Fingerprint([]string{client, withoutUploadKeys(string(text))})
 	switch {
 	case shared: // jobs with other input add to the same folder
 		outputs = append(outputs, work)

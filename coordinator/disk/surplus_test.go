@@ -67,7 +67,7 @@ func TestJobsAreKnownByTheirUsersNames(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			work[i], target[i] = identify(j)
+			work[i], target[i] = identify(j, "")
 		}
 		if (work[0] == work[1]) != c.work || (target[0] == target[1]) != c.target {
 			t.Errorf("%+v: work %q, target %q", c, work, target)

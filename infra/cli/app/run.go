@@ -71,8 +71,26 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 	if err != nil {
 		return api.Job{}, err
 	}
-	job, err := jobs.Submit(ctx, s, uuid.NewString())
+	key := uuid.NewString()
+	if ferry.remote {
+		key = a.clientName() + "/" + key
+	}
+	job, err := jobs.Submit(ctx, s, key)
 	return job, ferry.submitted(ctx, job, err)
+}
+
+// clientName tells a server this data folder's jobs from those of other users, whose
+// paths may be the same. Where it cannot be kept, every command has its own.
+func (a *App) clientName() string {
+	s, _ := a.Settings() // there is no job without them
+	saved, _ := os.ReadFile(s.Path("client"))
+	id, err := uuid.ParseBytes(saved)
+	if err != nil {
+		id = uuid.New()
+		_ = errors.Join(os.MkdirAll(s.DataDir, 0o700), os.WriteFile(s.Path("client"), []byte(id.String()), 0o600))
+	}
+	host, _ := os.Hostname() // machines may be copies of one image
+	return uuid.NewSHA1(id, []byte(host)).String()
 }
 
 // Follow is the rest of Run, for a job that has been submitted or resumed.
