@@ -160,6 +160,19 @@ func TestRemovingJobsFreesAllButTheirOutput(t *testing.T) {
 	})
 }
 
+func TestRemovingJobsSparesADeliveryUnderWay(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, nil, func(t *testing.T, u *user, _ string) {
+		text := prose(5, 3*megabyte)
+		u.write("in", text)
+		r := u.command("bash", "-o", "pipefail", "-c", `"$0" run copy --split-size 1MiB in -o - |
+			{ dd bs=1 count=1 2>/dev/null; { "$0" job rm --all && "$0" fs gc --now; } >&2 && cat; }`, binary).begin().wait()
+		if r.code != 0 || r.stdout != text {
+			t.Errorf("exit %d after %d bytes: %s", r.code, len(r.stdout), r.stderr)
+		}
+	})
+}
+
 func TestClearingTheCacheSparesRunningJobs(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, nil, func(t *testing.T, u *user, _ string) {

@@ -29,7 +29,7 @@ func (c *Client) Append(ctx context.Context, p string, write func(io.Writer) err
 		return err
 	}
 	defer c.release(ctx, lease)
-	go c.keepAlive(ctx, lease, cancel)
+	go c.keepAlive(ctx, lease, namespace.UploadLease, cancel)
 
 	old, err := c.fileAt(ctx, p)
 	for err == nil {

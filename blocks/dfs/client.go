@@ -23,6 +23,7 @@ type Backend interface {
 	Stores() *blocks.Stores
 	Root(ctx context.Context) (tree.Entry, error)
 	Acquire(ctx context.Context, lease string, life time.Duration) error
+	Hold(ctx context.Context, lease, path string) error
 	Renew(ctx context.Context, lease string) error
 	Release(ctx context.Context, lease string) error
 	Apply(ctx context.Context, c namespace.Change) error
@@ -58,6 +59,17 @@ func New(b Backend, journals string) *Client {
 func (c *Client) Snapshot(ctx context.Context) (tree.Snapshot, error) {
 	root, err := c.Root(ctx)
 	return tree.Snapshot{Forest: c.forest, Root: root}, err
+}
+
+// Keep makes what is at a path stay readable until release is called, even if it is removed and collected.
+func (c *Client) Keep(ctx context.Context, p string) (release func(), err error) {
+	lease := newLease()
+	keeping, cancel := context.WithCancelCause(ctx)
+	go c.keepAlive(keeping, lease, namespace.ReadLease, cancel)
+	return func() {
+		cancel(nil)
+		c.release(ctx, lease)
+	}, c.Hold(ctx, lease, p)
 }
 
 // Stat describes a path as it is now.

@@ -96,7 +96,7 @@ func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transf
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go c.keepAlive(ctx, journal.lease, cancel)
+	go c.keepAlive(ctx, journal.lease, namespace.UploadLease, cancel)
 
 	err = u.run(ctx, sources, journal)
 	u.result.Resumed = journal.resumed.Load()
@@ -114,12 +114,12 @@ func (c *Client) release(ctx context.Context, lease string) {
 	_ = c.Release(ctx, lease) // or else it lapses
 }
 
-func (c *Client) keepAlive(ctx context.Context, lease string, fail context.CancelCauseFunc) {
+func (c *Client) keepAlive(ctx context.Context, lease string, life time.Duration, fail context.CancelCauseFunc) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(namespace.UploadLease / 24):
+		case <-time.After(life / 24):
 			if err := c.Renew(ctx, lease); errors.Is(err, namespace.ErrLeaseLost) {
 				fail(err)
 			}

@@ -17,6 +17,7 @@ import (
 const (
 	JobLease    = 7 * 24 * time.Hour
 	UploadLease = 24 * time.Hour
+	ReadLease   = 5 * time.Minute
 )
 
 const (
@@ -74,8 +75,7 @@ func (n *Namespace) changeLease(ctx context.Context, id string, change func(*lea
 }
 
 // Acquire takes a lease, or renews it if it is held. It must come before the
-// first block is written. The lease ends once it has gone unused for its life,
-// JobLease or UploadLease.
+// first block is written. The lease ends once it has gone unused for its life.
 func (n *Namespace) Acquire(ctx context.Context, id string, life time.Duration) error {
 	return n.changeLease(ctx, id, func(l *lease) (bool, error) {
 		l.Life = life
@@ -146,6 +146,15 @@ func (n *Namespace) Pin(ctx context.Context, id string, patterns ...string) (tre
 		}
 	}
 	return n.snapshot(p.Root), nil
+}
+
+// Hold pins a path for a reader, under a lease of its own that lasts for ReadLease.
+func (n *Namespace) Hold(ctx context.Context, id, path string) error {
+	if err := n.Acquire(ctx, id, ReadLease); err != nil {
+		return err
+	}
+	_, err := n.Pin(ctx, id, path)
+	return err
 }
 
 func pinnedPaths(patterns []string) []string {

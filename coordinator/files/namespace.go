@@ -82,6 +82,8 @@ func (s *service) lease(ctx context.Context, in *reply[remote.LeaseCall]) (*stru
 	switch in.Body.Action {
 	case "acquire":
 		return done(s.ns.Acquire(ctx, in.Body.ID, namespace.UploadLease))
+	case "hold":
+		return done(s.ns.Hold(ctx, in.Body.ID, in.Body.Path))
 	case "renew":
 		return done(s.ns.Renew(ctx, in.Body.ID))
 	}

@@ -73,7 +73,8 @@ type Root struct {
 // A LeaseCall acts on an upload's lease.
 type LeaseCall struct {
 	ID     string `json:"id" pattern:"^upload-[0-9a-f-]+$" maxLength:"64"`
-	Action string `json:"action" enum:"acquire,renew,release"`
+	Action string `json:"action" enum:"acquire,hold,renew,release"`
+	Path   string `json:"path,omitempty" doc:"What to hold."`
 }
 
 // A Presigned URL allows one method on one object.
@@ -153,18 +154,24 @@ func (b *backend) Root(ctx context.Context) (root tree.Entry, err error) {
 	return root, err
 }
 
-func (b *backend) lease(ctx context.Context, id, action string) error {
-	return b.call(ctx, client.Request{Method: http.MethodPost, Path: "/lease", Body: LeaseCall{id, action}}, nil)
+func (b *backend) lease(ctx context.Context, id, action, path string) error {
+	return b.call(ctx, client.Request{Method: http.MethodPost, Path: "/lease", Body: LeaseCall{id, action, path}}, nil)
 }
 
-// Acquire takes a lease for namespace.UploadLease, the only kind that a client can have.
+// Acquire takes a lease for namespace.UploadLease, whatever is asked.
 func (b *backend) Acquire(ctx context.Context, id string, _ time.Duration) error {
-	return b.lease(ctx, id, "acquire")
+	return b.lease(ctx, id, "acquire", "")
 }
 
-func (b *backend) Renew(ctx context.Context, id string) error { return b.lease(ctx, id, "renew") }
+func (b *backend) Hold(ctx context.Context, id, path string) error {
+	return b.lease(ctx, id, "hold", path)
+}
 
-func (b *backend) Release(ctx context.Context, id string) error { return b.lease(ctx, id, "release") }
+func (b *backend) Renew(ctx context.Context, id string) error { return b.lease(ctx, id, "renew", "") }
+
+func (b *backend) Release(ctx context.Context, id string) error {
+	return b.lease(ctx, id, "release", "")
+}
 
 func (b *backend) Apply(ctx context.Context, c namespace.Change) error {
 	return b.call(ctx, client.Request{Method: http.MethodPost, Path: "/commit", Header: http.Header{"Content-Type": {CBOR}}, Body: blocks.Marshal(c)}, nil)

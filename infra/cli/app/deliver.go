@@ -18,6 +18,8 @@ import (
 	"example.com/drover/runtime/task"
 )
 
+var errRemoved = errors.New("the job's result is gone: it was removed before it was delivered")
+
 // Deliver brings home the output of a job that has ended, if this data folder
 // submitted it with a local output or Stdout, and returns the status to show.
 func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
@@ -37,7 +39,9 @@ func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
 		if job.State != api.Succeeded && (!job.Partial || t.Delivered == job.Ended.UnixNano()) {
 			continue
 		}
-		if err := a.deliver(ctx, job, *t, from); err != nil {
+		if err := a.deliver(ctx, job, *t, from); errors.Is(err, errRemoved) {
+			return job, err
+		} else if err != nil {
 			// Not wrapped: whatever the cause, it is too late for "nothing was started".
 			return job, fmt.Errorf("%v; the result is kept: drover job wait %s", err, job.ID)
 		}
@@ -56,12 +60,14 @@ func (a *App) deliver(ctx context.Context, job api.Job, t ticket, from string) e
 		if err != nil {
 			return err
 		}
+		folder, _ := at.Within(location.ResultsFolder)
+		release, _ := client.Keep(ctx, folder) // against a job rm; reading says what else is wrong
+		defer release()
 		snapshot, err := client.Snapshot(ctx)
 		if err != nil {
 			return err
 		}
 		access = &location.Access{Stores: client.Stores()}
-		folder, _ := at.Within(location.ResultsFolder)
 		view, remove = access.ViewOf(snapshot), func() error { return client.Commit(ctx, discard(folder)) }
 	}
 	files, err := resultFiles(ctx, view, at)
@@ -69,7 +75,7 @@ func (a *App) deliver(ctx context.Context, job api.Job, t ticket, from string) e
 	switch {
 	case err != nil:
 	case !finished && job.State == api.Succeeded:
-		err = fmt.Errorf("%v is gone", at)
+		err = errRemoved
 	case !finished && (!t.Output.PerFile || len(files) == 0): // another step of the job has failed
 		return nil
 	case t.Output.Location == Stdout:
