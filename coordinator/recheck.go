@@ -22,6 +22,9 @@ func (t *term) recheck(ctx context.Context, c *job.Chore) (events []job.Event, e
 	}
 	defer func() {
 		if err != nil { // an output that is not held is never written, not even its manifest
+			if r != nil && c.Past.Committed {
+				t.warn(c.Job, "tidy the output", output.Purge(ctx, t.Access, *c.Output()))
+			}
 			t.outputs.release(c)
 		}
 	}()
