@@ -170,7 +170,7 @@ func TestADeliveryChecksWhatHasChangedSinceTheSubmission(t *testing.T) {
 	args := eachArgs("cat; . $T", "--env", "T="+s.path("meanwhile"))
 	s.write("in/a", "a\n")
 	s.write("meanwhile", "")
-	s.ok(args...)
+	s.exits(0, " B)", args...)
 	s.write("in/b", "b\n")
 	s.write("meanwhile", "echo mine >"+s.path("out/b.o"))
 	s.exits(1, "b.o has appeared", args...)

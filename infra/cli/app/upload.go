@@ -134,7 +134,11 @@ func (f *ferry) selected(ctx context.Context, at location.Location, to string) d
 // has, and a manifest that is true of them. If a later step reads them, they are sent whole.
 func (f *ferry) previous(ctx context.Context, out task.Output, to string, read bool) (dfs.Sources, error) {
 	previous, err := output.ReadPrevious(ctx, local, &out)
-	manifest := dfs.Source{Path: path.Join(to, location.ManifestName), Size: -1, Open: func(ctx context.Context) (io.ReadCloser, error) {
+	var size byteCount
+	if err == nil {
+		err = previous.WriteManifest(ctx, &size)
+	}
+	manifest := dfs.Source{Path: path.Join(to, location.ManifestName), Size: int64(size), Open: func(ctx context.Context) (io.ReadCloser, error) {
 		return output.Stream(func(w io.Writer) error { return previous.WriteManifest(ctx, w) }), nil
 	}}
 	return pushed(func(send func(dfs.Source) error) error {
@@ -151,6 +155,14 @@ func (f *ferry) previous(ctx context.Context, out task.Output, to string, read b
 			},
 		})
 	}), err
+}
+
+// A byteCount is a writer that only counts.
+type byteCount int64
+
+func (n *byteCount) Write(p []byte) (int, error) {
+	*n += byteCount(len(p))
+	return len(p), nil
 }
 
 // throughCache returns the place of a file in the server's cache, and plans its
