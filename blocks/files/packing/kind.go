@@ -4,6 +4,7 @@ package packing
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"path"
 	"slices"
@@ -149,13 +150,29 @@ func (f *format) signs(head []byte, cut bool) bool {
 	return false
 }
 
-// isBinary reports whether head has a control character that text does not use.
-// Text has those of layout and colour, and separators such as Hive's.
+// isBinary reports whether head has what text does not: an odd control character,
+// or the run of ones that erased storage gives.
 func isBinary(head []byte) bool {
-	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) { // UTF-16
-		return false
+	var order binary.ByteOrder // of UTF-16, which PowerShell's > makes even of a gzip file
+	switch {
+	case bytes.HasPrefix(head, []byte("\xff\xfe")):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(head, []byte("\xfe\xff")):
+		order = binary.BigEndian
+	default:
+		return slices.ContainsFunc(head, isOdd) || bytes.Contains(head, []byte("\xff\xff\xff\xff"))
 	}
-	return slices.ContainsFunc(head, func(b byte) bool { return b == 0 || b >= 0x04 && b <= 0x06 || b >= 0x0e && b <= 0x19 })
+	for ; len(head) >= 2; head = head[2:] {
+		if isOdd(order.Uint16(head)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isOdd leaves out the control characters of layout and colour, and separators such as Hive's.
+func isOdd[C byte | uint16](c C) bool {
+	return c == 0 || c >= 0x04 && c <= 0x06 || c >= 0x0e && c <= 0x19
 }
 
 // isNoise is isBinary for a signature so short that a stray NUL must not confirm it.

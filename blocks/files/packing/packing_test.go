@@ -127,6 +127,8 @@ func TestOtherKindsAreRefused(t *testing.T) {
 		{"a", "ORC\x11\x00\x00\x0a\x06\x12\x04\x08\xe8", "an ORC file"},
 		{"a.gz", "xx" + gzipped("a\n")[2:], "is damaged, or is not a gzip file"},
 		{"a.gz", strings.Repeat("\x00", 4096) + gzipped("a\n"), "is damaged"},
+		{"a.gz", strings.Repeat("\xff", 4096) + gzipped("a\n"), "is damaged"},
+		{"a.gz", "\xff\xfe\x1f\x00\xef\x00\x08\x00\x00\x00\x00\x00", "is damaged"},
 		{"a.gz", "\x1f", "is cut short"},
 		{"a", gzipped("a\n") + "\x00\x00more than a header", "is damaged"},
 		{"a", zstded("a\n", 20) + skippable[:9], "is cut short"},
