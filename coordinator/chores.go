@@ -108,6 +108,7 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		if err != nil {
 			return nil, err
 		}
+		list = append(list, output.Result{Format: c.StoredFormat()})
 		if err := t.outputs.held(c).Commit(ctx, list, !c.TooManyRejects()); errors.Is(err, output.ErrLost) && restage(c) != nil {
 			return restage(c), nil
 		} else if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/task"
 )
 
@@ -38,6 +39,10 @@ type Chore struct {
 	// Feeds has, for each input that is the unpublished result of a step, that
 	// step's last stage; nil for the others.
 	Feeds []*Snapshot
+	// Formats has the format of each input that is the result of a step, and
+	// Tabular is set if it is in the layout of any of those steps.
+	Formats []mr.Format
+	Tabular bool
 	// Delivered are the stages of the step whose result this one copies to the
 	// output, where their rejects belong too.
 	Delivered []*Snapshot
@@ -105,6 +110,24 @@ func (c *Chore) Input(i int) string {
 // Output returns where the chore's step writes, or nil if only later steps read it.
 func (c *Chore) Output() *task.Output { return c.StepSpec().Destination(c.Job) }
 
+// result returns the format of a step's result, given the counters of its last stage.
+func (l *Layout) result(counters map[string]int64) mr.Format {
+	if f := l.Plan.Result(); f != mr.Plain || counters[mr.Headless] == 0 {
+		return f
+	}
+	return mr.Excerpt
+}
+
+// StoredFormat returns the format to store with the output of a step that has
+// finished. An excerpt of files that are not named as tables is left unmarked.
+func (c *Chore) StoredFormat() mr.Format {
+	f := c.Layout.result(c.Stages[len(c.Stages)-1].Counters)
+	if f == mr.Excerpt && !c.Layout.Tabular {
+		return mr.Plain
+	}
+	return f
+}
+
 // TooManyRejects reports whether the step has rejected more than it may.
 func (c *Chore) TooManyRejects() bool {
 	var n int64
@@ -137,14 +160,19 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 		if from >= 0 && j.Spec.Steps[from].Output == "" {
 			feed = j.Steps[from].last().Snapshot()
 		}
-		c.Feeds = append(c.Feeds, feed)
+		var format mr.Format
+		if from >= 0 {
+			maker := &j.Steps[from]
+			format, c.Tabular = maker.Layout.result(maker.last().Counters), c.Tabular || maker.Layout.Tabular
+		}
+		c.Feeds, c.Formats = append(c.Feeds, feed), append(c.Formats, format)
 	}
 	if at.Pass > 0 {
 		i := slices.IndexFunc(c.Stages, func(s *Snapshot) bool { return s.Pass == at.Pass })
 		if i < 0 {
 			i = len(c.Stages)
 		}
-		c.Feeds[0] = c.Stages[i-1]
+		c.Feeds[0], c.Formats[0] = c.Stages[i-1], c.Layout.result(c.Stages[i-1].Counters)
 	}
 	return c
 }

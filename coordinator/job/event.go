@@ -70,6 +70,8 @@ type Layout struct {
 	Files     task.Blob     `json:"files,omitzero"`
 	// Identity covers the code and shipped files. It is empty if results may not be cached.
 	Identity string `json:"identity,omitempty"`
+	// Tabular says that the input is likely to be tables, or comes from such.
+	Tabular bool `json:"tabular,omitempty"`
 	// Recipe is the [task.Output.Recipe] of a per-file step.
 	Recipe string `json:"recipe,omitempty"`
 }
@@ -127,6 +129,8 @@ type Source struct {
 	Stage int `json:"stage"`
 	Index int `json:"index"`
 	Input int `json:"input"`
+
+	Format mr.Format `json:"format,omitempty"`
 }
 
 // A Nearness says where an attempt ran, seen from its input.

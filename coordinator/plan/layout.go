@@ -12,6 +12,7 @@ import (
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/job"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
@@ -36,7 +37,7 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 			request.Inputs[i], request.AllowEmpty = c.Input(i), true
 		}
 	}
-	request.Documents = step.Documents()
+	request.Documents, request.Formats = step.Documents(), c.Formats
 	listing, err := input.List(ctx, p.Access, request)
 	if err != nil {
 		return nil, err
@@ -49,14 +50,15 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		}
 		sizes, stored, expanded = weigh(c, listing)
 	}
-	setup, plan, err := step.Plan(sizes)
+	formats, tabular := formatsOf(c, listing)
+	setup, plan, err := step.Plan(sizes, formats...)
 	if err != nil {
 		return nil, err
 	}
 
 	parallel := parallelism(slots)
 	layout := &job.Layout{
-		Step: c.Step, Setup: setup, Plan: *plan, Listing: *listing,
+		Step: c.Step, Setup: setup, Plan: *plan, Listing: *listing, Tabular: tabular,
 		Reducers:  cmp.Or(step.Reducers, reducers(expanded, parallel)),
 		SplitSize: cmp.Or(int64(step.SplitSize), p.splitSize(step, plan.Pure, stored, parallel)),
 	}
@@ -104,6 +106,19 @@ func reliesOn(step *spec.Step, sizes []int64) bool {
 	_, known, _ := step.Plan(sizes)
 	_, unknown, _ := step.Plan(slices.Repeat([]int64{-1}, len(sizes)))
 	return !bytes.Equal(task.Encode(known), task.Encode(unknown))
+}
+
+// formatsOf returns each format in a step's input, and its [job.Layout.Tabular].
+func formatsOf(c *job.Chore, listing *input.Listing) (formats []mr.Format, tabular bool) {
+	tabular = c.Tabular
+	for i, listed := range listing.Inputs {
+		formats, tabular = append(formats, listed.Formats...), tabular || listed.Tabular && c.StepSpec().From[i] < 0
+		if c.Feeds[i] != nil {
+			formats = append(formats, c.Formats[i])
+		}
+	}
+	slices.Sort(formats)
+	return slices.Compact(formats), tabular
 }
 
 func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) int64 {

@@ -115,7 +115,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 		return nil
 	}
 	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text, Output: r.stage.Shared.Output}
-	cut.Read.Inputs, cut.Account = inputs, r.account
+	cut.Read.Inputs, cut.Account, cut.Scanned = inputs, r.account, r.read.Scan || r.scan != nil
 	local := spec.IsLocal(r.chore.Input(inputs[0]))
 	total, expected, err := r.expect(ctx, cut)
 	if err != nil {
@@ -206,9 +206,13 @@ func (r *reading) feed(input int, feed *job.Snapshot) {
 	if name == "" {
 		name = feed.Shared.Function
 	}
+	var format mr.Format
+	if r.chore.Layout.Setup.Formats != nil { // a step laid by 0.1.0 goes on with plain lines
+		format = r.read.FormatOf(r.chore.Formats[input])
+	}
 	for i := range feed.Shared.Tasks {
 		r.tasks = append(r.tasks, job.TaskSpec{
-			Source: &job.Source{Stage: feed.Number, Index: i, Input: input},
+			Source: &job.Source{Stage: feed.Number, Index: i, Input: input, Format: format},
 			Label:  fmt.Sprintf("part %d of %s", i, name), Bytes: feed.Result(i).Output.Size,
 		})
 	}

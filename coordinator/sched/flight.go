@@ -87,7 +87,7 @@ func (s *Scheduler) publish(f *flight, l *lane) *ticket {
 	if src := f.spec.Source; src != nil {
 		p.Task.Upstream = &task.Upstream{
 			Task: task.ID{Job: r.ID, Stage: src.Stage, Index: src.Index},
-			Run:  r.Stage(src.Stage).Result(src.Index).Output, Path: f.spec.Label, Input: src.Input,
+			Run:  r.Stage(src.Stage).Result(src.Index).Output, Path: f.spec.Label, Input: src.Input, Format: src.Format,
 		}
 	}
 	s.out.Publish = append(s.out.Publish, p)

@@ -122,9 +122,9 @@ func Function(s api.Step, path string) (*mr.Function, error) {
 	return nil, invalid(join(path, "function"), "there is no function %q%s", s.Function, Suggest(s.Function, names))
 }
 
-// Plan returns the step's plan for inputs of the given sizes.
-func (s *Step) Plan(inputBytes []int64) (mr.Setup, *mr.Plan, error) {
-	setup := mr.Setup{Options: s.Settings, InputBytes: inputBytes, Reducers: s.Reducers}
+// Plan returns the step's plan for inputs of the given sizes and, once those are known, formats.
+func (s *Step) Plan(inputBytes []int64, formats ...mr.Format) (mr.Setup, *mr.Plan, error) {
+	setup := mr.Setup{Options: s.Settings, InputBytes: inputBytes, Formats: formats, Reducers: s.Reducers}
 	fn, err := Function(s.Step, s.Path)
 	if err != nil {
 		return setup, nil, err

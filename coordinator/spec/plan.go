@@ -1,8 +1,10 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/drover/functions/mr"
 )
@@ -11,6 +13,9 @@ import (
 func checkPlan(plan *mr.Plan, inputs int) error {
 	if len(plan.Stages) == 0 || len(plan.Stages) > MaxSteps {
 		return fmt.Errorf("its plan has %d stages", len(plan.Stages))
+	}
+	if err := checkFormat(plan); err != nil {
+		return err
 	}
 	var earlier []string
 	for _, stage := range plan.Stages {
@@ -43,6 +48,20 @@ func checkPlan(plan *mr.Plan, inputs int) error {
 		}
 	}
 	return checkReaders(plan)
+}
+
+func checkFormat(plan *mr.Plan) error {
+	switch {
+	case !plan.Format.Known():
+		return fmt.Errorf("there is no format %q", plan.Format)
+	case len(plan.Columns) > 0 && plan.Format.Separator() == 0:
+		return errors.New("columns need the format csv or tsv")
+	case plan.Format != mr.Plain && plan.PartPrefix != "" && !strings.HasPrefix(plan.PartPrefix, "part-"):
+		return errors.New(`the names of parts that have a format must begin with "part-"`)
+	case plan.Format != mr.Plain && plan.Stages[0].Read != nil && plan.Stages[0].Read.Documents != nil:
+		return errors.New("a plan that reads documents writes no parts, so it has no format")
+	}
+	return nil
 }
 
 // checkReaders makes sure that all who read a stage expect the same partitions.

@@ -71,7 +71,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 	}
 	return &mr.Plan{
 		Stages: []mr.Stage{a.query.Scan("scan"), {Name: "map", Read: &mr.Read{}, Run: a.mapRows, Fold: fold}, reduce},
-		Pure:   true, Header: true,
+		Pure:   true, Format: mr.CSV,
 	}, nil
 }
 

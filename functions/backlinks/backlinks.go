@@ -9,22 +9,26 @@ import (
 )
 
 // Function prints "to TAB from,from,...", each source once and in byte order.
-var Function = &mr.Function{Name: "backlinks", Summary: "List the pages that link to each page", Plan: plan}
+var Function = &mr.Function{Name: "backlinks", Summary: "List the pages that link to each page", Plan: plan, Options: links.Options()}
 
 // flushSize is how much of a line is gathered, however many sources it has.
 const flushSize = 32 << 10
 
-func plan(mr.Setup) (*mr.Plan, error) {
+func plan(s mr.Setup) (*mr.Plan, error) {
+	in, err := links.New(s.Options, false)
+	if err != nil {
+		return nil, err
+	}
 	return &mr.Plan{Pure: true, Stages: []mr.Stage{
-		{Name: "map", Read: &mr.Read{}, Run: reverse, Group: target},
+		{Name: "map", Read: &mr.Read{}, Run: func(t *mr.Task) error { return reverse(t, in) }, Group: target},
 		{Name: "reduce", From: []string{"map"}, Run: list},
 	}}, nil
 }
 
 // reverse emits the key "to TAB from", so that the shuffle sorts the sources.
-func reverse(t *mr.Task) error {
+func reverse(t *mr.Task, in *links.Reader) error {
 	var key []byte
-	return links.Read(t, func(from, to []byte) {
+	return in.Read(t, func(from, to []byte, _ float64) {
 		key = append(append(append(key[:0], to...), '\t'), from...)
 		t.Emit(key, nil)
 	})

@@ -122,7 +122,7 @@ func parseCommand(flag, text string) ([]string, error) {
 
 func (j *job) setInput() (err error) {
 	p := j.properties
-	j.read.SkipUnderscore = true
+	j.read.SkipUnderscore, j.read.Raw = true, true
 	class := cmp.Or(p.Class(InputFormat), "TextInputFormat")
 	join, err := p.joiner("stream.map.input", "stream.map.input.field.separator")
 	if err != nil {

@@ -64,7 +64,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 		merge := mr.Stage{Name: "join", From: []string{sideNames[right], sideNames[left]}, Side: []string{columnsStage}, Run: j.merge}
 		stages = slices.Concat(stages, read(right, j.emitRows(right)), read(left, j.emitRows(left)), []mr.Stage{merge})
 	}
-	return &mr.Plan{Stages: stages, Pure: true, Header: true}, nil
+	return &mr.Plan{Stages: stages, Pure: true, Format: mr.CSV}, nil
 }
 
 func parse(o mr.Options) (*joiner, error) {

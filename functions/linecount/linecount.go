@@ -8,7 +8,7 @@ import (
 	"example.com/drover/functions/mr"
 )
 
-// Function prints one line: the number of lines.
+// Function prints one line: the number of lines, or of a table's rows.
 var Function = &mr.Function{Name: "linecount", Summary: "Count the lines", Plan: plan}
 
 func plan(mr.Setup) (*mr.Plan, error) {
@@ -20,9 +20,17 @@ func plan(mr.Setup) (*mr.Plan, error) {
 
 func count(t *mr.Task) error {
 	lines := 0
-	err := t.Chunks(func(c mr.Chunk) error {
-		lines += bytes.Count(c.Data, []byte("\n"))
-		return nil
+	err := t.Pieces(func(p *mr.Piece) error {
+		if p.Format.HasHeader() {
+			return p.Lines(func([]byte) error {
+				lines++
+				return nil
+			})
+		}
+		return p.Chunks(func(c mr.Chunk) error {
+			lines += bytes.Count(c.Data, []byte("\n"))
+			return nil
+		})
 	})
 	t.EmitInt(nil, int64(lines))
 	return err

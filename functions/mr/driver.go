@@ -47,6 +47,11 @@ type Source struct {
 	Length int64
 	Pieces int   // in the whole split
 	State  uint8 // at the piece's first line, by the scan stage; 0 at the start of a file
+
+	// Format is what the step that made the file has declared. Header is a table's
+	// first row, with its line end, in the piece that begins the file.
+	Format Format
+	Header string
 }
 
 // ChunkSlack is the spare capacity after a chunk's data, so that vector loads
@@ -60,7 +65,8 @@ type Chunk struct {
 
 	// Offset is where the first line starts in the file, and CRLF has the index
 	// in Data of each LF that is two bytes there. Only built-in functions get
-	// them, and they do not hold for text converted from another encoding.
+	// them, and they do not hold for text converted from another encoding, or
+	// for a table's rows.
 	Offset int64
 	CRLF   []int32
 }

@@ -31,6 +31,10 @@ type Setup struct {
 	// power of two, or -1 where it is unknown or the input is compressed.
 	InputBytes []int64 `json:"input_bytes,omitempty"`
 
+	// Formats has each format that occurs in the input, once. Only built-in
+	// functions get it, and not yet at submission.
+	Formats []Format `json:"formats,omitempty"`
+
 	// Reducers is the user's --reducers, or 0.
 	Reducers int `json:"reducers,omitempty"`
 }

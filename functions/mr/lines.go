@@ -20,8 +20,12 @@ func (t *Task) Lines(fn func(line []byte) error) error {
 
 // Lines calls fn for each line, without its line end. The line is valid during
 // the call. An error made by [Bad] rejects the line; any other ends the task,
-// and gains the file and position.
+// and gains the file and position. For a table it is called with each row
+// below the header, whose quoted cells may hold line ends.
 func (p *Piece) Lines(fn func(line []byte) error) error {
+	if p.Format.HasHeader() {
+		return p.rows(fn)
+	}
 	return p.Chunks(func(c Chunk) error {
 		for data, n := c.Data, c.Line; len(data) > 0; n++ {
 			end := bytes.IndexByte(data, '\n')

@@ -20,8 +20,10 @@ type MapReduce struct {
 	// Ordered partitions by ranges of keys, as [ByRange] does.
 	Ordered bool
 
-	// Pure is that of [Plan].
-	Pure bool
+	// Pure, Format and Columns are those of [Plan].
+	Pure    bool
+	Format  Format
+	Columns []string
 }
 
 // Plan lays out the stages "map" and "reduce".
@@ -39,7 +41,7 @@ func (m MapReduce) Plan(Setup) (*Plan, error) {
 		}
 		stages = append(stages, Stage{Name: "reduce", From: []string{"map"}, Run: EachGroup(m.Reduce)})
 	}
-	return &Plan{Stages: stages, Pure: m.Pure}, nil
+	return &Plan{Stages: stages, Pure: m.Pure, Format: m.Format, Columns: m.Columns}, nil
 }
 
 // EachGroup makes a stage's Run or Combine that calls fn for each group. It

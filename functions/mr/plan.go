@@ -19,7 +19,12 @@ type Plan struct {
 	// options and the shipped files, so that it may be cached.
 	Pure bool `json:"pure,omitempty"`
 
-	// Header says that every part begins with the same header record.
+	// Format declares what the last stage writes. For CSV and TSV, each part gets
+	// Columns as its header; without them, each task must write the header first.
+	Format  Format   `json:"format,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+
+	// Header is short for the Format [Delimited].
 	Header bool `json:"header,omitempty"`
 
 	// PartPrefix replaces "part-r-" or "part-m-" in the names of parts.
@@ -27,6 +32,14 @@ type Plan struct {
 
 	// OmitEmpty leaves out parts that hold nothing.
 	OmitEmpty bool `json:"omit_empty,omitempty"`
+}
+
+// Result returns the format that the plan declares.
+func (p *Plan) Result() Format {
+	if p.Format == Plain && p.Header {
+		return Delimited
+	}
+	return p.Format
 }
 
 // A Stage is a set of tasks that run the same code. It has Read or From.
@@ -105,8 +118,25 @@ type Read struct {
 	// SkipUnderscore skips files and folders whose names begin with "_".
 	SkipUnderscore bool `json:"skip_underscore,omitempty"`
 
+	// Raw reads tables as plain lines, their headers among them. Headers reads
+	// plain files as [Delimited] tables.
+	Raw     bool `json:"raw,omitempty"`
+	Headers bool `json:"headers,omitempty"`
+
 	// Documents makes this a per-file stage, the only one of its plan.
 	Documents *Documents `json:"documents,omitempty"`
+}
+
+// FormatOf returns the format in which the stage reads a file of a declared one.
+// A file with a header is kept in one piece, unless a scan finds its rows.
+func (r *Read) FormatOf(declared Format) Format {
+	switch {
+	case r.Raw:
+		return Plain
+	case r.Headers && declared == Plain:
+		return Delimited
+	}
+	return declared
 }
 
 // Documents says how input files are gathered into documents, each of which

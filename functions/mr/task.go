@@ -67,12 +67,22 @@ type Piece struct {
 func (t *Task) Pieces(fn func(*Piece) error) error {
 	return drain(t.input.NextPiece, func(s Source) error {
 		t.pieces++
-		return fn(&Piece{s, t.input, t.pieces - 1})
+		p := &Piece{s, t.input, t.pieces - 1}
+		if s.Format.HasHeader() && s.Offset == 0 {
+			if err := p.readHeader(); err != nil {
+				return err
+			}
+		}
+		return fn(p)
 	})
 }
 
-// Chunks calls fn for each chunk of the piece.
+// Chunks calls fn for each chunk of the piece. Those of a table hold whole rows,
+// and not its header.
 func (p *Piece) Chunks(fn func(Chunk) error) error {
+	if p.Header != "" {
+		return p.rowChunks(fn)
+	}
 	return drain(func() (Chunk, error) { return p.input.NextChunk(false) }, fn)
 }
 

@@ -11,13 +11,14 @@ import (
 	"math"
 	"strconv"
 
+	"example.com/drover/functions/internal/links"
 	"example.com/drover/functions/mr"
 )
 
 // Function prints "page TAB rank". The ranks add up to 1.
 var Function = &mr.Function{
 	Name: "pagerank", Summary: "Rank the pages of a link graph", Plan: plan,
-	Options: []mr.Option{{Name: "rounds", Type: mr.Int, Help: "iterate this many times, instead of until the ranks settle"}},
+	Options: append(links.Options(mr.Option{Name: "rounds", Type: mr.Int, Help: "iterate this many times, instead of until the ranks settle"}), links.WeightOptions...),
 }
 
 const (
@@ -46,9 +47,13 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 			return nil, fmt.Errorf("--rounds must be at least 1, not %d", loop.MaxRounds)
 		}
 	}
+	in, err := links.New(s.Options, true)
+	if err != nil {
+		return nil, err
+	}
 	round := func(t *mr.Task) error { return rank(t, t.Round == loop.MaxRounds-1) }
 	return &mr.Plan{Pure: true, Loop: loop, Stages: []mr.Stage{
-		{Name: "links", Read: &mr.Read{}, Run: readLinks},
+		{Name: "links", Read: &mr.Read{}, Run: func(t *mr.Task) error { return readLinks(t, in) }},
 		{Name: "graph", From: []string{"links"}, Run: listLinks, Group: pageOf},
 		{Name: "start", From: []string{"graph"}, Run: start, Group: pageOf, Fold: mr.Sum},
 		{Name: "census", From: []string{"graph", "start"}, Run: census},

@@ -108,3 +108,38 @@ func TestRoundsMustBePositive(t *testing.T) {
 		t.Fatal("--rounds 0 was accepted")
 	}
 }
+
+// A weight of n halves stands for n copies of a link.
+func TestWeightsDivideARank(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	page := func() string { return "p" + strings.Repeat(" ", r.IntN(2)) + strconv.Itoa(r.IntN(30)) }
+	text, links := "from;to;weight\nidle;p0;0\np0;idle;1\n", [][2]string{{"p0", "idle"}, {"p0", "idle"}}
+	for i := range 6000 {
+		link, n := [2]string{page(), page()}, 1+r.IntN(4)
+		if i > 100 { // more than one list holds
+			link[0] = "hub"
+		}
+		text += fmt.Sprintf("%s;%s;%d,%d\n", link[0], link[1], n/2, n%2*5)
+		links = append(links, slices.Repeat([][2]string{link}, n)...)
+	}
+	got, err := mrtest.Run(pagerank.Function, mrtest.Job{Inputs: mrtest.Text(text), SplitSize: 9000, Reducers: 2, Options: mr.Options{"rounds": {"5"}}})
+	want := powerIteration(links, 5)
+	if err != nil || len(got.Lines()) != len(want) {
+		t.Fatalf("%+v, %v; want %d pages", got, err, len(want))
+	}
+	for _, line := range got.Lines() {
+		name, digits, _ := strings.Cut(line, "\t")
+		if rank, _ := strconv.ParseFloat(digits, 64); math.Abs(rank-want[name]) > 1e-7 {
+			t.Errorf("%q has the rank %v, want %v", name, rank, want[name])
+		}
+	}
+
+	job := mrtest.Job{Inputs: mrtest.Text("a b -1\nb a 1\n")}
+	if _, err := mrtest.Run(pagerank.Function, job); err == nil || !strings.Contains(err.Error(), "--unweighted") {
+		t.Errorf("a negative weight: %v", err)
+	}
+	job.Options = mr.Options{"unweighted": {"true"}}
+	if got, err := mrtest.Run(pagerank.Function, job); err != nil || got.Output() != "a\t0.5\nb\t0.5\n" {
+		t.Errorf("unweighted: %+v, %v", got, err)
+	}
+}

@@ -2,18 +2,45 @@ package sort
 
 import (
 	"bytes"
+	"fmt"
 	"strconv"
 	"unicode"
 
+	"example.com/drover/functions/internal/relay"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table"
 )
+
+// findColumn returns nil for a table whose files are all empty.
+func (o *order) findColumn(t *mr.Task) (*table.Column, error) {
+	header, err := relay.Header(t)
+	if header == nil {
+		return nil, err
+	}
+	separator := o.format.Separator()
+	if len(o.separator) > 0 {
+		separator = o.separator[0]
+	}
+	column, err := table.FindColumn(header, separator, o.column, max(o.field, 1))
+	if err != nil {
+		return nil, mr.Fatal(fmt.Errorf("--key: %w", err))
+	}
+	return column, nil
+}
 
 // key returns what a line is sorted by. It rejects a line whose key was plainly
 // not the one meant, where GNU sort would put it in a wrong place in silence.
 // A number that has to be rewritten is put in scratch.
-func (o *order) key(line []byte, scratch *[]byte) ([]byte, error) {
-	field, found := o.cut(line)
+func (o *order) key(line []byte, column *table.Column, scratch *[]byte) (field []byte, err error) {
+	found := true
+	if column != nil {
+		field, err = column.Cell(line)
+	} else {
+		field, found = o.cut(line)
+	}
 	switch {
+	case err != nil:
+		return nil, err
 	case !found && (o.numeric && hasDigit(line) || len(o.separator) == 0 && bytes.ContainsAny(bytes.Trim(line, " \t,;|"), ",;|")):
 		return nil, mr.Bad("the line has no field %d: check --key and --separator", o.field)
 	case !o.numeric:
@@ -21,7 +48,7 @@ func (o *order) key(line []byte, scratch *[]byte) ([]byte, error) {
 	}
 	field = bytes.TrimLeft(field, " \t")
 	number, rest := cutNumber(field, scratch)
-	if o.field == 0 { // the line goes on after its first field
+	if o.field == 0 && column == nil { // the line goes on after its first field
 		if i := bytes.IndexAny(rest, " \t"+string(o.separator)); i >= 0 {
 			field, rest = field[:len(field)-len(rest)+i], rest[:i]
 		}

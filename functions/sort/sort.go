@@ -5,19 +5,23 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"strconv"
 
+	"example.com/drover/functions/internal/relay"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table"
 )
 
 // Function writes parts that are in order when joined in name order.
 var Function = &mr.Function{
 	Name: "sort", Summary: "Sort the lines", Plan: plan,
 	Options: []mr.Option{
-		{Name: "key", Type: mr.Int, Help: "sort by this field, counted from 1, instead of the whole line"},
+		{Name: "key", Type: mr.String, Help: "sort by this field, counted from 1, or this column of a table, instead of the whole line"},
 		{Name: "separator", Type: mr.String, Help: `the character between fields (\t for a tab); without it, each field starts with its blanks`},
 		{Name: "numeric", Type: mr.Bool, Help: "compare decimal numbers"},
 		{Name: "reverse", Type: mr.Bool, Help: "put the greatest first"},
 		{Name: "unique", Type: mr.Bool, Help: "keep only the first line of each key"},
+		relay.Option,
 	},
 }
 
@@ -25,18 +29,22 @@ var Function = &mr.Function{
 const oneTaskBytes = 4 << 20
 
 func plan(s mr.Setup) (*mr.Plan, error) {
-	o, err := newOrder(s.Options)
+	in, err := relay.New(s)
 	if err != nil {
 		return nil, err
 	}
-	stages := []mr.Stage{{Name: "map", Read: &mr.Read{}, Run: o.emit}}
+	o, err := newOrder(s, in.Format)
+	if err != nil {
+		return nil, err
+	}
+	stages := []mr.Stage{{Name: "map", Read: in.Read(), Side: in.Side(), Run: o.emit}}
 	reduce := mr.Stage{Name: "reduce", From: []string{"map"}, Run: o.write}
 	if s.Reducers == 1 || s.Reducers == 0 && small(s.InputBytes) {
 		reduce.Tasks = 1
 	} else {
 		stages = mr.ByRange(stages[0])
 	}
-	return &mr.Plan{Pure: true, Stages: append(stages, reduce)}, nil
+	return in.Plan(true, append(stages, reduce)...), nil
 }
 
 func small(inputs []int64) bool {
@@ -54,29 +62,41 @@ func small(inputs []int64) bool {
 // by all their bytes, so the line ends the record's key. Under --unique the
 // first in the input wins instead, so the line is the value.
 type order struct {
+	format                   mr.Format
+	column                   string // the name of the key, in place of field
 	field                    int
 	separator                []byte
 	numeric, reverse, unique bool
 }
 
-func newOrder(options mr.Options) (*order, error) {
+func newOrder(s mr.Setup, format mr.Format) (*order, error) {
+	options := s.Options
 	o := &order{
-		field: options.Int("key"), separator: []byte(options.String("separator")),
+		format: format, field: options.Int("key"), separator: []byte(options.String("separator")),
 		numeric: options.Bool("numeric"), reverse: options.Bool("reverse"), unique: options.Bool("unique"),
 	}
 	if string(o.separator) == `\t` {
 		o.separator = []byte("\t")
 	}
-	switch {
-	case options.Has("key") && o.field < 1:
+	if _, err := strconv.Atoi(options.String("key")); err != nil {
+		o.column = options.String("key")
+	}
+	switch declared := format.Separator(); {
+	case o.column != "" && s.Formats != nil && !format.HasHeader():
+		return nil, fmt.Errorf("--key %q is not a field's number; to name a column, give --header", o.column)
+	case options.Has("key") && o.column == "" && o.field < 1:
 		return nil, fmt.Errorf("--key is %d, but fields are counted from 1", o.field)
+	case options.Has("separator") && declared != 0 && string(o.separator) != string(declared):
+		return nil, fmt.Errorf("--separator is %q, but the input is a table with %q between its cells; leave it out", o.separator, declared)
+	case len(o.separator) > 1 && format.HasHeader():
+		return nil, fmt.Errorf("--separator must be one ASCII character for a table, not %q", o.separator)
 	case options.Has("separator") && len(bytes.Runes(o.separator)) != 1:
 		return nil, fmt.Errorf("--separator must be one character, not %q", o.separator)
 	}
 	return o, nil
 }
 
-func (o *order) keyed() bool { return o.field > 0 || o.numeric }
+func (o *order) keyed() bool { return o.field > 0 || o.column != "" || o.numeric }
 
 func (o *order) emit(t *mr.Task) error {
 	if !o.keyed() && !o.reverse {
@@ -85,9 +105,16 @@ func (o *order) emit(t *mr.Task) error {
 			return nil
 		})
 	}
+	var column *table.Column
+	if o.keyed() && o.format.HasHeader() {
+		var err error
+		if column, err = o.findColumn(t); column == nil {
+			return err
+		}
+	}
 	var key, value, scratch []byte
 	return t.Lines(func(line []byte) error {
-		field, err := o.key(line, &scratch)
+		field, err := o.key(line, column, &scratch)
 		switch key = key[:0]; {
 		case err != nil:
 			return err
@@ -111,6 +138,9 @@ func (o *order) emit(t *mr.Task) error {
 }
 
 func (o *order) write(t *mr.Task) error {
+	if o.format == mr.Plain {
+		t.Count(mr.Headless, 1)
+	}
 	var encoded []byte
 	writeLine := func(key, value []byte) {
 		switch {

@@ -18,6 +18,9 @@ import (
 // whether files may be cut.
 const Cuts = "input_cuts"
 
+// maxVariable is under what Linux lets one environment variable hold.
+const maxVariable = 120 << 10
+
 // Function is the built-in stream.
 var Function = &mr.Function{
 	Name:    "stream",
@@ -29,6 +32,8 @@ var Function = &mr.Function{
 		{Name: "reducer", Type: mr.String, Help: "shell command that reads the mappers' lines in key order"},
 		{Name: "whole-files", Type: mr.Bool, Help: "have one mapper read each file from its start to its end, as skipping a header needs; otherwise large files are cut"},
 		{Name: "per-file", Type: mr.Bool, Default: "true", Help: "start a mapper for each file; with =false, small files share one, which is faster"},
+		{Name: "output-format", Type: mr.String, Choices: []string{string(mr.CSV), string(mr.TSV), string(mr.JSONLines)}, Help: "what the last command prints, for later steps; csv and tsv need --output-columns"},
+		{Name: "output-columns", Type: mr.List, Help: "the names of the cells that the last command prints; each part gets them as its header"},
 		{Name: "pure", Type: mr.Bool, Help: "promise that the commands' output depends only on their input and shipped files, so it may be cached"},
 	},
 	Plan: plan,
@@ -45,7 +50,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 		if shared(s.Options) {
 			return nil, errors.New("--whole-files gives each file its own mapper, so it cannot go with --per-file=false")
 		}
-		read.WholeUpTo = math.MaxInt64
+		read.WholeUpTo, read.Raw = math.MaxInt64, true
 	}
 	stages := []mr.Stage{{Name: "map", Read: read, Run: runMapper}}
 	switch {
@@ -57,7 +62,11 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 	case s.Options.Has("combiner"):
 		return nil, errors.New("--combiner needs --reducer")
 	}
-	return &mr.Plan{Stages: stages, Pure: s.Options.Bool("pure")}, nil
+	format, columns := mr.Format(s.Options.String("output-format")), s.Options.List("output-columns")
+	if format.HasHeader() != (len(columns) > 0) {
+		return nil, errors.New("--output-columns and --output-format csv or tsv go together")
+	}
+	return &mr.Plan{Stages: stages, Pure: s.Options.Bool("pure"), Format: format, Columns: columns}, nil
 }
 
 // shared takes an absent option for the default: the journals of 0.1.0 lack it.
@@ -72,7 +81,11 @@ func runMapper(t *mr.Task) error {
 	m := pipe.Mapper{Command: pipe.Shell(t, "mapper", script), Sink: pipe.Output(t), Shared: shared(t.Options)}
 	m.PieceEnv = func(s mr.Source) []string {
 		midFile = s.Offset > 0
-		return []string{"DROVER_INPUT_FILE=" + s.Path, "DROVER_INPUT_OFFSET=" + strconv.FormatInt(s.Offset, 10)}
+		env := []string{"DROVER_INPUT_FILE=" + s.Path, "DROVER_INPUT_OFFSET=" + strconv.FormatInt(s.Offset+int64(len(s.Header)), 10)}
+		if s.Header != "" && len(s.Header) < maxVariable && !strings.Contains(s.Header, "\x00") {
+			env = append(env, "DROVER_INPUT_HEADER="+strings.TrimSuffix(s.Header, "\n"))
+		}
+		return env
 	}
 	if t.Options.Has("reducer") {
 		m.Sink = emit(t)

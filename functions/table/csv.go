@@ -53,7 +53,7 @@ func (r *csvReader) chunk(c mr.Chunk) (err error) {
 		data, r.line = data[bytes.IndexByte(data, '\n')+1:], r.line+1
 	}
 	if r.foreign {
-		size, lines, ended := r.rowEnd(data, true)
+		size, lines, ended := r.RowEnd(data, true)
 		data, r.line, r.foreign = data[size:], r.line+int64(lines), !ended
 	}
 	for len(data) > 0 && err == nil {
@@ -69,7 +69,7 @@ func (r *csvReader) chunk(c mr.Chunk) (err error) {
 // next reads one row of any kind, or as much of it as data has, and returns the
 // rest of data.
 func (r *csvReader) next(data []byte) ([]byte, error) {
-	size, lines, ended := r.rowEnd(data, len(r.open.text) > 0)
+	size, lines, ended := r.RowEnd(data, len(r.open.text) > 0)
 	row, line := data[:size], r.line
 	r.line += int64(lines)
 	if !ended || len(r.open.text) > 0 {
@@ -136,7 +136,7 @@ func (r *csvReader) finish() error {
 			return err
 		}
 		for line := range bytes.Lines(c.Data) {
-			if len(r.totals.text) == 0 || r.inside(line, false) || !r.blank(line[:len(line)-1]) {
+			if len(r.totals.text) == 0 || r.Inside(line, false) || !r.blank(line[:len(line)-1]) {
 				return r.releaseTotals()
 			}
 		}

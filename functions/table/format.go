@@ -26,7 +26,26 @@ type Format struct {
 	AllowMissing bool
 	// Verbatim keeps padding, apostrophes, repeated headers and a last row of totals.
 	Verbatim bool
+
+	declared mr.Format // by the step that made the file
 }
+
+// knowing returns the format of a file whose maker has declared one. That
+// overrules the options, which may be meant for other files.
+func (f Format) knowing(declared mr.Format) Format {
+	switch f.declared = declared; {
+	case f.exact():
+		f.Kind, f.Separator, f.HeaderLine, f.NoQuotes = CSV, declared.Separator(), 1, false
+	case declared == mr.Delimited:
+		f.HeaderLine = 1
+	case declared == mr.JSONLines:
+		f.Kind = JSONLines
+	}
+	return f
+}
+
+// exact reports whether the file is a header and rows, and has nothing else.
+func (f *Format) exact() bool { return f.declared.Separator() != 0 }
 
 // Options returns a function's own options followed by those of [ParseFormat].
 func Options(own ...mr.Option) []mr.Option {

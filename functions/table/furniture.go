@@ -10,8 +10,11 @@ import (
 // blank reports whether a row holds nothing. In a table of one column "" is a
 // row with an empty cell.
 func (l *csvLayout) blank(row []byte) bool {
+	if l.exact {
+		return len(row) == 0
+	}
 	for _, c := range row {
-		if c != l.separator && c != ' ' && c != '\t' && (c != '"' || len(l.names) == 1) {
+		if c != l.Separator && c != ' ' && c != '\t' && (c != '"' || len(l.names) == 1) {
 			return false
 		}
 	}
@@ -26,7 +29,7 @@ func (l *csvLayout) repeatsHeader(row []byte) bool {
 	if len(row) == len(mark)+len(text) && string(row[:len(mark)]) == mark {
 		row = row[len(mark):]
 	}
-	return len(row) == len(text) && row[0] == text[0] && bytes.Equal(row, text) && len(l.names) > 1 && !l.verbatim
+	return len(row) == len(text) && row[0] == text[0] && bytes.Equal(row, text) && len(l.names) > 1 && !l.verbatim && !l.exact
 }
 
 // mayBeTotals is a quick part of isTotals.
@@ -38,7 +41,7 @@ func mayBeTotals(row []byte) bool {
 // isTotals reports whether a row begins with the word for totals, and has
 // otherwise only numbers and blank cells, and some of each.
 func (l *csvLayout) isTotals(row []byte) bool {
-	if l.verbatim || !mayBeTotals(row) {
+	if l.verbatim || l.exact || !mayBeTotals(row) {
 		return false
 	}
 	cells, err := l.split(row)

@@ -3,14 +3,21 @@ package table
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/drover/functions/internal/quoting"
+	"example.com/drover/functions/mr"
 )
 
 // sampleRows is the most rows of a sample that are looked at.
 const sampleRows = 500
+
+var errHeadless = errors.New("these are lines that grep, sort or copy took from plain files, and the first need not be the table's header: " +
+	"give that step --header (header: true), which keeps it, or give this one --header-line 1 if each part does begin with it")
 
 // A sampleRow is a row near the start of a file that is not blank.
 type sampleRow struct {
@@ -23,7 +30,7 @@ type sampleRow struct {
 
 // A reading is how a file's start looks with one separator.
 type reading struct {
-	syntax
+	quoting.Syntax
 	rows    []sampleRow
 	header  int  // in rows
 	matched bool // the header has the query's columns
@@ -32,9 +39,9 @@ type reading struct {
 // findHeader tries each likely separator and returns the best reading, which
 // has no rows if the sample has only blank ones.
 func findHeader(q Query, head []byte) (reading, error) {
-	separators, skipped := []byte(",\t;|"), 0
+	separators, skipped := []byte(quoting.Usual), 0
 	first, rest, _ := bytes.Cut(head, []byte("\n"))
-	if s, ok := declaredSeparator(first); ok {
+	if s, ok := declaredSeparator(first); ok && !q.exact() {
 		separators, head, skipped = []byte{s}, rest, 1
 	}
 	if q.Separator != 0 {
@@ -53,7 +60,7 @@ func findHeader(q Query, head []byte) (reading, error) {
 			}
 			absent = true
 		}
-		r := reading{syntax: syntax{separator, !q.NoQuotes}}
+		r := reading{Syntax: quoting.Syntax{Separator: separator, Quotes: !q.NoQuotes}}
 		if open := r.sample(head, skipped); len(r.rows) == 0 && open {
 			return r, fmt.Errorf("a quote in the header is never closed: mend it, or give --no-quotes")
 		}
@@ -68,6 +75,13 @@ func findHeader(q Query, head []byte) (reading, error) {
 	return best, nil
 }
 
+// HasTitle reports whether the first of a file's lines would be skipped as a
+// title, if the file were read as a table.
+func HasTitle(lines []byte) bool {
+	r, _ := findHeader(Query{}, lines[:bytes.LastIndexByte(lines[:min(len(lines), sampleBytes/8)], '\n')+1])
+	return len(r.rows) > 0 && r.rows[r.header].line > 0
+}
+
 // declaredSeparator reads Excel's "sep=;".
 func declaredSeparator(line []byte) (byte, bool) {
 	line = bytes.Trim(line, `" `)
@@ -80,12 +94,12 @@ func declaredSeparator(line []byte) (byte, bool) {
 // sample fills r.rows, and reports whether head ends inside a quoted cell.
 func (r *reading) sample(head []byte, line int) bool {
 	for len(head) > 0 && len(r.rows) < sampleRows {
-		size, lines, ended := r.rowEnd(head, false)
+		size, lines, ended := r.RowEnd(head, false)
 		if !ended {
 			return true
 		}
 		row := sampleRow{text: head[:size-1], line: line, lines: lines}
-		row.cells, _ = (&splitter{syntax: r.syntax}).split(row.text)
+		row.cells, _ = (&splitter{Syntax: r.Syntax}).split(row.text)
 		for _, cell := range row.cells {
 			if !IsBlank(cell) {
 				row.filled++
@@ -181,7 +195,8 @@ func (r *reading) score() []int {
 type csvLayout struct {
 	splitter
 	verbatim bool
-	preamble int // lines up to the end of the header
+	exact    bool // no row is furniture
+	preamble int  // lines up to the end of the header
 	header   sampleRow
 	names    []string // without unnamed, empty columns at the end
 	fields   []int    // the position among names of each column of the query, or -1
@@ -200,9 +215,12 @@ func openCSV(q Query, head []byte, whole bool) (*csvLayout, error) {
 	if len(r.rows) == 0 || r.rows[r.header].line+r.rows[r.header].lines > maxPreamble {
 		return nil, fmt.Errorf("no header in the first %d lines", maxPreamble)
 	}
+	if q.declared == mr.Excerpt && q.HeaderLine == 0 && (len(q.Columns) == q.Optional || !r.matched || r.header > 0) {
+		return nil, errHeadless
+	}
 	header := r.rows[r.header]
-	l := &csvLayout{verbatim: q.Verbatim, preamble: header.line + header.lines, header: header, sample: r.rows[r.header+1:]}
-	l.syntax = r.syntax
+	l := &csvLayout{verbatim: q.Verbatim, exact: q.exact(), preamble: header.line + header.lines, header: header, sample: r.rows[r.header+1:]}
+	l.Syntax = r.Syntax
 	if _, err := l.split(header.text); err != nil {
 		return nil, fmt.Errorf("the header at line %d: %w", header.line+1, err)
 	}
@@ -211,7 +229,7 @@ func openCSV(q Query, head []byte, whole bool) (*csvLayout, error) {
 		width = max(width, min(extent(row.cells), len(header.cells)))
 	}
 	for i, cell := range header.cells[:width] {
-		l.trim = l.trim || !q.Verbatim && len(bytes.Trim(cell, " ")) < len(cell)
+		l.trim = l.trim || !q.Verbatim && !l.exact && len(bytes.Trim(cell, " ")) < len(cell)
 		l.names = append(l.names, cmp.Or(strings.TrimSpace(string(l.unguard(cell))), "column_"+strconv.Itoa(i+1)))
 	}
 	return l, l.match(q)

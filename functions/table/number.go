@@ -158,7 +158,7 @@ func (r *Row) convention(column int) convention {
 			c.mark = s.mark
 		}
 	}
-	if c.mark == 0 && r.file.csv.separator != ';' {
+	if c.mark == 0 && r.file.csv.Separator != ';' {
 		c.mark, c.assumed = '.', true
 	}
 	return c

@@ -22,7 +22,7 @@ type span struct{ start, end uint32 }
 
 func (r *csvReader) preparePlain() {
 	r.index, r.spans = indexes.Get().(*marks.Index), make([]span, len(r.header.cells))
-	for _, c := range append([]byte("\" \t\nTtGg\uFEFF"), r.separator, r.header.text[0]) {
+	for _, c := range append([]byte("\" \t\nTtGg\uFEFF"), r.Separator, r.header.text[0]) {
 		r.suspect[c] = true
 	}
 	if len(r.spans) > len(r.names) {
@@ -39,7 +39,7 @@ func (r *csvReader) window(data []byte) (rest []byte, err error) {
 	if size == 0 {
 		return r.next(data)
 	}
-	at := r.index.Find(data[:size], r.separator)
+	at := r.index.Find(data[:size], r.Separator)
 	out := r.out
 	for start, mark := 0, 0; ; {
 		if start >= size {
@@ -69,7 +69,7 @@ func (r *csvReader) window(data []byte) (rest []byte, err error) {
 // It returns the index of the next row's marks, or 0 if the row is not plain.
 // The last of the marks is a line end.
 func (r *csvReader) plain(data []byte, at []uint16, n int, first uint32) int {
-	spans, separator, start, c := r.spans, r.separator, first, r.separator
+	spans, separator, start, c := r.spans, r.Separator, first, r.Separator
 	for i := range spans {
 		if c != separator {
 			return 0
@@ -77,7 +77,7 @@ func (r *csvReader) plain(data []byte, at []uint16, n int, first uint32) int {
 		end := uint32(at[n])
 		spans[i] = span{start, end}
 		if c = data[end]; c == '"' {
-			if end != start || !r.quotes {
+			if end != start || !r.Quotes {
 				return 0
 			}
 			for n++; data[at[n]] == separator; {

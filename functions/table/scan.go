@@ -28,6 +28,7 @@ func (q Query) Scan(name string, inputs ...int) mr.Stage {
 }
 
 func (q Query) scan(p *mr.Piece) error {
+	q.Format, p = q.knowing(p.Format), p.Raw()
 	f, err := q.open(p, p.Path)
 	if err != nil {
 		return err
@@ -72,19 +73,19 @@ func (l *csvLayout) settle(lines []byte) (state uint8, ok bool) {
 		_, lines, _ = bytes.Cut(lines, []byte{'\n'})
 	}
 	state = uint8(l.preamble)
-	open := l.inside(lines, false)
+	open := l.Inside(lines, false)
 	if open {
 		state++
 	}
-	return state, len(lines) > 0 && open == l.inside(lines, true)
+	return state, len(lines) > 0 && open == l.Inside(lines, true)
 }
 
 // advance moves states over data, which is one line if any is in the preamble.
 func (l *csvLayout) advance(states []uint8, data []byte) {
 	cut := bytes.LastIndexByte(data[:max(len(data)-chunkTail, 0)], '\n') + 1
-	fromOutside, fromInside := l.inside(data[cut:], false), l.inside(data[cut:], true)
+	fromOutside, fromInside := l.Inside(data[cut:], false), l.Inside(data[cut:], true)
 	if fromOutside != fromInside && bytes.IndexByte(data[:cut], '"') >= 0 {
-		fromOutside, fromInside = l.inside(data, false), l.inside(data, true)
+		fromOutside, fromInside = l.Inside(data, false), l.Inside(data, true)
 	}
 	outside := uint8(l.preamble)
 	for i, state := range states {

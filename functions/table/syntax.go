@@ -4,76 +4,19 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"example.com/drover/functions/internal/quoting"
 )
 
 var (
 	errColumns    = fmt.Errorf("a table cannot have more than %d columns", MaxColumns)
+	errOpenQuote  = errors.New("a quoted cell is not closed")
 	errAfterQuote = errors.New(`text follows a cell's closing quote: write a quote inside a cell as "", or give --no-quotes`)
 )
 
-// A syntax is that of RFC 4180, with any separator. A quote opens a cell only
-// where nothing but spaces comes before it; elsewhere it is data. So a line
-// starts either between rows or inside a quoted cell.
-//
-// Its methods take whole lines.
-type syntax struct {
-	separator byte
-	quotes    bool
-}
-
-// closing returns the position of the quote that ends a cell's text, or -1.
-func closing(text []byte) int {
-	for i := 0; ; i += 2 {
-		n := bytes.IndexByte(text[i:], '"')
-		if n < 0 {
-			return -1
-		}
-		if i += n; i+1 == len(text) || text[i+1] != '"' {
-			return i
-		}
-	}
-}
-
-// inside reports whether a quoted cell is open after data, given whether one
-// was before it. It looks only at quotes and what they follow.
-func (s syntax) inside(data []byte, open bool) bool {
-	for i := 0; s.quotes; {
-		if open {
-			n := closing(data[i:])
-			if n < 0 {
-				return true
-			}
-			i += n + 1
-		}
-		n := bytes.IndexByte(data[i:], '"')
-		if n < 0 {
-			break
-		}
-		before := i + n
-		for i = before + 1; before > 0 && data[before-1] == ' '; {
-			before--
-		}
-		open = before == 0 || data[before-1] == s.separator || data[before-1] == '\n'
-	}
-	return false
-}
-
-// rowEnd returns the length in bytes and lines of the first row of data or, if
-// a cell is open, of its rest. If data ends first, those are data's.
-func (s syntax) rowEnd(data []byte, open bool) (size, lines int, ended bool) {
-	for size < len(data) {
-		n := bytes.IndexByte(data[size:], '\n') + 1
-		open = s.inside(data[size:size+n], open)
-		if size, lines = size+n, lines+1; !open {
-			return size, lines, true
-		}
-	}
-	return size, lines, false
-}
-
 // A splitter cuts rows into cells, which are valid until it cuts the next.
 type splitter struct {
-	syntax
+	quoting.Syntax
 	trim    bool // spaces around unquoted cells are padding
 	cells   [][]byte
 	scratch []byte
@@ -88,8 +31,11 @@ func (s *splitter) split(row []byte) (cells [][]byte, err error) {
 			return s.cells, errColumns
 		}
 		var cell, tail []byte
-		if text := trimLeft(row); s.quotes && len(text) > 0 && text[0] == '"' {
-			end := 1 + closing(text[1:])
+		if text := trimLeft(row); s.Quotes && len(text) > 0 && text[0] == '"' {
+			end := 1 + quoting.Closing(text[1:])
+			if end == 0 {
+				return s.cells, errOpenQuote
+			}
 			cell = s.unquote(text[1:end])
 			if tail, row, more = s.cut(text[end+1:]); len(trimLeft(tail)) > 0 {
 				err = errAfterQuote
@@ -103,7 +49,7 @@ func (s *splitter) split(row []byte) (cells [][]byte, err error) {
 }
 
 func (s *splitter) cut(row []byte) (cell, rest []byte, found bool) {
-	if i := bytes.IndexByte(row, s.separator); i >= 0 {
+	if i := bytes.IndexByte(row, s.Separator); i >= 0 {
 		return row[:i], row[i+1:], true
 	}
 	return row, nil, false

@@ -35,6 +35,7 @@ type Query struct {
 type Row struct {
 	Cells [][]byte // one for each column of the query
 	Line  int64    // where it starts in its piece, from 0; for ReadAll, in its file, from 1
+	Words bool     // it is a row of a [List], and no cell holds a blank or a line end
 
 	file        *file
 	conventions []convention
@@ -54,7 +55,8 @@ type lines interface {
 // [Query.Scan]. A malformed row is rejected, as is one for which fn returns an
 // error made by [mr.Bad]. Any other error ends the task, and gains the position.
 func (q Query) Read(p *mr.Piece, fn func(*Row) error) error {
-	return q.read(p, p.Path, p.State, fn)
+	q.Format = q.knowing(p.Format)
+	return q.read(p.Raw(), p.Path, p.State, fn)
 }
 
 func (q Query) read(src lines, path string, state uint8, fn func(*Row) error) error {
@@ -77,18 +79,24 @@ type file struct {
 	json *jsonLayout
 }
 
+// sampleOf returns the start of a file, and whether that is all of it.
+func sampleOf(src lines) (head []byte, whole bool, err error) {
+	if head, err = src.Head(sampleBytes); err != nil {
+		return nil, false, err
+	}
+	// Every piece must see the same sample, however much more Head gives.
+	if whole = len(head) < sampleBytes; !whole {
+		head = head[:sampleBytes+bytes.IndexByte(head[sampleBytes-1:], '\n')]
+	}
+	return bytes.Clone(head), whole, nil
+}
+
 // open returns nil for a file with nothing in it.
 func (q Query) open(src lines, path string) (*file, error) {
-	head, err := src.Head(sampleBytes)
+	head, whole, err := sampleOf(src)
 	if err != nil {
 		return nil, err
 	}
-	// Every piece must see the same sample, however much more Head gives.
-	whole := len(head) < sampleBytes
-	if !whole {
-		head = head[:sampleBytes+bytes.IndexByte(head[sampleBytes-1:], '\n')]
-	}
-	head = bytes.Clone(head)
 	text := bytes.TrimLeft(head, " \t\r\n")
 	f := &file{Query: q}
 	switch {
@@ -202,6 +210,7 @@ func isNull(cell []byte, nulls []string) bool {
 // call: those of the header, in the first piece of a file, or those of each row
 // of JSON Lines. It needs no scan.
 func (q Query) Names(p *mr.Piece, fn func(names [][]byte) error) error {
+	q.Format = q.knowing(p.Format)
 	f, err := q.open(p, p.Path)
 	switch {
 	case err != nil || f == nil:

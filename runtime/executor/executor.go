@@ -51,6 +51,9 @@ func Run(ctx context.Context, fn *mr.Function, a Attempt, host Host) (counters m
 
 	out := newSink(e)
 	defer out.release()
+	if a.Info.Partitions == 0 && plan.Format.HasHeader() && len(plan.Columns) > 0 {
+		_, _ = out.Write(plan.Format.AppendRow(nil, plan.Columns...)) // the engine keeps a failure
+	}
 	if err := e.run(e.stage.Run, out); err != nil {
 		return nil, err
 	}

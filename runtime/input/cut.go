@@ -24,6 +24,9 @@ const (
 
 // large reports whether a file is cut, if it is text.
 func (p *planner) large(whole piece) bool {
+	if whole.File.Format.HasHeader() && !p.Scanned { // a cut might fall within a quoted cell
+		return false
+	}
 	return (whole.Length > p.Size || len(extents(whole.File)) > 1) && whole.Length > p.Read.WholeUpTo
 }
 

@@ -2,9 +2,11 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,9 +18,11 @@ import (
 
 // A Request names a step's input.
 type Request struct {
-	Job        string   // also names the lease that holds dfs:// snapshots
-	Inputs     []string // locations; "" holds the place of an earlier step
-	Output     string   // if set, a location that no input may overlap
+	Job    string   // also names the lease that holds dfs:// snapshots
+	Inputs []string // locations; "" holds the place of an earlier step
+	// Formats, if set, has the format of each input that is the output of an earlier step.
+	Formats    []mr.Format
+	Output     string // if set, a location that no input may overlap
 	AllowEmpty bool
 	Documents  *mr.Documents // of a per-file step; Check wants some file that it takes
 	// See, if set, is shown by Check the files of each input, for as long as it asks for more.
@@ -52,6 +56,10 @@ type Listed struct {
 	Bytes      int64 `json:"bytes,omitempty"`
 	Skipped    int64 `json:"skipped,omitempty"`
 	Compressed bool  `json:"compressed,omitempty"` // some file is named so, or Look has found one
+
+	Formats []mr.Format `json:"formats,omitempty"` // each that its files have
+	// Tabular says that some file is named as a table is, or is an excerpt of one.
+	Tabular bool `json:"tabular,omitempty"`
 
 	Root  location.Location `json:"root,omitzero"`
 	Pages []Page            `json:"pages,omitempty"`
@@ -146,6 +154,9 @@ func List(ctx context.Context, a *location.Access, r Request) (*Listing, error) 
 					return err
 				}
 			}
+			if r.Formats != nil {
+				f.Format = cmp.Or(r.Formats[i], f.Format)
+			}
 			return w.add(ctx, f)
 		})
 		if err == nil {
@@ -224,12 +235,21 @@ func (w *pageWriter) add(ctx context.Context, f location.File) error {
 		return location.Refusef("with %v the input has over 64 PiB", f.At)
 	}
 	w.Compressed = w.Compressed || namedCompressed(f)
+	if !slices.Contains(w.Formats, f.Format) {
+		w.Formats = append(w.Formats, f.Format)
+	}
+	w.Tabular = w.Tabular || f.Format == mr.Excerpt || namedAsTable(f.Name)
 	f.At = location.Location{} // the root and the name give it
 	w.files = append(w.files, f)
 	if w.entries += max(len(extents(f)), 1); w.entries < pageEntries {
 		return nil
 	}
 	return w.flush(ctx)
+}
+
+func namedAsTable(name string) bool {
+	name = strings.ToLower(path.Base(name))
+	return strings.Contains(name, ".csv") || strings.Contains(name, ".tsv")
 }
 
 func (w *pageWriter) flush(ctx context.Context) error {

@@ -86,7 +86,7 @@ func (r *Reader) openUpstream(u *task.Upstream) error {
 	size := part.Size()
 	r.upstream = &source{name: u.Path, size: size, plain: true, text: task.Text{KeepCR: true}}
 	r.upstream.open = func(offset, length int64) (io.ReadCloser, error) { return part.Open(offset, length), nil }
-	whole := piece{File: location.File{At: location.Location{Path: u.Path}, Size: size}, Input: u.Input, Length: size}
+	whole := piece{File: location.File{At: location.Location{Path: u.Path}, Size: size, Format: u.Format}, Input: u.Input, Length: size}
 	if r.Sample = r.Task.Stage.Sample; !r.Sample {
 		r.Pieces = []piece{whole}
 		return nil
@@ -148,7 +148,9 @@ func (r *Reader) source(p piece) *source {
 	if r.upstream != nil {
 		return r.upstream
 	}
-	s := fileSource(r.ctx, r.Access, p.File, r.Task.Stage.Text)
+	text := r.Task.Stage.Text
+	text.KeepCR = text.KeepCR || p.File.Format.Separator() != 0 // there it is part of a cell
+	s := fileSource(r.ctx, r.Access, p.File, text)
 	if p.Blocks.IsZero() {
 		return s
 	}
@@ -198,7 +200,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 	r.ownLines, r.strayed = -1, false
 	r.mu.Unlock()
 	p := r.Pieces[i]
-	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length, Pieces: len(r.Pieces)}
+	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length, Pieces: len(r.Pieces), Format: p.File.Format}
 	if i < len(r.Task.States) {
 		s.State = r.Task.States[i]
 	}

@@ -40,11 +40,13 @@ func (p piece) followed() bool { return p.Offset+p.Length < p.File.Size }
 
 // A Cut says how to divide a listing into splits.
 type Cut struct {
-	Job    string
-	Read   mr.Read
-	Size   int64        // of a split, in bytes
-	Text   task.Text    // for LinesPerSplit and a manifest
-	Output *task.Output // of a per-file step
+	Job  string
+	Read mr.Read
+	Size int64     // of a split, in bytes
+	Text task.Text // for LinesPerSplit and a manifest
+	// Scanned says that a scan finds where rows start, so that a table may be cut.
+	Scanned bool
+	Output  *task.Output // of a per-file step
 	// Account, if set, is told what a per-file step leaves out or replaces.
 	Account *Account
 }
@@ -157,7 +159,9 @@ func (p *planner) eachFile(fn func(piece) error) error {
 		for c := (cursor{input: i}); ; {
 			ok, err := p.advance(&c)
 			if ok {
-				err = fn(piece{File: c.files[0], Input: i, Length: c.files[0].Size})
+				f := c.files[0]
+				f.Format = p.Read.FormatOf(f.Format)
+				err = fn(piece{File: f, Input: i, Length: f.Size})
 			}
 			if err != nil {
 				return err
@@ -219,7 +223,7 @@ func (s split) identity() string {
 		if content == "" {
 			return ""
 		}
-		text = fmt.Appendf(text, "%q %q %d %d %d %d\n", p.File, content, p.File.Size, p.Input, p.Offset, p.Length)
+		text = fmt.Appendf(text, "%q %q %q %d %d %d %d\n", p.File, content, p.File.Format, p.File.Size, p.Input, p.Offset, p.Length)
 	}
 	return fmt.Sprintf("%x", xxh3.Hash128(text).Bytes())
 }

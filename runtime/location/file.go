@@ -12,6 +12,7 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
+	"example.com/drover/functions/mr"
 )
 
 // ErrChanged means that a file is no longer the version that was listed.
@@ -31,6 +32,9 @@ type File struct {
 	// Changed is when a local file's inode or an S3 object last changed, in Unix
 	// nanoseconds. No program can set it back, but a chmod or a rename moves it too.
 	Changed int64 `cbor:"8,keyasint,omitempty"`
+
+	// Format is known of the parts of a result, when they are selected with their folder.
+	Format mr.Format `cbor:"20,keyasint,omitempty"`
 
 	Cold bool `cbor:"-"` // S3, in a walk: it may be archived
 }

@@ -17,7 +17,7 @@ const (
 
 // IsMarker reports whether a name within a folder is a job marker's.
 func IsMarker(name string) bool {
-	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == TemporaryName
+	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == TemporaryName || IsFormatName(name)
 }
 
 // isForeignMarker reports whether Spark, Databricks or Hadoop leave such a name beside

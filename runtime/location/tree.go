@@ -115,11 +115,15 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 		}
 		visitor.head = Head(string(glob))
 	}
+	formats := Formats{}
 	visitor.Odd = func(string) { s.Skipped++ }
 	var refusal error
 	visitor.Wants = func(name string, folder bool) bool {
 		selected := glob == "" || glob.selects(name)
 		if !selected && (!folder || !glob.reaches(name)) {
+			return false
+		}
+		if !folder && formats.Note(name) {
 			return false
 		}
 		base := name[strings.LastIndexByte(name, '/')+1:]
@@ -138,6 +142,7 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 		if refusal != nil {
 			return refusal
 		}
+		f.Format = formats.Of(f.Name)
 		return visit(f)
 	}
 	err = v.Walk(ctx, s.Root, visitor)

@@ -1,9 +1,11 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -15,6 +17,8 @@ type Result struct {
 	FirstLine int64
 	// Former has the Staged of the task's earlier results, which were lost.
 	Former []task.Blob
+	// Format, in any one result, is stored beside the parts.
+	Format mr.Format
 	// Published spares Commit the work of publishing Staged again.
 	Published bool
 }
@@ -120,9 +124,17 @@ func anyHas(results []Result, pick func(Result) task.Blob) bool {
 	return slices.ContainsFunc(results, func(r Result) bool { return !pick(r).IsZero() })
 }
 
-// stageLists stages the optional lists, and then a per-file step's _manifest.jsonl.
+func formatOf(results []Result) (f mr.Format) {
+	for _, r := range results {
+		f = cmp.Or(f, r.Format)
+	}
+	return f
+}
+
+// stageLists stages the format's marker, the optional lists, and then a per-file step's _manifest.jsonl.
 func (r *Reservation) stageLists(ctx context.Context, results []Result) (files []staged, err error) {
-	if !anyHas(results, rejectsOf) && !r.out.PerFile {
+	format := formatOf(results)
+	if !anyHas(results, rejectsOf) && !r.out.PerFile && format == mr.Plain {
 		return nil, nil
 	}
 	if _, err := r.place.open(ctx); err != nil { // an earlier Commit may have swept the place
@@ -133,6 +145,9 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (files [
 		return nil, err
 	}
 	defer func() { s.Close(err == nil) }()
+	if format != mr.Plain {
+		err = s.stage(location.FormatName(format), true, func() error { return nil })
+	}
 	for name, pick := range optionalLists {
 		if err == nil && anyHas(results, pick) {
 			err = s.stage(name, true, func() error {
@@ -164,9 +179,6 @@ func (s *Staging) stage(name string, replace bool, write func() error) error {
 
 // superseded names the files of an earlier job that no new file replaces.
 func (r *Reservation) superseded(ctx context.Context, files []staged) (names []string, err error) {
-	if !r.out.Overwrite && !r.out.PerFile {
-		return nil, nil
-	}
 	fresh := namesOf(files)
 	if r.out.PerFile {
 		for name := range optionalLists {
@@ -180,7 +192,7 @@ func (r *Reservation) superseded(ctx context.Context, files []staged) (names []s
 	}
 	err = r.access.View().Walk(ctx, r.at, location.Visitor{
 		Wants: func(name string, folder bool) bool {
-			return !folder && !fresh[name] && (name == location.RejectsName || r.isPart(name))
+			return !folder && !fresh[name] && (location.IsFormatName(name) || r.out.Overwrite && (name == location.RejectsName || r.isPart(name)))
 		},
 		File: func(f location.File) error {
 			names = append(names, f.Name)

@@ -42,7 +42,7 @@ func (r *Reservation) Import(ctx context.Context, files []location.File, fetch F
 			}
 			defer s.Close(true) // after an error, Abandon discards the files
 			for f := range next {
-				replace := r.out.Overwrite || r.out.Update && location.IsMarker(f.Name) || previous.Find(f.Name, "", "").Listed
+				replace := r.out.Overwrite || location.IsFormatName(f.Name) || r.out.Update && location.IsMarker(f.Name) || previous.Find(f.Name, "", "").Listed
 				if err := s.stage(f.Name, replace, func() error { return fetch(fetching, s, f) }); err != nil {
 					return err
 				}

@@ -120,6 +120,9 @@ func (r *Reservation) check(ctx context.Context, view *location.View, mine bool)
 	return view.Walk(ctx, r.at, location.Visitor{
 		Wants: func(name string, _ bool) bool { return name != location.TemporaryName },
 		File: func(f location.File) error {
+			if location.IsFormatName(f.Name) {
+				return nil // as "rm OUTPUT/*" leaves it; the commit removes it
+			}
 			flag := "--overwrite to replace an earlier job's parts"
 			if r.out.PerFile {
 				flag = "--update to add to it"

@@ -106,6 +106,8 @@ type Upstream struct {
 	Run   Run    `json:"run"`
 	Path  string `json:"path"`  // for messages
 	Input int    `json:"input"` // which of this step's inputs it belongs to
+
+	Format mr.Format `json:"format,omitempty"`
 }
 
 // A Run is one attempt's output: an indexed, checksummed object on one store

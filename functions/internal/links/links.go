@@ -3,69 +3,127 @@ package links
 
 import (
 	"bytes"
+	"errors"
+	"math"
+	"math/big"
 	"slices"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table"
 )
 
-// Read calls fn for each line "from to" of a task's input. It skips blank lines
-// and comments, which start with #, and rejects all others. Pages' names hold no
-// blanks; double quotes around one are not part of it.
-func Read(t *mr.Task, fn func(from, to []byte)) error {
-	var links int64
-	err := t.Pieces(func(p *mr.Piece) error {
-		head, err := p.Head(headBytes)
-		if err != nil {
-			return err
+// Options returns a function's own options followed by those of [New].
+func Options(own ...mr.Option) []mr.Option {
+	return append(own,
+		mr.Option{Name: "from", Type: mr.String, Help: "the column of the page that links (default: from, source or src; with no header, the first)"},
+		mr.Option{Name: "to", Type: mr.String, Help: "the column of the page that is linked to (default: to, target, destination, dest or dst; or the second)"},
+		mr.Option{Name: "separator", Type: mr.String, Help: "the character between cells, or tab or space (default: found from each file)"},
+	)
+}
+
+// WeightOptions are for a function that reads weights.
+var WeightOptions = []mr.Option{
+	{Name: "weight", Type: mr.String, Help: "the column of a link's weight (default: weight; with no header, the third)"},
+	{Name: "unweighted", Type: mr.Bool, Help: "give every link the weight 1"},
+	{Name: "decimal", Type: mr.String, Choices: []string{"point", "comma"}, Help: "the decimal mark of weights (default: found from each file)"},
+}
+
+// The columns of a link.
+const from, to, weight = 0, 1, 2
+
+// maxWeight keeps the sum of a page's weights finite.
+const maxWeight = 1e200
+
+// A Reader reads the links of a step's input.
+type Reader struct {
+	list    table.List
+	weighed bool
+}
+
+// New returns a reader. Unless it is weighed, every link has the weight 1.
+func New(o mr.Options, weighed bool) (*Reader, error) {
+	r := &Reader{weighed: weighed && !o.Bool("unweighted"), list: table.List{
+		Columns:  [][]string{{"from", "source", "src"}, {"to", "target", "destination", "dest", "dst"}, {"weight"}},
+		Optional: 1,
+	}}
+	for i, option := range []string{"from", "to", "weight"} {
+		if o.Has(option) {
+			r.list.Columns[i], r.list.Named = o.List(option), true
 		}
-		titles := titles(head)
-		return p.Lines(func(line []byte) error {
-			from, to, err := parse(line)
-			switch {
-			case err != nil || from == nil:
-				return err
-			case slices.ContainsFunc(titles, func(title string) bool { return title == string(line) }):
-				return mr.Bad("this looks like a title or a header: put # before it or, if it is a link, move it to the file's end")
+	}
+	if o.Has("weight") {
+		if r.list.Optional = 0; !r.weighed {
+			return nil, errors.New("--weight cannot go with --unweighted")
+		}
+	}
+	options := mr.Options{"decimal": o.List("decimal"), "separator": o.List("separator")}
+	space := slices.Contains([]string{" ", "space"}, o.String("separator"))
+	if space {
+		delete(options, "separator")
+	}
+	format, err := table.ParseFormat(options)
+	if r.list.Separator, r.list.Decimal = format.Separator, format.Decimal; space {
+		r.list.Separator = table.Blanks
+	}
+	return r, err
+}
+
+// Read calls fn for each link of a task's input, and rejects other rows. No name
+// is empty, or holds a tab or a line end, or a space and then a control character.
+func (r *Reader) Read(t *mr.Task, fn func(from, to []byte, weight float64)) error {
+	var links, weighted int64
+	err := t.Pieces(func(p *mr.Piece) error {
+		return r.list.Read(p, func(row *table.Row) (err error) {
+			if len(row.Cells[from]) == 0 || len(row.Cells[to]) == 0 {
+				return mr.Bad("a link is two pages, from and to, but one is empty")
+			}
+			if !row.Words && (!isName(row.Cells[from]) || !isName(row.Cells[to])) {
+				return mr.Bad("a page's name holds a tab, a line end or another control character")
+			}
+			w := 1.0
+			if cell := row.Cells[weight]; len(cell) > 0 && r.weighed {
+				if w, err = weightOf(row); err != nil {
+					return err
+				}
+				weighted++
+			} else if len(cell) > 0 && !row.HasHeader() && !table.IsNumber(cell) {
+				return notAWeight(cell)
 			}
 			links++
-			fn(from, to)
+			fn(row.Cells[from], row.Cells[to], w)
 			return nil
 		})
 	})
-	t.Count("links", links)
+	if t.Count("links", links); weighted > 0 {
+		t.Count("weighted_links", weighted)
+	}
 	return err
 }
 
-// parse returns nil pages for a line to skip.
-func parse(line []byte) (from, to []byte, err error) {
-	n := 0
-	for word := range mr.Words(line) {
-		if n++; n == 1 {
-			from = word
+func isName(name []byte) bool {
+	for i, c := range name {
+		if c < ' ' && (c == '\t' || c == '\n' || bytes.IndexByte(name[:i], ' ') >= 0) {
+			return false
 		}
-		to = word
 	}
-	switch {
-	case n == 0 || from[0] == '#':
-		return nil, nil, nil
-	case n == 1 && bytes.ContainsAny(from, ",;|"), from[len(from)-1] == ',', from[len(from)-1] == ';':
-		return nil, nil, mr.Bad("a link is two pages with only spaces or tabs between them, not a comma or other mark")
-	case n != 2:
-		return nil, nil, mr.Bad("a link is two pages, from and to, with no blanks in their names, but this line has %d", n)
-	}
-	if from, to = unquote(from), unquote(to); len(from) == 0 || len(to) == 0 {
-		return nil, nil, mr.Bad("a quoted name is empty, holds a blank or is not closed")
-	}
-	return from, to, nil
+	return true
 }
 
-// unquote returns nil for a quote that is not closed.
-func unquote(name []byte) []byte {
-	switch {
-	case name[0] != '"':
-		return name
-	case len(name) < 2 || name[len(name)-1] != '"':
-		return nil
+func notAWeight(cell []byte) error { return mr.Bad("the weight %.60q is not a number", cell) }
+
+func weightOf(row *table.Row) (float64, error) {
+	n, err := row.Number(weight)
+	if err != nil && !table.IsNumber(row.Cells[weight]) {
+		return 0, notAWeight(row.Cells[weight])
+	} else if err != nil {
+		return 0, err
 	}
-	return name[1 : len(name)-1]
+	w := float64(n.Small)
+	if n.Big != nil {
+		w, _ = new(big.Float).SetInt(n.Big).Float64()
+	}
+	if w /= math.Pow10(n.Scale); w < 0 || w > maxWeight || math.IsNaN(w) {
+		return 0, mr.Bad("the weight %.60q is not from 0 to %g: give --unweighted to count each link as 1", row.Cells[weight], maxWeight)
+	}
+	return w, nil
 }

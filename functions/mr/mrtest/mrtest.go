@@ -24,6 +24,8 @@ type File struct {
 	Name  string
 	Data  string
 	Input int // which INPUT argument it belongs to
+
+	Format mr.Format // as an earlier step would have declared it
 }
 
 // Text returns one file for each text, named 1.txt, 2.txt and so on.
@@ -63,6 +65,7 @@ type Job struct {
 // A Result is what a job produced.
 type Result struct {
 	Parts     []string
+	Format    mr.Format           // of the parts
 	Documents map[string]Document // of a per-file function, by name
 	Rejects   []Reject
 	Counters  map[string]int64
@@ -118,6 +121,10 @@ func Run(fn *mr.Function, job Job) (*Result, error) {
 			break
 		}
 	}
+	if r.result.Format = plan.Result(); r.result.Format == mr.Plain && r.result.Counters[mr.Headless] > 0 {
+		r.result.Format = mr.Excerpt
+	}
+	delete(r.result.Counters, mr.Headless)
 	r.result.Log = string(r.log.text)
 	return &r.result, err
 }
@@ -149,6 +156,9 @@ func (j Job) setup(fn *mr.Function) (mr.Setup, error) {
 			s.InputBytes = append(s.InputBytes, 0)
 		}
 		s.InputBytes[f.Input] += int64(len(f.Data))
+		if !slices.Contains(s.Formats, f.Format) {
+			s.Formats = append(s.Formats, f.Format)
+		}
 	}
 	for i, size := range s.InputBytes {
 		s.InputBytes[i] = 1 << bits.Len64(uint64(max(size, 1)-1))

@@ -74,9 +74,11 @@ func (r *runner) cut(file int, read *mr.Read) []piece {
 	f, text := r.Inputs[file], normalize(r.Inputs[file].Data)
 	var pieces []piece
 	var state uint8
+	format := read.FormatOf(f.Format)
+	whole := format.HasHeader() && !read.Sample && !read.Scan && len(r.scans) == 0
 	for offset := 0; offset < len(text) || pieces == nil; {
 		end := min(offset+cmp.Or(r.SplitSize, len(text)), len(text))
-		if int64(len(text)) <= read.WholeUpTo {
+		if whole || int64(len(text)) <= read.WholeUpTo {
 			end = len(text)
 		}
 		if read.LinesPerSplit > 0 {
@@ -86,7 +88,7 @@ func (r *runner) cut(file int, read *mr.Read) []piece {
 			}
 		}
 		p := piece{
-			Source: mr.Source{Path: f.Name, Input: f.Input, Offset: int64(offset), Length: int64(end - offset), State: state},
+			Source: mr.Source{Path: f.Name, Input: f.Input, Offset: int64(offset), Length: int64(end - offset), State: state, Format: format},
 			id:     pieceID{file, offset}, text: text, start: lineStart(text, offset), end: lineStart(text, end),
 		}
 		if next := r.scans[p.id]; int(state) < len(next) {

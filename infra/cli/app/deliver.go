@@ -1,7 +1,6 @@
 package app
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"syscall"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
@@ -158,41 +158,22 @@ func (a *App) print(ctx context.Context, from *location.Access, files []location
 	// Without this a closed pipe would end the process before it had tidied up. It
 	// stays in force, since the summary may go into the same pipe.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	printed := false
+	var parts []location.File
+	formats := location.Formats{}
 	for _, f := range files {
 		if f.Name == location.RejectsName {
 			defer a.Say("to see the rejects: drover job logs %s", job)
 		}
-		if location.IsMarker(f.Name) || f.Size == 0 {
+		if formats.Note(f.Name) || location.IsMarker(f.Name) {
 			continue
 		}
-		err := errors.Join(ctx.Err(), from.Copy(ctx, &headless{w: a.Stdout, past: !header || !printed}, f))
-		if errors.Is(err, syscall.EPIPE) {
-			return nil
-		} else if err != nil {
-			return err
+		if f.Format = formats.Of(f.Name); header && f.Format == mr.Plain {
+			f.Format = mr.Delimited
 		}
-		printed = true
+		parts = append(parts, f)
+	}
+	if err := Merge(ctx, a.Stdout, from, parts); !errors.Is(err, syscall.EPIPE) {
+		return err
 	}
 	return nil
-}
-
-// A headless writer drops the first CSV record.
-type headless struct {
-	w            io.Writer
-	past, quoted bool
-}
-
-func (h *headless) Write(p []byte) (int, error) {
-	rest := p
-	for !h.past {
-		i := bytes.IndexAny(rest, "\"\n")
-		if i < 0 {
-			return len(p), nil
-		}
-		h.past, h.quoted = rest[i] == '\n' && !h.quoted, h.quoted != (rest[i] == '"')
-		rest = rest[i+1:]
-	}
-	_, err := h.w.Write(rest)
-	return len(p), err
 }

@@ -24,6 +24,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
@@ -93,8 +94,12 @@ func sourceOf(f location.File, to string) dfs.Source {
 
 func (f *ferry) standInAt(to string) dfs.Source {
 	f.standIns++
-	return dfs.Source{Path: to, Size: int64(len(output.StandIn)), Open: func(context.Context) (io.ReadCloser, error) {
-		return io.NopCloser(strings.NewReader(output.StandIn)), nil
+	return sourceOfText(output.StandIn, to)
+}
+
+func sourceOfText(text, to string) dfs.Source {
+	return dfs.Source{Path: to, Size: int64(len(text)), Open: func(context.Context) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(text)), nil
 	}}
 }
 
@@ -113,14 +118,21 @@ func pushed(push func(send func(dfs.Source) error) error) dfs.Sources {
 	}
 }
 
-// selected returns the files that a job would read, and no others. Stand-ins
+// selected returns the files that a job would read, and the markers of their formats. Stand-ins
 // keep the count of those that it would skip.
 func (f *ferry) selected(ctx context.Context, at location.Location, to string) dfs.Sources {
 	return pushed(func(send func(dfs.Source) error) error {
 		if err := send(dfs.Source{Path: to}); err != nil {
 			return err
 		}
+		marked := map[string]bool{}
 		s, err := local.View().Select(ctx, at, location.Visitor{File: func(file location.File) error {
+			if folder := path.Dir(file.Name); file.Format != mr.Plain && !marked[folder] {
+				marked[folder] = true
+				if err := send(sourceOfText("", path.Join(to, folder, location.FormatName(file.Format)))); err != nil {
+					return err
+				}
+			}
 			return send(sourceOf(file, path.Join(to, file.Name)))
 		}})
 		for i := int64(0); err == nil && i < s.Skipped; i++ {

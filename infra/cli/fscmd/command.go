@@ -21,7 +21,7 @@ import (
 // flags are the values of every command's flags.
 type flags struct {
 	json, overwrite, recursive, all, itself, human bool
-	force, skipTrash                               bool
+	force, skipTrash, merge                        bool
 	takeOver                                       bool
 	repair, rebuild, quick, cancel, now            bool
 }
@@ -54,7 +54,13 @@ func (f *flags) commands() []command {
 Everything appears at once or not at all. After an interruption, the same command
 sends only what is missing. Files that are there already are skipped.
 --replicas and --block-size apply to the new files.`, two, (*session).put, overwrite},
-		{"get dfs:///SOURCE... [DEST]", "Download files and folders", copyRules, one, (*session).get, overwrite},
+		{"get dfs:///SOURCE... [DEST]", "Download files and folders", copyRules + `
+
+With --merge, DEST is one file, or - for standard output, and SOURCE may be local
+too. It gets the parts of a result in order and unpacked, and a table's header once.`, one, (*session).get, func(set *pflag.FlagSet) {
+			set.BoolVar(&f.merge, "merge", false, "write a result as one file")
+			overwrite(set)
+		}},
 		{"cat PATH...", "Print files, or the files in a folder that a job would read", "", one, (*session).cat, nil},
 		{"ls [PATH...]", "List files: size, replicas, time and path", "", nil, (*session).ls, func(set *pflag.FlagSet) {
 			set.BoolVarP(&f.recursive, "recursive", "R", false, "list folders within folders")

@@ -12,6 +12,9 @@ import (
 )
 
 func (s *session) get(args []string) error {
+	if s.merge {
+		return s.getMerged(args)
+	}
 	if len(args) == 1 {
 		args = append(args, ".")
 	}

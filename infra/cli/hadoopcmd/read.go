@@ -2,7 +2,6 @@ package hadoopcmd
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"example.com/drover/blocks/files/packing"
+	"example.com/drover/infra/cli/app"
 	"example.com/drover/runtime/location"
 )
 
@@ -140,7 +140,7 @@ func (s *shell) download(top item, name string) error {
 		if _, err := os.Lstat(name); err == nil && !s.flags["f"] {
 			return pathError(name, errExists)
 		}
-		return writeWhole(name, func(w io.Writer) error { return s.copyOut(w, top) })
+		return app.WriteWhole(name, func(w io.Writer) error { return s.copyOut(w, top) })
 	}
 	items, err := s.children(top)
 	if err == nil {
@@ -169,12 +169,14 @@ func (s *shell) getMerge(operands []string) error {
 			items, err = s.children(top)
 			s.report(err)
 		}
-		files = append(files, slices.DeleteFunc(items, func(i item) bool { return i.Dir || i.Size == 0 && s.flags["skip-empty-file"] })...)
+		files = append(files, slices.DeleteFunc(items, func(i item) bool {
+			return i.Dir || i.Size == 0 && (s.flags["skip-empty-file"] || location.IsFormatName(i.name()))
+		})...)
 	}
 	if s.failed {
 		return nil
 	}
-	return writeWhole(target, func(w io.Writer) (err error) {
+	return app.WriteWhole(target, func(w io.Writer) (err error) {
 		for i := 0; i < len(files) && err == nil; i++ {
 			if err = s.copyOut(w, files[i]); err == nil && s.flags["nl"] {
 				_, err = io.WriteString(w, "\n")
@@ -182,26 +184,4 @@ func (s *shell) getMerge(operands []string) error {
 		}
 		return err
 	})
-}
-
-// writeWhole makes a local file appear whole or not at all. A device or a link,
-// such as /dev/stdout, is written in place.
-func writeWhole(name string, write func(io.Writer) error) error {
-	temporary := filepath.Join(filepath.Dir(name), ".drover-"+rand.Text())
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		temporary = name
-	} else if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(write(file), file.Close()); temporary == name {
-		return err
-	}
-	if err == nil {
-		return os.Rename(temporary, name)
-	}
-	return errors.Join(err, os.Remove(temporary))
 }

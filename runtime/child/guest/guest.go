@@ -74,7 +74,7 @@ func run(fn *mr.Function, a executor.Attempt, h *host) (map[string]int64, error)
 		}
 	}
 	defer limitMemory(a.Info.Memory)()
-	a.Setup.InputBytes = nil // as when the plan was described
+	a.Setup.InputBytes, a.Setup.Formats = nil, nil // as when the plan was described
 	return executor.Run(context.Background(), fn, a, h)
 }
 
