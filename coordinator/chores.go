@@ -101,21 +101,7 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		}
 		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: tasks}}}, nil
 	case job.Commit:
-		if events, err := t.glance(ctx, c); err != nil || len(events) > 0 {
-			return events, err
-		}
-		list, err := t.numbered(ctx, c)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, output.Result{Format: c.StoredFormat()})
-		if err := t.outputs.held(c).Commit(ctx, list, !c.TooManyRejects()); errors.Is(err, output.ErrLost) && restage(c) != nil {
-			return restage(c), nil
-		} else if err != nil {
-			return nil, err
-		}
-		t.outputs.release(c)
-		return []job.Event{{Committed: &c.Step}}, nil
+		return t.commit(ctx, c)
 	}
 	defer t.outputs.release(c)
 	if c.Sealed { // a commit is only ever rolled forward, by a resume
@@ -126,6 +112,40 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 	}
 	// Nothing has held the output for a while, so it may be another job's by now.
 	return nil, output.Purge(ctx, t.Access, *c.Output(), results(c)...)
+}
+
+var errUncovered = errors.New("there is more to make")
+
+// commit publishes a step, unless some of its work must be done again.
+func (t *term) commit(ctx context.Context, c *job.Chore) ([]job.Event, error) {
+	if events, err := t.glance(ctx, c); err != nil || len(events) > 0 {
+		return events, err
+	}
+	list, err := t.numbered(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	list = append(list, output.Result{Format: c.StoredFormat()})
+	r := t.outputs.held(c)
+	if c.StepSpec().Update { // it may have passed over an output that has gone since
+		r.OnSpoiled = func(ctx context.Context) error {
+			if covered, err := t.planner.Covers(ctx, c); covered || err != nil {
+				return err
+			}
+			return errUncovered
+		}
+	}
+	err = r.Commit(ctx, list, !c.TooManyRejects())
+	switch r.OnSpoiled = nil; {
+	case errors.Is(err, errUncovered):
+		return append(job.Notes(remadeNote(c)), job.Event{Voided: &c.Step}), t.settle(ctx, c, r, list, &output.Audit{})
+	case errors.Is(err, output.ErrLost) && restage(c) != nil:
+		return restage(c), nil
+	case err != nil:
+		return nil, err
+	}
+	t.outputs.release(c)
+	return []job.Event{{Committed: &c.Step}}, nil
 }
 
 // restage reopens the tasks whose files are staged and not yet published.

@@ -81,8 +81,12 @@ func (t *term) glance(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	if slices.ContainsFunc(audit.Lost, func(i int) bool { return len(standing[i].Former) > 0 }) {
 		return nil, location.Refusef("files in %s keep being removed or changed; leave them until the job has ended, and resume it", out)
 	}
-	events := job.Notes(fmt.Sprintf("files in %s were removed or changed while the job ran, and are made again", out), audit.Altered.Remade(out))
+	events := job.Notes(remadeNote(c), audit.Altered.Remade(out))
 	return append(events, reopenLost(c, audit, tasks)), r.Retract(ctx, audit)
+}
+
+func remadeNote(c *job.Chore) string {
+	return fmt.Sprintf("files in %s were removed or changed while the job ran, and are made again", c.StepSpec().Output)
 }
 
 // reopenLost reopens the tasks that an audit of what [audited] returns has found lost.

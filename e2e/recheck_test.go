@@ -88,9 +88,9 @@ func TestFilesThatGoWhileTheJobRunsAreMadeAgain(t *testing.T) {
 		u.write("in/"+name, name+"\n")
 	}
 	u.write("in/z", "wait\n")
-	start := func(output, after string) *command {
+	start := func(output string, more ...string) *command {
 		must(t, os.RemoveAll(u.path("go")))
-		return u.start("run", "each", "--command", u.gated()+after, "--ext", "o", "--split-size", "1", "in", "-o", output)
+		return u.start(append([]string{"run", "each", "--command", u.gated(), "--ext", "o", "--split-size", "1", "in", "-o", output}, more...)...)
 	}
 	succeeds := func(c *command) {
 		u.write("go", "")
@@ -99,16 +99,24 @@ func TestFilesThatGoWhileTheJobRunsAreMadeAgain(t *testing.T) {
 		}
 	}
 
-	c := start("out", "")
+	c := start("out")
 	eventually(t, "files are published", func() bool { return u.exists("out/a.o") && u.exists("out/b.o") })
 	u.shell("rm out/a.o; : >out/b.o; ln -s nowhere out/broken")
 	succeeds(c)
 	same(t, u.shell("cat out/*.o; grep -c . out/_manifest.jsonl"), "a\nb\nc\nwait\n4\n")
 
-	c = start("dfs:///out", "")
+	c = start("dfs:///out")
 	eventually(t, "a file is published", func() bool { return u.run("fs", "rm", "dfs:///out/a.o").code == 0 })
 	succeeds(c)
 	same(t, u.ok("fs", "cat", "dfs:///out/*.o").stdout, "a\nb\nc\nwait\n")
+
+	// These are outputs that --update has passed over.
+	u.shell("rm out/broken out/c.o out/z.o")
+	c = start("out", "--update")
+	eventually(t, "a file is published", func() bool { return u.exists("out/c.o") })
+	u.shell("rm out/a.o; : >out/b.o")
+	succeeds(c)
+	same(t, u.shell("cat out/*.o; grep -vc stale out/_manifest.jsonl"), "a\nb\nc\nwait\n4\n")
 
 	// Each of two tasks takes away what the other has made.
 	u.write("two/a", "b\n")

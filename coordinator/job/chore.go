@@ -47,7 +47,7 @@ type Chore struct {
 	// output, where their rejects belong too.
 	Delivered []*Snapshot
 
-	Past *Past // for Recheck
+	Past *Past // for Recheck, and the Commit of a step with --update
 }
 
 // Past is what a step did before a restart, a takeover or a resume.
@@ -149,7 +149,7 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 			c.Delivered = append(c.Delivered, stage.Snapshot())
 		}
 	}
-	if kind == Recheck {
+	if kind == Recheck || kind == Commit && c.StepSpec().Update {
 		c.Past = j.past(at.Step)
 	}
 	if kind != Lay && kind != Build {

@@ -131,10 +131,23 @@ func (r *Reservation) carryOver(ctx context.Context, w io.Writer, p *Previous, r
 	if err == nil {
 		err = p.compare(ctx, r.at, fresh)
 	}
+	if err == nil && r.OnSpoiled != nil && p.spoiled(rejected) {
+		err = r.OnSpoiled(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	return p.carry(ctx, w, stamps, rejected)
+}
+
+// spoiled reports whether an output, other than some, is worse than its entry says.
+func (p *Previous) spoiled(but nameSet) bool {
+	for name, l := range p.listed {
+		if l.stale == gone && l.now != sound && !but[name] {
+			return true
+		}
+	}
+	return false
 }
 
 // outputOf returns the hash of the output that a line of a list is about, and its stamp.

@@ -27,6 +27,10 @@ const (
 // A Reservation is one job's hold on an output. It dies with the process. Only
 // Publish may be called at the same time as itself.
 type Reservation struct {
+	// OnSpoiled, if set, is called by a Commit that finds an earlier job's output gone or
+	// changed, before it touches the manifest. Its error ends the Commit.
+	OnSpoiled func(context.Context) error
+
 	access  *location.Access
 	out     task.Output
 	at      location.Location
