@@ -170,6 +170,23 @@ steps:
 	}
 }
 
+func TestResumeRefusesToRemakeWhatWasPublishedFrom(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("in", "a\n")
+	u.write("job.yaml", `
+max_attempts: 1
+steps:
+  - {name: first, function: sort, input: in, output: first, reducers: 1}
+  - {name: second, function: sort, input: first, output: second}
+  - {name: third, function: stream, input: second, output: out, options: {mapper: 'false'}}
+`)
+	u.exits(1, `step "third"`, "run", "-f", "job.yaml")
+	u.shell("rm first/part-*")
+	u.exits(1, `since step "second" began to publish`, "job", "resume")
+	same(t, u.shell("ls first"), "_SUCCESS\n")
+}
+
 func TestResumeChecksTheInputOfFinishedTasks(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
