@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -24,17 +25,13 @@ func quickCluster(t *testing.T, s shape) *cluster {
 }
 
 // cutAt starts a proxy to a NATS server that passes on nothing from the moment a
-// client sends a word. It returns its URL and a channel that is then closed.
-func cutAt(t *testing.T, natsURL, word string) (string, <-chan struct{}) {
+// client sends a word. It returns its URL, and whether that has happened.
+func cutAt(t *testing.T, natsURL, word string) (url string, isCut func() bool) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	cut := make(chan struct{})
-	go func() {
-		client, err := listener.Accept()
-		_ = listener.Close()
-		if err != nil {
-			return
-		}
+	t.Cleanup(func() { _ = listener.Close() })
+	var cut atomic.Bool
+	relay := func(client net.Conn) {
 		defer func() { _ = client.Close() }()
 		server, err := net.Dial("tcp", strings.TrimPrefix(natsURL, "nats://"))
 		if err != nil {
@@ -44,16 +41,21 @@ func cutAt(t *testing.T, natsURL, word string) (string, <-chan struct{}) {
 		go func() { _, _ = io.Copy(client, server) }()
 		for buf := make([]byte, 1<<20); ; {
 			n, err := client.Read(buf)
-			if bytes.Contains(buf[:n], []byte(word)) {
-				close(cut)
+			if cut.Load() || bytes.Contains(buf[:n], []byte(word)) {
+				cut.Store(true)
 				return
 			}
 			if _, sendErr := server.Write(buf[:n]); err != nil || sendErr != nil {
 				return
 			}
 		}
+	}
+	go func() { // on a busy machine the client may give up a connection, and make another
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client)
+		}
 	}()
-	return "nats://" + listener.Addr().String(), cut
+	return "nats://" + listener.Addr().String(), cut.Load
 }
 
 func TestAWorkerKilledAfterWriting(t *testing.T) {
@@ -68,10 +70,7 @@ func TestAWorkerKilledAfterWriting(t *testing.T) {
 			job := newStagedJob(c.user, "dfs:///in", eachWord)
 			job.open("map", "reduce")
 			client := job.begin("-o", "dfs:///out")
-			select {
-			case <-cut:
-			case <-t.Context().Done():
-			}
+			eventually(t, "the worker is cut off", cut)
 			doomed.Kill()
 			c.startWorker("h1")
 			want.check(c.user, succeeded(t, client.wait()), "dfs:///out")

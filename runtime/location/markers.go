@@ -29,7 +29,7 @@ func isForeignMarker(name string, folder bool) bool {
 	case strings.HasPrefix(name, "_committed_"), strings.HasPrefix(name, "_started_"):
 		return path.Ext(name) == "" // _started_trips.csv is data
 	}
-	return name == "_metadata" || name == "_common_metadata" || strings.HasSuffix(name, ".crc") || strings.HasSuffix(name, "_$folder$")
+	return name == "_metadata" || name == "_common_metadata" || strings.HasSuffix(name, "_$folder$")
 }
 
 var icebergMetadata = regexp.MustCompile(`(^|/)metadata/(v\d+|\d+-[-0-9a-f]{36})(\.gz)?\.metadata\.json$`)

@@ -10,8 +10,8 @@ import (
 )
 
 func TestOtherProgramsMarkers(t *testing.T) {
-	data := []string{"_data.csv", "_metadata.csv", "_started_trips.csv", "a/_metadata/b", "metadata/scan.metadata.json", "part-0.csv"}
-	markers := []string{"_committed_123", "_committed_vacuum4", "_started_123", "_spark_metadata/0", "_metadata", "_common_metadata", "part-0.csv.crc", "a_$folder$"}
+	data := []string{"_data.csv", "_metadata.csv", "_started_trips.csv", "a/_metadata/b", "metadata/scan.metadata.json", "part-0.csv", "sums.crc"}
+	markers := []string{"_committed_123", "_committed_vacuum4", "_started_123", "_spark_metadata/0", "_metadata", "_common_metadata", ".part-0.csv.crc", "a_$folder$"}
 	tables := map[string]string{
 		"delta/_delta_log/0.json": "Delta Lake", "hudi/.hoodie/hoodie.properties": "Hudi",
 		"iceberg/metadata/v1.metadata.json": "Iceberg", "hive/delta_1_1/_orc_acid_version": "Hive",
