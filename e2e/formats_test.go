@@ -6,22 +6,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"example.com/drover/infra/testenv"
 )
 
 const cities = "city,\"n\nper year\"\n\"Washington, DC\",900\n\"Two\nlines\",80\nBoston,50\nReno,7\n"
-
-func embeddedAndServed(t *testing.T, test func(*testing.T, *user)) {
-	t.Parallel()
-	t.Run("embedded", func(t *testing.T) {
-		t.Parallel()
-		test(t, newUser(t))
-	})
-	t.Run("served", func(t *testing.T) {
-		t.Parallel()
-		s, _ := serve(t)
-		test(t, s.user)
-	})
-}
 
 // pipeline writes a spec of steps, and returns the arguments that run it.
 func (u *user) pipeline(steps ...string) []string {
@@ -30,7 +19,8 @@ func (u *user) pipeline(steps ...string) []string {
 }
 
 func TestAResultCarriesItsFormat(t *testing.T) {
-	embeddedAndServed(t, func(t *testing.T, u *user) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, u *user) {
 		u.write("a.csv", cities)
 		const table = `name: t, function: join, input: [a.csv, keys.csv], options: {"on": [city]}, reducers: 3`
 		u.write("keys.csv", "city\n\"Washington, DC\"\n\"Two\nlines\"\nBoston\nReno\n")
@@ -59,7 +49,8 @@ func TestAResultCarriesItsFormat(t *testing.T) {
 }
 
 func TestNoDataRowIsTakenForAHeader(t *testing.T) {
-	embeddedAndServed(t, func(t *testing.T, u *user) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, u *user) {
 		u.write("a.csv", "id,land\n1,USA\n2,Peru\n3,USA\n")
 		const count = `name: n, function: aggregate, input: [f], options: {count: true}, output: "-"`
 		for first, want := range map[string]string{
@@ -84,7 +75,8 @@ func TestNoDataRowIsTakenForAHeader(t *testing.T) {
 }
 
 func TestMergingAResult(t *testing.T) {
-	embeddedAndServed(t, func(t *testing.T, u *user) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, u *user) {
 		u.write("a.csv", cities)
 		sorted := []string{"run", "sort", "--header", "--key", "2", "--numeric", "--reverse", "--reducers", "3", "a.csv"}
 		u.ok(append(sorted, "-o", "dfs:///t", "--compress", "zstd")...)
@@ -112,4 +104,14 @@ func TestMergingAResult(t *testing.T) {
 			same(t, u.ok("fs", "get", "--merge", out, "-").stdout, "x\nx\nx\n")
 		}
 	})
+}
+
+func TestAFormatOnS3(t *testing.T) {
+	t.Parallel()
+	u, out := newUser(t).with(testenv.S3(t).Env()...), "s3://"+testenv.Bucket+"/t"
+	u.write("a.csv", cities)
+	u.ok("run", "aggregate", "--by", "city", "--reducers", "3", "a.csv", "-o", out)
+	same(t, u.ok("run", "linecount", out, "-o", "-").stdout, "4\n")
+	u.ok("run", "copy", "a.csv", "-o", out, "--overwrite")
+	same(t, u.ok("run", "linecount", out, "-o", "-").stdout, "7\n")
 }

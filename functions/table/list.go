@@ -21,7 +21,7 @@ const Blanks = ' '
 // comments and blanks between its cells. A row is one line, so it needs no scan.
 type List struct {
 	// Columns has the names that each column may have. A first row is the header
-	// if it has a name for each that is not optional. Without a header, the cells
+	// if it has two of them, or one where a number belongs. Without a header, the cells
 	// are the columns in order.
 	Columns [][]string
 	// Optional is how many of them, at the end, a file may lack. They are numbers.
@@ -109,6 +109,7 @@ type listReader struct {
 
 func (r *listReader) use(separator byte) {
 	r.splitter = splitter{Syntax: quoting.Syntax{Separator: separator, Quotes: true}, trim: !r.exact}
+	r.words = false
 }
 
 // cells leaves out empty cells at the end of a line.
@@ -120,24 +121,30 @@ func (r *listReader) cells(line []byte) (cells [][]byte, err error) {
 		}
 		return cells[:extent(cells)], err
 	}
-	// Most lines are words with one kind of blank between them.
+	// Most lines are words with one and the same blank between them.
 	cells = r.splitter.cells[:0]
-	plain, tabs, spaces, end := true, false, false, 0
-	for word := range mr.Words(line) {
-		if len(cells) > 0 {
-			tabs, spaces = tabs || line[end] != ' ', spaces || line[end] == ' '
+	for start, blank := 0, byte(0); ; {
+		end := start
+		for end < len(line) && line[end] > ' ' {
 			end++
 		}
-		end += len(word)
-		plain = plain && word[0] != '"' && word[len(word)-1] != ',' && word[len(word)-1] != ';'
-		cells = append(cells, word)
+		if end == start || line[start] == '"' {
+			break
+		}
+		if cells = append(cells, line[start:end]); end == len(line) {
+			r.splitter.cells, r.words = cells, true
+			return cells, nil
+		}
+		if blank = cmp.Or(blank, line[end]); blank != line[end] || blank != '\t' && (blank != ' ' || isMark(line[end-1])) {
+			break
+		}
+		start = end + 1
 	}
-	r.splitter.cells = cells
-	if r.words = plain && end == len(line) && (!tabs || !spaces); r.words {
-		return cells, nil
-	}
+	r.words = false
 	return r.unevenCells(bytes.Trim(line, " \t\f"))
 }
+
+func isMark(c byte) bool { return c == ',' || c == ';' }
 
 var errMark = errors.New("a comma or semicolon follows a cell, in a file whose cells have only blanks between them")
 
@@ -152,7 +159,7 @@ func (r *listReader) unevenCells(line []byte) (cells [][]byte, err error) {
 	for ; len(line) > 0; line = trimLeft(line) {
 		var cell []byte
 		if line[0] != '"' {
-			if cell, line, _ = r.cut(line); len(line) > 0 && (cell[len(cell)-1] == ',' || cell[len(cell)-1] == ';') {
+			if cell, line, _ = r.cut(line); len(line) > 0 && isMark(cell[len(cell)-1]) {
 				return nil, errMark
 			}
 		} else if end := 1 + quoting.Closing(line[1:]); end == 0 {
@@ -171,7 +178,8 @@ func (r *listReader) open(head []byte, p *mr.Piece) error {
 		return errors.New("this is a Matrix Market file: remove that line, and the first after the comments, which holds its size")
 	}
 	r.exact = p.Format.Separator() != 0
-	separator := cmp.Or(p.Format.Separator(), r.List.Separator)
+	given := r.List
+	separator := cmp.Or(p.Format.Separator(), given.Separator)
 	var lines [][]byte
 	for line := range bytes.Lines(head) {
 		line = line[:len(line)-1]
@@ -191,7 +199,8 @@ func (r *listReader) open(head []byte, p *mr.Piece) error {
 			return err
 		}
 	}
-	if r.try(separator, lines, p.Format.HasHeader()); r.Named && r.header.text == nil {
+	r.try(separator, lines, p.Format.HasHeader())
+	if r.Named && r.header.text == nil || slices.Contains(r.fields[:len(r.Columns)-r.Optional], -1) {
 		return fmt.Errorf("its first row is not a header that has the columns %s", r.wanted())
 	}
 	return nil
@@ -271,25 +280,28 @@ func (r *listReader) try(separator byte, lines [][]byte, declared bool) (fits in
 	return fits
 }
 
-// takeHeader takes a row that has the columns' names or, if it is declared to be
-// the header, any.
+// takeHeader takes a row that is declared to be the header, or whose names show it
+// to be: two of the columns', or one where a number belongs.
 func (r *listReader) takeHeader(row sampleRow, declared bool) bool {
+	least := len(r.Columns) - r.Optional
+	found, inOrder := 0, !r.Named
 	r.fields = nil
-	for _, names := range r.Columns {
+	for column, names := range r.Columns {
 		field := -1
 		for i := 0; i < len(names) && field < 0; i++ {
 			field = slices.IndexFunc(row.cells, func(cell []byte) bool { return Fold(string(cell)) == Fold(names[i]) })
 		}
-		r.fields = append(r.fields, field)
+		if r.fields = append(r.fields, field); field >= 0 {
+			found++
+			declared = declared || field >= least && column >= least
+			inOrder = inOrder && (field == column || field >= least && column >= least)
+		}
 	}
-	least := len(r.Columns) - r.Optional
-	if slices.Contains(r.fields[:least], -1) {
-		if !declared || r.Named {
-			return false
-		}
-		for i := range least {
-			r.fields[i] = i
-		}
+	if !declared && found < 2 {
+		return false
+	}
+	for i := 0; i < least && inOrder; i++ {
+		r.fields[i] = i
 	}
 	r.header, r.width, r.names = row, len(row.cells), make([]string, len(row.cells))
 	return true

@@ -179,6 +179,9 @@ func (s *Staging) stage(name string, replace bool, write func() error) error {
 
 // superseded names the files of an earlier job that no new file replaces.
 func (r *Reservation) superseded(ctx context.Context, files []staged) (names []string, err error) {
+	if !r.out.Overwrite && !r.out.PerFile && !r.orphaned && r.phase < Committing {
+		return nil, nil
+	}
 	fresh := namesOf(files)
 	if r.out.PerFile {
 		for name := range optionalLists {

@@ -37,6 +37,9 @@ type Reservation struct {
 	place   place
 	unclaim func()
 	phase   Phase
+	// orphaned says that the output holds the marker of a format and no parts, as
+	// "rm OUTPUT/*" leaves it. The commit removes it.
+	orphaned bool
 }
 
 func conflictf(format string, args ...any) error {
@@ -125,7 +128,8 @@ func (r *Reservation) check(ctx context.Context, view *location.View, mine bool)
 		Wants: func(name string, _ bool) bool { return name != location.TemporaryName },
 		File: func(f location.File) error {
 			if location.IsFormatName(f.Name) {
-				return nil // as "rm OUTPUT/*" leaves it; the commit removes it
+				r.orphaned = true
+				return nil
 			}
 			flag := "--overwrite to replace an earlier job's parts"
 			if r.out.PerFile {
