@@ -104,3 +104,15 @@ func TestServeOutlastsAFullDisk(t *testing.T) {
 	job.open("reduce")
 	cleanOutcome(t).check(s.user, succeeded(t, client.wait()), "dfs:///out")
 }
+
+func TestServeThatStartsOnAFullDiskWaits(t *testing.T) {
+	t.Parallel()
+	disk, addr := testenv.SmallDisk(t, smallDisk), testenv.Addr(t)
+	data := filepath.Join(disk, "data")
+	must(t, os.Mkdir(data, 0o700))
+	filler := testenv.Fill(t, disk)
+	server := testenv.Run(t, nil, append(newUser(t).env, "DROVER_DATA_DIR="+data, "DROVER_LISTEN="+addr, "DROVER_TOKEN="+token), binary, "serve")
+	eventually(t, "the log names the cause", func() bool { return strings.Contains(server.Log(), "no space left on device") })
+	must(t, os.Remove(filler))
+	eventually(t, "the server is ready", testenv.Answers("http://"+addr+"/readyz"))
+}

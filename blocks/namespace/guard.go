@@ -104,7 +104,11 @@ func (g *guard) Delete(ctx context.Context, keys ...string) error {
 	if err := g.prove(ctx); err != nil {
 		return err
 	}
-	return g.raw.Delete(ctx, keys...)
+	err := g.raw.Delete(ctx, keys...)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.deleted = time.Now()
+	return err
 }
 
 // Get needs no proof for what it finds, which has checksums. But the wrong place

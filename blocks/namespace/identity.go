@@ -140,11 +140,30 @@ func (g *guard) compare(ctx context.Context, identityAge, rosterAge time.Duratio
 // doubt is prove for a reader, who enrols no new store, and may have lost the roster.
 func (g *guard) doubt(ctx context.Context) error {
 	r, _ := g.n.roster(ctx, rosterAge)
-	if _, enrolled := r.Stores[g.raw.Name]; !enrolled {
-		return nil
+	if !r.has(g.raw.Name) {
+		return g.twin(ctx, r) // which would show a repair each replica twice
 	}
 	if err := g.prove(ctx); errors.Is(err, ErrStranger) || errors.Is(err, object.ErrUnavailable) && err != errUnenrolled {
 		return err
+	}
+	return nil
+}
+
+// twin fails if the place is one that answers under another of the roster's names.
+func (g *guard) twin(ctx context.Context, r roster) error {
+	if len(r.Stores) == 0 {
+		return nil
+	}
+	id, err := g.identify(ctx, identityAge)
+	if err != nil {
+		return err
+	}
+	for name, m := range r.Stores {
+		if other := g.n.guards[name]; other != nil && other != g && m.ID == id.ID {
+			if there, _ := other.identify(ctx, 0); there.ID == id.ID {
+				return g.stranger(fmt.Sprintf("it is the same place as store %s; correct DROVER_STORES. If it is a copy of that, delete its object %q", name, identityKey))
+			}
+		}
 	}
 	return nil
 }
@@ -172,6 +191,9 @@ func (g *guard) enrol(ctx context.Context, c consent) error {
 	}
 	r, err := n.roster(ctx, 0)
 	if err != nil {
+		return err
+	}
+	if err := g.twin(ctx, r); err != nil {
 		return err
 	}
 	switch recorded := newest != (position{}); {

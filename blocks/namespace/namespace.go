@@ -66,7 +66,8 @@ type Namespace struct {
 	mu      sync.Mutex
 	checked position // the head last known not to be behind the stores
 	trusted time.Time
-	status  []StoreStatus // kept fresh by Maintain, and nil without it
+	status  []StoreStatus    // kept fresh by Maintain, and nil without it
+	held    map[string]int64 // by store, at its last listing
 
 	members     roster
 	membersRead time.Time
@@ -77,7 +78,7 @@ type Namespace struct {
 func New(kv blocks.KV, stores *blocks.Stores) *Namespace {
 	n := &Namespace{
 		Home: anyHome{}, kv: kv, stores: stores, guards: map[string]*guard{}, forest: tree.NewForest(stores),
-		now: time.Now, settle: blocks.PlacementAge, writing: make(chan struct{}, 1),
+		now: time.Now, settle: blocks.PlacementAge, writing: make(chan struct{}, 1), held: map[string]int64{},
 	}
 	stores.Guard(n.guard)
 	return n

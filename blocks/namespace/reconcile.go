@@ -74,6 +74,7 @@ func (n *Namespace) reconcile(ctx context.Context, chore Chore, held func() erro
 			return err
 		}
 	}
+	n.noteHeld(c.alive, c.bytes)
 	return p.report(ctx, chore.Path)
 }
 

@@ -24,14 +24,17 @@ const (
 	reserveBytes = 512 << 10
 	// gaugeAge is how long a server's word on its free space is believed.
 	gaugeAge = time.Second
+	// gaugeLag is how long a server may take to count what has been deleted.
+	gaugeLag = 1500 * time.Millisecond
 )
 
 // A gauge is what a guard knows of its store's free space.
 type gauge struct {
 	room     object.Room // zero if unknown
 	measured time.Time
-	refused  int64 // the free space at which a write last did not fit
-	reserved bool  // the reserve has been seen since the store was last short
+	deleted  time.Time // when this process last freed some
+	refused  int64     // the free space at which a write last did not fit
+	reserved bool      // the reserve has been seen since the store was last short
 }
 
 func margin(r object.Room) int64 { return min(r.Total/32, maxMargin) }
@@ -58,12 +61,17 @@ func (g *guard) measure(ctx context.Context, maxAge time.Duration) object.Room {
 // only once it is known to be short, which spares other writes a round trip.
 func (g *guard) fit(ctx context.Context, size int64) error {
 	g.mu.Lock()
-	room := g.room
+	room, counted := g.room, g.deleted.Add(gaugeLag)
+	outdated := !g.raw.Folder && g.measured.Before(counted)
 	g.mu.Unlock()
+	fits := func() bool { return room.Total == 0 || room.Free-size >= margin(room) }
 	if g.raw.Folder || room.Total > 0 && room.Free-size < 16*margin(room) {
 		room = g.measure(ctx, gaugeAge)
 	}
-	if room.Total == 0 || room.Free-size >= margin(room) {
+	if !fits() && outdated && sleep(ctx, time.Until(counted)) == nil {
+		room = g.measure(ctx, 0)
+	}
+	if fits() {
 		return nil
 	}
 	g.mu.Lock()

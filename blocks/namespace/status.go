@@ -27,6 +27,11 @@ type StoreStatus struct {
 func (n *Namespace) Status(ctx context.Context) []StoreStatus {
 	n.mu.Lock()
 	status := slices.Clone(n.status)
+	for i, s := range status {
+		if bytes, counted := n.held[s.Name]; counted {
+			status[i].Bytes = bytes
+		}
+	}
 	n.mu.Unlock()
 	if status != nil {
 		return status
@@ -35,6 +40,15 @@ func (n *Namespace) Status(ctx context.Context) []StoreStatus {
 	// A failure shows as stores that are not alive.
 	c.alive, _ = n.list(ctx, func(store string, info object.Info) { c.bytes[store] += info.Size }, blocks.DataPrefix, blocks.ManifestPrefix)
 	return n.describe(ctx, c)
+}
+
+// noteHeld keeps the bytes of blocks that a listing has found on some stores.
+func (n *Namespace) noteHeld(listed []object.Site, bytes map[string]int64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, site := range listed {
+		n.held[site.Name] = bytes[site.Name]
+	}
 }
 
 func (n *Namespace) setStatus(status []StoreStatus) (before []StoreStatus) {

@@ -1,13 +1,18 @@
 package namespace
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/internal/rig"
+	"example.com/drover/blocks/object"
 )
 
 // One bucket at two addresses, or a folder and a link to it, shows each
@@ -19,13 +24,66 @@ func TestOneStoreUnderTwoNames(t *testing.T) {
 		c.sites = all[:1]
 		c.put("/f", text('f', 3))
 		c.sites, all[1].Store = all, all[0].Store
-		if _, err := c.open().Tend(t.Context(), chore); err == nil || !strings.Contains(err.Error(), "s0 and s1 are the same place") {
-			t.Errorf("%+v: %v", chore, err)
+		health, err := c.open().Tend(t.Context(), chore)
+		if said := fmt.Sprint(health.Stores, err); !strings.Contains(said, "the same place as store s0") {
+			t.Errorf("%+v: %s", chore, said)
 		}
 		if c.replicas()[0] != 3 {
 			t.Fatalf("%+v left %d of 3 blocks", chore, c.replicas()[0])
 		}
 	}
+}
+
+func TestALeaderThatMistakesOneStoreForAnother(t *testing.T) {
+	c, ctx := newCluster(t, "ab"), t.Context()
+	c.put("/f", "1")
+	right := slices.Clone(c.sites)
+	c.sites[1].Store = c.store(0)
+	if errs := c.review(); errs[0] != nil || !errors.Is(errs[1], ErrStranger) {
+		t.Errorf("the stores: %v", errs)
+	}
+	if stores, err := c.open().stores.Replicate(ctx, "jobs/x", []byte("x"), 2); !slices.Equal(stores, []string{"s0"}) {
+		t.Errorf("written to %v: %v", stores, err)
+	}
+	if err := c.follower(right...).Misfit(ctx); err != nil {
+		t.Errorf("a worker with the right stores: %v", err)
+	}
+	// Stores that have changed places are still two.
+	c.sites[0].Store, c.sites[1].Store = right[1].Store, right[0].Store
+	rig.Check(errors.Join(c.review()...))
+	c.expect("/f=1")
+}
+
+// The server's word on its room is as old as MinIO's may be.
+type slowMeter struct {
+	object.Store
+	freed atomic.Pointer[time.Time]
+}
+
+func (s *slowMeter) Delete(ctx context.Context, keys ...string) error {
+	s.freed.Store(new(time.Now()))
+	return s.Store.Delete(ctx, keys...)
+}
+
+func (s *slowMeter) Room(context.Context) (object.Room, error) {
+	if freed := s.freed.Load(); freed != nil && time.Since(*freed) >= time.Second {
+		return object.Room{Free: 1 << 30, Total: 1 << 30}, nil
+	}
+	return object.Room{Total: 1 << 30}, nil
+}
+
+func TestRoomThatWasJustMadeIsUsed(t *testing.T) {
+	t.Parallel()
+	c, ctx := newCluster(t, "a"), t.Context()
+	c.sites[0].Store = &slowMeter{Store: c.store(0)}
+	n := c.open()
+	n.Status(ctx)
+	site := n.stores.All()[0]
+	if err := site.Put(ctx, "jobs/x", []byte("x")); !object.IsFull(err) {
+		t.Fatalf("on a full store: %v", err)
+	}
+	rig.Check(site.Delete(ctx, "jobs/y"))
+	rig.Check(site.Put(ctx, "jobs/x", []byte("x")))
 }
 
 // The half that answers is the one that missed the commits.
@@ -99,4 +157,15 @@ func TestRebuildElsewhereStopsWrites(t *testing.T) {
 	}
 	c.tend(Chore{Rebuild: true})
 	c.expect("/f=1")
+}
+
+func TestAnAccountBringsTheStatusUpToDate(t *testing.T) {
+	c, ctx := newCluster(t, "a"), t.Context()
+	n := c.open()
+	n.setStatus(n.Status(ctx)) // as Maintain does
+	c.put("/f", text('f', 50))
+	_, _, err := n.Usage(ctx)
+	if got, want := n.Status(ctx)[0].Bytes, c.open().Status(ctx)[0].Bytes; err != nil || got != want || got < 5000 {
+		t.Errorf("it holds %d bytes, want %d: %v", got, want, err)
+	}
 }

@@ -85,12 +85,13 @@ func (n *Namespace) findUses(ctx context.Context, apart ...string) (uses, error)
 // Usage lists the stores whole, and returns their bytes by use, replicas included,
 // and the stores that did not answer. What only the given folders hold is counted apart.
 func (n *Namespace) Usage(ctx context.Context, apart ...string) (bytes map[Use]int64, skipped []string, err error) {
-	stored, scratch := map[blocks.ID]int64{}, map[string]int64{}
+	stored, scratch, held := map[blocks.ID]int64{}, map[string]int64{}, map[string]int64{}
 	bytes = map[Use]int64{}
-	sites, err := n.list(ctx, func(_ string, info object.Info) {
+	sites, err := n.list(ctx, func(store string, info object.Info) {
 		switch id, isBlock := blocks.ParseKey(info.Key); {
 		case isBlock:
 			stored[id] += info.Size
+			held[store] += info.Size
 		case strings.HasPrefix(info.Key, "jobs/"):
 			scratch[info.Key] += info.Size
 		case strings.HasPrefix(info.Key, "cache/"):
@@ -102,6 +103,7 @@ func (n *Namespace) Usage(ctx context.Context, apart ...string) (bytes map[Use]i
 	if err != nil {
 		return nil, nil, err
 	}
+	n.noteHeld(sites, held)
 	u, err := n.findUses(ctx, apart...)
 	keep := func(string) bool { return true }
 	if err == nil && n.Scratch != nil && len(scratch) > 0 {

@@ -31,16 +31,24 @@ func (n *Node) makeJournalRoom(ctx context.Context) error {
 	return n.checkDisk()
 }
 
+// awaitJournalRoom repeats makeJournalRoom until ctx ends, and tells of each failure.
+func (n *Node) awaitJournalRoom(ctx context.Context, tell func(error)) error {
+	for err := n.makeJournalRoom(ctx); err != nil; err = n.makeJournalRoom(ctx) {
+		tell(err)
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(n.Settings.Heartbeat / 2):
+		}
+	}
+	return nil
+}
+
 // restartJetStream mends serve's own JetStream, which takes no more writes once
 // one has failed. It waits for room first, until ctx ends.
 func (n *Node) restartJetStream(ctx context.Context, conn *queue.Conn) error {
-	for err := n.makeJournalRoom(ctx); err != nil; err = n.makeJournalRoom(ctx) {
-		conn.NoteFull(err)
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(n.Settings.Heartbeat / 2):
-		}
+	if err := n.awaitJournalRoom(ctx, conn.NoteFull); err != nil {
+		return nil // the server is stopping
 	}
 	conn.NoteFull(nil)
 	return conn.Restart()

@@ -28,7 +28,7 @@ import (
 // if work is set. Without a NATS URL it starts JetStream in the data folder.
 // Ready is called once the API answers.
 func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.Addr)) error {
-	n, conn, stop, err := openServer(s, s.Logger())
+	n, conn, stop, err := openServer(ctx, s, s.Logger())
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func settle(c *coordinator.Coordinator) {
 	_ = c.Settle(ctx) // or else their tasks run again
 }
 
-func openServer(s *settings.Settings, log *slog.Logger) (n *Node, conn *queue.Conn, stop func(), err error) {
+func openServer(ctx context.Context, s *settings.Settings, log *slog.Logger) (n *Node, conn *queue.Conn, stop func(), err error) {
 	if s.NATSURL != "" {
 		n, conn, err = Join(s, log)
 		return n, conn, conn.Close, err
@@ -112,7 +112,9 @@ func openServer(s *settings.Settings, log *slog.Logger) (n *Node, conn *queue.Co
 	} else if !locked {
 		return nil, nil, nil, fmt.Errorf("another drover serve is using %s", s.DataDir)
 	}
-	if err = n.makeJournalRoom(context.Background()); err == nil {
+	var once sync.Once
+	warn := func(err error) { once.Do(func() { log.Warn("the server starts once there is room", "error", err) }) }
+	if err = n.awaitJournalRoom(ctx, warn); err == nil {
 		conn, err = queue.Embed(s.Path("serve"), true, queueOptions(s, log))
 	}
 	if err != nil {

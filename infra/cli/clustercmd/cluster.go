@@ -27,6 +27,13 @@ func Cluster(a *app.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		counted := glance(cmd.Context(), a)
+		disk := func() *api.Disk {
+			if counted != nil {
+				return counted
+			}
+			return account(cmd.Context(), a)
+		}
 		c, err := jobs.Cluster(cmd.Context())
 		if err != nil {
 			return err
@@ -35,7 +42,7 @@ func Cluster(a *app.App) *cobra.Command {
 			return a.JSON(struct {
 				api.Cluster
 				Disk *api.Disk `json:"disk,omitempty"`
-			}{c, account(cmd.Context(), a)})
+			}{c, disk()})
 		}
 		if server, _ := a.Client(); server == nil {
 			a.Say("DROVER_URL is not set, so this is the data folder, which has no workers or queue of its own")
@@ -43,7 +50,7 @@ func Cluster(a *app.App) *cobra.Command {
 		if err := show(a.Stdout, c); err != nil {
 			return err
 		}
-		return showDisk(a.Stdout, account(cmd.Context(), a))
+		return showDisk(a.Stdout, disk())
 	}
 	return cmd
 }

@@ -18,6 +18,21 @@ import (
 // diskPatience is how long a server may count before the rest is shown without it.
 const diskPatience = 10 * time.Second
 
+// glance returns a server's account if that comes at once. The count also brings
+// up to date what the server says that each store holds.
+func glance(ctx context.Context, a *app.App) *api.Disk {
+	server, _ := a.Client()
+	if server == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if d, err := server.Disk(ctx); err == nil {
+		return &d
+	}
+	return nil
+}
+
 // account returns the account of the disk, or says why there is none.
 func account(ctx context.Context, a *app.App) *api.Disk {
 	if server, _ := a.Client(); server != nil {
