@@ -2,8 +2,12 @@ package e2e
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -144,6 +148,27 @@ func (w *cutWriter) Write(p []byte) (int, error) {
 		panic(http.ErrAbortHandler)
 	}
 	return n, err
+}
+
+func TestALocalOutputOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
+	minio := testenv.MinIO(t, 1)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: minio.Addr})
+	began := sync.OnceValue(time.Now)
+	public := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/drover/"+blocks.DataPrefix) && time.Since(began()) < 9*time.Second {
+			w = &cutWriter{w, 100, new(atomic.Int64)}
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(public.Close)
+	s, _ := serve(t, "DROVER_STORES="+minio.Store("h1", "r1")+"&public="+public.URL)
+	text := prose(6, 100_000)
+	s.request("PUT", "/v1/files/in", text)
+	r := s.ok("run", "sort", "dfs:///in", "-o", "-")
+	if same(t, r.stdout, sortedLines(text)); !strings.Contains(r.stderr, "waiting for storage") {
+		t.Error(r.stderr)
+	}
 }
 
 func TestADroppedDownloadContinuesAtItsOffset(t *testing.T) {

@@ -93,7 +93,11 @@ func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 		query := s.query(ctx, key)
 		query.Set("offset", strconv.FormatInt(r.Offset, 10))
 		query.Set("length", strconv.FormatInt(r.Length, 10))
-		return s.open(ctx, "/object", query)
+		body, err := s.open(ctx, "/object", query)
+		if err != nil {
+			return nil, err
+		}
+		return download{body}, nil
 	}
 	target, err := s.presign(ctx, http.MethodGet, key, 0)
 	if err != nil {
@@ -112,7 +116,18 @@ func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 	if err != nil {
 		return nil, err
 	}
-	return resp.Body, nil
+	return download{resp.Body}, nil
+}
+
+// A download that breaks off is an outage, and says nothing of the replica.
+type download struct{ io.ReadCloser }
+
+func (d download) Read(p []byte) (int, error) {
+	n, err := d.ReadCloser.Read(p)
+	if err != nil && err != io.EOF {
+		err = object.Silent(fmt.Errorf("the download broke off: %v", err))
+	}
+	return n, err
 }
 
 func (s *store) Put(ctx context.Context, key string, data []byte) error {

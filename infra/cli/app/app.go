@@ -134,7 +134,11 @@ func (a *App) Files(ctx context.Context) (*dfs.Client, error) {
 
 // BearOutages returns a context under which a command waits out a short outage of storage, and says so.
 func (a *App) BearOutages(ctx context.Context) context.Context {
-	patience, said := object.Brief, false
+	return a.bear(ctx, object.Brief)
+}
+
+func (a *App) bear(ctx context.Context, patience object.Patience) context.Context {
+	said := false
 	patience.Notify = func(err error) {
 		if err != nil && !said {
 			a.Say("waiting for storage: %v", err)

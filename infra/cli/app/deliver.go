@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/location"
@@ -19,6 +21,9 @@ import (
 )
 
 var errRemoved = errors.New("the job's result is gone: it was removed before it was delivered")
+
+// deliveryPatience is longer than a command's, since the job has outlasted such outages too.
+var deliveryPatience = object.Patience{Silent: 10 * time.Minute, Busy: 10 * time.Minute}
 
 // Deliver brings home the output of a job that has ended, if this data folder
 // submitted it with a local output or Stdout, and returns the status to show.
@@ -39,7 +44,7 @@ func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
 		if job.State != api.Succeeded && (!job.Partial || t.Delivered == job.Ended.UnixNano()) {
 			continue
 		}
-		if err := a.deliver(ctx, job, *t, from); errors.Is(err, errRemoved) {
+		if err := a.deliver(a.bear(ctx, deliveryPatience), job, *t, from); errors.Is(err, errRemoved) {
 			return job, err
 		} else if err != nil {
 			// Not wrapped: whatever the cause, it is too late for "nothing was started".
