@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -140,7 +142,7 @@ func (g *guard) compare(ctx context.Context, identityAge, rosterAge time.Duratio
 // doubt is prove for a reader, who enrols no new store, and may have lost the roster.
 func (g *guard) doubt(ctx context.Context) error {
 	r, _ := g.n.roster(ctx, rosterAge)
-	if !r.has(g.raw.Name) {
+	if !r.has(g.raw.Name) && !g.maybeMistyped(ctx, r) {
 		return g.twin(ctx, r) // which would show a repair each replica twice
 	}
 	if err := g.prove(ctx); errors.Is(err, ErrStranger) || errors.Is(err, object.ErrUnavailable) && err != errUnenrolled {
@@ -203,7 +205,7 @@ func (g *guard) enrol(ctx context.Context, c consent) error {
 		}
 	case id.ID != "" && !r.knows(id) && !c.elsewhere:
 		err = g.owner(ctx)
-	case id.ID == "" && !c.empty && g.maybeMissing(r, h):
+	case id.ID == "" && !c.empty && g.maybeMissing(ctx, r):
 		err = g.stranger(whyEmpty + ". If it is to replace a store that is gone for good, run `drover fs fsck --repair`")
 	}
 	if err != nil {
@@ -218,16 +220,40 @@ func (g *guard) enrol(ctx context.Context, c consent) error {
 			return err
 		}
 	}
-	return n.changeRoster(ctx, func(r roster) { r.Stores[g.raw.Name] = member{ID: id.ID, Address: g.raw.Address} })
+	return n.changeRoster(ctx, func(r roster) {
+		maps.DeleteFunc(r.Stores, func(name string, m member) bool { return m.ID == id.ID && n.guards[name] == nil }) // its former names
+		r.Stores[g.raw.Name] = member{ID: id.ID, Address: g.raw.Address}
+	})
 }
 
 // maybeMissing reports whether an empty place may be no more than a typing error or
 // an absent mount. A bucket at its old address can only have been given new drives.
-func (g *guard) maybeMissing(r roster, h head) bool {
+func (g *guard) maybeMissing(ctx context.Context, r roster) bool {
 	if m, enrolled := r.Stores[g.raw.Name]; enrolled {
 		return g.raw.Address != "" && (g.raw.Folder || g.raw.Address != m.Address)
 	}
-	return g.unlabelled() && h.revision != 0 && len(g.n.unlisted(r)) > 0
+	return g.maybeMistyped(ctx, r)
+}
+
+// maybeMistyped reports whether a new name may stand for a store of the roster:
+// one that has an address, and is neither listed, drained nor found under another name.
+func (g *guard) maybeMistyped(ctx context.Context, r roster) bool {
+	missing := slices.DeleteFunc(g.n.unlisted(r), func(name string) bool { return r.Stores[name].Address == "" })
+	if !g.unlabelled() || len(missing) == 0 {
+		return false
+	}
+	h, err := g.n.head(ctx)
+	if err == nil && h.revision == 0 {
+		return false
+	}
+	missing = without(missing, h.Draining)
+	for _, other := range g.n.guards {
+		if len(missing) > 0 {
+			id, _ := other.identify(ctx, identityAge)
+			missing = slices.DeleteFunc(missing, func(name string) bool { return r.Stores[name].ID == id.ID })
+		}
+	}
+	return len(missing) > 0
 }
 
 // unlabelled reports whether the store is named by its address, so that a typing

@@ -96,6 +96,35 @@ func TestWhichEmptyPlacesAreTakenIn(t *testing.T) {
 	}
 }
 
+// Commands with no server review nothing, so the roster keeps names that are gone.
+func TestAStoreIsAddedAfterAnotherHasMovedOrLeft(t *testing.T) {
+	for _, gone := range []string{"moved", "drained", "in the data folder", "mistyped"} {
+		c := newCluster(t, "abc")
+		at := func(path string, i int) object.Site {
+			return object.Site{Name: path, Address: "file://" + path, Folder: true, Store: c.store(i)}
+		}
+		first, second, moved, added := at("/a", 0), at("/b", 1), at("/moved", 0), at("/new", 2)
+		if gone == "in the data folder" {
+			first.Address = ""
+		}
+		c.sites = []object.Site{first, second}
+		c.put("/f", "1")
+		if gone == "drained" { // under a later name
+			c.sites[0] = moved
+			rig.Check(c.commit(SetReplicas("/f", 1)))
+			c.tend(Chore{Drain: []string{"/moved"}})
+		}
+		if c.sites = []object.Site{added, second}; gone == "moved" {
+			c.sites = append(c.sites, moved)
+		}
+		n := c.open()
+		shown, err := n.Status(t.Context())[0], n.stores.All()[0].Put(t.Context(), "jobs/x", []byte("x"))
+		if want := gone != "mistyped"; shown.Alive != want || (err == nil) != want {
+			t.Errorf("%s: %+v, and a write: %v", gone, shown, err)
+		}
+	}
+}
+
 func TestStoresOfTheFirstReleaseAreKnownByTheirRecords(t *testing.T) {
 	c := newCluster(t, "ab")
 	c.put("/f", "1")
