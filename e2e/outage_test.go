@@ -6,6 +6,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -86,6 +87,27 @@ func TestAnOutageEndsAtTheTaskTimeoutAndCanBeResumed(t *testing.T) {
 	u.exits(1, "is not this cluster's store", "run", "sort", "in", "-o", "other")
 	must(t, os.Rename(disk+".away", disk))
 	cleanOutcome(t).check(u, u.job("job", "resume"), "out")
+}
+
+func TestAnOutageThatACommandMeetsSpoilsNothing(t *testing.T) {
+	t.Parallel()
+	for name, exit := range map[string]string{"it fails": "$code", "it goes on": "0"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			disk := filepath.Join(t.TempDir(), "disk")
+			u := withHadoop(newUser(t).with("DROVER_STORES=file://"+disk, "DROVER_HEARTBEAT=200ms"))
+			u.write("in", "a\n")
+			u.write("side", "b\n")
+			u.write("map.sh", `mkdir "$1.tried" && mv "$1" "$1.away"
+		hadoop fs -cat /side; code=$?
+		mv "$1.away" "$1"; exit `+exit)
+			u.ok("fs", "put", "in", "dfs:///")
+			u.ok("fs", "put", "side", "dfs:///") // in a block that the task has not read
+			u.hadoop(0, "jar", "hadoop-streaming.jar", "-D", "mapreduce.map.maxattempts=1", "-D", "mapreduce.reduce.maxattempts=1", "-numReduceTasks", "0",
+				"-file", "map.sh", "-mapper", "sh map.sh "+disk, "-input", "/in", "-output", "/out")
+			same(t, u.ok("fs", "cat", "/out").stdout, "b\t\n")
+		})
+	}
 }
 
 func TestAJobOutlastsS3(t *testing.T) {

@@ -63,6 +63,10 @@ func (r *runner) run(a *attempt) *task.Report {
 			report, err = r.try(a)
 		}
 	}
+	// A command that reads storage itself may have reworded or swallowed the outage.
+	if cause, _ := a.outage.state(); cause != "" && !errors.Is(err, object.ErrUnavailable) {
+		err = object.Silent(errors.New(cause))
+	}
 	if err != nil {
 		return a.failure(err)
 	}
