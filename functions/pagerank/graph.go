@@ -97,12 +97,8 @@ func visit(t *mr.Task, page *mr.Group, rankOf func(shares, before int64) int64, 
 		case moreTag:
 			if send && weighted {
 				sendWeighted(t, value, rank, total)
-				continue
-			}
-			for send && len(value) > 0 {
-				size, n := binary.Uvarint(value)
-				t.EmitInt(value[n:n+int(size)], share)
-				value = value[n+int(size):]
+			} else if send {
+				sendEqual(t, value, share)
 			}
 		}
 	}
@@ -110,6 +106,18 @@ func visit(t *mr.Task, page *mr.Group, rankOf func(shares, before int64) int64, 
 		rankOf(shares, before)
 	}
 	return listed && (!weighted || total > 0)
+}
+
+func sendEqual(t *mr.Task, list []byte, share int64) {
+	for len(list) > 0 {
+		size, n := int(list[0]), 1
+		if size >= 0x80 { // rare, and this runs for every link in every round
+			long, m := binary.Uvarint(list)
+			size, n = int(long), m
+		}
+		t.EmitInt(list[n:n+size], share)
+		list = list[n+size:]
+	}
 }
 
 // sendWeighted sends even a share of nothing, by which its page is known.

@@ -51,6 +51,7 @@ func TestEqualsPowerIteration(t *testing.T) {
 		for range r.IntN(600) {
 			links = append(links, [2]string{page(), page()})
 		}
+		links = append(links, [2]string{page(), strings.Repeat("long", 40)})
 		for i := 0; seed == 1 && i < 12_000; i++ { // more than one list holds
 			links = append(links, [2]string{"hub", page()})
 		}
