@@ -33,7 +33,6 @@ type gauge struct {
 	room     object.Room // zero if unknown
 	measured time.Time
 	deleted  time.Time // when this process last freed some
-	refused  int64     // the free space at which a write last did not fit
 	reserved bool      // the reserve has been seen since the store was last short
 }
 
@@ -74,9 +73,6 @@ func (g *guard) fit(ctx context.Context, size int64) error {
 	if fits() {
 		return nil
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.refused = room.Free
 	return fmt.Errorf("%w: %s are free, and %s are kept for records", syscall.ENOSPC, humanize.IBytes(uint64(room.Free)), humanize.IBytes(uint64(margin(room))))
 }
 
@@ -90,15 +86,12 @@ func (g *guard) diagnose(ctx context.Context, size int64, err error) error {
 }
 
 // space describes the store's room, as last measured. It is full if it has none
-// for a block, or has refused a write and gained little since.
+// for a block.
 func (g *guard) space() (free int64, full bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.room.Free > g.refused+margin(g.room)/2 {
-		g.refused = 0
-	}
 	block := min(g.n.stores.Config().BlockSize, g.room.Total/8)
-	return g.room.Free, g.room.Free < margin(g.room)+block || g.refused > 0
+	return g.room.Free, g.room.Free < margin(g.room)+block
 }
 
 // keepReserve lays the store's reserve, unless it has been seen or there is no room.

@@ -159,6 +159,22 @@ func TestRebuildElsewhereStopsWrites(t *testing.T) {
 	c.expect("/f=1")
 }
 
+type smallDisk struct{ object.Store }
+
+func (smallDisk) Room(context.Context) (object.Room, error) {
+	return object.Room{Free: 3000, Total: 4000}, nil
+}
+
+func TestAnOversizeWriteLeavesAStoreUp(t *testing.T) {
+	c, ctx := newCluster(t, "a"), t.Context()
+	c.sites[0].Store = smallDisk{c.store(0)}
+	n := c.open()
+	n.Status(ctx)
+	if err := n.stores.All()[0].Put(ctx, "jobs/x", make([]byte, 5000)); !object.IsFull(err) || n.Status(ctx)[0].Full {
+		t.Errorf("%v, and then %+v", err, n.Status(ctx))
+	}
+}
+
 func TestAnAccountBringsTheStatusUpToDate(t *testing.T) {
 	c, ctx := newCluster(t, "a"), t.Context()
 	n := c.open()
