@@ -90,13 +90,14 @@ func TestServeOutlastsAFullDisk(t *testing.T) {
 	client := job.begin("-o", "dfs:///out")
 	job.await("map", 2)
 
-	// Not even the reserve is left.
-	eventually(t, "the reserve is laid", func() bool {
-		return os.Rename(filepath.Join(disk, "data", "reserve"), filepath.Join(disk, "taken")) == nil
-	})
+	// Whatever room the server has or frees is taken from it, its reserve too.
 	filler := testenv.Fill(t, disk)
 	job.open("map")
-	eventually(t, "the log names the cause", func() bool { return strings.Contains(server.Log(), "goes on once there is room") })
+	eventually(t, "the log names the cause", func() bool {
+		_ = os.Rename(filepath.Join(disk, "data", "reserve"), filepath.Join(disk, "taken")) // if it is there
+		testenv.Fill(t, disk)
+		return strings.Contains(server.Log(), "goes on once there is room")
+	})
 	s.start("cluster").awaitSaid("no space left on device")
 	same(t, s.ok("fs", "cat", "/in").stdout, stagedInput())
 

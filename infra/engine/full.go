@@ -25,10 +25,16 @@ func (n *Node) checkDisk() error {
 // makeJournalRoom is checkDisk for a server, which gives up the data folder's
 // reserve so that it can remove jobs.
 func (n *Node) makeJournalRoom(ctx context.Context) error {
-	if n.checkDisk() != nil {
-		n.Access.Namespace.SpendDiskReserve(ctx)
+	short := n.checkDisk()
+	if short == nil {
+		return nil
 	}
-	return n.checkDisk()
+	n.Access.Namespace.SpendDiskReserve(ctx)
+	if err := n.checkDisk(); err != nil {
+		return err
+	}
+	n.Log.Warn("gave up the data folder's reserve", "error", short)
+	return nil
 }
 
 // awaitJournalRoom repeats makeJournalRoom until ctx ends, and tells of each failure.
