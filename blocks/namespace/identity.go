@@ -106,7 +106,7 @@ func (g *guard) prove(ctx context.Context) error {
 
 func (g *guard) proveAfresh(ctx context.Context, c consent) error {
 	proven, err := g.compare(ctx, 0, 0)
-	if proven || err != nil && !errors.Is(err, ErrStranger) && err != errUnenrolled {
+	if proven || !enrolmentMayMend(err) {
 		return err
 	}
 	if g.n.leads() || c != (consent{}) {
@@ -116,6 +116,11 @@ func (g *guard) proveAfresh(ctx context.Context, c consent) error {
 		return object.Silent(fmt.Errorf("%w: no coordinator has led yet", blocks.ErrKVOutage))
 	}
 	return err
+}
+
+// enrolmentMayMend reports whether compare has found a mismatch, rather than failed to look.
+func enrolmentMayMend(err error) bool {
+	return err == nil || errors.Is(err, ErrStranger) || err == errUnenrolled
 }
 
 // compare sets the store's identity against the roster, each at most so old.

@@ -119,7 +119,7 @@ func (n *Namespace) review(ctx context.Context, c consent) ([]error, error) {
 	errs := n.stores.Each(ctx, sites, func(ctx context.Context, site object.Site) error {
 		g := n.guards[site.Name]
 		if proven, err := g.compare(ctx, 0, rosterAge); !proven {
-			if err != nil && !errors.Is(err, ErrStranger) && err != errUnenrolled {
+			if !enrolmentMayMend(err) {
 				return err
 			}
 			return g.enrol(ctx, c)

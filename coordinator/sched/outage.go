@@ -37,17 +37,14 @@ func (o *outage) verdict(r *run) string {
 func (s *Scheduler) Stall(c *job.Chore, err error, waited time.Duration) {
 	r := s.runByID[c.Job]
 	step := &r.steps[c.Step]
-	retryAt := s.now.Add(s.cfg.Heartbeat)
-	if step.outage.add(err.Error(), s.now.Add(-waited), retryAt); step.outage.outlasts(r) || c.Kind == job.Abandon {
+	if step.outage.add(err.Error(), s.now.Add(-waited), s.now.Add(s.cfg.Heartbeat)); step.outage.outlasts(r) || c.Kind == job.Abandon {
 		s.Finish(c, nil, errors.New(step.outage.verdict(r)), true)
 		return
 	}
-	step.busy, step.retryAt = "", retryAt
-	s.touch(r)
-	s.Await(c, err)
+	s.Postpone(c, err)
 }
 
-// Await notes the outage that a chore is waiting out, or with nil that it goes on.
+// Await notes what a chore is waiting for, or with nil that it goes on.
 func (s *Scheduler) Await(c *job.Chore, err error) {
 	r := s.runByID[c.Job]
 	if r == nil {

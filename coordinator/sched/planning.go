@@ -1,10 +1,6 @@
 package sched
 
-import (
-	"fmt"
-
-	"example.com/drover/coordinator/job"
-)
+import "example.com/drover/coordinator/job"
 
 // maxReplans is how many coordinators may stop while they plan one stage.
 const maxReplans = 3
@@ -32,7 +28,7 @@ func (s *Scheduler) Restarted() {
 func (s *Scheduler) Postpone(c *job.Chore, why error) {
 	r := s.runByID[c.Job]
 	step := &r.steps[c.Step]
-	step.busy, step.retryAt, step.trouble = "", s.now.Add(s.cfg.Heartbeat), fmt.Sprintf("to %s: %v", c.Kind, why)
+	step.busy, step.retryAt = "", s.now.Add(s.cfg.Heartbeat)
 	s.touch(r)
-	s.out.Changed = append(s.out.Changed, r.ID)
+	s.Await(c, why)
 }
