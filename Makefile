@@ -42,7 +42,7 @@ dist:
 	rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=drover-$(VERSION)-$$os-$$arch; \
-		GOOS=$$os GOARCH=$$arch $(BUILD) -ldflags='-s -w -X example.com/drover/infra/cli.release=$(VERSION)' -o dist/$$name/drover ./cmd/drover; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -ldflags='-s -w -X example.com/drover/cmd/drover/internal/cli.release=$(VERSION)' -o dist/$$name/drover ./cmd/drover; \
 		cp -R LICENSE README.md CHANGELOG.md docs examples dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
 		echo dist/$$name.tar.gz; \

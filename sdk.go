@@ -20,7 +20,7 @@ var Starter embed.FS
 // coordinators and workers know their like. The patterns leave out test data and
 // deployment files, which may be large or secret; a test checks that they miss nothing.
 //
-//go:embed go.mod [^._]*.go cmd/*/[^._]*.go
+//go:embed go.mod [^._]*.go cmd/*/[^._]*.go cmd/*/*/*/[^._]*.go
 //go:embed blocks/[^._]*.go blocks/*/[^._]*.go blocks/*/*/[^._]*.go
 //go:embed coordinator/[^._]*.go coordinator/*/[^._]*.go coordinator/*/*/[^._]*.go
 //go:embed coordinator/dashboard/ui coordinator/dashboard/signin

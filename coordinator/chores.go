@@ -10,7 +10,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"

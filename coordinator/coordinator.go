@@ -13,7 +13,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"

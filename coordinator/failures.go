@@ -7,7 +7,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/disk"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 // weighFailures measures what those of some jobs that have failed keep, and then

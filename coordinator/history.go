@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/output"

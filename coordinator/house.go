@@ -8,7 +8,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/disk"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/output"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )

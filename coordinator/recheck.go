@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )

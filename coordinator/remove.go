@@ -7,7 +7,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/disk"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 var _ api.Housekeeper = (*Coordinator)(nil)

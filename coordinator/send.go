@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/drover/blocks/object"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/task"

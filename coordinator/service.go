@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 // ask returns what fn finds in the loop of the present term.

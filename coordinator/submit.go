@@ -8,7 +8,7 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/output"

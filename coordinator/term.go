@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/sched"
 )

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"example.com/drover/infra/cli"
+	"example.com/drover/cmd/drover/internal/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args)) }

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/task"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"example.com/drover/coordinator/cache"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"

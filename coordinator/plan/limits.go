@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"

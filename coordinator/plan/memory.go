@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 // ErrCrowded means that a stage must wait for running jobs to give up their memory.

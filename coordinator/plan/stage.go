@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/task"
 )

@@ -1,6 +1,6 @@
 package sched
 
-import "example.com/drover/coordinator/job"
+import "example.com/drover/coordinator/internal/job"
 
 // Clear notes that the work of a job which has ended is being dropped, and why.
 func (s *Scheduler) Clear(id, why string) { s.record(id, job.Event{Cleared: why}) }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/task"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 // An outage is how long storage has held up a stage or a chore since it last got on.

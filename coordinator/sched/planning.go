@@ -1,6 +1,6 @@
 package sched
 
-import "example.com/drover/coordinator/job"
+import "example.com/drover/coordinator/internal/job"
 
 // maxReplans is how many coordinators may stop while they plan one stage.
 const maxReplans = 3

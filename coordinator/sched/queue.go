@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 // A queue holds the unfinished tasks of one stage. Each of them is pending,

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 // maxChoreTries, with backoff, outlasts the election of a JetStream leader.

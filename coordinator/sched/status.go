@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/job"
+	"example.com/drover/coordinator/internal/job"
 )
 
 // Status returns a job's status.

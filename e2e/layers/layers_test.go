@@ -107,7 +107,7 @@ func TestRulesCatchViolations(t *testing.T) {
 		{"coordinator/a.go", "github.com/nats-io/nats.go"},
 		{"coordinator/client/a.go", module + "/coordinator/server"},
 		{"examples/x/a.go", module + "/blocks"},
-		{"functions/grep/a.go", module + "/runtime/executor"},
+		{"functions/internal/grep/a.go", module + "/runtime/executor"},
 		{"functions/mr/a.go", "github.com/zeebo/xxh3"},
 		{"infra/a.go", "C"},
 		{"runtime/executor/a.go", module + "/runtime/task"},

@@ -2,20 +2,20 @@
 package builtin
 
 import (
-	"example.com/drover/functions/aggregate"
-	"example.com/drover/functions/backlinks"
 	"example.com/drover/functions/copylines"
-	"example.com/drover/functions/each"
-	"example.com/drover/functions/grep"
 	"example.com/drover/functions/hadoop"
-	"example.com/drover/functions/join"
-	"example.com/drover/functions/linecount"
+	"example.com/drover/functions/internal/aggregate"
+	"example.com/drover/functions/internal/backlinks"
+	"example.com/drover/functions/internal/each"
+	"example.com/drover/functions/internal/grep"
+	"example.com/drover/functions/internal/join"
+	"example.com/drover/functions/internal/linecount"
+	"example.com/drover/functions/internal/pagerank"
+	"example.com/drover/functions/internal/sort"
+	"example.com/drover/functions/internal/wordcount"
 	"example.com/drover/functions/mr"
-	"example.com/drover/functions/pagerank"
-	"example.com/drover/functions/sort"
 	"example.com/drover/functions/stream"
 	"example.com/drover/functions/tiff2pdf"
-	"example.com/drover/functions/wordcount"
 )
 
 // All returns the built-in functions, in the order that help lists them.

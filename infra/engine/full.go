@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/drover/infra/internal/folder"
 	"example.com/drover/infra/queue"
-	"example.com/drover/infra/store/folder"
 )
 
 // journalRoom is the least free space with which a JetStream is started in the data folder.

@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/object"
+	"example.com/drover/infra/internal/folder"
 	"example.com/drover/infra/store/awss3"
-	"example.com/drover/infra/store/folder"
-	"example.com/drover/infra/store/minio"
+	"example.com/drover/infra/store/internal/minio"
 	"example.com/drover/infra/testenv"
 )
 

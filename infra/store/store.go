@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"example.com/drover/blocks/object"
-	"example.com/drover/infra/store/folder"
-	"example.com/drover/infra/store/minio"
+	"example.com/drover/infra/internal/folder"
+	"example.com/drover/infra/store/internal/minio"
 )
 
 const forms = "write http[s]://KEY:SECRET@ADDR:PORT/BUCKET?host=h1&rack=r1 or file:///DIR?host=h1"

@@ -10,9 +10,9 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
-	"example.com/drover/runtime/shuffle"
 	"example.com/drover/runtime/task"
 )
 

@@ -11,8 +11,8 @@ import (
 	"example.com/drover/blocks/object"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/location"
-	"example.com/drover/runtime/shuffle"
 	"example.com/drover/runtime/task"
 )
 

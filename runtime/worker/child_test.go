@@ -10,7 +10,7 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/child/guest"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/shuffle"
+	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/task"
 )
 

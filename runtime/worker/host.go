@@ -14,8 +14,8 @@ import (
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/executor"
 	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/output"
-	"example.com/drover/runtime/shuffle"
 	"example.com/drover/runtime/task"
 )
 

@@ -15,8 +15,8 @@ import (
 	"example.com/drover/runtime/child"
 	"example.com/drover/runtime/executor"
 	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/location"
-	"example.com/drover/runtime/shuffle"
 	"example.com/drover/runtime/task"
 )
 

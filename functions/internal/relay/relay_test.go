@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/drover/functions/aggregate"
 	"example.com/drover/functions/copylines"
-	"example.com/drover/functions/grep"
-	"example.com/drover/functions/linecount"
+	"example.com/drover/functions/internal/aggregate"
+	"example.com/drover/functions/internal/grep"
+	"example.com/drover/functions/internal/linecount"
+	"example.com/drover/functions/internal/sort"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/mrtest"
-	"example.com/drover/functions/sort"
 )
 
 func TestRowsStayWholeUnderOneHeader(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
+	"example.com/drover/infra/internal/folder"
 	"example.com/drover/infra/kv"
 	"example.com/drover/infra/store/awss3"
-	"example.com/drover/infra/store/folder"
 	"example.com/drover/infra/testenv"
 	"example.com/drover/runtime/location"
 )

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/drover/cmd/drover/internal/app"
+	"example.com/drover/coordinator/api"
+)
+
+// jobCommands holds what the subcommands of "drover job" share.
+type jobCommands struct {
+	*app.App
+	json  bool
+	limit int
+}
+
+func jobCommand(a *app.App) *cobra.Command {
+	j := &jobCommands{App: a}
+	cmd := &cobra.Command{Use: "job", Short: "List, inspect, cancel, resume and remove jobs", Long: "Without an ID, a command other than rm means the newest job."}
+	cmd.PersistentFlags().BoolVar(&j.json, "json", false, "print JSON")
+	ls := &cobra.Command{Use: "ls", Short: "List jobs, newest first", Args: cobra.NoArgs, RunE: j.list}
+	ls.Flags().IntVar(&j.limit, "limit", 100, "the most jobs to list; 0 lists all")
+	cmd.AddCommand(ls,
+		j.command("status", "Show a job's state, stages and counters", j.status),
+		j.command("wait", "Wait for a job's end, and exit as run would", j.wait),
+		j.command("logs", "Print what a job's attempts logged, and what it rejected", j.logs),
+		j.command("cancel", "Stop a job, keeping its finished work", j.cancel),
+		j.command("resume", "Continue a failed, cancelled or interrupted job, and wait for it", j.resume),
+		j.removeCommand(),
+	)
+	return cmd
+}
+
+func (j *jobCommands) command(name, short string, run func(context.Context, api.Service, string) error) *cobra.Command {
+	return &cobra.Command{Use: name + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		jobs, err := j.Jobs()
+		if err != nil {
+			return err
+		}
+		if len(args) == 0 {
+			newest, err := jobs.Jobs(cmd.Context(), api.Page{Limit: 1})
+			if err != nil {
+				return err
+			} else if len(newest.Items) == 0 {
+				return api.Errorf(api.NotFound, "", "there are no jobs")
+			}
+			args = []string{newest.Items[0].ID}
+		}
+		return run(cmd.Context(), jobs, args[0])
+	}}
+}
+
+// all gathers the pages of a list, up to a limit unless that is 0.
+func all[T any](limit int, get func(api.Page) (api.List[T], error)) ([]T, error) {
+	items := []T{}
+	for page := (api.Page{Limit: min(limit, 1000)}); ; {
+		list, err := get(page)
+		if items = append(items, list.Items...); limit > 0 && len(items) >= limit {
+			return items[:limit], err
+		}
+		if page.After = list.Next; err != nil || list.Next == "" {
+			return items, err
+		}
+	}
+}
+
+func (j *jobCommands) list(cmd *cobra.Command, _ []string) error {
+	service, err := j.Jobs()
+	if err != nil {
+		return err
+	}
+	jobs, err := all(j.limit, func(p api.Page) (api.List[api.Job], error) { return service.Jobs(cmd.Context(), p) })
+	for i, job := range jobs {
+		jobs[i] = app.Shown(job)
+	}
+	if err != nil {
+		return err
+	} else if j.json {
+		return j.JSON(jobs)
+	}
+	rows := []string{"ID\tNAME\tSTATE\tTASKS\tSUBMITTED\tTOOK"}
+	for _, job := range jobs {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%d/%d\t%s\t%s", job.ID, app.Printable(job.Name), job.State,
+			job.Tasks.Done, job.Tasks.Total, job.Submitted.Local().Format(time.DateTime), took(job)))
+	}
+	return j.table(rows)
+}
+
+func (j *jobCommands) table(rows []string) error {
+	w := tabwriter.NewWriter(j.Stdout, 0, 0, 2, ' ', 0)
+	if _, err := fmt.Fprintln(w, strings.Join(rows, "\n")); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) error {
+	job, err := jobs.Job(ctx, id)
+	if job = app.Shown(job); err != nil {
+		return err
+	} else if j.json {
+		return j.JSON(job)
+	}
+	var rows []string
+	row := func(name, format string, args ...any) {
+		if value := fmt.Sprintf(format, args...); value != "" {
+			rows = append(rows, app.Printable(name)+"\t"+app.Printable(value))
+		}
+	}
+	t, near := job.Tasks, job.Locality
+	row("job", "%s (%s)", job.ID, job.Name)
+	row("state", "%s, after %s", job.State, took(job))
+	row("error", "%s", job.Error)
+	for _, note := range job.Notes {
+		row("note", "%s", note)
+	}
+	row("cleared", "%s", job.Cleared)
+	row("waiting", "%s", job.Waiting)
+	row("output", "%s", strings.Join(job.Outputs, ", "))
+	row("tasks", "%d of %d done, %d running, %d cached; %d attempts, %d backups", t.Done, t.Total, t.Running, t.Cached, t.Attempts, t.Speculative)
+	row("locality", "%d host, %d rack, %d remote", near.Host, near.Rack, near.Remote)
+	row("rejects", "%d", job.Rejects)
+	for _, s := range job.Stages {
+		row("stage "+stageName(s), "%d/%d", s.Done, s.Total)
+	}
+	for _, name := range slices.Sorted(maps.Keys(job.Counters)) {
+		row(name, "%d", job.Counters[name])
+	}
+	return j.table(rows)
+}
+
+func (j *jobCommands) wait(ctx context.Context, _ api.Service, id string) error {
+	display := newDisplay(j.App, j.json)
+	job, err := j.Watch(ctx, api.Job{ID: id}, display.update)
+	if err == nil {
+		job, err = j.Deliver(ctx, job)
+	}
+	return display.end(job, err)
+}
+
+func (j *jobCommands) cancel(ctx context.Context, jobs api.Service, id string) error {
+	job, err := jobs.Cancel(ctx, id)
+	if err != nil {
+		return err
+	} else if j.json {
+		return j.JSON(app.Shown(job))
+	}
+	j.Say("job %s %s; to continue it: drover job resume %[1]s", id, job.State)
+	return nil
+}
+
+func (j *jobCommands) resume(ctx context.Context, jobs api.Service, id string) error {
+	job, err := jobs.Resume(ctx, id)
+	if err != nil {
+		return err
+	}
+	display := newDisplay(j.App, j.json)
+	return display.end(j.Follow(ctx, job, display.update))
+}
+
+func (j *jobCommands) logs(ctx context.Context, jobs api.Service, id string) error {
+	job, err := jobs.Job(ctx, id)
+	if err != nil {
+		return err
+	}
+	logs, err := all(0, func(p api.Page) (api.List[api.Log], error) { return jobs.Logs(ctx, id, p) })
+	if err != nil {
+		return err
+	}
+	rejects, err := all(0, func(p api.Page) (api.List[json.RawMessage], error) { return jobs.Rejects(ctx, id, p) })
+	if err != nil {
+		return err
+	} else if j.json {
+		return j.JSON(map[string]any{"logs": logs, "rejects": rejects})
+	}
+	stages := map[int]string{}
+	for _, s := range job.Stages {
+		stages[s.Number] = stageName(s) + " "
+	}
+	var text strings.Builder
+	for _, log := range logs {
+		fmt.Fprintf(&text, "== %stask %d on %s: %s\n", app.Printable(stages[log.Stage]), log.Task, app.Printable(log.Worker), log.Outcome)
+		for _, part := range []string{log.Text, log.Error} {
+			if part != "" {
+				text.WriteString(strings.TrimSuffix(part, "\n") + "\n")
+			}
+		}
+	}
+	if len(rejects) > 0 {
+		text.WriteString("== rejects\n")
+	}
+	for _, line := range rejects {
+		text.WriteString(string(line) + "\n")
+	}
+	_, err = fmt.Fprint(j.Stdout, text.String())
+	return err
+}

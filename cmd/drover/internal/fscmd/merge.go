@@ -1,0 +1,90 @@
+package fscmd
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/cmd/drover/internal/app"
+	"example.com/drover/runtime/location"
+)
+
+// getMerged writes the files that a job would read from the sources as one file.
+func (s *session) getMerged(args []string) error {
+	if len(args) < 2 {
+		return app.Usage("--merge takes a folder, and then the file to write or -")
+	}
+	sources, last := args[:len(args)-1], args[len(args)-1]
+	access := &location.Access{Stores: s.client.Stores()}
+	files, err := s.selected(access, sources)
+	if err != nil {
+		return err
+	}
+	if last == "-" {
+		return app.Merge(s.ctx, s.out, access, files)
+	}
+	name, err := s.mergeTarget(last)
+	if err == nil {
+		err = app.WriteWhole(name, func(w io.Writer) error { return app.Merge(s.ctx, w, access, files) })
+	}
+	if err != nil {
+		return err
+	}
+	merged := dfs.Transfer{Files: int64(len(files))}
+	for _, f := range files {
+		merged.Bytes += f.Size
+	}
+	return s.summarize("Merged", merged)
+}
+
+func (s *session) selected(access *location.Access, sources []string) (files []location.File, err error) {
+	snapshot, err := s.client.Snapshot(s.ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range sources {
+		at, err := location.Parse(source)
+		if err != nil {
+			return nil, err
+		}
+		if at.Kind == location.S3 {
+			return nil, location.Refusef("%s: --merge reads dfs:// and local folders", source)
+		}
+		before := len(files)
+		selection, err := access.ViewOf(snapshot).Select(s.ctx, at, location.Visitor{File: func(f location.File) error {
+			files = append(files, f)
+			return nil
+		}})
+		if err != nil {
+			return nil, err
+		}
+		if len(files) == before && selection.Root != at {
+			return nil, location.Refusef("%v matches no files", at)
+		}
+	}
+	return files, nil
+}
+
+// mergeTarget returns the path of the file to write, past any links to it.
+func (s *session) mergeTarget(arg string) (string, error) {
+	l, err := location.Parse(arg)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(l.Path)
+	switch ext := strings.ToLower(filepath.Ext(arg)); {
+	case l.Kind != location.Local:
+		return "", location.Refusef("%s is not a local path; the last argument is the file to write", arg)
+	case strings.HasSuffix(arg, "/") || err == nil && info.IsDir():
+		return "", location.Refusef("%s is a folder; --merge writes one file", arg)
+	case ext == ".gz" || ext == ".zst":
+		return "", location.Refusef("--merge writes text: give - in place of %s, and pipe that to a compressor", arg)
+	case err != nil || !info.Mode().IsRegular():
+		return l.Path, nil
+	case !s.overwrite:
+		return "", &location.Refusal{Message: arg + " exists; --overwrite replaces it", Conflict: true}
+	}
+	return filepath.EvalSymlinks(l.Path)
+}

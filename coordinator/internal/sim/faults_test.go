@@ -1,0 +1,260 @@
+package sim
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/job"
+)
+
+var (
+	oneSeed = flag.Int("seed", -1, "run only this seed, with a trace")
+	seeds   = flag.Int("seeds", 1000, "how many seeds to run")
+)
+
+func TestSeeds(t *testing.T) {
+	for seed := range *seeds {
+		if *oneSeed >= 0 {
+			seed = *oneSeed
+		}
+		if _, broken := simulate(t, uint64(seed)); broken != "" {
+			t.Fatalf("%s\nreplay with: go test ./coordinator/internal/sim -run Seeds -seed %d -v", broken, seed)
+		}
+		if *oneSeed >= 0 {
+			return
+		}
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := range uint64(10) {
+		a, _ := simulate(t, seed)
+		b, _ := simulate(t, seed)
+		if len(a.journal) == 0 || !reflect.DeepEqual(a.journal, b.journal) {
+			t.Errorf("seed %d wrote two different journals", seed)
+		}
+	}
+}
+
+// simulate runs jobs under faults, heals the cluster, and demands that they finish.
+func simulate(t *testing.T, seed uint64) (w *world, broken violation) {
+	w = newWorld(seed, 2+int(seed%3))
+	if *oneSeed >= 0 {
+		start := w.now
+		w.trace = func(format string, args ...any) {
+			t.Logf("%8.3f %s", w.now.Sub(start).Seconds(), fmt.Sprintf(format, args...))
+		}
+	}
+	defer func() {
+		r := recover()
+		if broken, _ = r.(violation); r != nil && broken == "" {
+			broken = violation(fmt.Sprintf("%v\n%s", r, debug.Stack()))
+		}
+	}()
+	w.lead()
+	for _, host := range append(slices.Clone(w.hosts), "storeless") {
+		w.hire(host, 1+w.rand.IntN(2))
+	}
+	w.faulty = pick(w, []float64{0, 0.01, 0.1})
+	count := 1 + w.rand.IntN(2)
+	for range count {
+		s := pick(w, shapes())
+		s.Priority = w.rand.IntN(3)
+		w.after(w.upTo(4*beat), func() {
+			w.submit(s, model{
+				splits: w.rand.IntN(7), reducers: 1 + w.rand.IntN(4), records: 4, random: w.chance(0.6),
+				taskTime: w.upTo(beat), jitter: w.upTo(3 * beat),
+			})
+		})
+	}
+	for range 3 + w.rand.IntN(10) {
+		w.after(w.upTo(15*beat), w.strike)
+	}
+	w.runFor(16 * beat)
+	w.heal()
+	for _, id := range w.order {
+		w.jobs[id].demandSuccess()
+	}
+	w.require(len(w.order) == count, "a job was never submitted")
+	w.demandRest()
+	return w, ""
+}
+
+// strike causes one fault.
+func (w *world) strike() {
+	if len(w.workers) == 0 {
+		w.hire(pick(w, w.hosts), 1)
+	}
+	k, l, span := pick(w, w.workers), w.leader, w.upTo(12*beat)
+	fault := pick(w, []string{
+		"kill", "kill", "pause", "drain", "slow", "break", "store dies", "store dies", "store pauses", "outage",
+		"depose", "depose in a write", "pause leader", "lanes lost", "reports lost", "cancel",
+		"lane jams", "all lanes jam", "reports unread",
+	})
+	w.trace("FAULT %s (%s, %v)", fault, k.id, span)
+	switch fault {
+	case "kill", "drain":
+		if fault == "kill" {
+			k.die()
+		} else {
+			k.drain()
+		}
+		w.after(span, func() { w.hire(k.host, k.slots) })
+	case "pause":
+		k.frozen = w.now.Add(span)
+	case "slow":
+		k.pace = 10
+	case "break":
+		k.broken = true
+	case "store dies", "store pauses":
+		store := pick(w, w.hosts[1:]) // one is always left to write to
+		w.down[store] = true
+		w.after(span, func() { w.down[store] = false })
+		maps.DeleteFunc(w.objects, func(_ string, o *object) bool { return o.store == store && fault == "store dies" })
+	case "outage":
+		w.darkUntil = w.now.Add(span)
+	case "lane jams":
+		w.jammed[k.lane] = true
+	case "all lanes jam":
+		w.allJammed = true
+	case "reports unread":
+		w.deaf = true
+		w.after(span, func() { w.deaf = false })
+	case "lanes lost":
+		clear(w.lanes)
+	case "reports lost":
+		w.reports = nil
+		fallthrough
+	case "depose":
+		if l != nil {
+			w.depose()
+		}
+	case "depose in a write":
+		w.tell(l, func() { l.doomed = true })
+	case "pause leader":
+		w.tell(l, func() { l.frozen = w.now.Add(span) })
+	case "cancel":
+		w.tell(l, func() {
+			if len(l.jobs.All) > 0 {
+				j := pick(w, l.jobs.All)
+				_ = l.Cancel(j) // refused once it commits
+				w.after(span, func() { w.resume(j.ID) })
+			}
+		})
+	}
+}
+
+func (w *world) resume(id string) {
+	l := w.leader
+	w.tell(l, func() {
+		if j := l.jobs.Get(id); j != nil {
+			_ = l.Resume(j) // refused unless there is work left
+		}
+	})
+}
+
+// heal ends the faults, and waits out those under way.
+func (w *world) heal() {
+	w.trace("HEAL")
+	w.faulty = 0
+	for _, k := range w.workers {
+		k.broken, k.pace = false, 1
+	}
+	w.runUntil(21*beat, w.allEnded)
+	w.require(w.runUntil(time.Minute, func() bool { return w.leader != nil }), "nobody leads")
+	w.leader.doomed = false
+}
+
+func (w *world) allEnded() bool {
+	return !slices.ContainsFunc(w.order, func(id string) bool { return !w.jobs[id].ended() })
+}
+
+// demandSuccess allows a job to have failed under the faults, but not to hang, nor to fail for long.
+func (m *model) demandSuccess() {
+	for try := 0; ; try++ {
+		m.require(m.runUntil(10*time.Minute, m.ended), "%s hangs: %+v", m.id, m.status())
+		status := m.status()
+		if status.State == api.Succeeded {
+			break
+		}
+		m.require(try < 2, "%s keeps failing: %s", m.id, status.Error)
+		m.runFor(m.upTo(beat))
+		m.resume(m.id)
+		m.runUntil(time.Minute, func() bool { return !m.ended() })
+	}
+	j := m.leader.jobs.Get(m.id)
+	for s := range j.Stages {
+		m.require(s.Complete() && s.Counters["records"] == int64(m.splits*m.records), "stage %d of %s counts %v", s.Number, m.id, s.Counters)
+	}
+	for i, s := range j.Spec.Steps {
+		_, committed := m.committed[i]
+		m.require(committed == (s.Output != ""), "%s succeeded, and step %d was not committed", m.id, i)
+	}
+}
+
+// demandRest checks what is left once every job has ended.
+func (w *world) demandRest() {
+	w.runFor(beat)
+	if w.leader == nil {
+		return
+	}
+	queue := w.leader.Cluster().Queue
+	w.require(queue.Jobs == 0 && queue.Waiting == 0 && queue.Running == 0, "with no job, the queue is %+v", queue)
+	replayed := w.replay()
+	for _, id := range w.order {
+		for _, parts := range w.jobs[id].committed {
+			for _, key := range parts {
+				w.require(w.objects[key] != nil, "%s was discarded after its commit", key)
+			}
+		}
+		w.require(len(replayed.Get(id).Begun) == 0, "%s has ended, and not its attempts %v", id, replayed.Get(id).Begun)
+		live, again := settled(w.leader.jobs.Get(id)), settled(replayed.Get(id))
+		w.require(reflect.DeepEqual(live, again), "the journal gives\n%+v, not\n%+v", again, live)
+	}
+}
+
+func settled(j *job.Job) api.Job {
+	status := j.Status()
+	status.Started = time.Time{} // the journal has it only from attempts that ended
+	return status
+}
+
+// The simulator is worth only as much as the faults that it finds. This plants
+// some in the scheduler's source, and runs the seeds against each.
+func TestPlantedFaultsAreCaught(t *testing.T) {
+	for _, fault := range []struct{ name, file, sound, planted, symptom string }{
+		{"a second attempt's result is accepted", "../job/job.go", " || s.IsDone(id.Index) {", " {", "results"},
+		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
+		{"a jammed lane is not mended", "../../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
+		{"a winner that reports twice is discarded", "../../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
+	} {
+		file, _ := filepath.Abs(fault.file)
+		source, err := os.ReadFile(file)
+		if err != nil || strings.Count(string(source), fault.sound) != 1 {
+			t.Fatalf("%s does not hold %q once (%v)", file, fault.sound, err)
+		}
+		planted, overlay := filepath.Join(t.TempDir(), "planted.go"), filepath.Join(t.TempDir(), "overlay.json")
+		replace, _ := json.Marshal(map[string]any{"Replace": map[string]string{file: planted}})
+		for name, text := range map[string]string{planted: strings.Replace(string(source), fault.sound, fault.planted, 1), overlay: string(replace)} {
+			if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSeeds$", ".").CombinedOutput()
+		if !strings.Contains(string(out), fault.symptom) || !strings.Contains(string(out), "replay with") {
+			t.Errorf("not caught: %s\n%s", fault.name, out)
+		}
+	}
+}

@@ -1,0 +1,270 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/coordinator/plan"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/task"
+)
+
+// A model is a job whose tasks pass numbered records along. Whatever befalls
+// it, each output must hold each record once.
+type model struct {
+	*world
+	id               string
+	splits, reducers int
+	records          int  // of each split; 0 makes tasks that store nothing
+	random           bool // partitions by chance, so that a rerun differs
+	taskTime, jitter time.Duration
+	poison           task.ID // kills its worker
+
+	starts     int
+	firstStart time.Time
+	committed  map[int][]string // the staged parts of each step, once its commit has begun
+}
+
+// An object is a run, or a staged part.
+type object struct {
+	store      string
+	partitions [][]int
+}
+
+func step(name string, p mr.Plan, output string, inputs ...string) api.Step {
+	return api.Step{Name: name, Function: "model", Code: &api.Code{Plan: p}, Input: inputs, Output: output}
+}
+
+func single(s api.Step) api.Spec { return api.Spec{Step: s} }
+
+var (
+	read      = mr.Stage{Name: "map", Read: &mr.Read{}}
+	mapOnly   = mr.Plan{Stages: []mr.Stage{read}}
+	mapReduce = mr.Plan{Stages: []mr.Stage{read, {Name: "reduce", From: []string{"map"}}}}
+	sampled   = mr.Plan{Stages: []mr.Stage{
+		{Name: "sample", Read: &mr.Read{Sample: true}}, {Name: "map", Read: &mr.Read{}, Side: []string{"sample"}}, {Name: "reduce", From: []string{"map"}},
+	}}
+	looped = mr.Plan{
+		Stages: []mr.Stage{read, {Name: "round", From: []string{"map"}}, {Name: "end", From: []string{"round"}}},
+		Loop:   &mr.Loop{Stage: "round", MaxRounds: 2},
+	}
+	perFile = mr.Plan{Stages: []mr.Stage{{Name: "convert", Read: &mr.Read{Documents: &mr.Documents{}}}}}
+)
+
+// shapes are the jobs to choose from.
+func shapes() []api.Spec {
+	repeated := step("", mapReduce, "/out", "/in")
+	repeated.Repeat = &api.Repeat{Max: 2}
+	return []api.Spec{
+		single(step("", mapOnly, "/out", "/in")), single(step("", mapReduce, "/out", "/in")),
+		single(step("", sampled, "/out", "/in")), single(step("", looped, "/out", "/in")),
+		single(step("", perFile, "/out", "/in")), single(repeated),
+		{Steps: []api.Step{step("a", mapReduce, "", "/in"), step("b", mapOnly, "/b", "a"), step("c", mapReduce, "/c", "a")}},
+	}
+}
+
+func (w *world) submit(s api.Spec, m model) *model {
+	checked, err := spec.Check(s)
+	w.require(err == nil, "bad spec: %v", err)
+	m.world, m.id, m.committed = w, w.name("job"), map[int][]string{}
+	w.jobs[m.id], w.order = &m, append(w.order, m.id)
+	var try func() // as a client does, until it has an answer
+	try = func() {
+		l := w.leader
+		w.tell(l, func() {
+			if l.jobs.Get(m.id) == nil {
+				l.Submit(m.id, job.Submission{Spec: *checked})
+			}
+		})
+		if w.leader == nil || w.leader.jobs.Get(m.id) == nil {
+			w.after(beat, try)
+		}
+	}
+	try()
+	return &m
+}
+
+// status is zero while there is no leader that knows the job.
+func (m *model) status() api.Job {
+	if m.leader == nil || m.leader.jobs.Get(m.id) == nil {
+		return api.Job{}
+	}
+	return m.leader.Status(m.leader.jobs.Get(m.id))
+}
+
+func (m *model) ended() bool {
+	if m.leader == nil {
+		return false
+	}
+	j := m.leader.jobs.Get(m.id)
+	return j != nil && j.Ended != 0
+}
+
+func (m *model) perform(c *job.Chore) []job.Event {
+	m.trace("%s: %s", m.id, c.Kind)
+	switch c.Kind {
+	case job.Lay:
+		setup, p, err := c.StepSpec().Plan(nil)
+		m.require(err == nil, "bad plan: %v", err)
+		return []job.Event{{Laid: &job.Layout{Step: c.Step, Setup: setup, Plan: *p, Reducers: m.reducers}}}
+	case job.Build:
+		return job.AddStage(plan.Describe(c), m.tasks(c))
+	case job.Publish:
+		last := c.Stages[len(c.Stages)-1]
+		return []job.Event{{Published: &job.Selection{Stage: last.Number, Tasks: last.Unpublished}}}
+	case job.Commit:
+		m.commit(c)
+		return []job.Event{{Committed: &c.Step}}
+	}
+	return nil
+}
+
+func (m *model) tasks(c *job.Chore) (tasks []job.TaskSpec) {
+	if c.Layout.Plan.Stages[c.Index].Read == nil {
+		return make([]job.TaskSpec, plan.Width(c.Layout, c.Index))
+	}
+	if feed := c.Feeds[0]; feed != nil {
+		for i := range feed.Shared.Tasks {
+			tasks = append(tasks, job.TaskSpec{Source: &job.Source{Stage: feed.Number, Index: i}})
+		}
+		return tasks
+	}
+	for i := range m.splits {
+		t := job.TaskSpec{
+			Label: fmt.Sprintf("dfs:///in/file-%d", i), Bytes: 64 << 20,
+			Split: task.Blob{Stores: m.hosts[:min(3, len(m.hosts))], Key: "jobs/20270101-000000-000000000/work/" + m.name("splits-"), Offset: 1 << 20, Size: 200, Sum: m.rand.Uint64()},
+		}
+		for len(t.Hosts) < min(3, len(m.hosts)) {
+			if host := pick(m.world, m.hosts); !slices.Contains(t.Hosts, host) {
+				t.Hosts = append(t.Hosts, host)
+			}
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks
+}
+
+func (m *model) started() {
+	if m.starts++; m.starts == 1 {
+		m.firstStart = m.now
+	}
+}
+
+var errDark = errors.New("no store answers")
+
+// dark reports whether all storage is away.
+func (w *world) dark() bool { return w.now.Before(w.darkUntil) }
+
+// execute does a task's work.
+func (m *model) execute(a *attempt) task.Report {
+	if m.dark() || m.byID[a.Worker].cutOff {
+		return task.Report{Outcome: task.Stalled, Error: errDark.Error(), Waited: m.now.Sub(a.began)}
+	}
+	t := &a.message.Task
+	var records []int
+	var starved *task.Report
+	take := func(from task.ID, run task.Run, partition int) []int {
+		m.require(run.Key != "", "task %s was given no result of %s", t.ID, from)
+		if o := m.objects[run.Key]; o != nil && !m.down[o.store] {
+			return o.partitions[partition]
+		}
+		starved = &task.Report{Outcome: task.Starved, Missing: from, MissingKey: run.Key}
+		return nil
+	}
+	for k, stage := range slices.Concat(a.message.From, a.message.Side) {
+		for i := range stage.Shared.Tasks {
+			from := task.ID{Job: m.id, Stage: stage.Number, Index: i}
+			if k < len(a.message.From) {
+				records = append(records, take(from, stage.Result(i).Output, t.ID.Index)...)
+			} else {
+				take(from, stage.Result(i).Output, 0)
+			}
+		}
+	}
+	if t.Upstream != nil {
+		records = take(t.Upstream.Task, t.Upstream.Run, 0)
+	} else if len(a.message.From) == 0 {
+		for i := range m.records {
+			records = append(records, t.ID.Index*m.records+i)
+		}
+	}
+	if starved != nil {
+		return *starved
+	}
+	if m.chance(m.faulty) {
+		return task.Report{Outcome: task.Failed, Error: "bad luck"}
+	}
+	return m.emit(a, records)
+}
+
+func (m *model) emit(a *attempt, records []int) task.Report {
+	stage := a.message.Task.Stage
+	o := &object{store: a.Host, partitions: make([][]int, max(stage.Partitions, 1))}
+	for _, r := range records {
+		p := r % len(o.partitions)
+		if m.random {
+			p = m.rand.IntN(len(o.partitions))
+		}
+		o.partitions[p] = append(o.partitions[p], r)
+	}
+	key := "jobs/20270101-000000-000000000/work/" + a.ID
+	if m.records > 0 {
+		m.objects[key] = o
+	}
+	report := task.Report{Outcome: task.Succeeded, Counters: map[string]int64{"records": int64(len(records)), "tasks": 1}}
+	if stage.Output != nil {
+		o.store, report.Staged = "", task.Blob{Key: key, Size: 1}
+		return report
+	}
+	for m.cfg.Racks[o.store] == "" || m.down[o.store] {
+		o.store = pick(m.world, m.hosts)
+	}
+	digest := fnv.New64()
+	_, _ = fmt.Fprint(digest, o.partitions)
+	report.Output = task.Run{Store: o.store, Key: key, Size: 1, Digest: digest.Sum64()}
+	return report
+}
+
+// commit checks that a commit plan never changes, and holds each record once.
+func (m *model) commit(c *job.Chore) {
+	if m.records == 0 {
+		return
+	}
+	var parts []string
+	var records []int
+	for _, result := range c.Stages[len(c.Stages)-1].Results {
+		o := m.objects[result.Staged.Key]
+		m.require(o != nil, "%s commits %s, which has been discarded", m.id, result.Staged.Key)
+		parts, records = append(parts, result.Staged.Key), append(records, o.partitions[0]...)
+	}
+	before, again := m.committed[c.Step]
+	m.require(!again || slices.Equal(before, parts), "%s commits %v, after %v", m.id, parts, before)
+	m.committed[c.Step] = parts
+	slices.Sort(records)
+	for i := range max(m.splits*m.records, len(records)) {
+		m.require(i < len(records) && records[i] == i && i < m.splits*m.records, "the output of %s is not each record once: %v", m.id, records)
+	}
+}
+
+// check holds after every change to a job: one attempt of each task counts.
+func (m *model) check(j *job.Job) {
+	if m.records == 0 || j.Ended != 0 {
+		return
+	}
+	for s := range j.Stages {
+		done := 0
+		for i := range s.Total() {
+			if s.IsDone(i) {
+				done++
+			}
+		}
+		m.require(s.Done == done && s.Counters["tasks"] == int64(done),
+			"stage %d of %s has %d finished tasks, and counts %d results", s.Number, m.id, done, s.Counters["tasks"])
+	}
+}
