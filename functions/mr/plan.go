@@ -8,12 +8,22 @@ import (
 // A Plan is a function's stages. Apart from the code it is plain data, which
 // is all that the coordinator sees.
 type Plan struct {
-	// Stages run in order. The last one writes the job's output; each other
-	// one emits records for later stages.
+	// A stage starts when those that it reads, which come before it here, are
+	// complete. The last one waits for all, and writes the job's output.
 	Stages []Stage `json:"stages"`
 
-	// Loop, if set, repeats one stage.
+	// Loop, if set, repeats some stages.
 	Loop *Loop `json:"loop,omitempty"`
+
+	// Grow, which only a built-in may have, leaves the plan open: none of Stages
+	// writes the output. It is called on the coordinator after stages have ended,
+	// until it closes the plan. What it returns is kept and never asked for again,
+	// and calls may be in different processes, so it must keep no state.
+	Grow func(*Progress) (Growth, error) `json:"-"`
+
+	// Grown returns the code of a stage that Grow has added, for each task. Only
+	// the result's functions and Fold are used.
+	Grown func(name string, config []byte) (Stage, error) `json:"-"`
 
 	// Pure promises that what a task emits depends only on its input, the
 	// options and the shipped files, so that it may be cached.
@@ -42,7 +52,7 @@ func (p *Plan) Result() Format {
 	return p.Format
 }
 
-// A Stage is a set of tasks that run the same code. It has Read or From.
+// A Stage is a set of tasks that run the same code. It has Read, From or neither.
 type Stage struct {
 	Name string `json:"name"`
 
@@ -54,13 +64,28 @@ type Stage struct {
 	// they were emitted.
 	From []string `json:"from,omitempty"`
 
-	// Side names earlier stages whose whole output every task may read. A
-	// stage is used as a side or in From, never both.
+	// Side names earlier stages whose whole output every task may read. Other
+	// stages may have them in From.
 	Side []string `json:"side,omitempty"`
 
-	// Tasks fixes the number of tasks of a From stage. With 0 it is the job's
-	// reducer count. Stages that share a From stage must agree.
+	// Tasks fixes the number of tasks of a stage without Read. With 0 it is the
+	// number of partitions in From if that is settled, or else the job's reducer
+	// count; without From it is 1. Stages that share a From stage must agree.
 	Tasks int `json:"tasks,omitempty"`
+
+	// Shares, if set, gives the stage one task for each, which reads that share
+	// of From. Those stages must have their Partitions settled.
+	Shares []Share `json:"shares,omitempty"`
+
+	// Partitions is how many the stage emits to. With 0 it is the number of tasks
+	// of the stages that are planned with it and have it in From, or else 1.
+	Partitions int `json:"partitions,omitempty"`
+
+	// Sends says that the tasks send unsorted batches, and emit no records.
+	Sends bool `json:"sends,omitempty"`
+
+	// Config is what [Plan.Grown] makes the stage's code from.
+	Config []byte `json:"config,omitempty"`
 
 	// Memory is the least that a task needs, in bytes, if that may be more
 	// than a slot's share of the worker's budget.
@@ -167,11 +192,13 @@ func (d *Documents) Takes(name string) bool {
 // stages or to a [Loop]. A job's status leaves it out.
 const Internal = "internal:"
 
-// A Loop repeats a stage. From the second round on the stage reads its own
-// previous round in place of the last stage of its From. Stages after it see
-// its last round.
+// A Loop repeats the stages from Stage to Through. From the second round on,
+// they read the previous round's Through in place of Replaces, and under that
+// name. Stages after the loop see its last round.
 type Loop struct {
 	Stage     string `json:"stage"`
+	Through   string `json:"through,omitempty"`  // by default Stage
+	Replaces  string `json:"replaces,omitempty"` // by default the last in Stage's From
 	MaxRounds int    `json:"max_rounds"`
 
 	// Counter, if set, ends the loop after a round whose total is at most AtMost.
