@@ -12,9 +12,9 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
-	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/reader"
 )
 
 // publishedAtOnce bounds a chore, so that the journal follows a backlog as it shrinks.
@@ -179,7 +179,7 @@ func (t *term) numbered(ctx context.Context, c *job.Chore) (list []output.Result
 		if list = append(list, resultsOf(stage)...); stage.Rejected == 0 {
 			continue
 		}
-		numbering := input.Numbering{Access: t.Access, Text: stage.Shared.Text, Recount: true}
+		numbering := reader.Numbering{Access: t.Access, Text: stage.Shared.Text, Recount: true}
 		for _, r := range stage.Results {
 			if numbering.Add(r.Span); r.Rejected > 0 {
 				if list[at].FirstLine, err = numbering.First(ctx); err != nil {

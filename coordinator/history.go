@@ -11,8 +11,8 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/reader"
 )
 
 func limit(page api.Page, usual, most int) int { return min(cmp.Or(max(page.Limit, 0), usual), most) }
@@ -72,7 +72,7 @@ func (c *Coordinator) Rejects(ctx context.Context, id string, page api.Page) (ap
 	at := 0
 	for _, stage := range stages {
 		// While the job runs, its tasks have yet to count the lines that are missing.
-		numbering := input.Numbering{Access: c.cfg.Access, Text: stage.Shared.Text, Recount: ended}
+		numbering := reader.Numbering{Access: c.cfg.Access, Text: stage.Shared.Text, Recount: ended}
 		for _, result := range stage.Results {
 			if numbering.Add(result.Span); result.Rejected == 0 || at+int(result.Rejected) <= from {
 				at += int(result.Rejected)

@@ -8,8 +8,10 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/ship"
 )
 
 // Check looks at the locations that a job reads, before anything is started.
@@ -48,12 +50,12 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 			}
 		}
 		if d := request.Documents; d != nil && !step.Awaited(d.Manifest) {
-			if err := input.CheckManifest(ctx, p.Access, d, step.Text()); err != nil {
+			if err := documents.CheckManifest(ctx, p.Access, d, step.Text()); err != nil {
 				return Refusal(step, err)
 			}
 		}
-		for _, cargo := range []input.Cargo{files, code} {
-			if err := input.CheckCargo(ctx, p.Access, cargo); err != nil {
+		for _, cargo := range []ship.Cargo{files, code} {
+			if err := ship.Check(ctx, p.Access, cargo); err != nil {
 				return Refusal(step, err)
 			}
 		}

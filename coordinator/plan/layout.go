@@ -15,6 +15,7 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
@@ -64,10 +65,10 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 	}
 	files, code := cargoes(c.Job, c.Spec, step)
 	var filesID, codeID string
-	if layout.Files, filesID, err = input.Ship(ctx, p.Access, files); err != nil {
+	if layout.Files, filesID, err = ship.Pin(ctx, p.Access, files); err != nil {
 		return nil, err
 	}
-	if layout.Code, codeID, err = input.Ship(ctx, p.Access, code); err != nil {
+	if layout.Code, codeID, err = ship.Pin(ctx, p.Access, code); err != nil {
 		return nil, err
 	}
 	if plan.Pure && !c.Spec.NoCache && (layout.Files.IsZero() || filesID != "") && (layout.Code.IsZero() || codeID != "") {
@@ -144,8 +145,8 @@ func inputRequest(id string, step *spec.Step) input.Request {
 	return r
 }
 
-func cargoes(id string, j *spec.Job, step *spec.Step) (files, code input.Cargo) {
-	files, code = input.Cargo{Job: id, Files: step.Files, Archives: step.Archives}, input.Cargo{Job: id}
+func cargoes(id string, j *spec.Job, step *spec.Step) (files, code ship.Cargo) {
+	files, code = ship.Cargo{Job: id, Files: step.Files, Archives: step.Archives}, ship.Cargo{Job: id}
 	files.Results = map[string]func(string) bool{}
 	for side, from := range step.Awaits {
 		writer := &j.Steps[from]

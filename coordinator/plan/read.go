@@ -10,6 +10,7 @@ import (
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/task"
 )
@@ -25,7 +26,7 @@ type reading struct {
 	chore   *job.Chore
 	stage   *job.StageSpec
 	read    mr.Read
-	account *input.Account
+	account *documents.Account
 
 	tasks    []job.TaskSpec
 	encoded  int64 // the weight of those that were cut
@@ -38,7 +39,7 @@ type reading struct {
 	state   uint8
 }
 
-func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageSpec, account *input.Account) ([]job.TaskSpec, error) {
+func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageSpec, account *documents.Account) ([]job.TaskSpec, error) {
 	r := &reading{
 		Planner: p, chore: c, stage: stage, account: account, read: *c.Layout.Plan.Stages[c.Index].Read,
 		splits: blob.NewPacker(p.Access, blob.WorkPrefix(c.Job), inlineSplits), basis: basis(c, stage),
@@ -114,15 +115,15 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	if len(inputs) == 0 {
 		return nil
 	}
-	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text, Output: r.stage.Shared.Output}
-	cut.Read.Inputs, cut.Account, cut.Scanned = inputs, r.account, r.read.Scan || r.scan != nil
+	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text}
+	cut.Read.Inputs, cut.Scanned = inputs, r.read.Scan || r.scan != nil
 	local := spec.IsLocal(r.chore.Input(inputs[0]))
 	total, expected, err := r.expect(ctx, cut)
 	if err != nil {
 		return err
 	}
 	first, done := len(r.tasks), int64(0)
-	skipped, err := r.chore.Layout.Listing.Splits(ctx, r.Access, cut, func(split input.Planned) error {
+	skipped, err := r.divide(ctx, cut, func(split input.Planned) error {
 		if r.read.Scan && !split.Scan {
 			return nil
 		}
@@ -145,6 +146,15 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	})
 	r.stage.Skipped += skipped
 	return err
+}
+
+// divide yields the splits of a cut, and returns how many files it skipped.
+func (r *reading) divide(ctx context.Context, cut input.Cut, yield func(input.Planned) error) (int64, error) {
+	listing := &r.chore.Layout.Listing
+	if cut.Read.Documents != nil {
+		return documents.Splits(ctx, r.Access, listing, documents.Cut{Cut: cut, Output: r.stage.Shared.Output, Account: r.account}, yield)
+	}
+	return listing.Splits(ctx, r.Access, cut, yield)
 }
 
 // expect refuses a cut from its files' sizes, before anything is built. It returns

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
@@ -70,6 +71,6 @@ func (p *Planner) Covers(ctx context.Context, c *job.Chore) (bool, error) {
 	for i := range splits {
 		splits[i] = c.Past.Split(0, i)
 	}
-	cut := input.Cut{Job: c.Job, Read: *c.Layout.Plan.Stages[0].Read, Size: c.Layout.SplitSize, Text: stage.Shared.Text, Output: stage.Shared.Output}
-	return c.Layout.Listing.Covers(ctx, p.Access, cut, splits)
+	cut := input.Cut{Job: c.Job, Read: *c.Layout.Plan.Stages[0].Read, Size: c.Layout.SplitSize, Text: stage.Shared.Text}
+	return documents.Covers(ctx, p.Access, &c.Layout.Listing, documents.Cut{Cut: cut, Output: stage.Shared.Output}, splits)
 }

@@ -10,8 +10,8 @@ import (
 
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
@@ -66,7 +66,7 @@ func (p *Planner) meaning(ctx context.Context, step *spec.Step, o mr.Option, val
 	}
 	var content string
 	_, err = p.Access.View().Select(ctx, at, location.Visitor{File: func(f location.File) error {
-		identity, err := input.Identify(ctx, p.Access, f)
+		identity, err := ship.Identify(ctx, p.Access, f)
 		content += f.Name + " " + identity + "\n"
 		return err
 	}})

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"example.com/drover/coordinator/internal/job"
-	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/task"
 )
 
@@ -24,7 +24,7 @@ const (
 func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	stage := Describe(c)
 	tasks := make([]job.TaskSpec, Width(c.Layout, c.Index))
-	var account input.Account
+	var account documents.Account
 	if c.Layout.Plan.Stages[c.Index].Read != nil {
 		var err error
 		if tasks, err = p.readTasks(ctx, c, &stage, &account); err != nil {

@@ -38,7 +38,7 @@ func (c *Count) Splits() int64 { return int64(min(c.splits, 1<<62)) }
 // Count counts the splits of a listing without making them.
 func (l *Listing) Count(ctx context.Context, a *location.Access, c Cut) (Count, error) {
 	count := Count{Cut: c}
-	err := (&planner{Cut: c, ctx: ctx, access: a, listing: l}).eachFile(func(whole piece) error {
+	err := l.Choose(ctx, a, c.Read).eachFile(func(whole Piece) error {
 		count.Add(whole.File)
 		return nil
 	})

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -10,8 +11,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
-	"example.com/drover/blocks/files/packing"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/internal/text"
+	"example.com/drover/runtime/internal/versioned"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 )
 
 // large reports whether a file is cut, if it is text.
-func (p *planner) large(whole piece) bool {
+func (p *planner) large(whole Piece) bool {
 	if whole.File.Format.HasHeader() && !p.Scanned { // a cut might fall within a quoted cell
 		return false
 	}
@@ -31,7 +33,7 @@ func (p *planner) large(whole piece) bool {
 }
 
 // cutByBytes batches a small file, and cuts a large one evenly within its blocks.
-func (p *planner) cutByBytes(whole piece, packed bool) error {
+func (p *planner) cutByBytes(whole Piece, packed bool) error {
 	if packed {
 		return p.batch(whole, expansion*whole.Length)
 	}
@@ -58,7 +60,7 @@ func (p *planner) cutByBytes(whole piece, packed bool) error {
 // batch adds a whole file to the split being filled. Past a quarter of the size,
 // the name of a file decides whether the split ends with it, so that after a new
 // file the boundaries soon fall where they fell before.
-func (p *planner) batch(whole piece, weight int64) error {
+func (p *planner) batch(whole Piece, weight int64) error {
 	weight = max(weight, p.Size/maxBatchFiles)
 	if p.weight+weight > p.Size || len(p.next.Pieces) == maxBatchFiles {
 		if err := p.flush(); err != nil {
@@ -75,7 +77,7 @@ func (p *planner) batch(whole piece, weight int64) error {
 }
 
 // alone makes a split of one range of a file.
-func (p *planner) alone(whole *piece, offset, length int64) error {
+func (p *planner) alone(whole *Piece, offset, length int64) error {
 	if err := p.flush(); err != nil {
 		return err
 	}
@@ -86,12 +88,12 @@ func (p *planner) alone(whole *piece, offset, length int64) error {
 }
 
 // add puts one range of a file into the split being filled.
-func (p *planner) add(whole *piece, offset, length int64) (err error) {
+func (p *planner) add(whole *Piece, offset, length int64) (err error) {
 	part := *whole
 	part.Offset, part.Length = offset, length
 	if all := whole.File.Blocks; len(extents(whole.File)) > nearExtents {
 		if whole.Blocks.IsZero() {
-			whole.Blocks, err = blob.Put(p.ctx, p.access, blob.WorkPrefix(p.Job), encode(all), 0)
+			whole.Blocks, err = blob.Put(p.ctx, p.access, blob.WorkPrefix(p.Job), versioned.Encode(all), 0)
 		}
 		// The first extent has the byte order mark, and the header of a table.
 		near := all.Slice(max(offset-1, 0), length+2)
@@ -105,30 +107,31 @@ func (p *planner) add(whole *piece, offset, length int64) (err error) {
 }
 
 const (
-	windowBytes     = 4 << 10
+	// WindowBytes is the length of a window of a sample.
+	WindowBytes     = 4 << 10
 	windowsPerSplit = 64
 )
 
 // sampleStride returns how far apart the windows over so many bytes begin.
 func sampleStride(total int64) int64 {
 	windows := min(min(max(total>>18, 32), 256)+total>>28, 1<<16)
-	return max(total/windows, windowBytes)
+	return max(total/windows, WindowBytes)
 }
 
 // sample spreads windows evenly over all the files, as if they were one.
 func (p *planner) sample() error {
-	_, total := p.totals()
+	_, total := p.Totals()
 	stride := sampleStride(total)
 	var next int64 // where the next window begins, from the start of the file
-	return p.eachKnown(func(whole piece, packed bool) error {
+	return p.eachKnown(func(whole Piece, packed bool) error {
 		for ; next < whole.Length; next += stride {
-			offset, length := next, min(windowBytes, whole.Length-next)
+			offset, length := next, min(WindowBytes, whole.Length-next)
 			if packed {
 				// Only the start can be had cheaply. The length counts unpacked bytes.
 				n := (whole.Length - next - 1) / stride
 				next += n * stride
-				offset, length = 0, (n+1)*windowBytes*expansion
-			} else if whole.Length <= windowBytes {
+				offset, length = 0, (n+1)*WindowBytes*expansion
+			} else if whole.Length <= WindowBytes {
 				offset, length = 0, whole.Length // it may have only one line
 			}
 			if err := p.add(&whole, offset, length); err != nil {
@@ -147,16 +150,15 @@ func (p *planner) sample() error {
 
 // cutByLines reads a file to cut it after every so many lines. One that cannot
 // be split stays whole.
-func (p *planner) cutByLines(whole piece) error {
+func (p *planner) cutByLines(whole Piece) error {
 	body, err := p.access.Open(p.ctx, whole.File, 0, whole.Length)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = body.Close() }()
 	r := bufio.NewReaderSize(body, 64<<10)
-	head, _ := r.Peek(packing.HeadBytes) // an error comes again below, or in the task
-	if _, unsplit, _, _ := encodingOf(head, p.Text.Encoding); unsplit || packing.Of(whole.File.Name, head) != packing.Plain {
-		return p.alone(&whole, 0, whole.Length)
+	if ok, err := text.File(p.ctx, p.access, whole.File, p.Text).Splittable(); !ok || err != nil {
+		return cmp.Or(err, p.alone(&whole, 0, whole.Length))
 	}
 	var start int64
 	var last byte

@@ -1,17 +1,18 @@
-// Package input lists a step's input, cuts it into splits, and reads them.
+// Package input lists a step's input, and cuts it into splits.
 package input
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/internal/text"
+	"example.com/drover/runtime/internal/versioned"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -72,30 +73,12 @@ type Page struct {
 }
 
 const (
-	pageEntries = 1024     // files and their extents
-	inlineBytes = 32 << 10 // of a whole listing or shipment
+	// PageEntries is how many files and extents a page holds.
+	PageEntries = 1024
+
+	inlineBytes = 32 << 10 // of a whole listing
 	maxBytes    = 64 << 50 // of one input; sparse files could make its sum overflow
 )
-
-// formatVersion is that of pages, splits and shipments.
-const formatVersion = 1
-
-// A versioned value is how each of those is stored.
-type versioned[T any] struct {
-	Version int `cbor:"1,keyasint"`
-	Value   T   `cbor:"2,keyasint"`
-}
-
-func encode[T any](v T) []byte { return task.Encode(versioned[T]{formatVersion, v}) }
-
-func load[T any](ctx context.Context, a *location.Access, b task.Blob) (T, error) {
-	var v versioned[T]
-	err := blob.Decode(ctx, a, b, &v)
-	if err == nil && v.Version != formatVersion {
-		err = fmt.Errorf("the job's plan has version %d; this release reads version %d", v.Version, formatVersion)
-	}
-	return v.Value, err
-}
 
 var errEnough = errors.New("enough")
 
@@ -241,7 +224,7 @@ func (w *pageWriter) add(ctx context.Context, f location.File) error {
 	w.Tabular = w.Tabular || f.Format == mr.Excerpt || namedAsTable(f.Name)
 	f.At = location.Location{} // the root and the name give it
 	w.files = append(w.files, f)
-	if w.entries += max(len(extents(f)), 1); w.entries < pageEntries {
+	if w.entries += max(len(extents(f)), 1); w.entries < PageEntries {
 		return nil
 	}
 	return w.flush(ctx)
@@ -257,15 +240,19 @@ func (w *pageWriter) flush(ctx context.Context) error {
 		return nil
 	}
 	w.Pages = append(w.Pages, Page{First: w.files[0].Name})
-	data := encode(w.files)
+	data := versioned.Encode(w.files)
 	w.files, w.entries = w.files[:0], 0
 	return w.packer.Add(ctx, data)
 }
 
-func (in *Listed) page(ctx context.Context, a *location.Access, i int) ([]location.File, error) {
-	files, err := load[[]location.File](ctx, a, in.Pages[i].Files)
+// Page returns the files of one page, in the order of their names.
+func (in *Listed) Page(ctx context.Context, a *location.Access, i int) ([]location.File, error) {
+	files, err := versioned.Load[[]location.File](ctx, a, in.Pages[i].Files)
 	for i := range files {
 		files[i].At = in.Root.Join(files[i].Name)
 	}
 	return files, err
 }
+
+// CheckText refuses an unknown --encoding.
+func CheckText(t task.Text) error { return text.Check(t) }

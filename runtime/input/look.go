@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/files/packing"
+	"example.com/drover/runtime/internal/text"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -16,20 +17,20 @@ const (
 	// looksAtOnce is how many files' first bytes are read in one round trip.
 	looksAtOnce = 64
 	// maxWaiting bounds the files that wait their turn behind one that needs a look.
-	maxWaiting = 4 * pageEntries
+	maxWaiting = 4 * PageEntries
 )
 
 // namedCompressed stands in for a look where only an estimate depends on the answer.
 func namedCompressed(f location.File) bool { return packing.Named(f.Name).Compressed() }
 
 // look reads the first bytes of some files, all at once, and says which are packed.
-func look(ctx context.Context, a *location.Access, files []piece) ([]bool, error) {
+func look(ctx context.Context, a *location.Access, files []Piece) ([]bool, error) {
 	packed, errs := make([]bool, len(files)), make([]error, len(files))
 	var group errgroup.Group
 	group.SetLimit(looksAtOnce)
 	for i, whole := range files {
 		group.Go(func() error {
-			kind, err := fileSource(ctx, a, whole.File, task.Text{}).kind()
+			kind, err := text.File(ctx, a, whole.File, task.Text{}).Kind()
 			packed[i], errs[i] = kind != packing.Plain, location.S3Error(err)
 			return nil
 		})
@@ -40,8 +41,8 @@ func look(ctx context.Context, a *location.Access, files []piece) ([]bool, error
 
 // eachKnown is eachFile, and tells fn whether the file is packed. That is sure for
 // a large file, and a guess for a small one, whose task will find out.
-func (p *planner) eachKnown(fn func(whole piece, packed bool) error) error {
-	var waiting, large []piece
+func (p *planner) eachKnown(fn func(whole Piece, packed bool) error) error {
+	var waiting, large []Piece
 	release := func() error {
 		found, err := look(p.ctx, p.access, large)
 		for i := 0; err == nil && i < len(waiting); i++ {
@@ -54,7 +55,7 @@ func (p *planner) eachKnown(fn func(whole piece, packed bool) error) error {
 		waiting, large = waiting[:0], large[:0]
 		return err
 	}
-	err := p.eachFile(func(whole piece) error {
+	err := p.eachFile(func(whole Piece) error {
 		if p.large(whole) {
 			large = append(large, whole)
 		} else if len(waiting) == 0 {
@@ -74,19 +75,19 @@ func (p *planner) eachKnown(fn func(whole piece, packed bool) error) error {
 // Look sets Compressed for the inputs whose names hide it, as far as one round trip
 // can tell: it goes by the largest files on the first page of each.
 func (l *Listing) Look(ctx context.Context, a *location.Access) error {
-	var chosen []piece
+	var chosen []Piece
 	share := looksAtOnce / max(len(l.Inputs), 1)
 	for i, in := range l.Inputs {
 		if share == 0 || in.Compressed || len(in.Pages) == 0 {
 			continue
 		}
-		files, err := in.page(ctx, a, 0)
+		files, err := in.Page(ctx, a, 0)
 		if err != nil {
 			return err
 		}
 		slices.SortStableFunc(files, func(a, b location.File) int { return cmp.Compare(b.Size, a.Size) })
 		for _, f := range files[:min(len(files), share)] {
-			chosen = append(chosen, piece{File: f, Input: i})
+			chosen = append(chosen, Piece{File: f, Input: i})
 		}
 	}
 	packed, err := look(ctx, a, chosen)

@@ -6,26 +6,26 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
 	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/internal/versioned"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
-// A split is the content of Task.Split: pieces, or documents.
-type split struct {
-	Pieces    []piece    `cbor:"1,keyasint,omitempty"`
-	Documents []document `cbor:"2,keyasint,omitempty"`
+// A Split is the content of Task.Split: pieces, or documents.
+type Split struct {
+	Pieces    []Piece    `cbor:"1,keyasint,omitempty"`
+	Documents []Document `cbor:"2,keyasint,omitempty"`
 	Scan      bool       `cbor:"3,keyasint,omitempty"`
 	Sample    bool       `cbor:"4,keyasint,omitempty"`
 }
 
-// A piece is the lines that start in one range of a file.
-type piece struct {
+// A Piece is the lines that start in one range of a file.
+type Piece struct {
 	File   location.File `cbor:"1,keyasint"`
 	Input  int           `cbor:"2,keyasint,omitempty"`
 	Offset int64         `cbor:"3,keyasint,omitempty"`
@@ -35,8 +35,8 @@ type piece struct {
 	Blocks task.Blob `cbor:"5,keyasint,omitzero"`
 }
 
-// followed reports whether another piece of the file comes after p.
-func (p piece) followed() bool { return p.Offset+p.Length < p.File.Size }
+// Followed reports whether another piece of the file comes after p.
+func (p Piece) Followed() bool { return p.Offset+p.Length < p.File.Size }
 
 // A Cut says how to divide a listing into splits.
 type Cut struct {
@@ -46,9 +46,6 @@ type Cut struct {
 	Text task.Text // for LinesPerSplit and a manifest
 	// Scanned says that a scan finds where rows start, so that a table may be cut.
 	Scanned bool
-	Output  *task.Output // of a per-file step
-	// Account, if set, is told what a per-file step leaves out or replaces.
-	Account *Account
 }
 
 // A Planned split is what the coordinator knows of one task's input.
@@ -71,28 +68,20 @@ type Planned struct {
 // A planner is one call of Splits.
 type planner struct {
 	Cut
-	ctx     context.Context
-	access  *location.Access
-	listing *Listing
-	yield   func(Planned) error
+	*Choice
+	yield func(Planned) error
 
-	next    split
-	weight  int64 // of next
-	skipped int64
+	next   Split
+	weight int64 // of next
 }
 
 // Splits calls yield for each split, in order. Cuts that differ only in
 // Read.Scan give the same pieces. It returns how many files were skipped in
-// all, for the counter input_skipped; under --update, unchanged ones are too.
+// all, for the counter input_skipped.
 func (l *Listing) Splits(ctx context.Context, a *location.Access, c Cut, yield func(Planned) error) (skipped int64, err error) {
 	c.Size = max(c.Size, 1)
-	p := &planner{Cut: c, ctx: ctx, access: a, listing: l, yield: yield}
-	for _, i := range p.inputs() {
-		p.skipped += l.Inputs[i].Skipped
-	}
+	p := &planner{Cut: c, Choice: l.Choose(ctx, a, c.Read), yield: yield}
 	switch {
-	case c.Read.Documents != nil:
-		err = p.documents()
 	case c.Read.Sample:
 		err = p.sample()
 	case c.Read.LinesPerSplit > 0:
@@ -103,94 +92,32 @@ func (l *Listing) Splits(ctx context.Context, a *location.Access, c Cut, yield f
 	if err == nil {
 		err = p.flush()
 	}
-	return p.skipped, err
-}
-
-// inputs returns the positions of the INPUT arguments that the stage reads.
-func (p *planner) inputs() (chosen []int) {
-	if len(p.Read.Inputs) > 0 {
-		return slices.Compact(slices.Sorted(slices.Values(p.Read.Inputs)))
-	}
-	for i := range p.listing.Inputs {
-		chosen = append(chosen, i)
-	}
-	return chosen
-}
-
-func (p *planner) totals() (files, bytes int64) {
-	for _, i := range p.inputs() {
-		files, bytes = files+p.listing.Inputs[i].Files, bytes+p.listing.Inputs[i].Bytes
-	}
-	return files, bytes
-}
-
-// A cursor reads the files of one input, a page at a time.
-type cursor struct {
-	input int
-	pages int             // that have been read
-	files []location.File // the rest of the last of them
-}
-
-// advance drops the cursor's first file, and reports whether there is another.
-func (p *planner) advance(c *cursor) (ok bool, err error) {
-	in := &p.listing.Inputs[c.input]
-	for {
-		switch {
-		case len(c.files) > 1:
-			c.files = c.files[1:]
-		case c.pages == len(in.Pages):
-			return false, nil
-		default:
-			if c.files, err = in.page(p.ctx, p.access, c.pages); err != nil {
-				return false, err
-			}
-			c.pages++
-		}
-		if !p.Read.SkipUnderscore || !strings.Contains("/"+c.files[0].Name, "/_") {
-			return true, nil
-		}
-		p.skipped++
-	}
-}
-
-// eachFile calls fn with a piece that is the whole of each file.
-func (p *planner) eachFile(fn func(piece) error) error {
-	for _, i := range p.inputs() {
-		for c := (cursor{input: i}); ; {
-			ok, err := p.advance(&c)
-			if ok {
-				f := c.files[0]
-				f.Format = p.Read.FormatOf(f.Format)
-				err = fn(piece{File: f, Input: i, Length: f.Size})
-			}
-			if err != nil {
-				return err
-			}
-			if !ok {
-				break
-			}
-		}
-	}
-	return nil
+	return p.Skipped, err
 }
 
 // flush yields the split that is being filled, if it has anything.
 func (p *planner) flush() error {
 	s := p.next
-	if len(s.Pieces)+len(s.Documents) == 0 {
+	if len(s.Pieces) == 0 {
 		return nil
 	}
 	s.Scan, s.Sample = p.Read.Scan, p.Read.Sample
-	out := Planned{Split: encode(s), Identity: s.identity()}
+	p.next, p.weight = Split{Pieces: s.Pieces[:0]}, 0
+	return cmp.Or(p.ctx.Err(), p.yield(s.Plan(p.access)))
+}
+
+// Plan encodes and describes the split.
+func (s Split) Plan(a *location.Access) Planned {
+	out := Planned{Split: versioned.Encode(s), Identity: s.identity()}
 	pieces := s.Pieces
 	for _, piece := range pieces {
 		out.Continues = append(out.Continues, piece.Offset > 0 && !s.Sample)
-		out.Scan = out.Scan || piece.followed() && !s.Sample
+		out.Scan = out.Scan || piece.Followed() && !s.Sample
 	}
 	for _, d := range s.Documents {
 		out.Label = cmp.Or(out.Label, d.Blame)
 		for _, f := range d.Files {
-			pieces = append(pieces, piece{File: f, Length: f.Size})
+			pieces = append(pieces, Piece{File: f, Length: f.Size})
 		}
 	}
 	files := 0
@@ -208,12 +135,11 @@ func (p *planner) flush() error {
 	} else if files > 2 {
 		out.Label += fmt.Sprintf(" and %d more files", files-1)
 	}
-	out.Hosts = p.hosts(pieces)
-	p.next, p.weight = split{Pieces: s.Pieces[:0], Documents: s.Documents[:0]}, 0
-	return cmp.Or(p.ctx.Err(), p.yield(out))
+	out.Hosts = hosts(a, pieces)
+	return out
 }
 
-func (s split) identity() string {
+func (s Split) identity() string {
 	if len(s.Pieces) == 0 {
 		return ""
 	}
@@ -236,14 +162,14 @@ func extents(f location.File) []blocks.Extent {
 }
 
 // hosts returns those that hold at least half as much of the pieces as the best does.
-func (p *planner) hosts(pieces []piece) []string {
+func hosts(a *location.Access, pieces []Piece) []string {
 	held, most := map[string]int64{}, int64(0)
 	for _, piece := range pieces {
 		if piece.File.Blocks == nil {
 			continue
 		}
 		for _, e := range piece.File.Blocks.Slice(piece.Offset, piece.Length).Extents {
-			for _, host := range p.access.Stores.Hosts(e.Block) {
+			for _, host := range a.Stores.Hosts(e.Block) {
 				held[host] += min(e.At+e.Length, piece.Offset+piece.Length) - max(e.At, piece.Offset)
 				most = max(most, held[host])
 			}
@@ -251,4 +177,24 @@ func (p *planner) hosts(pieces []piece) []string {
 	}
 	maps.DeleteFunc(held, func(_ string, n int64) bool { return 2*n < most })
 	return slices.Sorted(maps.Keys(held))
+}
+
+// A Document is the input of one output file.
+type Document struct {
+	Name   string            `cbor:"1,keyasint"`
+	Files  []location.File   `cbor:"2,keyasint,omitempty"`
+	Fields map[string]string `cbor:"3,keyasint,omitempty"`
+
+	// Replace says that an output of that name is an earlier job's. Unlisted is
+	// one that no manifest vouches for: it stays, and had better be the same.
+	Replace  bool           `cbor:"4,keyasint,omitempty"`
+	Unlisted *location.File `cbor:"5,keyasint,omitempty"`
+
+	// Reason, if set, rejects the document, and Blame is where the fault lies.
+	Reason string `cbor:"6,keyasint,omitempty"`
+	Blame  string `cbor:"7,keyasint,omitempty"`
+
+	// Source, if set, is the [output.Entry.Source] of a sound output. If the document
+	// still has it, only its stamp has changed.
+	Source uint64 `cbor:"8,keyasint,omitempty"`
 }

@@ -1,4 +1,4 @@
-package input
+package input_test
 
 import (
 	"fmt"
@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -28,9 +30,9 @@ func TestCheckAndListRefuse(t *testing.T) {
 		}
 		for c, want := range cases {
 			for _, allow := range []bool{false, true} {
-				r := Request{Job: "j", Inputs: []string{"", p.URL(c[0])}, Output: p.URL(c[1]), AllowEmpty: allow}
-				_, listed := List(t.Context(), p.Access, r)
-				for _, err := range []error{Check(t.Context(), p.Access, r), listed} {
+				r := input.Request{Job: "j", Inputs: []string{"", p.URL(c[0])}, Output: p.URL(c[1]), AllowEmpty: allow}
+				_, listed := input.List(t.Context(), p.Access, r)
+				for _, err := range []error{input.Check(t.Context(), p.Access, r), listed} {
 					if fine := want == "" || allow && strings.Contains(want, "no files"); fine != (err == nil) ||
 						!fine && (!location.IsRefusal(err) || !strings.Contains(err.Error(), want)) {
 						t.Errorf("%v, allow-empty %v: %v", c, allow, err)
@@ -44,14 +46,14 @@ func TestCheckAndListRefuse(t *testing.T) {
 func TestMoreFilesThanAPage(t *testing.T) {
 	places.Each(t, func(t *testing.T, p *places.Place) {
 		files := map[string]string{"in/_skipped/a": "x", "in/.hidden": "x"}
-		for i := range pageEntries + 1 {
+		for i := range input.PageEntries + 1 {
 			files[fmt.Sprint("in/", i)] = "x"
 		}
 		p.Write(files)
-		l := list(t, p, "in")
-		splits, skipped := cut(t, p, l, Cut{Size: 1 << 20, Read: mr.Read{SkipUnderscore: true}})
-		got, _, err := readAll(t, p, splits, task.Text{})
-		if in := l.Inputs[0]; len(got) != pageEntries+1 || len(splits) != 1 || skipped != 2 || in.Files != in.Bytes || in.Skipped != 1 || err != nil {
+		l := inputs.List(t, p, "in")
+		splits, skipped := inputs.Cut(t, p, l, input.Cut{Size: 1 << 20, Read: mr.Read{SkipUnderscore: true}})
+		got, _, err := inputs.ReadAll(t, p, splits, task.Text{})
+		if in := l.Inputs[0]; len(got) != input.PageEntries+1 || len(splits) != 1 || skipped != 2 || in.Files != in.Bytes || in.Skipped != 1 || err != nil {
 			t.Errorf("%d files in %d splits, %d skipped, %v", len(got), len(splits), skipped, err)
 		}
 		if known := splits[0].Identity != ""; known != (p.Root.Kind != location.Local) {
@@ -69,7 +71,7 @@ func TestAnEditLeavesOtherSplitsAlone(t *testing.T) {
 	}
 	p.Write(files)
 	identities := func() (ids []string) {
-		splits, _ := cut(t, p, list(t, p, "in"), Cut{Size: 4000})
+		splits, _ := inputs.Cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: 4000})
 		for _, s := range splits {
 			if ids = append(ids, s.Identity); s.Bytes > 4000 {
 				t.Fatalf("a split has %d bytes", s.Bytes)
@@ -98,7 +100,7 @@ func TestWholeAndSingleFiles(t *testing.T) {
 	p := places.New(t, location.DFS, 1)
 	p.BlockSize = 100
 	p.Write(map[string]string{"in/a": strings.Repeat("x", 250), "in/b": "b", "in/c": "", "in/d": strings.Repeat("x", 251)})
-	splits, _ := cut(t, p, list(t, p, "in"), Cut{Size: 1000, Read: mr.Read{WholeUpTo: 250, OneFile: true}})
+	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: 1000, Read: mr.Read{WholeUpTo: 250, OneFile: true}})
 	var got []int64
 	for _, s := range splits {
 		got = append(got, s.Bytes)
@@ -113,7 +115,7 @@ func TestSplitsFollowBlocks(t *testing.T) {
 	p.BlockSize = 100
 	p.Write(map[string]string{"a": strings.Repeat("x", 250)})
 	for size, want := range map[int64]string{1000: "100 100 50 ", 60: "50 50 50 50 50 "} {
-		splits, _ := cut(t, p, list(t, p, "a"), Cut{Size: size})
+		splits, _ := inputs.Cut(t, p, inputs.List(t, p, "a"), input.Cut{Size: size})
 		got := ""
 		for _, s := range splits {
 			if got += fmt.Sprint(s.Bytes, " "); !slices.Equal(s.Hosts, []string{"h0"}) || s.Label != p.URL("a") {
@@ -129,10 +131,10 @@ func TestSplitsFollowBlocks(t *testing.T) {
 func TestLinesPerSplit(t *testing.T) {
 	p := places.New(t, location.Local, 1)
 	p.Write(map[string]string{"a": "1\r\n2\r3\n\n5"})
-	splits, _ := cut(t, p, list(t, p, "a"), Cut{Read: mr.Read{LinesPerSplit: 2}})
+	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "a"), input.Cut{Read: mr.Read{LinesPerSplit: 2}})
 	var got []string
 	for _, s := range splits {
-		files, _, _ := readAll(t, p, []Planned{s}, task.Text{})
+		files, _, _ := inputs.ReadAll(t, p, []input.Planned{s}, task.Text{})
 		got = append(got, files["a"])
 	}
 	if !slices.Equal(got, []string{"1\n2\n", "3\n\n", "5\n"}) {
@@ -146,10 +148,10 @@ func TestSamplesAreSmallAndEven(t *testing.T) {
 	for i := range 400_000 {
 		fmt.Fprintf(&text, "%09d\n", 2500*i)
 	}
-	p.Write(map[string]string{"in/a": text.String()[:1_000_000], "in/b": text.String()[1_000_000:], "z.gz": gzipped(text.String())})
+	p.Write(map[string]string{"in/a": text.String()[:1_000_000], "in/b": text.String()[1_000_000:], "z.gz": inputs.Gzipped(text.String())})
 	for name, digits := range map[string]string{"in": "0123456789", "z.gz": "0"} {
-		splits, _ := cut(t, p, list(t, p, name), Cut{Size: 1 << 20, Read: mr.Read{Sample: true}})
-		got, counters, err := readAll(t, p, splits, task.Text{})
+		splits, _ := inputs.Cut(t, p, inputs.List(t, p, name), input.Cut{Size: 1 << 20, Read: mr.Read{Sample: true}})
+		got, counters, err := inputs.ReadAll(t, p, splits, task.Text{})
 		sample := got["a"] + got["b"] + got["z.gz"]
 		if err != nil || len(sample) > text.Len()/4 || len(counters) > 0 {
 			t.Errorf("%s: %d bytes, %v, %v", name, len(sample), counters, err)

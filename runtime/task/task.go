@@ -50,10 +50,10 @@ type Stage struct {
 	Round    int      `json:"round,omitempty"`
 	Tasks    int      `json:"tasks"`
 
-	// Code is an encoded input.Shipment holding a user's Go function, one
+	// Code is a shipment holding a user's Go function, one
 	// executable for each platform, named GOOS-GOARCH. Built-ins have none.
 	Code Blob `json:"code,omitzero"`
-	// Files is an encoded input.Shipment: what --file and --archive named.
+	// Files is a shipment: what --file and --archive named.
 	Files Blob     `json:"files,omitzero"`
 	Env   []string `json:"env,omitempty"`
 

@@ -9,8 +9,8 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/child/guest"
-	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/shuffle"
+	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
@@ -37,7 +37,7 @@ func TestAUsersFunctionRunsInAChild(t *testing.T) {
 	self, err := os.Executable()
 	r.Must(err)
 	built := func(platform string) *task.Task {
-		code, _, err := input.Ship(t.Context(), r.Access, input.Cargo{Job: "j", Files: []string{self + "#" + platform}})
+		code, _, err := ship.Pin(t.Context(), r.Access, ship.Cargo{Job: "j", Files: []string{self + "#" + platform}})
 		r.Must(err)
 		stage := &task.Stage{Function: "wordcount", Name: "only", Code: code, Env: []string{asFunction + "=1"}}
 		return &task.Task{ID: task.ID{Job: "j"}, Stage: stage, Split: r.splits("a", 10)[0]}

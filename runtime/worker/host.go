@@ -13,15 +13,15 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/executor"
-	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/reader"
 	"example.com/drover/runtime/task"
 )
 
 // A host is the executor.Host of one attempt.
 type host struct {
-	*input.Reader
+	*reader.Reader
 	runner  *runner
 	attempt *attempt
 	folders []string
@@ -72,9 +72,10 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 			return work, err
 		}
 	}
-	if h.Reader, err = input.Open(a.ctx, input.Attempt{Access: access, Task: t, Progress: a.progress, Tallies: &h.runner.tallies, Staging: h.staging, Folder: h.folder}); err != nil {
+	if h.Reader, err = reader.Open(a.ctx, reader.Attempt{Access: access, Task: t, Progress: a.progress, Staging: h.staging, Folder: h.folder}); err != nil {
 		return work, err
 	}
+	h.Tallies = &h.runner.tallies
 	work.Scratch = filepath.Join(h.runner.scratch.dir, a.ID)
 	h.folders = append(h.folders, work.Scratch)
 	return work, nil

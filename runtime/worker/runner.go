@@ -14,9 +14,10 @@ import (
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/child"
 	"example.com/drover/runtime/executor"
-	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/location"
+	"example.com/drover/runtime/reader"
+	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
@@ -25,8 +26,8 @@ type runner struct {
 	access   *location.Access
 	lookup   func(name string) (mr.Function, bool)
 	scratch  *scratch
-	depot    *input.Depot
-	tallies  input.Tallies
+	depot    *ship.Depot
+	tallies  reader.Tallies
 	children *child.Pool
 	datasets datasetCache
 	env      []string
@@ -39,7 +40,7 @@ func newRunner(c Config) (*runner, error) {
 	}
 	return &runner{
 		access: c.Access, lookup: c.Lookup, scratch: s,
-		depot: input.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
+		depot: ship.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
 	}, nil
 }
 

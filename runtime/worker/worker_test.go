@@ -19,6 +19,7 @@ import (
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
@@ -254,7 +255,7 @@ func TestWhatUsersCodeIsGiven(t *testing.T) {
 		return err
 	})
 	var err error
-	next.Stage.Files, _, err = input.Ship(t.Context(), r.Access, input.Cargo{Job: "a", Files: []string{r.URL("side")}})
+	next.Stage.Files, _, err = ship.Pin(t.Context(), r.Access, ship.Cargo{Job: "a", Files: []string{r.URL("side")}})
 	r.Must(err)
 	next.Stage.Env = []string{"K=V"}
 	log, err := blob.Get(t.Context(), r.Access, r.run(next, task.Succeeded).Log)

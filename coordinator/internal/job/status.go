@@ -7,7 +7,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/documents"
 )
 
 // Status returns what the journal knows of the job. The scheduler adds what is running.
@@ -63,7 +63,7 @@ func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 			status.Counters[name] += n
 		}
 	}
-	if skipped := s.Skipped + s.Counters[input.Unchanged]; skipped > 0 {
+	if skipped := s.Skipped + s.Counters[documents.Unchanged]; skipped > 0 {
 		status.Counters["input_skipped"] = max(status.Counters["input_skipped"], skipped)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
@@ -128,7 +129,7 @@ func (f *ferry) checkLocal(ctx context.Context) error {
 	}
 	for _, step := range f.steps {
 		if d := step.Documents(); d != nil && spec.IsLocal(d.Manifest) && !step.Awaited(d.Manifest) {
-			if err := input.CheckManifest(ctx, local, d, step.Text()); err != nil {
+			if err := documents.CheckManifest(ctx, local, d, step.Text()); err != nil {
 				return err
 			}
 		}

@@ -1,4 +1,4 @@
-package input
+package documents_test
 
 import (
 	"crypto/sha256"
@@ -7,14 +7,16 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/documents"
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
@@ -26,7 +28,7 @@ type files = map[string]string
 // and rejects one that holds "bad".
 type conversion struct {
 	mr.Documents
-	inputs []string
+	from   []string
 	out    string
 	update bool
 }
@@ -45,8 +47,8 @@ func (c conversion) run(t *testing.T, p *places.Place) (got converted) {
 	out := &task.Output{Job: "job", Location: p.URL(c.out), PerFile: true, Update: c.update}
 	reservation, err := output.Reserve(t.Context(), p.Access, *out, output.Fresh)
 	p.Must(err)
-	var splits []Planned
-	splits, got.skipped = cut(t, p, list(t, p, c.inputs...), Cut{Size: 1 << 20, Read: mr.Read{Documents: &c.Documents}, Output: out})
+	var splits []input.Planned
+	splits, got.skipped = cut(t, p, inputs.List(t, p, c.from...), input.Cut{Size: 1 << 20, Read: mr.Read{Documents: &c.Documents}}, out)
 	var results []output.Result
 	for i, s := range splits {
 		result, n, err := convert(t, p, s, out)
@@ -72,11 +74,21 @@ func (c conversion) run(t *testing.T, p *places.Place) (got converted) {
 	return got
 }
 
-func convert(t *testing.T, p *places.Place, s Planned, out *task.Output) (_ output.Result, documents int64, err error) {
+func cut(t *testing.T, p *places.Place, l *input.Listing, c input.Cut, out *task.Output) (splits []input.Planned, skipped int64) {
+	c.Job = "job"
+	skipped, err := documents.Splits(t.Context(), p.Access, l, documents.Cut{Cut: c, Output: out}, func(s input.Planned) error {
+		splits = append(splits, s)
+		return nil
+	})
+	p.Must(err)
+	return splits, skipped
+}
+
+func convert(t *testing.T, p *places.Place, s input.Planned, out *task.Output) (_ output.Result, made int64, err error) {
 	staging, err := output.NewStaging(t.Context(), p.Access, *out)
 	p.Must(err)
 	defer staging.Close(true)
-	r := open(t, p, s, task.Stage{Output: out})
+	r := inputs.Open(t, p, s, task.Stage{Output: out})
 	defer r.Close()
 	r.Staging, r.Folder = staging, func() (string, error) { return t.TempDir(), nil }
 	for {
@@ -115,7 +127,7 @@ func TestADocumentForEachFile(t *testing.T) {
 			"in/a/$(id) -rf.TIF": "1", "in/b.tif": "2", "in/b.tif.tif": "3", "in/b.tiff": "4", "in/c.tif": "bad", "in/notes.txt": "",
 			"in/d.tif": "5", "more/d.tif": "6", "in/e.pdf/f.tif": "7", "in/e.tif": "8",
 		})
-		got := conversion{Documents: mr.Documents{Match: []string{".tif", ".tiff"}}, inputs: []string{"in", "more", "in/b.tif.tif"}, out: "out"}.run(t, p)
+		got := conversion{Documents: mr.Documents{Match: []string{".tif", ".tiff"}}, from: []string{"in", "more", "in/b.tif.tif"}, out: "out"}.run(t, p)
 		got.want(t, files{"a/$(id) -rf.pdf": "1", "b.tif.pdf": "3", "e.pdf/f.pdf": "7"},
 			"b.pdf: in/b.tif: in/b.tiff would also become b.pdf", "b.pdf: in/b.tiff: in/b.tif would", "c.pdf: in/c.tif: it is bad",
 			"d.pdf: in/d.tif: more/d.tif would", "d.pdf: more/d.tif: in/d.tif would", `e.pdf: in/e.tif: the output's name "e.pdf" is also that of a folder`)
@@ -132,23 +144,14 @@ func TestADocumentForEachFolder(t *testing.T) {
 		"in/v/p10.tif": "c", "in/v/P2.tif": "b", "in/v/p1.tif": "a", "in/v/p1x/q.tif": "q", "in/top.tif": "t", "in/z.tif": "z",
 		"in/w/1.tif": "x", "in/w/2.tif": "bad", "in/same/1.tif": "1", "same/2.tif": "2",
 	})
-	conversion{Documents: mr.Documents{ByFolder: true}, inputs: []string{"in", "same"}, out: "out"}.run(t, p).want(t,
+	conversion{Documents: mr.Documents{ByFolder: true}, from: []string{"in", "same"}, out: "out"}.run(t, p).want(t,
 		files{"v.pdf": "abc", "v/p1x.pdf": "q", "in.pdf": "tz"}, "same.pdf: in/same: same would", "same.pdf: same: in/same would", "w.pdf: in/w/2.tif: it is bad")
-}
-
-func TestNaturalOrder(t *testing.T) {
-	want := strings.Fields("1.tif 02.tif 2.tif 10.tif 99999999999999999999999.tif p.tif p1.tif p1-b.tif p1a.tif P2.tif p10.tif")
-	got := slices.Clone(want)
-	rand.New(rand.NewPCG(7, 8)).Shuffle(len(got), func(i, j int) { got[i], got[j] = got[j], got[i] })
-	if slices.SortFunc(got, compareNatural); !slices.Equal(got, want) {
-		t.Error(got)
-	}
 }
 
 func TestUpdate(t *testing.T) {
 	places.Each(t, func(t *testing.T, p *places.Place) {
 		p.Write(files{"in/same.tif": "1", "in/edited.tif": "2", "in/mended.tif": "bad", "in/gone.tif": "3", "in/lost.tif": "4"})
-		c := conversion{inputs: []string{"in"}, out: "out", update: true}
+		c := conversion{from: []string{"in"}, out: "out", update: true}
 		c.run(t, p)
 		p.Write(files{
 			"in/edited.tif": "22", "in/mended.tif": "5", "in/new.tif": "6", "out/_SUCCESS": "",
@@ -183,7 +186,7 @@ func TestAVanishedDocumentIsNoReject(t *testing.T) {
 	reservation, err := output.Reserve(t.Context(), p.Access, *out, output.Fresh)
 	p.Must(err)
 	defer reservation.Release()
-	splits, _ := cut(t, p, list(t, p, "in"), Cut{Read: mr.Read{Documents: &mr.Documents{Ext: ".pdf"}}})
+	splits, _ := cut(t, p, inputs.List(t, p, "in"), input.Cut{Read: mr.Read{Documents: &mr.Documents{Ext: ".pdf"}}}, nil)
 	p.Remove("in/a.tif")
 	if _, _, err := convert(t, p, splits[0], out); !errors.Is(err, location.ErrChanged) {
 		t.Error(err)
@@ -198,7 +201,7 @@ func TestDocumentsAreBatched(t *testing.T) {
 	}
 	p.Write(many)
 	for size, want := range map[int64]int{1 << 20: 40, 100: 100} {
-		if splits, _ := cut(t, p, list(t, p, "in"), Cut{Size: size, Read: mr.Read{Documents: &mr.Documents{Ext: ".pdf"}}}); len(splits) != want {
+		if splits, _ := cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: size, Read: mr.Read{Documents: &mr.Documents{Ext: ".pdf"}}}, nil); len(splits) != want {
 			t.Errorf("size %d: %d splits", size, len(splits))
 		}
 	}

@@ -1,4 +1,4 @@
-package input
+package reader
 
 import (
 	"context"
@@ -15,7 +15,7 @@ func (r *Reader) span() *task.Span {
 		return nil
 	}
 	p := r.Pieces[0]
-	if p.Offset == 0 && !p.followed() {
+	if p.Offset == 0 && !p.Followed() {
 		return nil
 	}
 	s := &task.Span{File: xxh3.HashString(p.File.String()), Offset: p.Offset, Length: p.Length, Lines: r.ownLines}

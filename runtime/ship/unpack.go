@@ -1,4 +1,4 @@
-package input
+package ship
 
 import (
 	"archive/tar"
@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"example.com/drover/blocks/files/packing"
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/internal/text"
 	"example.com/drover/runtime/location"
 )
 
@@ -89,7 +91,7 @@ func unpack(ctx context.Context, archive location.File, local, dir string, progr
 	u := &unpacker{ctx: ctx, root: root, progress: progress}
 	content, kind, err := openArchive(archive, bufio.NewReaderSize(f, 64<<10))
 	if err != nil {
-		return fatalIfFault(err)
+		return text.FatalIfFault(err)
 	}
 	defer content.Close()
 	if kind == packing.Zip {
@@ -100,7 +102,7 @@ func unpack(ctx context.Context, archive location.File, local, dir string, progr
 	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
-	return fatalf("cannot unpack %v: %v", archive, err)
+	return mr.Fatal(fmt.Errorf("cannot unpack %v: %v", archive, err))
 }
 
 func (u *unpacker) tar(plain io.Reader) error {

@@ -1,101 +1,24 @@
-package input
+package reader_test
 
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/reader"
 	"example.com/drover/runtime/task"
 )
-
-func list(t *testing.T, p *places.Place, names ...string) *Listing {
-	t.Helper()
-	r := Request{Job: fmt.Sprint("job", len(p.Keys(""))), Inputs: slices.Clone(names)} // a new job sees new blocks
-	for i, name := range names {
-		r.Inputs[i] = p.URL(name)
-	}
-	l, err := List(t.Context(), p.Access, r)
-	p.Must(err)
-	var stored Listing
-	p.Must(task.Decode(task.Encode(l), &stored))
-	return &stored
-}
-
-func cut(t *testing.T, p *places.Place, l *Listing, c Cut) (splits []Planned, skipped int64) {
-	t.Helper()
-	c.Job = "job"
-	skipped, err := l.Splits(t.Context(), p.Access, c, func(s Planned) error {
-		splits = append(splits, s)
-		return nil
-	})
-	p.Must(err)
-	return splits, skipped
-}
-
-func open(t *testing.T, p *places.Place, s Planned, stage task.Stage) *Reader {
-	t.Helper()
-	r, err := Open(t.Context(), Attempt{Access: p.Access, Task: &task.Task{Split: task.Blob{Data: s.Split}, Stage: &stage}, Progress: func() {}})
-	p.Must(err)
-	return r
-}
-
-// eachChunk reads a reader to its end, and closes it.
-func eachChunk(r *Reader, fn func(piece int, s mr.Source, c mr.Chunk) error) error {
-	defer r.Close()
-	for piece := 0; ; piece++ {
-		s, err := r.NextPiece()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		for err == nil {
-			var c mr.Chunk
-			if c, err = r.NextChunk(false); err == nil {
-				err = fn(piece, s, c)
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			return err
-		}
-	}
-}
-
-// readAll returns the lines of each file, and the counters.
-func readAll(t *testing.T, p *places.Place, splits []Planned, text task.Text) (files map[string]string, counters map[string]int64, err error) {
-	files, counters = map[string]string{}, map[string]int64{}
-	for _, s := range splits {
-		r := open(t, p, s, task.Stage{Text: text})
-		err = cmp.Or(err, eachChunk(r, func(_ int, s mr.Source, c mr.Chunk) error {
-			files[s.Path[strings.LastIndexByte(s.Path, '/')+1:]] += string(c.Data)
-			return nil
-		}))
-		result, _ := r.Result()
-		for name, n := range result.Counters {
-			counters[name] += n
-		}
-	}
-	return files, counters, err
-}
-
-func gzipped(data string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = io.WriteString(w, data)
-	_ = w.Close()
-	return out.String()
-}
 
 func zstded(data string) string {
 	w, _ := zstd.NewWriter(nil)
@@ -117,12 +40,12 @@ func TestLinesAtEverySplitAndBlockSize(t *testing.T) {
 		"bom":       {"\xef\xbb\xbfa\nb\n", "a\nb\n"},
 		"le":        {"\xff\xfe\n\x01\r\x00\n\x00\xe9\x00", "Ċ\né\n"},
 		"be":        {"\xfe\xff\x00a\x00\n\x00b", "a\nb\n"},
-		"two.GZ":    {gzipped("\xef\xbb\xbfa\r") + gzipped("\nb"), "a\nb\n"},
-		"le.gz":     {gzipped("\xff\xfea\x00"), "a\n"},
+		"two.GZ":    {inputs.Gzipped("\xef\xbb\xbfa\r") + inputs.Gzipped("\nb"), "a\nb\n"},
+		"le.gz":     {inputs.Gzipped("\xff\xfea\x00"), "a\n"},
 		"empty.gz":  {"", ""},
-		"hollow.gz": {gzipped(""), ""},
+		"hollow.gz": {inputs.Gzipped(""), ""},
 		"two.zst":   {zstded("a\n") + zstded("b\n"), "a\nb\n"},
-		"log":       {gzipped("a\nb\n") + "\x00\x00\x00", "a\nb\n"},
+		"log":       {inputs.Gzipped("a\nb\n") + "\x00\x00\x00", "a\nb\n"},
 		"zstd.gz":   {zstded("a\n"), "a\n"},
 		"bzip2.csv": {bzipped, "bz\n"},
 		"text.gz":   {"a\nb\n", "a\nb\n"},
@@ -143,10 +66,10 @@ func TestLinesAtEverySplitAndBlockSize(t *testing.T) {
 		}
 		for _, p.BlockSize = range blockSizes {
 			p.Write(files)
-			l := list(t, p, "in")
+			l := inputs.List(t, p, "in")
 			for _, size := range []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 1 << 20} {
-				splits, _ := cut(t, p, l, Cut{Size: size})
-				if got, counted, err := readAll(t, p, splits, task.Text{}); err != nil || !maps.Equal(got, want) || !maps.Equal(counted, counters) {
+				splits, _ := inputs.Cut(t, p, l, input.Cut{Size: size})
+				if got, counted, err := inputs.ReadAll(t, p, splits, task.Text{}); err != nil || !maps.Equal(got, want) || !maps.Equal(counted, counters) {
 					t.Fatalf("blocks of %d, splits of %d: %q, %v, %v", p.BlockSize, size, got, counted, err)
 				}
 			}
@@ -169,13 +92,13 @@ func TestEncodings(t *testing.T) {
 	} {
 		p.Write(map[string]string{"a": c.data})
 		for size := range int64(len(c.data)) {
-			splits, _ := cut(t, p, list(t, p, "a"), Cut{Size: size + 1})
-			if got, _, err := readAll(t, p, splits, c.text); got["a"] != c.want || err != nil {
+			splits, _ := inputs.Cut(t, p, inputs.List(t, p, "a"), input.Cut{Size: size + 1})
+			if got, _, err := inputs.ReadAll(t, p, splits, c.text); got["a"] != c.want || err != nil {
 				t.Errorf("%v, size %d: %q, %v", c.text, size+1, got, err)
 			}
 		}
 	}
-	if err := CheckText(task.Text{Encoding: "klingon"}); !location.IsRefusal(err) {
+	if err := input.CheckText(task.Text{Encoding: "klingon"}); !location.IsRefusal(err) {
 		t.Error(err)
 	}
 }
@@ -183,15 +106,15 @@ func TestEncodings(t *testing.T) {
 func TestDamagedArchivesAreNamed(t *testing.T) {
 	p := places.New(t, location.Local, 1)
 	text := strings.Repeat("some line\n", 100)
-	for name, good := range map[string]string{"a.gz": gzipped(text), "a.zst": zstded(text), "a.bz2": bzipped} {
+	for name, good := range map[string]string{"a.gz": inputs.Gzipped(text), "a.zst": zstded(text), "a.bz2": bzipped} {
 		bad := []string{good + "trailing bytes", good[:len(good)-3] + "xxx", "x" + good[1:], "\x00\x00\x00\x00" + good[4:], good[2:]}
 		for n := 1; n < len(good); n++ {
 			bad = append(bad, good[:n])
 		}
 		for _, data := range bad {
 			p.Write(map[string]string{name: data})
-			splits, _ := cut(t, p, list(t, p, name), Cut{Size: 1})
-			if _, _, err := readAll(t, p, splits, task.Text{}); !mr.IsFatal(err) || !strings.Contains(err.Error(), p.URL(name)) {
+			splits, _ := inputs.Cut(t, p, inputs.List(t, p, name), input.Cut{Size: 1})
+			if _, _, err := inputs.ReadAll(t, p, splits, task.Text{}); !mr.IsFatal(err) || !strings.Contains(err.Error(), p.URL(name)) {
 				t.Errorf("%s as %.20q (%d bytes): %v", name, data, len(data), err)
 			}
 		}
@@ -202,21 +125,21 @@ func TestRejectsHaveLineNumbers(t *testing.T) {
 	p := places.New(t, location.DFS, 1)
 	p.BlockSize = 1
 	p.Write(map[string]string{"n": "\xef\xbb\xbf1\r\n\r22\nx\xff\n3\n\n\n\n\n\n"})
-	splits, _ := cut(t, p, list(t, p, "n"), Cut{Size: 1})
-	whole, _ := cut(t, p, list(t, p, "n"), Cut{Read: mr.Read{LinesPerSplit: 2}})
-	for _, splits := range [][]Planned{splits, whole} {
+	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Size: 1})
+	whole, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Read: mr.Read{LinesPerSplit: 2}})
+	for _, splits := range [][]input.Planned{splits, whole} {
 		for limit, wantErr := range []string{"dfs:///place/n line 4: no number", "<nil>"} {
 			var listed string
 			var failure error
-			numbering := Numbering{}
+			numbering := reader.Numbering{}
 			for _, s := range splits {
-				r := open(t, p, s, task.Stage{MaxRejects: int64(limit)})
-				failure = cmp.Or(failure, eachChunk(r, func(piece int, _ mr.Source, c mr.Chunk) error {
+				r := inputs.Open(t, p, s, task.Stage{MaxRejects: int64(limit)})
+				failure = cmp.Or(failure, inputs.EachChunk(r, func(piece int, _ mr.Source, c mr.Chunk) error {
 					if head, err := r.Head(4); !strings.HasPrefix(string(head), "1\n\n22\n") {
 						t.Fatalf("the head is %q, %v", head, err)
 					}
 					if i := bytes.IndexByte(c.Data, 'x'); i >= 0 {
-						return r.Reject(piece, c.Line+countLines(c.Data[:i]), c.Data[i:i+2], "no number")
+						return r.Reject(piece, c.Line+int64(bytes.Count(c.Data[:i], []byte("\n"))), c.Data[i:i+2], "no number")
 					}
 					return nil
 				}))
@@ -235,21 +158,14 @@ func TestRejectsHaveLineNumbers(t *testing.T) {
 	}
 }
 
-func TestPositionsFarIntoAFile(t *testing.T) {
-	r := &Reader{taken: []int{0}, split: split{Pieces: []piece{{File: location.File{At: location.Location{Path: "/a"}}, Offset: 2 << 30}}}}
-	if got := r.Position(0, 6); got != "/a line 7 after byte 2147483648" {
-		t.Error(got)
-	}
-}
-
 func TestAScanSeesOnlyFollowedPieces(t *testing.T) {
 	p := places.New(t, location.Local, 1)
 	p.Write(map[string]string{"in/a": "1\n2\n3\n", "in/b": "4\n"})
-	splits, _ := cut(t, p, list(t, p, "in"), Cut{Size: 2, Read: mr.Read{Scan: true}})
+	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: 2, Read: mr.Read{Scan: true}})
 	var got string
 	for _, s := range splits {
-		r := open(t, p, s, task.Stage{})
-		p.Must(eachChunk(r, func(int, mr.Source, mr.Chunk) error { return r.Transition([]uint8{1, 0}) }))
+		r := inputs.Open(t, p, s, task.Stage{})
+		p.Must(inputs.EachChunk(r, func(int, mr.Source, mr.Chunk) error { return r.Transition([]uint8{1, 0}) }))
 		result, _ := r.Result()
 		got += fmt.Sprintln(s.Scan, s.Continues, result.Transitions, result.Counters)
 	}
@@ -264,10 +180,10 @@ func TestTailEndsThePiece(t *testing.T) {
 	const text = "\xef\xbb\xbfa\r\nbbb\rcc\n\ndddd\r\ne"
 	p.Write(map[string]string{"n": text})
 	for size := 1; size <= len(text); size++ {
-		splits, _ := cut(t, p, list(t, p, "n"), Cut{Size: int64(size)})
+		splits, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Size: int64(size)})
 		for _, s := range splits {
-			r, lines := open(t, p, s, task.Stage{}), ""
-			if err := eachChunk(r, func(_ int, _ mr.Source, c mr.Chunk) error { lines += string(c.Data); return nil }); err != nil {
+			r, lines := inputs.Open(t, p, s, task.Stage{}), ""
+			if err := inputs.EachChunk(r, func(_ int, _ mr.Source, c mr.Chunk) error { lines += string(c.Data); return nil }); err != nil {
 				t.Fatal(err)
 			}
 			for n := 1; n <= size; n++ {

@@ -1,9 +1,11 @@
-package input
+// Package text reads the lines of a range of a file, whatever its compression,
+// encoding and line ends.
+package text
 
 import (
 	"bytes"
+	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -19,8 +21,8 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-// CheckText refuses an unknown --encoding.
-func CheckText(text task.Text) error {
+// Check refuses an unknown --encoding.
+func Check(text task.Text) error {
 	_, _, err := findEncoding(text.Encoding)
 	return err
 }
@@ -60,23 +62,43 @@ func encodingOf(head []byte, name string) (enc encoding.Encoding, whole bool, ma
 	return enc, whole, 0, err
 }
 
-// A source is a file, or an earlier step's text, to read lines from.
-type source struct {
-	name string // for messages, and for its extension
-	size int64
-	open func(offset, length int64) (io.ReadCloser, error)
+// A Source is a file, or an earlier step's text, to read lines from.
+type Source struct {
+	Name string // for messages, and for its extension
+	Size int64
+	Open func(offset, length int64) (io.ReadCloser, error)
 
-	text  task.Text
-	plain bool   // Drover wrote it: it has no compression and no byte order mark
+	Text  task.Text
+	Plain bool   // Drover wrote it: it has no compression and no byte order mark
 	start []byte // what head has read
 }
 
+// File returns the source of a listed file.
+func File(ctx context.Context, a *location.Access, f location.File, text task.Text) *Source {
+	open := func(offset, length int64) (io.ReadCloser, error) { return a.Open(ctx, f, offset, length) }
+	return &Source{Name: f.String(), Size: f.Size, Open: open, Text: text}
+}
+
+// Follow saves s a look at its first bytes, if last is the same file.
+func (s *Source) Follow(last *Source) {
+	if last != nil && last.Name == s.Name {
+		s.start = last.start
+	}
+}
+
+// Splittable reports whether lines can be found from the middle of the file.
+func (s *Source) Splittable() (bool, error) {
+	head, err := s.head()
+	_, whole, _, _ := encodingOf(head, s.Text.Encoding)
+	return !whole && packing.Of(s.Name, head) == packing.Plain, err
+}
+
 // head returns the bytes that show the file's packing and its byte order mark.
-func (s *source) head() ([]byte, error) {
+func (s *Source) head() ([]byte, error) {
 	if s.start != nil {
 		return s.start, nil
 	}
-	r, err := s.open(0, min(s.size, packing.HeadBytes))
+	r, err := s.Open(0, min(s.Size, packing.HeadBytes))
 	if err != nil {
 		return nil, err
 	}
@@ -88,68 +110,69 @@ func (s *source) head() ([]byte, error) {
 	return start, err
 }
 
-func (s *source) kind() (packing.Kind, error) {
+// Kind says how the file is packed.
+func (s *Source) Kind() (packing.Kind, error) {
 	head, err := s.head()
-	return packing.Of(s.name, head), err
+	return packing.Of(s.Name, head), err
 }
 
-// A text reads the lines that start in one range of a source.
-type text struct {
+// A Range reads the lines that start in one range of a source.
+type Range struct {
 	*lineReader
-	end      int64 // the limit of the range, for next
-	whole    bool  // the file cannot be split; its first range stands for all of it
-	name     string
+	End      int64 // the limit of the range, for Read
+	Whole    bool  // the file cannot be split; its first range stands for all of it
 	raw      *windows
 	unpacked *packing.Reader // if the file is compressed
 }
 
-func (s *source) lines(offset, length int64) (*text, error) {
-	t := &text{end: offset + length, name: s.name}
+// Lines opens a range of the source, which the caller must close.
+func (s *Source) Lines(offset, length int64) (*Range, error) {
+	t := &Range{End: offset + length}
 	from := max(offset-1, 0) // the byte before tells whether a line starts at offset
-	t.raw = &windows{source: s, pos: from, first: t.end - from}
-	t.lineReader = newLineReader(t.raw, s.text.KeepCR)
+	t.raw = &windows{Source: s, pos: from, first: t.End - from}
+	t.lineReader = newLineReader(t.raw, s.Text.KeepCR)
 	t.pos, t.midLine = from, offset > 0
-	if s.plain || s.size == 0 {
+	if s.Plain || s.Size == 0 {
 		return t, nil
 	}
 	if err := t.prepare(s, offset); err != nil {
-		t.close()
-		return nil, fatalIfFault(err)
+		t.Close()
+		return nil, FatalIfFault(err)
 	}
 	return t, nil
 }
 
 // prepare puts decompression and decoding under the line reader.
-func (t *text) prepare(s *source, offset int64) (err error) {
+func (t *Range) prepare(s *Source, offset int64) (err error) {
 	head, err := t.head(s, offset)
 	if err != nil {
 		return err
 	}
-	if kind := packing.Of(s.name, head); kind != packing.Plain && offset > 0 {
+	if kind := packing.Of(s.Name, head); kind != packing.Plain && offset > 0 {
 		t.eof = true // the first range reads it all, or refuses it
 		return nil
 	} else if kind != packing.Plain {
-		if t.unpacked, err = packing.OpenText(s.name, t.unread()); err != nil {
+		if t.unpacked, err = packing.OpenText(s.Name, t.unread()); err != nil {
 			return err
 		}
-		t.src, t.whole = t.unpacked, true
+		t.src, t.Whole = t.unpacked, true
 		if head, err = t.head(s, 0); err != nil {
 			return err
 		}
 	}
-	enc, whole, mark, err := encodingOf(head, s.text.Encoding)
+	enc, whole, mark, err := encodingOf(head, s.Text.Encoding)
 	if err != nil {
 		return err
 	}
 	if offset == 0 {
 		t.take(mark)
-		t.end = max(t.end, t.pos+1) // the first line is the first range's
+		t.End = max(t.End, t.pos+1) // the first line is the first range's
 	}
 	switch {
 	case whole && offset > 0:
 		t.eof = true
 	case whole:
-		t.src, t.whole = transform.NewReader(t.unread(), enc.NewDecoder()), true
+		t.src, t.Whole = transform.NewReader(t.unread(), enc.NewDecoder()), true
 	case enc != nil:
 		t.decoder = enc.NewDecoder()
 	}
@@ -157,36 +180,61 @@ func (t *text) prepare(s *source, offset int64) (err error) {
 }
 
 // head returns the start of the file. The first range has it at no cost.
-func (t *text) head(s *source, offset int64) ([]byte, error) {
+func (t *Range) head(s *Source, offset int64) ([]byte, error) {
 	if offset > 0 {
 		return s.head()
 	}
-	err := t.fill(max(t.end, packing.HeadBytes))
+	err := t.fill(max(t.End, packing.HeadBytes))
 	return t.buf, err
 }
 
 // unread empties the buffer, and returns all that has not been taken from it or from src.
-func (t *text) unread() io.Reader {
+func (t *Range) unread() io.Reader {
 	held := bytes.NewReader(bytes.Clone(t.buf[t.start:]))
 	t.buf, t.start, t.eof = t.buf[:0], 0, false
 	return io.MultiReader(held, t.src)
 }
 
-// read is next, with errors that name the file.
-func (t *text) read(limit int64) ([]byte, error) {
+// Read returns lines that start before limit, each ended by one LF, or io.EOF.
+// They are the caller's until the next call.
+func (t *Range) Read(limit int64) ([]byte, error) {
 	data, err := t.next(limit)
-	return data, fatalIfFault(err)
+	return data, FatalIfFault(err)
 }
 
-// fatalIfFault tells a fault in a file's bytes from a failure to fetch them.
-func fatalIfFault(err error) error {
+// Pos returns where in the file the next line starts.
+func (t *Range) Pos() int64 { return t.pos }
+
+// Last returns the Offset and the CRLF, as mr.Chunk has them, of the lines last read.
+func (t *Range) Last() (offset int64, crlf []int32) { return t.began, t.crlf }
+
+// Stream returns all the lines from here to the end of the file.
+func (t *Range) Stream() io.Reader { return &stream{lines: t} }
+
+type stream struct {
+	lines *Range
+	rest  []byte
+}
+
+func (s *stream) Read(p []byte) (n int, err error) {
+	if len(s.rest) == 0 {
+		s.rest, err = s.lines.Read(NoLimit)
+	}
+	n = copy(p, s.rest)
+	s.rest = s.rest[n:]
+	return n, err
+}
+
+// FatalIfFault tells a fault in a file's bytes from a failure to fetch them.
+func FatalIfFault(err error) error {
 	if _, ok := errors.AsType[packing.Fault](err); ok {
 		return mr.Fatal(err)
 	}
 	return err
 }
 
-func (t *text) close() {
+// Close ends the life of the range and of its last lines.
+func (t *Range) Close() {
 	if t.unpacked != nil {
 		t.unpacked.Close()
 	}
@@ -200,7 +248,7 @@ const tailBytes = 4 << 10
 // windows reads a source from pos to its end: first what the reader is sure to
 // need, and then ever larger ranges.
 type windows struct {
-	*source
+	*Source
 	pos   int64
 	first int64
 	step  int64
@@ -212,11 +260,11 @@ func (w *windows) Read(p []byte) (n int, err error) {
 	for n == 0 && w.err == nil && len(p) > 0 {
 		if w.r == nil {
 			// An empty file is opened too, to see that it is unchanged.
-			if w.pos == w.size && w.step > 0 {
+			if w.pos == w.Size && w.step > 0 {
 				return 0, io.EOF
 			}
 			w.step = min(max(4*w.step, tailBytes), 64<<20)
-			if w.r, w.err = w.open(w.pos, min(w.first+w.step, w.size-w.pos)); w.err != nil {
+			if w.r, w.err = w.Open(w.pos, min(w.first+w.step, w.Size-w.pos)); w.err != nil {
 				w.r = nil
 				break
 			}
@@ -239,6 +287,3 @@ func (w *windows) close() {
 		w.r = nil
 	}
 }
-
-// fatalf returns an error that another attempt would meet again.
-func fatalf(format string, args ...any) error { return mr.Fatal(fmt.Errorf(format, args...)) }

@@ -1,4 +1,4 @@
-package input
+package text
 
 import (
 	"bytes"
@@ -13,8 +13,8 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-func memorySource(data string, text task.Text, trickle bool) *source {
-	return &source{name: "memory", size: int64(len(data)), text: text, open: func(offset, length int64) (io.ReadCloser, error) {
+func memorySource(data string, text task.Text, trickle bool) *Source {
+	return &Source{Name: "memory", Size: int64(len(data)), Text: text, Open: func(offset, length int64) (io.ReadCloser, error) {
 		r := io.Reader(strings.NewReader(data[offset : offset+length]))
 		if trickle {
 			r = iotest.OneByteReader(r)
@@ -35,10 +35,10 @@ func plainLines(data string, keepCR bool) string {
 	return data
 }
 
-func drainText(t testing.TB, text *text, limit int64) string {
+func drainText(t testing.TB, text *Range, limit int64) string {
 	var got strings.Builder
 	for {
-		chunk, err := text.read(limit)
+		chunk, err := text.Read(limit)
 		if errors.Is(err, io.EOF) {
 			return got.String()
 		}
@@ -54,16 +54,16 @@ func drainText(t testing.TB, text *text, limit int64) string {
 func checkLines(t testing.TB, data string, size int64, keepCR, trickle bool) {
 	t.Helper()
 	s, want := memorySource(data, task.Text{KeepCR: keepCR}, trickle), plainLines(data, keepCR)
-	for offset := int64(0); offset < s.size; offset += size {
-		text, err := s.lines(offset, min(size, s.size-offset))
+	for offset := int64(0); offset < s.Size; offset += size {
+		text, err := s.Lines(offset, min(size, s.Size-offset))
 		if err != nil {
 			t.Fatal(err)
 		}
 		var ok bool
-		if want, ok = strings.CutPrefix(want, drainText(t, text, text.end)); !ok || drainText(t, text, noLimit) != want {
+		if want, ok = strings.CutPrefix(want, drainText(t, text, text.End)); !ok || drainText(t, text, NoLimit) != want {
 			t.Fatalf("%.80q at size %d: the piece at %d is wrong", data, size, offset)
 		}
-		text.close()
+		text.Close()
 	}
 	if want != "" {
 		t.Fatalf("%.80q at size %d: %.80q was not read", data, size, want)
@@ -100,10 +100,10 @@ func TestLinesAcrossChunks(t *testing.T) {
 func TestTheLineLimit(t *testing.T) {
 	const limit = 3 * chunkBytes
 	for _, end := range []string{"", "\n", "\r\n", "\rb"} {
-		for n, want := range map[int]error{limit: nil, limit + 1: errLongLine, 100 * limit: errLongLine} {
+		for n, want := range map[int]error{limit: nil, limit + 1: ErrLongLine, 100 * limit: ErrLongLine} {
 			l := newLineReader(io.MultiReader(io.LimitReader(letters{}, int64(n)), strings.NewReader(end)), false)
 			l.maxLine = limit
-			if _, err := l.next(noLimit); !errors.Is(err, want) || cap(l.buf) > 2*limit {
+			if _, err := l.next(NoLimit); !errors.Is(err, want) || cap(l.buf) > 2*limit {
 				t.Errorf("%d bytes and %q: %v, in a buffer of %d", n, end, err, cap(l.buf))
 			}
 		}
@@ -128,13 +128,13 @@ func BenchmarkLines(b *testing.B) {
 	for name, end := range map[string]string{"LF": "\n", "CRLF": "\r\n", "CR": "\r"} {
 		b.Run(name, func(b *testing.B) {
 			s := memorySource(strings.Repeat(strings.Repeat("x", 60)+end, 1<<18), task.Text{}, false)
-			b.SetBytes(s.size)
+			b.SetBytes(s.Size)
 			for b.Loop() {
-				text, err := s.lines(0, s.size)
-				for chunk := []byte(nil); err == nil; countLines(chunk) {
-					chunk, err = text.read(text.end)
+				text, err := s.Lines(0, s.Size)
+				for chunk := []byte(nil); err == nil; CountLines(chunk) {
+					chunk, err = text.Read(text.End)
 				}
-				text.close()
+				text.Close()
 			}
 		})
 	}

@@ -1,6 +1,10 @@
-package input
+// Package documents serves per-file steps: it gathers the input's files into
+// documents, and stages and lists the output of each.
+package documents
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,32 +13,14 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
 )
 
-// A document is the input of one output file.
-type document struct {
-	Name   string            `cbor:"1,keyasint"`
-	Files  []location.File   `cbor:"2,keyasint,omitempty"`
-	Fields map[string]string `cbor:"3,keyasint,omitempty"`
-
-	// Replace says that an output of that name is an earlier job's. Unlisted is
-	// one that no manifest vouches for: it stays, and had better be the same.
-	Replace  bool           `cbor:"4,keyasint,omitempty"`
-	Unlisted *location.File `cbor:"5,keyasint,omitempty"`
-
-	// Reason, if set, rejects the document, and Blame is where the fault lies.
-	Reason string `cbor:"6,keyasint,omitempty"`
-	Blame  string `cbor:"7,keyasint,omitempty"`
-
-	// Source, if set, is the [output.Entry.Source] of a sound output. If the document
-	// still has it, only its stamp has changed.
-	Source uint64 `cbor:"8,keyasint,omitempty"`
-}
-
 // stamp changes when the document's input may have.
-func (d *document) stamp() string {
+func stamp(d *input.Document) string {
 	var text []byte
 	for _, f := range d.Files {
 		text = fmt.Appendf(text, "%q %q\n", f.Name, f.Stamp())
@@ -50,9 +36,26 @@ const (
 	maxNameBytes      = 255 // of one part of a path
 )
 
+// A Cut says how to divide a listing into splits of documents.
+type Cut struct {
+	input.Cut
+	Output *task.Output
+	// Account, if set, is told what the step leaves out or replaces.
+	Account *Account
+}
+
 // A gatherer batches documents.
 type gatherer struct {
-	*planner
+	Cut
+	*input.Choice
+	ctx     context.Context
+	access  *location.Access
+	listing *input.Listing
+	yield   func(input.Planned) error
+
+	next   []input.Document
+	weight int64 // of next
+
 	ext      string
 	previous *output.Previous
 	toS3     bool
@@ -61,23 +64,36 @@ type gatherer struct {
 	emitted  int64
 }
 
-func (p *planner) documents() (err error) {
-	g := &gatherer{planner: p, ext: p.Read.Documents.Ext, folders: map[string]bool{}}
-	if g.previous, err = output.ReadPrevious(p.ctx, p.access, p.Output); err != nil {
+// Splits is [input.Listing.Splits] for a per-file step. Under --update, unchanged
+// files count as skipped.
+func Splits(ctx context.Context, a *location.Access, l *input.Listing, c Cut, yield func(input.Planned) error) (skipped int64, err error) {
+	c.Size = max(c.Size, 1)
+	g := &gatherer{
+		Cut: c, Choice: l.Choose(ctx, a, c.Read), ctx: ctx, access: a, listing: l, yield: yield,
+		ext: c.Read.Documents.Ext, folders: map[string]bool{},
+	}
+	if err = g.gather(); err == nil {
+		err = g.flush()
+	}
+	return g.Skipped, err
+}
+
+func (g *gatherer) gather() (err error) {
+	if g.previous, err = output.ReadPrevious(g.ctx, g.access, g.Output); err != nil {
 		return err
 	}
-	if p.Output != nil {
-		at, _ := location.Parse(p.Output.Location) // Reserve has checked it
+	if g.Output != nil {
+		at, _ := location.Parse(g.Output.Location) // Reserve has checked it
 		g.toS3 = at.Kind == location.S3
 	}
 	switch {
-	case p.Read.Documents.Manifest != "":
+	case g.Read.Documents.Manifest != "":
 		return g.byManifest()
-	case p.Read.Documents.ByFolder:
+	case g.Read.Documents.ByFolder:
 		return g.byFolder()
 	}
 	if !g.updating() {
-		g.expected, _ = p.totals()
+		g.expected, _ = g.Totals()
 	}
 	return g.byFile()
 }
@@ -115,18 +131,18 @@ func (g *gatherer) unfit(name string) string {
 	return ""
 }
 
-func (g *gatherer) emit(d document) error {
+func (g *gatherer) emit(d input.Document) error {
 	if why := g.unfit(d.Name); why != "" && d.Reason == "" {
 		d.Reason = fmt.Sprintf("the output's name %q %s", d.Name, why)
 	}
 	var size int64
 	var found output.Finding
 	if g.updating() {
-		found = g.previous.Find(d.Name, g.Output.Recipe, d.stamp())
+		found = g.previous.Find(d.Name, g.Output.Recipe, stamp(&d))
 	}
 	if d.Replace = found.Listed; d.Reason == "" {
 		if found.Current {
-			g.skipped += int64(len(d.Files))
+			g.Skipped += int64(len(d.Files))
 			return nil
 		}
 		if d.Unlisted, d.Source = found.Unlisted, found.Source; found.Changed && g.Account != nil {
@@ -139,12 +155,22 @@ func (g *gatherer) emit(d document) error {
 	// A few slow documents should not all fall to one task.
 	g.emitted++
 	limit := min(max(max(g.expected, g.emitted)/16, 1), maxBatchDocuments)
-	if g.weight+size > g.Size || int64(len(g.next.Documents)) >= limit {
+	if g.weight+size > g.Size || int64(len(g.next)) >= limit {
 		if err := g.flush(); err != nil {
 			return err
 		}
 	}
-	g.next.Documents = append(g.next.Documents, d)
+	g.next = append(g.next, d)
 	g.weight += size
 	return nil
+}
+
+// flush yields the split that is being filled, if it has anything.
+func (g *gatherer) flush() error {
+	if len(g.next) == 0 {
+		return nil
+	}
+	s := input.Split{Documents: g.next}
+	g.next, g.weight = g.next[:0], 0
+	return cmp.Or(g.ctx.Err(), g.yield(s.Plan(g.access)))
 }

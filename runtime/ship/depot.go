@@ -1,8 +1,9 @@
-package input
+package ship
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,7 +14,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/internal/scratch"
+	"example.com/drover/runtime/internal/versioned"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -46,7 +50,7 @@ func NewDepot(a *location.Access, dir string) *Depot { return &Depot{access: a, 
 // Deliver fills a task's folder with a shipment. The task must call release
 // when it ends, after an error too.
 func (d *Depot) Deliver(ctx context.Context, b task.Blob, dir string, progress func()) (release func(), err error) {
-	s, err := load[shipment](ctx, d.access, b)
+	s, err := versioned.Load[shipment](ctx, d.access, b)
 	if err != nil {
 		return func() {}, err
 	}
@@ -60,7 +64,7 @@ func (d *Depot) Deliver(ctx context.Context, b task.Blob, dir string, progress f
 // Executable returns the path of the file shipped for a platform. The task must
 // call release when it ends, after an error too.
 func (d *Depot) Executable(ctx context.Context, b task.Blob, platform string, progress func()) (path string, release func(), err error) {
-	s, err := load[shipment](ctx, d.access, b)
+	s, err := versioned.Load[shipment](ctx, d.access, b)
 	if err != nil {
 		return "", func() {}, err
 	}
@@ -142,14 +146,14 @@ func (p *parcel) path(dir string, f location.File) string {
 func (p *parcel) fetch(ctx context.Context, a *location.Access, dir string, progress func()) error {
 	for _, f := range p.Files {
 		if p.Folder && !filepath.IsLocal(f.Name) {
-			return fatalf("%v cannot be shipped: its name leads out of its folder", f.At)
+			return mr.Fatal(fmt.Errorf("%v cannot be shipped: its name leads out of its folder", f.At))
 		}
 		name := p.path(dir, f)
 		if p.Archive {
 			name = filepath.Join(dir, blob.NewKey("archive-"))
 		}
-		err := writeFile(name, 0o555, func(w io.Writer) error {
-			return a.Copy(ctx, io.MultiWriter(w, progressWriter(progress)), f)
+		err := scratch.WriteFile(name, 0o555, func(w io.Writer) error {
+			return a.Copy(ctx, io.MultiWriter(w, scratch.Progress(progress)), f)
 		})
 		if err == nil && p.Archive {
 			err = errors.Join(unpack(ctx, f, name, p.path(dir, f), progress), os.Remove(name))
@@ -177,7 +181,7 @@ func (p *parcel) place(from, dir string) error {
 			err = os.Symlink(source, name)
 		case p.Files[i].Size > copyBytes && os.MkdirAll(filepath.Dir(name), 0o700) == nil && os.Link(source, name) == nil:
 		default:
-			err = writeFile(name, 0o755, func(w io.Writer) error {
+			err = scratch.WriteFile(name, 0o755, func(w io.Writer) error {
 				r, err := os.Open(source)
 				if err != nil {
 					return err
@@ -188,16 +192,4 @@ func (p *parcel) place(from, dir string) error {
 		}
 	}
 	return err
-}
-
-// writeFile makes a new file, and its folders.
-func writeFile(name string, mode os.FileMode, fill func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fill(f), f.Close())
 }

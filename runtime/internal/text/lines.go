@@ -1,4 +1,4 @@
-package input
+package text
 
 import (
 	"bytes"
@@ -17,12 +17,15 @@ const (
 	// MaxLineBytes is the longest line that Drover reads.
 	MaxLineBytes = 256 << 20
 
+	// NoLimit reads on to the end of the file.
+	NoLimit = math.MaxInt64
+
 	chunkBytes = 256 << 10
 	spareBytes = 1 + mr.ChunkSlack // a missing last LF, and the slack after it
-	noLimit    = math.MaxInt64
 )
 
-var errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxLineBytes>>20)
+// ErrLongLine is the error for a line of more than MaxLineBytes.
+var ErrLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxLineBytes>>20)
 
 var chunkPool = sync.Pool{New: func() any { return new([chunkBytes + spareBytes]byte) }}
 
@@ -65,7 +68,7 @@ func (l *lineReader) next(limit int64) ([]byte, error) {
 			l.midLine = false
 			continue
 		case first > l.maxLine+1 && data[l.maxLine] != '\r', first > l.maxLine+2, first == 0 && len(data) > l.maxLine+1:
-			return nil, errLongLine
+			return nil, ErrLongLine
 		case first > 0:
 			l.began = l.pos
 			return l.clean(l.take(l.lastEnd(data, limit-l.pos)))
@@ -191,4 +194,5 @@ func replaceCR(data []byte, crlf []int32) ([]byte, []int32) {
 	return data[:kept], crlf
 }
 
-func countLines(chunk []byte) int64 { return int64(bytes.Count(chunk, []byte{'\n'})) }
+// CountLines counts the lines in what [Range.Read] has returned.
+func CountLines(chunk []byte) int64 { return int64(bytes.Count(chunk, []byte{'\n'})) }

@@ -1,4 +1,4 @@
-package input
+package documents
 
 import (
 	"context"
@@ -14,6 +14,8 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table"
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/internal/text"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
@@ -31,12 +33,14 @@ type manifestRow struct {
 // checkedRows is how much of a manifest a submission waits for.
 const checkedRows = 100_000
 
+var errEnough = errors.New("enough")
+
 // CheckManifest is the quick test at submission of the manifest that d names, if any.
-func CheckManifest(ctx context.Context, a *location.Access, d *mr.Documents, text task.Text) error {
+func CheckManifest(ctx context.Context, a *location.Access, d *mr.Documents, format task.Text) error {
 	if d == nil || d.Manifest == "" {
 		return nil
 	}
-	g := &gatherer{planner: &planner{Cut: Cut{Read: mr.Read{Documents: d}, Text: text}, ctx: ctx, access: a}, ext: d.Ext}
+	g := &gatherer{Cut: Cut{Cut: input.Cut{Read: mr.Read{Documents: d}, Text: format}}, ctx: ctx, access: a, ext: d.Ext}
 	manifest, err := g.findManifest()
 	if err != nil {
 		return err
@@ -88,12 +92,12 @@ func (g *gatherer) byManifest() error {
 	if !g.updating() {
 		g.expected = int64(len(rowsLeft))
 	}
-	finder := &finder{planner: g.planner, inputs: g.inputs(), pages: map[[2]int][]location.File{}, used: map[[2]int]*[pageEntries / 8]byte{}}
+	finder := &finder{gatherer: g, pages: map[[2]int][]location.File{}, used: map[[2]int]*[input.PageEntries / 8]byte{}}
 	open := map[string]*listedDocument{}
 	err = g.readManifest(manifest, func(row manifestRow) error {
 		d := open[row.output]
 		if d == nil {
-			d = &listedDocument{document{Name: row.output, Blame: manifest.String()}, row.document}
+			d = &listedDocument{input.Document{Name: row.output, Blame: manifest.String()}, row.document}
 			open[row.output] = d
 		}
 		if err := d.add(finder, manifest.At, row); err != nil {
@@ -104,10 +108,10 @@ func (g *gatherer) byManifest() error {
 			return nil
 		}
 		delete(open, row.output)
-		return g.emit(d.document)
+		return g.emit(d.Document)
 	})
-	files, _ := g.totals()
-	if g.skipped += files - finder.distinct; err != nil || files == finder.distinct || g.Account == nil {
+	files, _ := g.Totals()
+	if g.Skipped += files - finder.distinct; err != nil || files == finder.distinct || g.Account == nil {
 		return err
 	}
 	return g.nameUnlisted(finder, manifest)
@@ -116,13 +120,13 @@ func (g *gatherer) byManifest() error {
 // nameUnlisted accounts for the files that the function takes, and no row names.
 func (g *gatherer) nameUnlisted(finder *finder, manifest location.File) error {
 	reason := manifest.Name + " does not list it"
-	for _, i := range finder.inputs {
+	for _, i := range g.Inputs {
 		in := &g.listing.Inputs[i]
 		for page := range in.Pages {
-			files, err := in.page(g.ctx, g.access, page)
+			files, err := in.Page(g.ctx, g.access, page)
 			for n, f := range files {
 				if err == nil && !finder.isUsed([2]int{i, page}, n) && g.Read.Documents.Takes(f.Name) && f.String() != manifest.String() {
-					err = g.Account.unlist(g.planner, f, reason)
+					err = g.Account.unlist(g, f, reason)
 				}
 			}
 			if err != nil {
@@ -130,18 +134,18 @@ func (g *gatherer) nameUnlisted(finder *finder, manifest location.File) error {
 			}
 		}
 	}
-	return g.Account.store(g.planner)
+	return g.Account.store(g)
 }
 
 // readManifest calls fn for each row. A fault in the table is a refusal.
 func (g *gatherer) readManifest(f location.File, fn func(manifestRow) error) error {
-	t, err := fileSource(g.ctx, g.access, f, g.Text).lines(0, f.Size)
+	t, err := text.File(g.ctx, g.access, f, g.Text).Lines(0, f.Size)
 	if err == nil {
-		defer t.close()
+		defer t.Close()
 		empty := true
 		var failure error // of fn, which is not the table's fault
 		query := table.Query{Columns: manifestColumns, Optional: len(manifestColumns) - 2}
-		err = table.ReadAll(&textReader{text: t}, t.name, query, func(r *table.Row) error {
+		err = table.ReadAll(t.Stream(), f.String(), query, func(r *table.Row) error {
 			row, err := g.parseRow(r)
 			if err != nil {
 				return mr.Fatal(err)
@@ -181,24 +185,9 @@ func (g *gatherer) parseRow(r *table.Row) (manifestRow, error) {
 	return row, nil
 }
 
-// A textReader gives all of a text as a stream.
-type textReader struct {
-	*text
-	rest []byte
-}
-
-func (r *textReader) Read(p []byte) (n int, err error) {
-	if len(r.rest) == 0 {
-		r.rest, err = r.read(noLimit)
-	}
-	n = copy(p, r.rest)
-	r.rest = r.rest[n:]
-	return n, err
-}
-
 // A listedDocument is a document in the making, and its name in the manifest.
 type listedDocument struct {
-	document
+	input.Document
 	spelling string
 }
 
@@ -239,16 +228,15 @@ const keptPages = 256
 
 // A finder looks files up in a listing.
 type finder struct {
-	*planner
-	inputs   []int
-	pages    map[[2]int][]location.File        // by input and page
-	used     map[[2]int]*[pageEntries / 8]byte // a bit for each file that has been found
-	distinct int64                             // how many have
+	*gatherer
+	pages    map[[2]int][]location.File              // by input and page
+	used     map[[2]int]*[input.PageEntries / 8]byte // a bit for each file that has been found
+	distinct int64                                   // how many have
 }
 
 // find returns the files of a name, which is relative to an input or else a whole path.
 func (f *finder) find(whole string) (found []location.File, err error) {
-	for _, i := range f.inputs {
+	for _, i := range f.Inputs {
 		in := &f.listing.Inputs[i]
 		name := strings.TrimPrefix(whole, in.Root.Shown().String()+"/")
 		key := [2]int{i, sort.Search(len(in.Pages), func(p int) bool { return in.Pages[p].First > name }) - 1}
@@ -262,7 +250,7 @@ func (f *finder) find(whole string) (found []location.File, err error) {
 				}
 				delete(f.pages, old)
 			}
-			if f.pages[key], err = in.page(f.ctx, f.access, key[1]); err != nil {
+			if f.pages[key], err = in.Page(f.ctx, f.access, key[1]); err != nil {
 				return nil, err
 			}
 		}
@@ -281,7 +269,7 @@ func (f *finder) isUsed(page [2]int, n int) bool {
 
 func (f *finder) use(page [2]int, n int) {
 	if f.used[page] == nil {
-		f.used[page] = new([pageEntries / 8]byte)
+		f.used[page] = new([input.PageEntries / 8]byte)
 	}
 	if !f.isUsed(page, n) {
 		f.used[page][n/8] |= 1 << (n % 8)

@@ -1,9 +1,10 @@
-package input
+package ship
 
 import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"io"
 	"os"
@@ -12,9 +13,13 @@ import (
 	"testing"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/internal/versioned"
 	"example.com/drover/runtime/location"
 )
+
+type files = map[string]string
 
 // tarred makes an archive of files that hold their own names, and of links.
 func tarred(p *places.Place, headers ...tar.Header) string {
@@ -34,7 +39,7 @@ func tarred(p *places.Place, headers ...tar.Header) string {
 
 func deliver(t *testing.T, p *places.Place, depot *Depot, c Cargo) (dir, identity string, err error) {
 	c.Job, dir = "job", t.TempDir()
-	b, identity, err := Ship(t.Context(), p.Access, c)
+	b, identity, err := Pin(t.Context(), p.Access, c)
 	p.Must(err)
 	release, err := depot.Deliver(t.Context(), b, dir, func() {})
 	release()
@@ -49,14 +54,14 @@ func TestShipments(t *testing.T) {
 		_, err := io.WriteString(f, "zip")
 		p.Must(errors.Join(err, w.Close()))
 		large := strings.Repeat("x", copyBytes+1)
-		p.Write(files{"m.py": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "z.zip": strings.Repeat("# a script\n", 100) + zipped.String(), "jar": zipped.String(), "env": gzipped(tarred(p,
+		p.Write(files{"m.py": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "z.zip": strings.Repeat("# a script\n", 100) + zipped.String(), "jar": zipped.String(), "env": inputs.Gzipped(tarred(p,
 			tar.Header{Name: "./bin/py"},
 			tar.Header{Name: "bin/soft", Typeflag: tar.TypeSymlink, Linkname: "py"},
 			tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "./bin/py"},
 		))})
 		depot := NewDepot(p.Access, t.TempDir())
 		cargo := Cargo{Files: []string{p.URL("m.py"), p.URL("m.py#x/y"), p.URL("c#"), p.URL("lib")}, Archives: []string{p.URL("env"), p.URL("z.zip"), p.URL("jar")}}
-		p.Must(CheckCargo(t.Context(), p.Access, cargo))
+		p.Must(Check(t.Context(), p.Access, cargo))
 		identities := map[string]bool{}
 		for range 2 {
 			dir, identity, err := deliver(t, p, depot, cargo)
@@ -73,7 +78,7 @@ func TestShipments(t *testing.T) {
 			t.Errorf("%d copies, %d identities", len(kept), len(identities))
 		}
 		p.Write(files{"lib/.rc": "RC"})
-		if _, identity, _ := Ship(t.Context(), p.Access, Cargo{Job: "next", Files: cargo.Files, Archives: cargo.Archives}); identities[identity] {
+		if _, identity, _ := Pin(t.Context(), p.Access, Cargo{Job: "next", Files: cargo.Files, Archives: cargo.Archives}); identities[identity] {
 			t.Error("an edit left the identity as it was")
 		}
 	})
@@ -83,7 +88,7 @@ func TestBadCargo(t *testing.T) {
 	p := places.New(t, location.Local, 1)
 	outside := t.TempDir()
 	p.Write(files{
-		"a": "", "d/a": "", "cut.tgz": gzipped(tarred(p, tar.Header{Name: "a"}))[:30], "text.zip": "text",
+		"a": "", "d/a": "", "cut.tgz": inputs.Gzipped(tarred(p, tar.Header{Name: "a"}))[:30], "text.zip": "text",
 		"up.tar":   tarred(p, tar.Header{Name: "../a"}),
 		"link.tar": tarred(p, tar.Header{Name: "l", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "l/a"}),
 	})
@@ -93,7 +98,7 @@ func TestBadCargo(t *testing.T) {
 		"not a name":      {Files: []string{p.URL("a#../a")}},
 		"is not a zip":    {Archives: []string{p.URL("a")}},
 	} {
-		if err := CheckCargo(t.Context(), p.Access, c); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+		if err := Check(t.Context(), p.Access, c); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", want, err)
 		}
 	}
@@ -120,5 +125,13 @@ func TestTheDepotIsBounded(t *testing.T) {
 	}
 	if kept, _ := os.ReadDir(depot.dir); len(kept) != keptShipments {
 		t.Errorf("%d shipments are kept", len(kept))
+	}
+}
+
+func TestGoldenShipment(t *testing.T) {
+	page := []location.File{{Name: "\xff", Size: 1, Modified: 2, Inode: 3}}
+	got := versioned.Encode(shipment{"i", []parcel{{Name: "n", Folder: true, Archive: true, Files: page}}})
+	if hex.EncodeToString(got) != "a2010102a20161690281a401616e02f503f50481a40261ff030104020503" {
+		t.Errorf("a shipment is written as %x", got)
 	}
 }

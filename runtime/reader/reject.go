@@ -1,8 +1,9 @@
-package input
+package reader
 
 import (
 	"fmt"
 
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/output"
 )
 
@@ -93,3 +94,6 @@ func (r *Reader) list(reject output.Reject) (count int64, bytes int) {
 	r.result.Rejects = reject.Append(r.result.Rejects)
 	return r.result.Rejected, len(r.result.Rejects)
 }
+
+// fatalf returns an error that another attempt would meet again.
+func fatalf(format string, args ...any) error { return mr.Fatal(fmt.Errorf(format, args...)) }

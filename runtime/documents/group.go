@@ -1,4 +1,4 @@
-package input
+package documents
 
 import (
 	"cmp"
@@ -9,20 +9,21 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 )
 
 // A group is the documents that would have one output name.
 type group struct {
 	stem      string // the name, less its extension
-	documents []document
+	documents []input.Document
 }
 
 // add puts a file into the document of its origin: itself, or its folder.
 func (r *group) add(origin string, f location.File) {
-	i := slices.IndexFunc(r.documents, func(d document) bool { return d.Blame == origin })
+	i := slices.IndexFunc(r.documents, func(d input.Document) bool { return d.Blame == origin })
 	if i < 0 {
-		i, r.documents = len(r.documents), append(r.documents, document{Blame: origin})
+		i, r.documents = len(r.documents), append(r.documents, input.Document{Blame: origin})
 	}
 	d := &r.documents[i]
 	if n := len(d.Files); n == 0 || d.Files[n-1].At.Shown() != f.At.Shown() { // unless it was named twice
@@ -90,14 +91,14 @@ func (g *gatherer) byFile() error {
 func (g *gatherer) byFolder() error {
 	// The files at the top of an input are named after it, and may come at any time.
 	tops := map[string]*group{}
-	for _, i := range g.inputs() {
+	for _, i := range g.Inputs {
 		stem := topName(g.listing.Inputs[i].Root)
 		tops[stem] = &group{stem: stem}
 	}
 	var open openGroups
-	err := g.merged(func(input int, f location.File) error {
+	err := g.merged(func(from int, f location.File) error {
 		err := g.closeGroups(&open, func(stem string) bool { return !strings.HasPrefix(f.Name, stem+"/") })
-		stem := topName(g.listing.Inputs[input].Root)
+		stem := topName(g.listing.Inputs[from].Root)
 		if i := strings.LastIndexByte(f.Name, '/'); i >= 0 {
 			stem = f.Name[:i]
 		}
@@ -129,11 +130,11 @@ func topName(root location.Location) string {
 }
 
 // merged visits the matching files of all inputs in the order of their names.
-func (g *gatherer) merged(visit func(input int, f location.File) error) error {
+func (g *gatherer) merged(visit func(from int, f location.File) error) error {
 	var cursors cursorHeap
-	for _, i := range g.inputs() {
-		c := &cursor{input: i}
-		if ok, err := g.advance(c); err != nil {
+	for _, i := range g.Inputs {
+		c := &input.Cursor{Input: i}
+		if ok, err := g.Advance(c); err != nil {
 			return err
 		} else if ok {
 			heap.Push(&cursors, c)
@@ -141,15 +142,15 @@ func (g *gatherer) merged(visit func(input int, f location.File) error) error {
 	}
 	for len(cursors) > 0 {
 		c := cursors[0]
-		if f := c.files[0]; !g.Read.Documents.Takes(f.Name) {
-			g.skipped++
+		if f := c.File(); !g.Read.Documents.Takes(f.Name) {
+			g.Skipped++
 		} else {
 			g.noteFolders(f.Name)
-			if err := visit(c.input, f); err != nil {
+			if err := visit(c.Input, f); err != nil {
 				return err
 			}
 		}
-		if ok, err := g.advance(c); err != nil {
+		if ok, err := g.Advance(c); err != nil {
 			return err
 		} else if ok {
 			heap.Fix(&cursors, 0)
@@ -160,15 +161,15 @@ func (g *gatherer) merged(visit func(input int, f location.File) error) error {
 	return nil
 }
 
-type cursorHeap []*cursor
+type cursorHeap []*input.Cursor
 
 func (h cursorHeap) Len() int      { return len(h) }
 func (h cursorHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *cursorHeap) Push(c any)   { *h = append(*h, c.(*cursor)) }
+func (h *cursorHeap) Push(c any)   { *h = append(*h, c.(*input.Cursor)) }
 
 func (h cursorHeap) Less(i, j int) bool {
-	a, b := h[i].files[0].Name, h[j].files[0].Name
-	return a < b || a == b && h[i].input < h[j].input
+	a, b := h[i].File().Name, h[j].File().Name
+	return a < b || a == b && h[i].Input < h[j].Input
 }
 
 func (h *cursorHeap) Pop() any {

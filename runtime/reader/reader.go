@@ -1,6 +1,9 @@
-package input
+// Package reader reads a task's split for its function, and numbers the lines
+// that the function rejects.
+package reader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,49 +13,40 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/documents"
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/shuffle"
+	"example.com/drover/runtime/internal/text"
+	"example.com/drover/runtime/internal/versioned"
 	"example.com/drover/runtime/location"
-	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
 
 // An Attempt is what a Reader needs of the attempt that it serves.
-type Attempt struct {
-	Access   *location.Access
-	Task     *task.Task
-	Progress func()
-	Tallies  *Tallies // optional
-
-	// Staging takes the outputs of documents, and Folder returns an empty folder
-	// for their files. Only a per-file stage needs them.
-	Staging *output.Staging
-	Folder  func() (string, error)
-}
+type Attempt = documents.Attempt
 
 // A Result is what reading adds to an attempt's report.
 type Result struct {
-	Counters          map[string]int64
-	Rejects, Manifest []byte
-	Rejected          int64
-	Transitions       [][]uint8
-	Span              *task.Span
+	documents.Result
+	Transitions [][]uint8
+	Span        *task.Span
 }
 
 // A Reader is the mr.Input of one attempt. A task that is not of a Read stage
 // has no pieces.
 type Reader struct {
-	Attempt
-	ctx context.Context
-	split
-	upstream *source
+	*documents.Converter
+	Tallies *Tallies // may be replaced by a shared one
+	input.Split
+	ctx      context.Context
+	upstream *text.Source
 
-	current  int     // piece
-	text     *text   // of it, once it is read
-	lines    int64   // that it has given
-	ownLines int64   // that start in it; -1 until it has been read to its end
-	strayed  bool    // lines has some from beyond it
-	last     *source // that has been read
-	doc      docState
+	current  int          // piece
+	text     *text.Range  // of it, once it is read
+	lines    int64        // that it has given
+	ownLines int64        // that start in it; -1 until it has been read to its end
+	strayed  bool         // lines has some from beyond it
+	last     *text.Source // that has been read
 
 	mu     sync.Mutex // Reject may overlap the rest
 	taken  []int      // the pieces that NextPiece has returned
@@ -62,14 +56,12 @@ type Reader struct {
 
 // Open returns the reader of a task's input, which the caller must close.
 func Open(ctx context.Context, a Attempt) (r *Reader, err error) {
-	r = &Reader{Attempt: a, ctx: ctx, current: -1, ownLines: -1, result: Result{Counters: map[string]int64{}}}
-	r.doc.index = -1
-	if r.Tallies == nil {
-		r.Tallies = &Tallies{}
-	}
+	r = &Reader{Tallies: &Tallies{}, ctx: ctx, current: -1, ownLines: -1}
+	r.result.Counters = map[string]int64{}
 	if !a.Task.Split.IsZero() {
-		r.split, err = load[split](ctx, a.Access, a.Task.Split)
-	} else if a.Task.Upstream != nil {
+		r.Split, err = versioned.Load[input.Split](ctx, a.Access, a.Task.Split)
+	}
+	if r.Converter = documents.NewConverter(ctx, a, r.Documents); a.Task.Upstream != nil {
 		err = r.openUpstream(a.Task.Upstream)
 	}
 	if r.Scan {
@@ -84,16 +76,16 @@ func (r *Reader) openUpstream(u *task.Upstream) error {
 		return err
 	}
 	size := part.Size()
-	r.upstream = &source{name: u.Path, size: size, plain: true, text: task.Text{KeepCR: true}}
-	r.upstream.open = func(offset, length int64) (io.ReadCloser, error) { return part.Open(offset, length), nil }
-	whole := piece{File: location.File{At: location.Location{Path: u.Path}, Size: size, Format: u.Format}, Input: u.Input, Length: size}
+	r.upstream = &text.Source{Name: u.Path, Size: size, Plain: true, Text: task.Text{KeepCR: true}}
+	r.upstream.Open = func(offset, length int64) (io.ReadCloser, error) { return part.Open(offset, length), nil }
+	whole := input.Piece{File: location.File{At: location.Location{Path: u.Path}, Size: size, Format: u.Format}, Input: u.Input, Length: size}
 	if r.Sample = r.Task.Stage.Sample; !r.Sample {
-		r.Pieces = []piece{whole}
+		r.Pieces = []input.Piece{whole}
 		return nil
 	}
 	// A fixed share, so that larger parts weigh more.
-	for ; whole.Offset < size; whole.Offset += 256 * windowBytes {
-		whole.Length = min(4*windowBytes, size-whole.Offset)
+	for ; whole.Offset < size; whole.Offset += 256 * input.WindowBytes {
+		whole.Length = min(4*input.WindowBytes, size-whole.Offset)
 		r.Pieces = append(r.Pieces, whole)
 	}
 	return nil
@@ -102,7 +94,7 @@ func (r *Reader) openUpstream(u *task.Upstream) error {
 // Close frees the reader.
 func (r *Reader) Close() {
 	r.closeText()
-	r.doc.close()
+	r.Converter.Close()
 }
 
 // Result returns what was read, or the first fault that the reader met, which
@@ -110,6 +102,10 @@ func (r *Reader) Close() {
 func (r *Reader) Result() (Result, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(r.Documents) > 0 {
+		converted, err := r.Converter.Result()
+		return Result{Result: converted}, cmp.Or(r.err, err)
+	}
 	r.result.Span = r.span()
 	return r.result, r.err
 }
@@ -139,24 +135,24 @@ func (r *Reader) count(name string, n int64) {
 
 func (r *Reader) closeText() {
 	if r.text != nil {
-		r.text.close()
+		r.text.Close()
 		r.text = nil
 	}
 }
 
-func (r *Reader) source(p piece) *source {
+func (r *Reader) source(p input.Piece) *text.Source {
 	if r.upstream != nil {
 		return r.upstream
 	}
-	text := r.Task.Stage.Text
-	text.KeepCR = text.KeepCR || p.File.Format.Separator() != 0 // there it is part of a cell
-	s := fileSource(r.ctx, r.Access, p.File, text)
+	how := r.Task.Stage.Text
+	how.KeepCR = how.KeepCR || p.File.Format.Separator() != 0 // there it is part of a cell
+	s := text.File(r.ctx, r.Access, p.File, how)
 	if p.Blocks.IsZero() {
 		return s
 	}
-	s.open = func(offset, length int64) (_ io.ReadCloser, err error) {
+	s.Open = func(offset, length int64) (_ io.ReadCloser, err error) {
 		if !covers(p.File.Blocks, offset, length) {
-			all, err := load[*blocks.File](r.ctx, r.Access, p.Blocks)
+			all, err := versioned.Load[*blocks.File](r.ctx, r.Access, p.Blocks)
 			if err != nil {
 				return nil, err
 			}
@@ -165,11 +161,6 @@ func (r *Reader) source(p piece) *source {
 		return r.Access.Open(r.ctx, p.File, offset, length)
 	}
 	return s
-}
-
-func fileSource(ctx context.Context, a *location.Access, f location.File, text task.Text) *source {
-	open := func(offset, length int64) (io.ReadCloser, error) { return a.Open(ctx, f, offset, length) }
-	return &source{name: f.String(), size: f.Size, open: open, text: text}
 }
 
 func covers(f *blocks.File, offset, length int64) bool {
@@ -189,7 +180,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 		return mr.Source{}, err
 	}
 	i := r.current + 1
-	for i < len(r.Pieces) && r.Scan && !r.Pieces[i].followed() {
+	for i < len(r.Pieces) && r.Scan && !r.Pieces[i].Followed() {
 		i++
 	}
 	if i >= len(r.Pieces) {
@@ -211,7 +202,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 	return s, nil
 }
 
-var errNoPiece = errors.New("the function reads before it has taken a piece or a document")
+var errNoPiece = errors.New("the function reads before it has taken a piece")
 
 // NextChunk implements mr.Input.
 func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
@@ -225,40 +216,38 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 		p := r.Pieces[r.current]
 		// The windows of a sample need look at the start of their file only once.
 		s := r.source(p)
-		if r.last != nil && r.last.name == s.name {
-			s.start = r.last.start
-		}
+		s.Follow(r.last)
 		r.last = s
-		if r.Sample && p.Offset > 0 && !s.plain {
-			if kind, err := s.kind(); err != nil {
+		if r.Sample && p.Offset > 0 && !s.Plain {
+			if kind, err := s.Kind(); err != nil {
 				return c, r.fail(err)
 			} else if kind != packing.Plain {
 				p.Offset = 0 // a small file, which the plan took for text
 			}
 		}
-		if r.text, err = s.lines(p.Offset, p.Length); err != nil {
+		if r.text, err = s.Lines(p.Offset, p.Length); err != nil {
 			return c, r.fail(err)
 		}
 	}
-	limit := r.text.end
+	limit := r.text.End
 	r.strayed = r.strayed || beyond
-	if beyond || r.text.whole && !r.Sample {
-		limit = noLimit
+	if beyond || r.text.Whole && !r.Sample {
+		limit = text.NoLimit
 	}
-	switch c.Data, err = r.text.read(limit); {
+	switch c.Data, err = r.text.Read(limit); {
 	case errors.Is(err, io.EOF):
 		if !r.strayed {
 			r.ownLines = r.lines
 		}
 		return mr.Chunk{}, io.EOF
-	case errors.Is(err, errLongLine):
+	case errors.Is(err, text.ErrLongLine):
 		return mr.Chunk{}, r.fail(fatalf("%s: %w", describe(r.locate(r.current, r.lines)), err))
 	case err != nil:
 		return mr.Chunk{}, r.fail(err)
 	}
-	n := countLines(c.Data)
+	n := text.CountLines(c.Data)
 	c.Line, r.lines = r.lines, r.lines+n
-	c.Offset, c.CRLF = r.text.began, r.text.crlf
+	c.Offset, c.CRLF = r.text.Last()
 	if !beyond {
 		r.count("input_lines", n)
 	}
@@ -270,18 +259,18 @@ func (r *Reader) Head(n int) (head []byte, err error) {
 	if r.current < 0 {
 		return nil, errNoPiece
 	}
-	t, err := r.source(r.Pieces[r.current]).lines(0, int64(n))
+	t, err := r.source(r.Pieces[r.current]).Lines(0, int64(n))
 	if err != nil {
 		return nil, r.fail(err)
 	}
-	defer t.close()
+	defer t.Close()
 	for len(head) < n {
-		data, err := t.read(t.pos + int64(n-len(head)))
+		data, err := t.Read(t.Pos() + int64(n-len(head)))
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if errors.Is(err, errLongLine) {
-			err = fatalf("%s line %d: %w", t.name, countLines(head)+1, err)
+		if errors.Is(err, text.ErrLongLine) {
+			err = fatalf("%s line %d: %w", r.Pieces[r.current].File, text.CountLines(head)+1, err)
 		}
 		if err != nil {
 			return nil, r.fail(err)
@@ -298,17 +287,17 @@ func (r *Reader) Tail(n int) (tail []byte, err error) {
 	}
 	p := r.Pieces[r.current]
 	s, length := r.source(p), min(int64(n), p.Length)
-	t, err := s.lines(p.Offset+p.Length-length, length)
+	t, err := s.Lines(p.Offset+p.Length-length, length)
 	if err != nil {
 		return nil, r.fail(err)
 	}
-	defer t.close()
-	for !t.whole {
-		data, err := t.read(t.end)
+	defer t.Close()
+	for !t.Whole {
+		data, err := t.Read(t.End)
 		switch {
 		case errors.Is(err, io.EOF):
 			return tail, nil
-		case errors.Is(err, errLongLine): // reading the chunks will say where
+		case errors.Is(err, text.ErrLongLine): // reading the chunks will say where
 			return nil, nil
 		case err != nil:
 			return nil, r.fail(err)

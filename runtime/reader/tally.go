@@ -1,4 +1,4 @@
-package input
+package reader
 
 import (
 	"cmp"
@@ -8,6 +8,9 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/internal/text"
 )
 
 const (
@@ -46,7 +49,7 @@ func (ts *Tallies) of(key string) *tally {
 }
 
 // linesBefore counts the lines of a file that come before a piece.
-func (r *Reader) linesBefore(p piece) (int64, error) {
+func (r *Reader) linesBefore(p input.Piece) (int64, error) {
 	t := r.Tallies.of(fmt.Sprintln(r.Task.ID.Job, p.File.At, p.File.Stamp(), r.Task.Stage.Text))
 	for waiting := true; waiting; {
 		select {
@@ -72,15 +75,15 @@ func (r *Reader) linesBefore(p piece) (int64, error) {
 
 // countOn counts the lines of a piece's file from a mark up to an offset. It tells
 // note of a mark for each chunk on the way, and of the last.
-func (r *Reader) countOn(p piece, m mark, to int64, note func(mark)) (mark, error) {
-	t, err := r.source(p).lines(m.offset, to-m.offset)
+func (r *Reader) countOn(p input.Piece, m mark, to int64, note func(mark)) (mark, error) {
+	t, err := r.source(p).Lines(m.offset, to-m.offset)
 	if err != nil {
 		return m, err
 	}
-	defer t.close()
+	defer t.Close()
 	for r.ctx.Err() == nil {
 		r.Progress()
-		data, err := t.read(t.end)
+		data, err := t.Read(t.End)
 		if errors.Is(err, io.EOF) {
 			m.offset = to
 			note(m)
@@ -89,7 +92,7 @@ func (r *Reader) countOn(p piece, m mark, to int64, note func(mark)) (mark, erro
 		if err != nil {
 			return m, err
 		}
-		if m = (mark{t.pos, m.lines + countLines(data)}); m.offset < to && !t.whole {
+		if m = (mark{t.Pos(), m.lines + text.CountLines(data)}); m.offset < to && !t.Whole {
 			note(m)
 		}
 	}

@@ -1,4 +1,4 @@
-package input
+package documents
 
 import (
 	"fmt"
@@ -9,7 +9,10 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-const accountBlobBytes = 4 << 20
+const (
+	accountBlobBytes = 4 << 20
+	inlineBytes      = 32 << 10
+)
 
 // An Account is what the planning of a per-file step has to tell its user.
 type Account struct {
@@ -21,19 +24,19 @@ type Account struct {
 	pending []byte
 }
 
-func (a *Account) unlist(p *planner, f location.File, reason string) error {
+func (a *Account) unlist(g *gatherer, f location.File, reason string) error {
 	a.Unlisted.Add(f.Name)
 	if a.pending = (output.Reject{File: f.String(), Reason: reason}).Append(a.pending); len(a.pending) < accountBlobBytes {
 		return nil
 	}
-	return a.store(p)
+	return a.store(g)
 }
 
-func (a *Account) store(p *planner) error {
+func (a *Account) store(g *gatherer) error {
 	if len(a.pending) == 0 {
 		return nil
 	}
-	b, err := blob.Put(p.ctx, p.access, blob.WorkPrefix(p.Job), a.pending, inlineBytes)
+	b, err := blob.Put(g.ctx, g.access, blob.WorkPrefix(g.Job), a.pending, inlineBytes)
 	a.Lines, a.pending = append(a.Lines, b), nil
 	return err
 }

@@ -1,4 +1,4 @@
-package input
+package reader_test
 
 import (
 	"bytes"
@@ -12,16 +12,19 @@ import (
 	"testing"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
+	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/reader"
 	"example.com/drover/runtime/task"
 )
 
 // rejectFirst reads a split of numbered lines, and rejects the first of each chunk.
-func rejectFirst(t *testing.T, p *places.Place, s Planned, stop bool) Result {
-	r := open(t, p, s, task.Stage{MaxRejects: 100})
-	p.Must(eachChunk(r, func(piece int, _ mr.Source, c mr.Chunk) error {
+func rejectFirst(t *testing.T, p *places.Place, s input.Planned, stop bool) reader.Result {
+	r := inputs.Open(t, p, s, task.Stage{MaxRejects: 100})
+	p.Must(inputs.EachChunk(r, func(piece int, _ mr.Source, c mr.Chunk) error {
 		if err := r.Reject(piece, c.Line, c.Data[:9], `,"line":1,"after_byte":1`); err != nil || !stop {
 			return err
 		}
@@ -33,7 +36,7 @@ func rejectFirst(t *testing.T, p *places.Place, s Planned, stop bool) Result {
 }
 
 // checkNumbers returns how many of a task's rejects have their line's number in the file.
-func checkNumbers(t *testing.T, n *Numbering, result Result) (numbered int) {
+func checkNumbers(t *testing.T, n *reader.Numbering, result reader.Result) (numbered int) {
 	t.Helper()
 	if n.Add(result.Span); result.Rejected == 0 {
 		return 0
@@ -59,29 +62,29 @@ func checkNumbers(t *testing.T, n *Numbering, result Result) (numbered int) {
 
 func TestRejectsCostNoMoreReading(t *testing.T) {
 	p := places.New(t, location.S3, 1)
-	text := numbered(300_000)
+	text := inputs.Numbered(300_000)
 	p.Write(map[string]string{"n": text})
-	splits, _ := cut(t, p, list(t, p, "n"), Cut{Size: int64(len(text) / 30)})
-	m := metered(p)
-	_, _, err := readAll(t, p, splits, task.Text{})
+	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Size: int64(len(text) / 30)})
+	m := inputs.Metered(p)
+	_, _, err := inputs.ReadAll(t, p, splits, task.Text{})
 	p.Must(err)
-	plain, n, found := m.bytes.Swap(0), &Numbering{Access: p.Access, Recount: true}, 0
+	plain, n, found := m.Bytes.Swap(0), &reader.Numbering{Access: p.Access, Recount: true}, 0
 	for _, s := range splits {
 		found += checkNumbers(t, n, rejectFirst(t, p, s, false))
 	}
-	if read := m.bytes.Load(); found != 30 || read != plain || plain > int64(len(text))*11/10 {
+	if read := m.Bytes.Load(); found != 30 || read != plain || plain > int64(len(text))*11/10 {
 		t.Errorf("%d rejects cost %d bytes of a file of %d, and none cost %d", found, read, len(text), plain)
 	}
 	// At worst no task counts its lines.
-	var results []Result
+	var results []reader.Result
 	for _, s := range splits {
 		results = append(results, rejectFirst(t, p, s, true))
 	}
-	m.bytes.Store(0)
+	m.Bytes.Store(0)
 	for _, result := range results {
 		found += checkNumbers(t, n, result)
 	}
-	if read := m.bytes.Load(); found != 60 || read > plain {
+	if read := m.Bytes.Load(); found != 60 || read > plain {
 		t.Errorf("%d rejects cost %d bytes more, where a reading is %d", found, read, plain)
 	}
 }
@@ -90,11 +93,11 @@ func TestRejectsCostNoMoreReading(t *testing.T) {
 func TestNumbersSurviveGaps(t *testing.T) {
 	p := places.New(t, location.DFS, 1)
 	p.BlockSize = 23
-	p.Write(map[string]string{"a": numbered(50), "b": numbered(40), "c": numbered(1)})
-	l, random := list(t, p, "a", "a", "c", "b"), rand.New(rand.NewPCG(1, 2))
+	p.Write(map[string]string{"a": inputs.Numbered(50), "b": inputs.Numbered(40), "c": inputs.Numbered(1)})
+	l, random := inputs.List(t, p, "a", "a", "c", "b"), rand.New(rand.NewPCG(1, 2))
 	for range 12 {
-		splits, _ := cut(t, p, l, Cut{Size: 4 + random.Int64N(20)})
-		exact, quick := &Numbering{Access: p.Access, Recount: true}, &Numbering{}
+		splits, _ := inputs.Cut(t, p, l, input.Cut{Size: 4 + random.Int64N(20)})
+		exact, quick := &reader.Numbering{Access: p.Access, Recount: true}, &reader.Numbering{}
 		for _, s := range splits {
 			if random.IntN(4) == 0 {
 				continue
@@ -109,13 +112,13 @@ func TestNumbersSurviveGaps(t *testing.T) {
 
 func TestTasksThatFailTogetherShareOneReading(t *testing.T) {
 	p := places.New(t, location.S3, 1)
-	text := numbered(1_000_000)
+	text := inputs.Numbered(1_000_000)
 	p.Write(map[string]string{"n": text})
-	splits, _ := cut(t, p, list(t, p, "n"), Cut{Size: int64(len(text)/8 + 3)})
-	m, tallies := metered(p), &Tallies{}
+	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Size: int64(len(text)/8 + 3)})
+	m, tallies := inputs.Metered(p), &reader.Tallies{}
 	var tasks sync.WaitGroup
 	for _, s := range slices.Backward(splits) {
-		r := open(t, p, s, task.Stage{})
+		r := inputs.Open(t, p, s, task.Stage{})
 		r.Tallies = tallies
 		tasks.Go(func() {
 			defer r.Close()
@@ -125,7 +128,7 @@ func TestTasksThatFailTogetherShareOneReading(t *testing.T) {
 			}
 		})
 	}
-	if tasks.Wait(); m.bytes.Load() > int64(len(text))*11/10 {
-		t.Errorf("%d bytes were read of a file of %d", m.bytes.Load(), len(text))
+	if tasks.Wait(); m.Bytes.Load() > int64(len(text))*11/10 {
+		t.Errorf("%d bytes were read of a file of %d", m.Bytes.Load(), len(text))
 	}
 }

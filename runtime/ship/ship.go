@@ -1,4 +1,5 @@
-package input
+// Package ship pins the files and code that a job ships, and brings them to its tasks.
+package ship
 
 import (
 	"context"
@@ -10,12 +11,15 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/runtime/blob"
+	"example.com/drover/runtime/internal/versioned"
 	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
-// maxShippedFiles bounds --file; an archive counts as one.
-const maxShippedFiles = 100_000
+const (
+	maxShippedFiles = 100_000  // of --file; an archive counts as one
+	inlineBytes     = 32 << 10 // of a shipment
+)
 
 // A Cargo names what to ship to each task.
 type Cargo struct {
@@ -45,8 +49,8 @@ type parcel struct {
 	takes func(name string) bool // nil for every file of a folder
 }
 
-// CheckCargo is the quick test at submission, when results are yet to be written.
-func CheckCargo(ctx context.Context, a *location.Access, c Cargo) error {
+// Check is the quick test at submission, when results are yet to be written.
+func Check(ctx context.Context, a *location.Access, c Cargo) error {
 	parcels, err := c.parcels(ctx, a.View(), true)
 	for _, p := range parcels {
 		if err == nil && p.Archive && len(p.Files) > 0 {
@@ -137,9 +141,9 @@ func findParcel(ctx context.Context, view *location.View, arg string) (p parcel,
 	}
 }
 
-// Ship pins a cargo. It returns a blob for Stage.Files or Stage.Code, zero if
+// Pin pins a cargo. It returns a blob for Stage.Files or Stage.Code, zero if
 // there is nothing to ship, and the identity of the content.
-func Ship(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identity string, err error) {
+func Pin(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identity string, err error) {
 	parcels, err := c.parcels(ctx, a.View(), false)
 	if err != nil || len(parcels) == 0 {
 		return b, "", err
@@ -173,7 +177,7 @@ func Ship(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identi
 		return b, "", err
 	}
 	identity = fmt.Sprintf("%x", hash.Sum128().Bytes())
-	b, err = blob.Put(ctx, a, blob.WorkPrefix(c.Job), encode(shipment{identity, parcels}), inlineBytes)
+	b, err = blob.Put(ctx, a, blob.WorkPrefix(c.Job), versioned.Encode(shipment{identity, parcels}), inlineBytes)
 	return b, identity, err
 }
 
