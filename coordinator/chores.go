@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/reader"
 )
@@ -55,7 +55,7 @@ func (t *term) start(c job.Chore) {
 			t.post(func() { t.sched.Stall(&c, err, waited()) })
 			return
 		}
-		final := ctx.Err() != nil || location.IsRefusal(err) || api.KindOf(err) != "" || errors.Is(err, namespace.ErrLeaseLost)
+		final := ctx.Err() != nil || files.IsRefusal(err) || api.KindOf(err) != "" || errors.Is(err, namespace.ErrLeaseLost)
 		t.post(func() { t.sched.Finish(&c, events, err, final) })
 	})
 }

@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -73,7 +73,7 @@ type Config struct {
 	Queue   Queue
 	// Lease is nil if a file lock keeps other coordinators, and their workers, away.
 	Lease  Lease
-	Access *location.Access
+	Access *files.Access
 	Cache  *cache.Cache
 
 	// Build names the source that workers must have been built from. It is empty

@@ -4,15 +4,15 @@ import (
 	"context"
 	"sync"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/internal/job"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )
 
 // outputs holds the reservations of a term. A step has one chore at a time, so
 // no two goroutines work on one reservation.
 type outputs struct {
-	access       *location.Access
+	access       *files.Access
 	reservations sync.Map // of *output.Reservation, by stepKey
 }
 

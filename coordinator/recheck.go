@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/internal/job"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )
 
@@ -43,7 +43,7 @@ func (t *term) recheck(ctx context.Context, c *job.Chore) (events []job.Event, e
 	out, again := c.StepSpec().Output, anew || len(doubtful)+len(audit.Lost) > 0
 	switch {
 	case again && c.Past.Consumer != "":
-		return nil, location.Refusef("%s or its input has changed since %s began to publish from it; run the job anew", out, c.Past.Consumer)
+		return nil, files.Refusef("%s or its input has changed since %s began to publish from it; run the job anew", out, c.Past.Consumer)
 	case again || audit.Unmarked:
 	case c.Past.Committed:
 		defer t.outputs.release(c)
@@ -79,7 +79,7 @@ func (t *term) glance(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(audit.Lost, func(i int) bool { return len(standing[i].Former) > 0 }) {
-		return nil, location.Refusef("files in %s keep being removed or changed; leave them until the job has ended, and resume it", out)
+		return nil, files.Refusef("files in %s keep being removed or changed; leave them until the job has ended, and resume it", out)
 	}
 	events := job.Notes(remadeNote(c), audit.Altered.Remade(out))
 	return append(events, reopenLost(c, audit, tasks)), r.Retract(ctx, audit)
@@ -103,13 +103,13 @@ func reopenLost(c *job.Chore, audit *output.Audit, tasks []int) job.Event {
 func (t *term) recheckInput(ctx context.Context, c *job.Chore) (doubtful []job.Event, anew bool, err error) {
 	step := c.StepSpec()
 	touched, err := t.planner.Recheck(ctx, c)
-	switch changed := errors.Is(err, location.ErrChanged); {
+	switch changed := errors.Is(err, files.ErrChanged); {
 	case changed && step.Update:
 		return nil, true, nil
 	case changed && step.PerFile:
-		return nil, false, location.Refusef("%v; run the job again with --update", err)
+		return nil, false, files.Refusef("%v; run the job again with --update", err)
 	case changed:
-		return nil, false, location.Refusef("%v; run the job anew", err)
+		return nil, false, files.Refusef("%v; run the job anew", err)
 	}
 	for k, tasks := range touched {
 		if len(tasks) > 0 {

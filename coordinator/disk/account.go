@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/runtime/location"
 )
 
 // The commands that free space.
@@ -19,7 +19,7 @@ const (
 // Account says what the stores hold.
 func Account(ctx context.Context, ns *namespace.Namespace) (api.Disk, error) {
 	d := api.Disk{Counted: time.Now().UTC()}
-	use, skipped, err := ns.Usage(ctx, location.UploadsFolder, location.ResultsFolder, dfs.System, namespace.Trash)
+	use, skipped, err := ns.Usage(ctx, files.UploadsFolder, files.ResultsFolder, dfs.System, namespace.Trash)
 	if d.Skipped = skipped; err != nil {
 		return d, err
 	}
@@ -28,7 +28,7 @@ func Account(ctx context.Context, ns *namespace.Namespace) (api.Disk, error) {
 		Part("trash", use[namespace.Trash], "removed files, for a day", "drover fs rm -r /.trash; "+collection),
 		Part("jobs", use[namespace.ForJobs], "scratch, logs and unpublished output", JobRemoval),
 		Part("cache", use[namespace.ForCache], "map results", "drover cache clear"),
-		Part("uploads", use[location.UploadsFolder]+use[location.ResultsFolder], "clients' input, and undelivered results", JobRemoval),
+		Part("uploads", use[files.UploadsFolder]+use[files.ResultsFolder], "clients' input, and undelivered results", JobRemoval),
 		Part("shipped", use[dfs.System], "the last files that clients shipped", "drover fs rm -r --skip-trash /.drover/shipped; "+collection),
 		Part("unfinished", use[namespace.ForUploads], "puts under way or cut off", "time: a day"),
 		Part("garbage", use[namespace.Unused], "not yet collected", collection),

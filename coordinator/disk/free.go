@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -20,7 +20,7 @@ import (
 const jobsAtOnce = 8
 
 // unstage removes the files that the job has not published.
-func (r Remains) unstage(ctx context.Context, a *location.Access) (err error) {
+func (r Remains) unstage(ctx context.Context, a *files.Access) (err error) {
 	for _, out := range r.Staging {
 		err = errors.Join(err, output.Purge(ctx, a, task.Output{Job: r.Job, Location: out}))
 	}
@@ -29,16 +29,16 @@ func (r Remains) unstage(ctx context.Context, a *location.Access) (err error) {
 
 // Conclude drops what a job that will never run again has no use for. Like Expire,
 // it leaves blocks to the collector.
-func (r Remains) Conclude(ctx context.Context, a *location.Access) error {
+func (r Remains) Conclude(ctx context.Context, a *files.Access) error {
 	return r.abandon(ctx, a, blob.WorkPrefix(r.Job), r.Uploads)
 }
 
 // Expire drops all that the job keeps.
-func (r Remains) Expire(ctx context.Context, a *location.Access) error {
+func (r Remains) Expire(ctx context.Context, a *files.Access) error {
 	return errors.Join(r.unstage(ctx, a), r.abandon(ctx, a, blob.JobPrefix(r.Job), slices.Concat(r.Uploads, r.Results)))
 }
 
-func (r Remains) abandon(ctx context.Context, a *location.Access, prefix string, folders []string) error {
+func (r Remains) abandon(ctx context.Context, a *files.Access, prefix string, folders []string) error {
 	_, deleteErr := blob.DeletePrefix(ctx, a, prefix)
 	releaseErr := a.Namespace.Release(ctx, r.Job)
 	_, err := a.Namespace.Discard(ctx, folders...)
@@ -46,7 +46,7 @@ func (r Remains) abandon(ctx context.Context, a *location.Access, prefix string,
 }
 
 // Clear frees at once what a resume of the job would need, and leaves its logs.
-func (r Remains) Clear(ctx context.Context, a *location.Access) error {
+func (r Remains) Clear(ctx context.Context, a *files.Access) error {
 	if problems := free(ctx, a, []Remains{r}, blob.WorkPrefix).Problems; len(problems) > 0 {
 		return errors.New(strings.Join(problems, "; "))
 	}
@@ -56,11 +56,11 @@ func (r Remains) Clear(ctx context.Context, a *location.Access) error {
 // Remove frees at once all that some jobs keep, and returns those that may now be
 // forgotten. It needs no room on the stores until it has made some. A job whose
 // staged files cannot be removed must stay, since nothing else knows of them.
-func Remove(ctx context.Context, a *location.Access, jobs []Remains) api.Removal {
+func Remove(ctx context.Context, a *files.Access, jobs []Remains) api.Removal {
 	return free(ctx, a, jobs, blob.JobPrefix)
 }
 
-func free(ctx context.Context, a *location.Access, jobs []Remains, prefix func(job string) string) api.Removal {
+func free(ctx context.Context, a *files.Access, jobs []Remains, prefix func(job string) string) api.Removal {
 	done := api.Removal{Jobs: []api.RemovedJob{}}
 	var mu sync.Mutex
 	note := func(bytes int64, err error) {

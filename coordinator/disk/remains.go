@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -48,7 +48,7 @@ func Of(j *job.Job) Remains {
 			break
 		}
 	}
-	r.Uploads, r.Results = carried(j.Spec, location.UploadsFolder), carried(j.Spec, location.ResultsFolder)
+	r.Uploads, r.Results = carried(j.Spec, files.UploadsFolder), carried(j.Spec, files.ResultsFolder)
 	r.Work, r.Target = identify(j.Spec, api.ClientOf(j.Key))
 	for i, step := range j.Steps {
 		if out := j.Spec.Steps[i].Output; out != "" {
@@ -70,7 +70,7 @@ func Of(j *job.Job) Remains {
 }
 
 // Measure adds what the job keeps on the stores, as far as they answer.
-func (r *Remains) Measure(ctx context.Context, a *location.Access) {
+func (r *Remains) Measure(ctx context.Context, a *files.Access) {
 	if r.Bytes == 0 {
 		return
 	}
@@ -96,7 +96,7 @@ func carried(j *spec.Job, folder string) (paths []string) {
 			names = slices.AppendSeq(names, maps.Values(step.Code.Executables))
 		}
 		for _, name := range names {
-			at, _ := location.Parse(name)
+			at, _ := files.Parse(name)
 			if path, ok := at.Within(folder); ok {
 				paths = append(paths, path)
 			}
@@ -114,11 +114,11 @@ func identify(j *spec.Job, client string) (work, target string) {
 	for i := range steps {
 		step := &steps[i]
 		if step.Output != "" {
-			ticket, shown := location.Ticket(step.Output)
+			ticket, shown := files.Ticket(step.Output)
 			if ticket != "" {
 				outputs = append(outputs, client)
 			}
-			outputs, shared, printed = append(outputs, shown), shared || step.PerFile, printed || shown == location.Stdout
+			outputs, shared, printed = append(outputs, shown), shared || step.PerFile, printed || shown == files.Stdout
 		}
 		sources = append(append(sources, step.Function), step.Input...)
 		step.Output, step.Overwrite = "", false
@@ -135,8 +135,8 @@ func identify(j *spec.Job, client string) (work, target string) {
 }
 
 func withoutUploadKeys(text string) string {
-	if !strings.Contains(text, location.UploadsFolder) {
+	if !strings.Contains(text, files.UploadsFolder) {
 		return text
 	}
-	return regexp.MustCompile(regexp.QuoteMeta(location.UploadsFolder)+`/\w+/\d+`).ReplaceAllString(text, "")
+	return regexp.MustCompile(regexp.QuoteMeta(files.UploadsFolder)+`/\w+/\d+`).ReplaceAllString(text, "")
 }

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/spec"
-	"example.com/drover/runtime/location"
 )
 
 // Strays frees what clients have uploaded for jobs that they never submitted.
@@ -29,7 +29,7 @@ func (s *Strays) Sweep(ctx context.Context, jobs []*spec.Job) error {
 		return err
 	}
 	suspects := map[string]bool{}
-	for _, top := range []string{location.UploadsFolder, location.ResultsFolder} {
+	for _, top := range []string{files.UploadsFolder, files.ResultsFolder} {
 		folder, err := now.Stat(ctx, top)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

@@ -4,15 +4,15 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/infra/testenv/places"
-	"example.com/drover/runtime/location"
 )
 
 func TestUploadsOfNoJobAreFreedAtTheSecondSweep(t *testing.T) {
-	p := places.New(t, location.DFS, 1)
+	p := places.New(t, files.DFS, 1)
 	strays := Strays{Namespace: p.Namespace, Foreign: func(name string) bool { return name == "embedded" }}
 	var jobs []*spec.Job
 	submit := func(key string) {
@@ -24,7 +24,7 @@ func TestUploadsOfNoJobAreFreedAtTheSecondSweep(t *testing.T) {
 	}
 	upload := func(keys ...string) {
 		for _, key := range keys {
-			p.Must(p.Namespace.Commit(t.Context(), "", namespace.Mkdir(location.UploadsFolder+"/"+key), namespace.Mkdir(location.ResultsFolder+"/"+key)))
+			p.Must(p.Namespace.Commit(t.Context(), "", namespace.Mkdir(files.UploadsFolder+"/"+key), namespace.Mkdir(files.ResultsFolder+"/"+key)))
 		}
 	}
 	leaves := func(want string) {
@@ -32,7 +32,7 @@ func TestUploadsOfNoJobAreFreedAtTheSecondSweep(t *testing.T) {
 		p.Must(strays.Sweep(t.Context(), jobs))
 		now, err := p.Namespace.Snapshot(t.Context())
 		p.Must(err)
-		for _, top := range []string{location.UploadsFolder, location.ResultsFolder} {
+		for _, top := range []string{files.UploadsFolder, files.ResultsFolder} {
 			var left []string
 			for _, key := range []string{"prompt", "slow", "killed", "embedded", "new"} {
 				if _, err := now.Stat(t.Context(), top+"/"+key); err == nil {

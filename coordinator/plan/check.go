@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/ship"
 )
 
@@ -72,14 +72,14 @@ func CheckOverlaps(steps []spec.Step) error {
 	}
 	for i := range steps {
 		writer := &steps[i]
-		out, err := location.Parse(writer.Output)
+		out, err := files.Parse(writer.Output)
 		if err != nil { // it has none, or Reserve refuses it
 			continue
 		}
 		for k := range steps {
 			other := &steps[k]
 			for _, name := range append(inputRequest("", other).Inputs, other.Output) {
-				if l, err := location.Parse(name); k != i && err == nil && location.Overlap(l, out) {
+				if l, err := files.Parse(name); k != i && err == nil && files.Overlap(l, out) {
 					return api.Errorf(api.Invalid, writer.Path, "the output %s overlaps %s; to read a step's result, give the step's name as input", out, l)
 				}
 			}
@@ -101,18 +101,18 @@ func CheckOverlaps(steps []spec.Step) error {
 }
 
 // meets reports whether a side may hold something that a step writes to its output.
-func meets(side spec.Side, writer *spec.Step, out location.Location, own bool) bool {
+func meets(side spec.Side, writer *spec.Step, out files.Location, own bool) bool {
 	real := *writer
 	real.Output = out.Real().String()
 	for _, name := range []string{side.Location, side.Location + "#" + side.Name} { // a # may be part of a path
-		at, err := location.Parse(name)
+		at, err := files.Parse(name)
 		switch at = at.Real(); {
-		case err != nil || !location.Overlap(at, out):
+		case err != nil || !files.Overlap(at, out):
 		case !out.Real().Holds(at):
 			return true
 		case own && writer.PerFile && side.Location == writer.Documents().Manifest:
 			_, base := at.Split()
-			return location.IsMarker(base) || strings.HasSuffix(base, writer.Documents().Ext)
+			return files.IsMarker(base) || strings.HasSuffix(base, writer.Documents().Ext)
 		case real.Writes(at):
 			return true
 		}
@@ -123,7 +123,7 @@ func meets(side spec.Side, writer *spec.Step, out location.Location, own bool) b
 // Refusal turns what the user must mend about a step's locations into the API's
 // error. Other errors pass unchanged.
 func Refusal(step *spec.Step, err error) error {
-	r, ok := errors.AsType[*location.Refusal](err)
+	r, ok := errors.AsType[*files.Refusal](err)
 	switch {
 	case !ok:
 		return err

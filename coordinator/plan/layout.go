@@ -9,19 +9,19 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
 // A Planner plans for one cluster.
 type Planner struct {
-	Access *location.Access
+	Access *files.Access
 	Cache  *cache.Cache
 	Memory *Memory
 }
@@ -145,17 +145,17 @@ func inputRequest(id string, step *spec.Step) input.Request {
 	return r
 }
 
-func cargoes(id string, j *spec.Job, step *spec.Step) (files, code ship.Cargo) {
-	files, code = ship.Cargo{Job: id, Files: step.Files, Archives: step.Archives}, ship.Cargo{Job: id}
-	files.Results = map[string]func(string) bool{}
+func cargoes(id string, j *spec.Job, step *spec.Step) (list, code ship.Cargo) {
+	list, code = ship.Cargo{Job: id, Files: step.Files, Archives: step.Archives}, ship.Cargo{Job: id}
+	list.Results = map[string]func(string) bool{}
 	for side, from := range step.Awaits {
 		writer := &j.Steps[from]
-		files.Results[side] = func(name string) bool { return !location.IsMarker(name) && (writer.PerFile || writer.IsPart(name)) }
+		list.Results[side] = func(name string) bool { return !files.IsMarker(name) && (writer.PerFile || writer.IsPart(name)) }
 	}
 	if step.Code != nil {
 		for _, platform := range slices.Sorted(maps.Keys(step.Code.Executables)) {
 			code.Files = append(code.Files, step.Code.Executables[platform]+"#"+platform)
 		}
 	}
-	return files, code
+	return list, code
 }

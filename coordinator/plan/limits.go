@@ -9,12 +9,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 )
 
 const (
@@ -43,7 +43,7 @@ func (p *Planner) tooFine(cut input.Cut, bytes, splits int64, limit error) error
 	}
 	made := fmt.Sprintf("%s into %s splits", api.Size(bytes), humanize.Comma(splits))
 	if n := cut.Read.LinesPerSplit; n > 0 {
-		return location.Refusef("a split for every %d lines cuts %s or so, and %v; give each more lines", n, made, limit)
+		return files.Refusef("a split for every %d lines cuts %s or so, and %v; give each more lines", n, made, limit)
 	}
 	// A plan may read its input twice.
 	enough := max(2*floorPower(2*(bytes/max(min(maxSplits, p.Memory.limit/job.TaskBytes), 1)), 2), 2*floorPower(cut.Size, 2))
@@ -51,7 +51,7 @@ func (p *Planner) tooFine(cut input.Cut, bytes, splits int64, limit error) error
 	if cut.Size <= 4096 {
 		advice = fmt.Sprintf("a size without a unit is in bytes: did you mean %dMiB?", cut.Size)
 	}
-	return location.Refusef("a split size of %s cuts %s, and %v; %s", api.Size(cut.Size), made, limit, advice)
+	return files.Refusef("a split size of %s cuts %s, and %v; %s", api.Size(cut.Size), made, limit, advice)
 }
 
 // A forecast is the least number of tasks that a job will have, as far as its
@@ -64,7 +64,7 @@ type forecast struct {
 
 // measure returns what to show the files of a step's input to, and the counts
 // that it keeps, by input.
-func measure(step *spec.Step) (see func(int, location.File) bool, counts []input.Count, err error) {
+func measure(step *spec.Step) (see func(int, files.File) bool, counts []input.Count, err error) {
 	_, plan, err := step.Plan(slices.Repeat([]int64{-1}, len(step.Input)))
 	if err != nil {
 		return nil, nil, err
@@ -82,7 +82,7 @@ func measure(step *spec.Step) (see func(int, location.File) bool, counts []input
 		left = 0
 	}
 	counts = slices.Repeat([]input.Count{{Cut: cut}}, len(step.Input))
-	return func(i int, f location.File) bool {
+	return func(i int, f files.File) bool {
 		counts[i].Add(f)
 		left--
 		return left > 0
@@ -153,5 +153,5 @@ func (p *Planner) admit(c *job.Chore, tasks, encoded int64) error {
 	if limit == nil || errors.Is(limit, ErrCrowded) {
 		return limit
 	}
-	return location.Refusef("stage %d of its step has %s tasks, and %v; %s", len(c.Stages)+1, humanize.Comma(tasks), limit, fewer)
+	return files.Refusef("stage %d of its step has %s tasks, and %v; %s", len(c.Stages)+1, humanize.Comma(tasks), limit, fewer)
 }

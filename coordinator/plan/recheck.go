@@ -6,30 +6,30 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 const rechecksAtOnce = 16
 
-// Recheck fails with location.ErrChanged if the step's manifest, or a file that a
+// Recheck fails with files.ErrChanged if the step's manifest, or a file that a
 // finished task has read, has since changed. For each stage, it returns the tasks whose files only may have.
 func (p *Planner) Recheck(ctx context.Context, c *job.Chore) (doubtful [][]int, err error) {
 	doubtful = make([][]int, len(c.Stages))
 	if !c.Past.Resumed {
 		return doubtful, nil
 	}
-	var outputs []location.Location // which their own steps check
+	var outputs []files.Location // which their own steps check
 	for _, from := range c.StepSpec().Needs() {
-		if at, err := location.Parse(c.Spec.Steps[from].Output); err == nil {
+		if at, err := files.Parse(c.Spec.Steps[from].Output); err == nil {
 			outputs = append(outputs, at)
 		}
 	}
-	skip := func(at location.Location) bool {
-		return slices.ContainsFunc(outputs, func(out location.Location) bool { return out.Holds(at) })
+	skip := func(at files.Location) bool {
+		return slices.ContainsFunc(outputs, func(out files.Location) bool { return out.Holds(at) })
 	}
 	if table := c.Stages[0].Table; table != nil && !skip(table.At) {
 		if _, err := p.Access.Recheck(ctx, *table); err != nil {

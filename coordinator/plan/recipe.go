@@ -8,9 +8,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
@@ -60,12 +60,12 @@ func (p *Planner) meaning(ctx context.Context, step *spec.Step, o mr.Option, val
 	case o.Type != mr.Location:
 		return value, nil
 	}
-	at, err := location.Parse(value)
-	if manifest, _ := location.Parse(step.Documents().Manifest); err != nil || at.Shown() == manifest.Shown() {
+	at, err := files.Parse(value)
+	if manifest, _ := files.Parse(step.Documents().Manifest); err != nil || at.Shown() == manifest.Shown() {
 		return "", err
 	}
 	var content string
-	_, err = p.Access.View().Select(ctx, at, location.Visitor{File: func(f location.File) error {
+	_, err = p.Access.View().Select(ctx, at, files.Visitor{File: func(f files.File) error {
 		identity, err := ship.Identify(ctx, p.Access, f)
 		content += f.Name + " " + identity + "\n"
 		return err

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/runtime/location"
 )
 
 // A Side is a location that a step reads beside its input.
@@ -40,13 +40,13 @@ func (s *Step) Sides() (sides []Side) {
 
 // Writes reports whether a location is, going by names alone, the step's output
 // or something in it that the step may write.
-func (s *Step) Writes(at location.Location) bool {
-	out, err := location.Parse(s.Output)
+func (s *Step) Writes(at files.Location) bool {
+	out, err := files.Parse(s.Output)
 	if err != nil || !out.Holds(at) {
 		return false
 	}
 	name := strings.TrimPrefix(at.Path[len(out.Path):], "/")
-	return name == "" || s.PerFile || location.IsMarker(name) || s.IsPart(name)
+	return name == "" || s.PerFile || files.IsMarker(name) || s.IsPart(name)
 }
 
 // IsPart reports whether a name in the step's output may be that of one of its parts.
@@ -68,11 +68,11 @@ func (s *Step) await(earlier []Step, result map[string]int) error {
 		from, named := result[side.Location]
 		shipped := i < len(s.Files)
 		if named = named && i < len(s.Files)+len(s.Archives); !named {
-			at, _ := location.Parse(side.Location) // the planner reports a wrong one
+			at, _ := files.Parse(side.Location) // the planner reports a wrong one
 			if from = slices.IndexFunc(earlier, func(e Step) bool { return e.Writes(at) }); from < 0 {
 				continue
 			}
-			if out, _ := location.Parse(earlier[from].Output); out != at {
+			if out, _ := files.Parse(earlier[from].Output); out != at {
 				s.waitFor(earlier, from, side.Location)
 				continue
 			}
@@ -110,7 +110,7 @@ func ships(steps []api.Step, name string) bool {
 // passingOutput is where a step without an output puts a result that is to be
 // shipped. It lies among the job's uploads, and is removed with them.
 func passingOutput(job string, step int) string {
-	return "dfs://" + path.Join(location.UploadsFolder, cmp.Or(job, "JOB"), "steps", fmt.Sprint(step))
+	return "dfs://" + path.Join(files.UploadsFolder, cmp.Or(job, "JOB"), "steps", fmt.Sprint(step))
 }
 
 // For returns the spec with its passing outputs in the folder of one job.

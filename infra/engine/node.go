@@ -20,6 +20,7 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator"
@@ -36,7 +37,6 @@ import (
 	"example.com/drover/infra/store"
 	"example.com/drover/infra/store/awss3"
 	"example.com/drover/infra/taskfs"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 	"example.com/drover/runtime/worker"
 )
@@ -44,7 +44,7 @@ import (
 // A Node is one process's access to the stores and the namespace.
 type Node struct {
 	Settings *settings.Settings
-	Access   *location.Access
+	Access   *files.Access
 	Log      *slog.Logger
 	kv       blocks.KV
 	local    bool        // the KV is in the data folder
@@ -100,7 +100,7 @@ func newNode(s *settings.Settings, log *slog.Logger, state blocks.KV) (*Node, er
 	}
 	stores := blocks.NewStores(sites, blocks.Config{Host: s.Host, BlockSize: int64(s.BlockSize), Replicas: s.Replicas})
 	s3 := awss3.New(awss3.Options{RequesterPays: s.S3RequesterPays, Encryption: s.S3Encryption, KMSKey: s.S3KMSKey, Addressing: s.S3Addressing})
-	return &Node{Settings: s, Log: log, kv: state, Access: &location.Access{
+	return &Node{Settings: s, Log: log, kv: state, Access: &files.Access{
 		Stores: stores, Namespace: namespace.New(state, stores), LockDir: s.Path("locks"),
 		Bucket: func(_ context.Context, name string) (object.Bucket, error) { return s3.Bucket(name), nil },
 	}}, nil

@@ -13,8 +13,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -44,7 +44,7 @@ const replicas = 3
 
 // Put returns data as a blob: inline if it has at most inline bytes, or else in
 // a new object under prefix. An inline blob shares data's memory.
-func Put(ctx context.Context, a *location.Access, prefix string, data []byte, inline int) (task.Blob, error) {
+func Put(ctx context.Context, a *files.Access, prefix string, data []byte, inline int) (task.Blob, error) {
 	if len(data) == 0 {
 		return task.Blob{}, nil
 	}
@@ -58,19 +58,19 @@ func Put(ctx context.Context, a *location.Access, prefix string, data []byte, in
 }
 
 // Get returns a blob's bytes, which the caller must not change.
-func Get(ctx context.Context, a *location.Access, b task.Blob) ([]byte, error) {
+func Get(ctx context.Context, a *files.Access, b task.Blob) ([]byte, error) {
 	if b.Size == 0 {
 		return b.Data, nil
 	}
 	data := make([]byte, b.Size)
 	if err := object.Persist(ctx, func() error { return fill(ctx, a, b, data) }); err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", b.Key, location.NoEOF(err))
+		return nil, fmt.Errorf("cannot read %s: %w", b.Key, files.NoEOF(err))
 	}
 	return data, nil
 }
 
 // fill reads the first good copy. If there is none, and a store is away, that is the cause.
-func fill(ctx context.Context, a *location.Access, b task.Blob, data []byte) error {
+func fill(ctx context.Context, a *files.Access, b task.Blob, data []byte) error {
 	failure := fmt.Errorf("its stores (%s) are not among this cluster's", strings.Join(b.Stores, ", "))
 	for _, site := range a.Stores.Nearest(a.Stores.Named(b.Stores)) {
 		err := ReadAt(ctx, a, site, b.Key, data, b.Offset)
@@ -87,7 +87,7 @@ func fill(ctx context.Context, a *location.Access, b task.Blob, data []byte) err
 }
 
 // ReadAt fills p from an object on one store, unchecked.
-func ReadAt(ctx context.Context, a *location.Access, site object.Site, key string, p []byte, offset int64) error {
+func ReadAt(ctx context.Context, a *files.Access, site object.Site, key string, p []byte, offset int64) error {
 	return a.Stores.Call(ctx, site, func(ctx context.Context) error {
 		body, err := site.Get(ctx, key, object.Range{Offset: offset, Length: int64(len(p))})
 		if err != nil {
@@ -100,17 +100,17 @@ func ReadAt(ctx context.Context, a *location.Access, site object.Site, key strin
 }
 
 // Decode reads a blob that holds the result of task.Encode.
-func Decode(ctx context.Context, a *location.Access, b task.Blob, v any) error {
+func Decode(ctx context.Context, a *files.Access, b task.Blob, v any) error {
 	data, err := Get(ctx, a, b)
 	if err != nil {
 		return err
 	}
-	return location.NoEOF(task.Decode(data, v))
+	return files.NoEOF(task.Decode(data, v))
 }
 
 // DeletePrefix removes the objects under a prefix from every store that
 // answers, and returns their bytes. The error names the stores that do not.
-func DeletePrefix(ctx context.Context, a *location.Access, prefix string) (int64, error) {
+func DeletePrefix(ctx context.Context, a *files.Access, prefix string) (int64, error) {
 	var total atomic.Int64
 	errs := a.Stores.Each(ctx, a.Stores.All(), func(ctx context.Context, site object.Site) error {
 		bytes, err := Sweep(ctx, site, prefix, func(object.Info) bool { return false })
@@ -121,7 +121,7 @@ func DeletePrefix(ctx context.Context, a *location.Access, prefix string) (int64
 }
 
 // Size returns the bytes under a prefix, on the stores that answer.
-func Size(ctx context.Context, a *location.Access, prefix string) int64 {
+func Size(ctx context.Context, a *files.Access, prefix string) int64 {
 	var total atomic.Int64
 	a.Stores.Each(ctx, a.Stores.All(), func(ctx context.Context, site object.Site) error {
 		_, err := Sweep(ctx, site, prefix, func(info object.Info) bool { total.Add(info.Size); return true })

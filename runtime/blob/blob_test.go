@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 )
 
 func TestABlobOutlivesTwoBadReplicas(t *testing.T) {
-	p := places.New(t, location.Local, 4)
+	p := places.New(t, files.Local, 4)
 	b, err := blob.Put(t.Context(), p.Access, "jobs/j/work/", []byte("value"), 4)
 	if err != nil || len(b.Stores) != 3 {
 		t.Fatal(b, err)
@@ -43,7 +43,7 @@ func TestInlineBlobsNeedNoStore(t *testing.T) {
 }
 
 func TestPacking(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	value := func(i int) []byte { return bytes.Repeat([]byte{byte(i)}, i*10) }
 	packer := blob.NewPacker(p.Access, blob.WorkPrefix("j"), 100)
 	for i := range 1001 {
@@ -62,7 +62,7 @@ func TestPacking(t *testing.T) {
 }
 
 func TestDeletePrefix(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	for i := range 1002 {
 		prefix := blob.WorkPrefix("j")
 		if i == 0 {

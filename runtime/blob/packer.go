@@ -6,7 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/task"
 )
 
@@ -18,7 +18,7 @@ const (
 
 // A Packer stores many blobs in few objects. It is for one goroutine.
 type Packer struct {
-	access *location.Access
+	access *files.Access
 	prefix string
 	inline int // bytes that may still go inline
 	blobs  []task.Blob
@@ -27,7 +27,7 @@ type Packer struct {
 }
 
 // NewPacker returns a packer that keeps up to inline bytes, in all, inline.
-func NewPacker(a *location.Access, prefix string, inline int) *Packer {
+func NewPacker(a *files.Access, prefix string, inline int) *Packer {
 	return &Packer{access: a, prefix: prefix, inline: inline}
 }
 

@@ -3,8 +3,8 @@ package documents
 import (
 	"fmt"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -16,15 +16,15 @@ const (
 
 // An Account is what the planning of a per-file step has to tell its user.
 type Account struct {
-	Changed  output.Names   // outputs that differ from their entries, and will be made again
-	Unlisted output.Names   // inputs that the step's manifest does not list
-	Lines    []task.Blob    // of _skipped.jsonl, one for each of those
-	Table    *location.File // the version of that manifest which was read
+	Changed  output.Names // outputs that differ from their entries, and will be made again
+	Unlisted output.Names // inputs that the step's manifest does not list
+	Lines    []task.Blob  // of _skipped.jsonl, one for each of those
+	Table    *files.File  // the version of that manifest which was read
 
 	pending []byte
 }
 
-func (a *Account) unlist(g *gatherer, f location.File, reason string) error {
+func (a *Account) unlist(g *gatherer, f files.File, reason string) error {
 	a.Unlisted.Add(f.Name)
 	if a.pending = (output.Reject{File: f.String(), Reason: reason}).Append(a.pending); len(a.pending) < accountBlobBytes {
 		return nil
@@ -45,7 +45,7 @@ func (a *Account) store(g *gatherer) error {
 func (a *Account) Notes(out string) []string {
 	notes := []string{a.Changed.Remade(out)}
 	if a.Unlisted.Count > 0 {
-		notes = append(notes, fmt.Sprintf("not in the manifest, and skipped: %v; see %s/%s", a.Unlisted, out, location.SkippedName))
+		notes = append(notes, fmt.Sprintf("not in the manifest, and skipped: %v; see %s/%s", a.Unlisted, out, files.SkippedName))
 	}
 	return notes
 }

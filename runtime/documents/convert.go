@@ -18,10 +18,10 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/scratch"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -31,7 +31,7 @@ const Unchanged = mr.Internal + "input_unchanged"
 
 // An Attempt is what a Converter needs of the attempt that it serves.
 type Attempt struct {
-	Access   *location.Access
+	Access   *files.Access
 	Task     *task.Task
 	Progress func()
 
@@ -76,7 +76,7 @@ func (c *Converter) Result() (Result, error) { return c.result, c.fail(nil) }
 func (c *Converter) fail(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.err = cmp.Or(c.err, location.NoEOF(err))
+	c.err = cmp.Or(c.err, files.NoEOF(err))
 	return c.err
 }
 
@@ -151,7 +151,7 @@ func (c *Converter) restamp(d *input.Document) (bool, error) {
 		return false, nil
 	}
 	entry, err := c.entry(d)
-	if location.IsRefusal(err) { // it will be rejected
+	if files.IsRefusal(err) { // it will be rejected
 		return false, nil
 	} else if err != nil || entry.Source() != d.Source {
 		return false, err
@@ -191,7 +191,7 @@ func (c *Converter) DocumentFile(i int) (string, error) {
 		return "", fmt.Errorf("the document has no file %d", i)
 	}
 	f := c.documents[c.doc.index].Files[i]
-	if f.At.Kind == location.Local {
+	if f.At.Kind == files.Local {
 		return f.At.Path, c.fail(f.Verify())
 	}
 	if c.doc.copies[i] == "" {
@@ -203,7 +203,7 @@ func (c *Converter) DocumentFile(i int) (string, error) {
 }
 
 // download copies a file under its own name, which programs may go by.
-func (c *Converter) download(i int, f location.File) (err error) {
+func (c *Converter) download(i int, f files.File) (err error) {
 	if c.doc.folder == "" {
 		if c.doc.folder, err = c.Folder(); err != nil {
 			return err
@@ -222,7 +222,7 @@ func (c *Converter) download(i int, f location.File) (err error) {
 }
 
 // sum returns the SHA-256 of a file, and copies it to w.
-func (c *Converter) sum(f location.File, w io.Writer) (string, error) {
+func (c *Converter) sum(f files.File, w io.Writer) (string, error) {
 	h := sha256.New()
 	err := c.Access.Copy(c.ctx, io.MultiWriter(h, w, scratch.Progress(c.Progress)), f)
 	return hex.EncodeToString(h.Sum(nil)), err
@@ -259,7 +259,7 @@ func (c *Converter) FinishDocument(o mr.Outcome) error {
 		}
 	}
 	blamed := d.Files[min(max(o.File, 0), len(d.Files)-1)]
-	if blamed.At.Kind == location.Local {
+	if blamed.At.Kind == files.Local {
 		if err := blamed.Verify(); err != nil {
 			return c.fail(err)
 		}
@@ -271,7 +271,7 @@ func (c *Converter) FinishDocument(o mr.Outcome) error {
 // keep stages and lists a document's output, or gives a reason to reject it.
 func (c *Converter) keep(d *input.Document, o mr.Outcome) (reason string, err error) {
 	entry, err := c.entry(d)
-	if location.IsRefusal(err) {
+	if files.IsRefusal(err) {
 		return err.Error(), nil
 	} else if err != nil {
 		return "", err
@@ -283,7 +283,7 @@ func (c *Converter) keep(d *input.Document, o mr.Outcome) (reason string, err er
 	} else {
 		var sum string
 		if sum, err = c.sum(*d.Unlisted, io.Discard); err == nil && sum != entry.SHA256 {
-			return fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", d.Name, location.ManifestName), nil
+			return fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", d.Name, files.ManifestName), nil
 		}
 	}
 	c.result.Manifest = entry.Append(c.result.Manifest)

@@ -5,15 +5,15 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 // Covers reports whether some splits, of a per-file step with --update, have every
 // document that the same cut would give now.
-func Covers(ctx context.Context, a *location.Access, l *input.Listing, c Cut, splits []task.Blob) (bool, error) {
+func Covers(ctx context.Context, a *files.Access, l *input.Listing, c Cut, splits []task.Blob) (bool, error) {
 	made := map[uint64]bool{} // by the hash of its name, whether a document is sure to be made
 	each := func(b task.Blob, fn func(name uint64, certain bool)) error {
 		s, err := versioned.Load[input.Split](ctx, a, b)

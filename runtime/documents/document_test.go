@@ -12,17 +12,17 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
 
-type files = map[string]string
+type contents = map[string]string
 
 // A conversion is a per-file step that joins each document's title and files,
 // and rejects one that holds "bad".
@@ -34,7 +34,7 @@ type conversion struct {
 }
 
 type converted struct {
-	outputs   files
+	outputs   contents
 	rejects   []string // "output: file: reason", relative to the place
 	manifest  []output.Entry
 	documents int64
@@ -60,17 +60,17 @@ func (c conversion) run(t *testing.T, p *places.Place) (got converted) {
 	}
 	p.Must(reservation.Commit(t.Context(), results, false))
 	got.outputs = p.Read(c.out)
-	for line := range strings.Lines(got.outputs[location.RejectsName]) {
+	for line := range strings.Lines(got.outputs[files.RejectsName]) {
 		var r output.Reject
 		p.Must(json.Unmarshal([]byte(line), &r))
 		got.rejects = append(got.rejects, strings.ReplaceAll(r.Output+": "+r.File+": "+r.Reason, p.URL("")+"/", ""))
 	}
 	slices.Sort(got.rejects)
-	for line := range strings.Lines(got.outputs[location.ManifestName]) {
+	for line := range strings.Lines(got.outputs[files.ManifestName]) {
 		got.manifest = append(got.manifest, output.Entry{})
 		p.Must(json.Unmarshal([]byte(line), &got.manifest[len(got.manifest)-1]))
 	}
-	maps.DeleteFunc(got.outputs, func(name, _ string) bool { return location.IsMarker(name) })
+	maps.DeleteFunc(got.outputs, func(name, _ string) bool { return files.IsMarker(name) })
 	return got
 }
 
@@ -114,7 +114,7 @@ func convert(t *testing.T, p *places.Place, s input.Planned, out *task.Output) (
 	return output.Result{Staged: task.Blob{Data: staged}, Manifest: task.Blob{Data: read.Manifest}, Rejects: task.Blob{Data: read.Rejects}}, read.Counters["documents"], err
 }
 
-func (c converted) want(t *testing.T, outputs files, rejects ...string) {
+func (c converted) want(t *testing.T, outputs contents, rejects ...string) {
 	t.Helper()
 	if !maps.Equal(c.outputs, outputs) || !slices.EqualFunc(c.rejects, rejects, strings.HasPrefix) {
 		t.Fatalf("got %q and rejects %q", c.outputs, c.rejects)
@@ -123,12 +123,12 @@ func (c converted) want(t *testing.T, outputs files, rejects ...string) {
 
 func TestADocumentForEachFile(t *testing.T) {
 	places.Each(t, func(t *testing.T, p *places.Place) {
-		p.Write(files{
+		p.Write(contents{
 			"in/a/$(id) -rf.TIF": "1", "in/b.tif": "2", "in/b.tif.tif": "3", "in/b.tiff": "4", "in/c.tif": "bad", "in/notes.txt": "",
 			"in/d.tif": "5", "more/d.tif": "6", "in/e.pdf/f.tif": "7", "in/e.tif": "8",
 		})
 		got := conversion{Documents: mr.Documents{Match: []string{".tif", ".tiff"}}, from: []string{"in", "more", "in/b.tif.tif"}, out: "out"}.run(t, p)
-		got.want(t, files{"a/$(id) -rf.pdf": "1", "b.tif.pdf": "3", "e.pdf/f.pdf": "7"},
+		got.want(t, contents{"a/$(id) -rf.pdf": "1", "b.tif.pdf": "3", "e.pdf/f.pdf": "7"},
 			"b.pdf: in/b.tif: in/b.tiff would also become b.pdf", "b.pdf: in/b.tiff: in/b.tif would", "c.pdf: in/c.tif: it is bad",
 			"d.pdf: in/d.tif: more/d.tif would", "d.pdf: more/d.tif: in/d.tif would", `e.pdf: in/e.tif: the output's name "e.pdf" is also that of a folder`)
 		sum := fmt.Sprintf("%x", sha256.Sum256([]byte("1")))
@@ -139,30 +139,30 @@ func TestADocumentForEachFile(t *testing.T) {
 }
 
 func TestADocumentForEachFolder(t *testing.T) {
-	p := places.New(t, location.Local, 1)
-	p.Write(files{
+	p := places.New(t, files.Local, 1)
+	p.Write(contents{
 		"in/v/p10.tif": "c", "in/v/P2.tif": "b", "in/v/p1.tif": "a", "in/v/p1x/q.tif": "q", "in/top.tif": "t", "in/z.tif": "z",
 		"in/w/1.tif": "x", "in/w/2.tif": "bad", "in/same/1.tif": "1", "same/2.tif": "2",
 	})
 	conversion{Documents: mr.Documents{ByFolder: true}, from: []string{"in", "same"}, out: "out"}.run(t, p).want(t,
-		files{"v.pdf": "abc", "v/p1x.pdf": "q", "in.pdf": "tz"}, "same.pdf: in/same: same would", "same.pdf: same: in/same would", "w.pdf: in/w/2.tif: it is bad")
+		contents{"v.pdf": "abc", "v/p1x.pdf": "q", "in.pdf": "tz"}, "same.pdf: in/same: same would", "same.pdf: same: in/same would", "w.pdf: in/w/2.tif: it is bad")
 }
 
 func TestUpdate(t *testing.T) {
 	places.Each(t, func(t *testing.T, p *places.Place) {
-		p.Write(files{"in/same.tif": "1", "in/edited.tif": "2", "in/mended.tif": "bad", "in/gone.tif": "3", "in/lost.tif": "4"})
+		p.Write(contents{"in/same.tif": "1", "in/edited.tif": "2", "in/mended.tif": "bad", "in/gone.tif": "3", "in/lost.tif": "4"})
 		c := conversion{from: []string{"in"}, out: "out", update: true}
 		c.run(t, p)
-		p.Write(files{
+		p.Write(contents{
 			"in/edited.tif": "22", "in/mended.tif": "5", "in/new.tif": "6", "out/_SUCCESS": "",
 			"in/orphan.tif": "7", "out/orphan.pdf": "7", "in/taken.tif": "8", "out/taken.pdf": "mine",
 		})
 		p.Remove("in/gone.tif")
 		p.Remove("out/lost.pdf")
 		got := c.run(t, p)
-		want := files{"same.pdf": "1", "edited.pdf": "22", "mended.pdf": "5", "gone.pdf": "3", "lost.pdf": "4", "new.pdf": "6", "orphan.pdf": "7", "taken.pdf": "mine"}
+		want := contents{"same.pdf": "1", "edited.pdf": "22", "mended.pdf": "5", "gone.pdf": "3", "lost.pdf": "4", "new.pdf": "6", "orphan.pdf": "7", "taken.pdf": "mine"}
 		got.want(t, want, "taken.pdf: in/taken.tif: the output has a taken.pdf")
-		if _, done := p.Read("out")[location.SuccessName]; got.documents != 5 || got.skipped != 1 || len(got.manifest) != 7 || done {
+		if _, done := p.Read("out")[files.SuccessName]; got.documents != 5 || got.skipped != 1 || len(got.manifest) != 7 || done {
 			t.Errorf("%+v", got)
 		}
 		p.Remove("in/taken.tif")
@@ -170,7 +170,7 @@ func TestUpdate(t *testing.T) {
 			t.Errorf("%+v", got)
 		}
 		got.want(t, want)
-		p.Write(files{"out/same.pdf": "x", "out/new.pdf": "", "in/lost.tif": "4", "in/mended.tif": "9"})
+		p.Write(contents{"out/same.pdf": "x", "out/new.pdf": "", "in/lost.tif": "4", "in/mended.tif": "9"})
 		if got = c.run(t, p); got.documents != 3 || len(got.manifest) != 7 {
 			t.Errorf("%+v", got)
 		}
@@ -180,22 +180,22 @@ func TestUpdate(t *testing.T) {
 }
 
 func TestAVanishedDocumentIsNoReject(t *testing.T) {
-	p := places.New(t, location.Local, 1)
-	p.Write(files{"in/a.tif": "1"})
+	p := places.New(t, files.Local, 1)
+	p.Write(contents{"in/a.tif": "1"})
 	out := &task.Output{Job: "job", Location: p.URL("out"), PerFile: true}
 	reservation, err := output.Reserve(t.Context(), p.Access, *out, output.Fresh)
 	p.Must(err)
 	defer reservation.Release()
 	splits, _ := cut(t, p, inputs.List(t, p, "in"), input.Cut{Read: mr.Read{Documents: &mr.Documents{Ext: ".pdf"}}}, nil)
 	p.Remove("in/a.tif")
-	if _, _, err := convert(t, p, splits[0], out); !errors.Is(err, location.ErrChanged) {
+	if _, _, err := convert(t, p, splits[0], out); !errors.Is(err, files.ErrChanged) {
 		t.Error(err)
 	}
 }
 
 func TestDocumentsAreBatched(t *testing.T) {
-	p := places.New(t, location.DFS, 1)
-	many := files{}
+	p := places.New(t, files.DFS, 1)
+	many := contents{}
 	for i := range 10_000 {
 		many[fmt.Sprint("in/", i, ".tif")] = "x"
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -49,7 +49,7 @@ type gatherer struct {
 	Cut
 	*input.Choice
 	ctx     context.Context
-	access  *location.Access
+	access  *files.Access
 	listing *input.Listing
 	yield   func(input.Planned) error
 
@@ -66,7 +66,7 @@ type gatherer struct {
 
 // Splits is [input.Listing.Splits] for a per-file step. Under --update, unchanged
 // files count as skipped.
-func Splits(ctx context.Context, a *location.Access, l *input.Listing, c Cut, yield func(input.Planned) error) (skipped int64, err error) {
+func Splits(ctx context.Context, a *files.Access, l *input.Listing, c Cut, yield func(input.Planned) error) (skipped int64, err error) {
 	c.Size = max(c.Size, 1)
 	g := &gatherer{
 		Cut: c, Choice: l.Choose(ctx, a, c.Read), ctx: ctx, access: a, listing: l, yield: yield,
@@ -83,8 +83,8 @@ func (g *gatherer) gather() (err error) {
 		return err
 	}
 	if g.Output != nil {
-		at, _ := location.Parse(g.Output.Location) // Reserve has checked it
-		g.toS3 = at.Kind == location.S3
+		at, _ := files.Parse(g.Output.Location) // Reserve has checked it
+		g.toS3 = at.Kind == files.S3
 	}
 	switch {
 	case g.Read.Documents.Manifest != "":
@@ -116,7 +116,7 @@ func (g *gatherer) unfit(name string) string {
 		switch {
 		case part == "" || part == "." || part == ".." || strings.ContainsRune(part, 0):
 			return "is not a path within the output folder"
-		case location.IsMarker(part):
+		case files.IsMarker(part):
 			return "is a job marker's"
 		case len(part) > maxNameBytes:
 			return fmt.Sprintf("has a part of more than %d bytes", maxNameBytes)

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 )
 
 // A group is the documents that would have one output name.
@@ -20,7 +20,7 @@ type group struct {
 }
 
 // add puts a file into the document of its origin: itself, or its folder.
-func (r *group) add(origin string, f location.File) {
+func (r *group) add(origin string, f files.File) {
 	i := slices.IndexFunc(r.documents, func(d input.Document) bool { return d.Blame == origin })
 	if i < 0 {
 		i, r.documents = len(r.documents), append(r.documents, input.Document{Blame: origin})
@@ -34,7 +34,7 @@ func (r *group) add(origin string, f location.File) {
 func (g *gatherer) emitGroup(r *group) error {
 	for i, d := range r.documents {
 		d.Name = r.stem + g.ext
-		slices.SortStableFunc(d.Files, func(a, b location.File) int { return compareNatural(a.Name, b.Name) })
+		slices.SortStableFunc(d.Files, func(a, b files.File) int { return compareNatural(a.Name, b.Name) })
 		if n := len(r.documents); n > 1 {
 			d.Reason = fmt.Sprintf("%s would also become %s", r.documents[(i+1)%n].Blame, d.Name)
 		}
@@ -73,7 +73,7 @@ func always(string) bool { return true }
 
 func (g *gatherer) byFile() error {
 	var open openGroups
-	err := g.merged(func(_ int, f location.File) error {
+	err := g.merged(func(_ int, f files.File) error {
 		stem := f.Name
 		if g.ext != "" {
 			stem = stemOf(stem)
@@ -96,7 +96,7 @@ func (g *gatherer) byFolder() error {
 		tops[stem] = &group{stem: stem}
 	}
 	var open openGroups
-	err := g.merged(func(from int, f location.File) error {
+	err := g.merged(func(from int, f files.File) error {
 		err := g.closeGroups(&open, func(stem string) bool { return !strings.HasPrefix(f.Name, stem+"/") })
 		stem := topName(g.listing.Inputs[from].Root)
 		if i := strings.LastIndexByte(f.Name, '/'); i >= 0 {
@@ -119,7 +119,7 @@ func (g *gatherer) byFolder() error {
 	return g.closeGroups(&open, always)
 }
 
-func topName(root location.Location) string {
+func topName(root files.Location) string {
 	if _, name := root.Split(); name != "" {
 		return name
 	}
@@ -130,7 +130,7 @@ func topName(root location.Location) string {
 }
 
 // merged visits the matching files of all inputs in the order of their names.
-func (g *gatherer) merged(visit func(from int, f location.File) error) error {
+func (g *gatherer) merged(visit func(from int, f files.File) error) error {
 	var cursors cursorHeap
 	for _, i := range g.Inputs {
 		c := &input.Cursor{Input: i}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/text"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -36,7 +36,7 @@ const checkedRows = 100_000
 var errEnough = errors.New("enough")
 
 // CheckManifest is the quick test at submission of the manifest that d names, if any.
-func CheckManifest(ctx context.Context, a *location.Access, d *mr.Documents, format task.Text) error {
+func CheckManifest(ctx context.Context, a *files.Access, d *mr.Documents, format task.Text) error {
 	if d == nil || d.Manifest == "" {
 		return nil
 	}
@@ -58,14 +58,14 @@ func CheckManifest(ctx context.Context, a *location.Access, d *mr.Documents, for
 	return err
 }
 
-func (g *gatherer) findManifest() (location.File, error) {
-	at, err := location.Parse(g.Read.Documents.Manifest)
+func (g *gatherer) findManifest() (files.File, error) {
+	at, err := files.Parse(g.Read.Documents.Manifest)
 	if err != nil {
-		return location.File{}, err
+		return files.File{}, err
 	}
 	manifest, kind, err := g.access.View().Stat(g.ctx, at)
-	if err == nil && kind != location.Regular {
-		err = location.Refusef("the manifest %v does not exist, or is not a file", at.Shown())
+	if err == nil && kind != files.Regular {
+		err = files.Refusef("the manifest %v does not exist, or is not a file", at.Shown())
 	}
 	return manifest, err
 }
@@ -92,7 +92,7 @@ func (g *gatherer) byManifest() error {
 	if !g.updating() {
 		g.expected = int64(len(rowsLeft))
 	}
-	finder := &finder{gatherer: g, pages: map[[2]int][]location.File{}, used: map[[2]int]*[input.PageEntries / 8]byte{}}
+	finder := &finder{gatherer: g, pages: map[[2]int][]files.File{}, used: map[[2]int]*[input.PageEntries / 8]byte{}}
 	open := map[string]*listedDocument{}
 	err = g.readManifest(manifest, func(row manifestRow) error {
 		d := open[row.output]
@@ -118,7 +118,7 @@ func (g *gatherer) byManifest() error {
 }
 
 // nameUnlisted accounts for the files that the function takes, and no row names.
-func (g *gatherer) nameUnlisted(finder *finder, manifest location.File) error {
+func (g *gatherer) nameUnlisted(finder *finder, manifest files.File) error {
 	reason := manifest.Name + " does not list it"
 	for _, i := range g.Inputs {
 		in := &g.listing.Inputs[i]
@@ -138,7 +138,7 @@ func (g *gatherer) nameUnlisted(finder *finder, manifest location.File) error {
 }
 
 // readManifest calls fn for each row. A fault in the table is a refusal.
-func (g *gatherer) readManifest(f location.File, fn func(manifestRow) error) error {
+func (g *gatherer) readManifest(f files.File, fn func(manifestRow) error) error {
 	t, err := text.File(g.ctx, g.access, f, g.Text).Lines(0, f.Size)
 	if err == nil {
 		defer t.Close()
@@ -157,11 +157,11 @@ func (g *gatherer) readManifest(f location.File, fn func(manifestRow) error) err
 			return failure
 		}
 		if err == nil && empty {
-			return location.Refusef("the manifest %v lists no documents", f)
+			return files.Refusef("the manifest %v lists no documents", f)
 		}
 	}
 	if mr.IsFatal(err) {
-		return location.Refusef("%v", err)
+		return files.Refusef("%v", err)
 	}
 	return err
 }
@@ -191,7 +191,7 @@ type listedDocument struct {
 	spelling string
 }
 
-func (d *listedDocument) add(finder *finder, manifest location.Location, row manifestRow) error {
+func (d *listedDocument) add(finder *finder, manifest files.Location, row manifestRow) error {
 	for i, cell := range row.fields {
 		if name, value := manifestColumns[i+2], strings.TrimSpace(string(cell)); value != "" && d.Fields[name] == "" {
 			if d.Fields == nil {
@@ -229,13 +229,13 @@ const keptPages = 256
 // A finder looks files up in a listing.
 type finder struct {
 	*gatherer
-	pages    map[[2]int][]location.File              // by input and page
+	pages    map[[2]int][]files.File                 // by input and page
 	used     map[[2]int]*[input.PageEntries / 8]byte // a bit for each file that has been found
 	distinct int64                                   // how many have
 }
 
 // find returns the files of a name, which is relative to an input or else a whole path.
-func (f *finder) find(whole string) (found []location.File, err error) {
+func (f *finder) find(whole string) (found []files.File, err error) {
 	for _, i := range f.Inputs {
 		in := &f.listing.Inputs[i]
 		name := strings.TrimPrefix(whole, in.Root.Shown().String()+"/")
@@ -254,7 +254,7 @@ func (f *finder) find(whole string) (found []location.File, err error) {
 				return nil, err
 			}
 		}
-		n, ok := slices.BinarySearchFunc(f.pages[key], name, func(f location.File, name string) int { return strings.Compare(f.Name, name) })
+		n, ok := slices.BinarySearchFunc(f.pages[key], name, func(f files.File, name string) int { return strings.Compare(f.Name, name) })
 		if ok {
 			found = append(found, f.pages[key][n])
 			f.use(key, n)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 )
 
 // A Choice is the files of a listing that a stage reads.
@@ -17,13 +17,13 @@ type Choice struct {
 	Skipped int64
 
 	ctx     context.Context
-	access  *location.Access
+	access  *files.Access
 	listing *Listing
 	read    mr.Read
 }
 
 // Choose returns what a stage takes of the listing.
-func (l *Listing) Choose(ctx context.Context, a *location.Access, read mr.Read) *Choice {
+func (l *Listing) Choose(ctx context.Context, a *files.Access, read mr.Read) *Choice {
 	c := &Choice{ctx: ctx, access: a, listing: l, read: read}
 	for i, in := range l.Inputs {
 		if len(read.Inputs) == 0 || slices.Contains(read.Inputs, i) {
@@ -44,12 +44,12 @@ func (c *Choice) Totals() (files, bytes int64) {
 // A Cursor reads the files of one input, a page at a time. It starts before the first.
 type Cursor struct {
 	Input int
-	pages int             // that have been read
-	files []location.File // the rest of the last of them
+	pages int          // that have been read
+	files []files.File // the rest of the last of them
 }
 
 // File returns the file that the cursor is at.
-func (c *Cursor) File() location.File { return c.files[0] }
+func (c *Cursor) File() files.File { return c.files[0] }
 
 // Advance moves a cursor to the next chosen file, and reports whether there is one.
 func (c *Choice) Advance(at *Cursor) (ok bool, err error) {

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 )
 
 // A Count is the least number of splits that a cut makes of some files, going
@@ -17,7 +17,7 @@ type Count struct {
 }
 
 // Add counts one more file.
-func (c *Count) Add(f location.File) {
+func (c *Count) Add(f files.File) {
 	if c.Read.Documents != nil || c.Read.Sample || c.Read.LinesPerSplit > 0 || c.Read.SkipUnderscore && strings.Contains("/"+f.Name, "/_") {
 		return
 	}
@@ -36,7 +36,7 @@ func (c *Count) Add(f location.File) {
 func (c *Count) Splits() int64 { return int64(min(c.splits, 1<<62)) }
 
 // Count counts the splits of a listing without making them.
-func (l *Listing) Count(ctx context.Context, a *location.Access, c Cut) (Count, error) {
+func (l *Listing) Count(ctx context.Context, a *files.Access, c Cut) (Count, error) {
 	count := Count{Cut: c}
 	err := l.Choose(ctx, a, c.Read).eachFile(func(whole Piece) error {
 		count.Add(whole.File)

@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -22,8 +22,8 @@ func checkGolden[T any](t *testing.T, value T, golden string) {
 }
 
 func TestGoldenFormats(t *testing.T) {
-	page := []location.File{{Name: "\xff", Size: 1, Modified: 2, Inode: 3}}
-	object := location.File{At: location.Location{Kind: location.S3, Bucket: "b", Path: "/k"}, Version: "v"}
+	page := []files.File{{Name: "\xff", Size: 1, Modified: 2, Inode: 3}}
+	object := files.File{At: files.Location{Kind: files.S3, Bucket: "b", Path: "/k"}, Version: "v"}
 	checkGolden(t, page, "a201010281a40261ff030104020503")
 	checkGolden(t, Split{
 		Pieces:    []Piece{{File: object, Input: 1, Offset: 2, Length: 3}},

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/internal/text"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -27,20 +27,20 @@ type Request struct {
 	AllowEmpty bool
 	Documents  *mr.Documents // of a per-file step; Check wants some file that it takes
 	// See, if set, is shown by Check the files of each input, for as long as it asks for more.
-	See    func(input int, f location.File) (more bool)
+	See    func(input int, f files.File) (more bool)
 	Update bool // the step need not read the files that it has converted before
 }
 
 // mustRead reports whether the step is sure to read a file of its input.
-func (r Request) mustRead(f location.File) bool {
+func (r Request) mustRead(f files.File) bool {
 	return r.Documents == nil || !r.Update && r.Documents.Manifest == "" && r.Documents.Takes(f.Name)
 }
 
 // probe refuses an S3 object that cannot be read.
-func probe(ctx context.Context, a *location.Access, f location.File) error {
+func probe(ctx context.Context, a *files.Access, f files.File) error {
 	body, err := a.Open(ctx, f, 0, min(f.Size, 1))
 	if err != nil {
-		return location.S3Error(err)
+		return files.S3Error(err)
 	}
 	return body.Close()
 }
@@ -62,8 +62,8 @@ type Listed struct {
 	// Tabular says that some file is named as a table is, or is an excerpt of one.
 	Tabular bool `json:"tabular,omitempty"`
 
-	Root  location.Location `json:"root,omitzero"`
-	Pages []Page            `json:"pages,omitempty"`
+	Root  files.Location `json:"root,omitzero"`
+	Pages []Page         `json:"pages,omitempty"`
 }
 
 // A Page holds consecutive files of one input.
@@ -84,20 +84,20 @@ var errEnough = errors.New("enough")
 
 // Check is the quick test at submission: every input exists, can be reached,
 // has a file and does not overlap the output. What the user must mend is a
-// *location.Refusal.
-func Check(ctx context.Context, a *location.Access, r Request) error {
+// *files.Refusal.
+func Check(ctx context.Context, a *files.Access, r Request) error {
 	inputs, output, err := r.parse()
 	view := a.View()
 	taken := r.Documents == nil || r.Documents.Manifest != "" || r.AllowEmpty || slices.Contains(r.Inputs, "")
 	for i := 0; err == nil && i < len(inputs); i++ {
 		opened := false
-		_, err = r.walk(ctx, view, inputs[i], output, func(f location.File) error {
+		_, err = r.walk(ctx, view, inputs[i], output, func(f files.File) error {
 			more := r.See != nil && r.See(i, f)
 			if taken = taken || r.Documents.Takes(f.Name); !taken {
 				return nil
 			}
 			// Credentials that may list need not be able to read.
-			if !opened && f.At.Kind == location.S3 && (!f.Cold || r.mustRead(f)) {
+			if !opened && f.At.Kind == files.S3 && (!f.Cold || r.mustRead(f)) {
 				if err := probe(ctx, a, f); err != nil {
 					return err
 				}
@@ -112,13 +112,13 @@ func Check(ctx context.Context, a *location.Access, r Request) error {
 		}
 	}
 	if err == nil && !taken {
-		return location.Refusef("no input file ends in %s; --allow-empty runs the job all the same", strings.Join(r.Documents.Match, " or "))
+		return files.Refusef("no input file ends in %s; --allow-empty runs the job all the same", strings.Join(r.Documents.Match, " or "))
 	}
 	return err
 }
 
 // List lists and pins the input. It refuses all that Check does, and archived objects.
-func List(ctx context.Context, a *location.Access, r Request) (*Listing, error) {
+func List(ctx context.Context, a *files.Access, r Request) (*Listing, error) {
 	inputs, output, err := r.parse()
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func List(ctx context.Context, a *location.Access, r Request) (*Listing, error) 
 	packer := blob.NewPacker(a, blob.WorkPrefix(r.Job), inlineBytes)
 	for i := range inputs {
 		w := pageWriter{Listed: &l.Inputs[i], packer: packer}
-		s, err := r.walk(ctx, view, inputs[i], output, func(f location.File) error {
+		s, err := r.walk(ctx, view, inputs[i], output, func(f files.File) error {
 			if f.Cold && r.mustRead(f) {
 				if err := probe(ctx, a, f); err != nil {
 					return err
@@ -163,26 +163,26 @@ func List(ctx context.Context, a *location.Access, r Request) (*Listing, error) 
 }
 
 // parse gives the zero Location for an earlier step, and for no output.
-func (r Request) parse() (inputs []location.Location, output location.Location, err error) {
-	inputs = make([]location.Location, len(r.Inputs))
+func (r Request) parse() (inputs []files.Location, output files.Location, err error) {
+	inputs = make([]files.Location, len(r.Inputs))
 	if r.Output != "" {
-		output, err = location.Parse(r.Output)
+		output, err = files.Parse(r.Output)
 	}
 	for i := 0; err == nil && i < len(inputs); i++ {
 		if r.Inputs[i] != "" {
-			inputs[i], err = location.Parse(r.Inputs[i])
+			inputs[i], err = files.Parse(r.Inputs[i])
 		}
 	}
 	return inputs, output, err
 }
 
-func (r Request) walk(ctx context.Context, view *location.View, in, out location.Location, visit func(location.File) error) (s location.Selection, err error) {
+func (r Request) walk(ctx context.Context, view *files.View, in, out files.Location, visit func(files.File) error) (s files.Selection, err error) {
 	if in.Path == "" {
 		return s, nil
 	}
-	apart := func(l location.Location) error {
-		if out.Path != "" && location.Overlap(l, out) {
-			return location.Refusef("the output %v overlaps the input %v", out, l)
+	apart := func(l files.Location) error {
+		if out.Path != "" && files.Overlap(l, out) {
+			return files.Refusef("the output %v overlaps the input %v", out, l)
 		}
 		return nil
 	}
@@ -190,7 +190,7 @@ func (r Request) walk(ctx context.Context, view *location.View, in, out location
 		return s, err
 	}
 	found := false
-	s, err = view.Select(ctx, in, location.Visitor{Link: apart, File: func(f location.File) error {
+	s, err = view.Select(ctx, in, files.Visitor{Link: apart, File: func(f files.File) error {
 		found = true
 		return visit(f)
 	}})
@@ -198,31 +198,31 @@ func (r Request) walk(ctx context.Context, view *location.View, in, out location
 	case err != nil || found || r.AllowEmpty:
 		return s, err
 	case s.Skipped > 0:
-		return s, location.Refusef("%v has no files but dot files and job markers; --allow-empty runs the job all the same", in)
+		return s, files.Refusef("%v has no files but dot files and job markers; --allow-empty runs the job all the same", in)
 	case s.Root != in:
-		return s, location.Refusef("%v matches no files; --allow-empty runs the job all the same", in)
+		return s, files.Refusef("%v matches no files; --allow-empty runs the job all the same", in)
 	}
-	return s, location.Refusef("%v has no files; --allow-empty runs the job all the same", in)
+	return s, files.Refusef("%v has no files; --allow-empty runs the job all the same", in)
 }
 
 type pageWriter struct {
 	*Listed
 	packer  *blob.Packer
-	files   []location.File
+	files   []files.File
 	entries int
 }
 
-func (w *pageWriter) add(ctx context.Context, f location.File) error {
+func (w *pageWriter) add(ctx context.Context, f files.File) error {
 	w.Files++
 	if w.Bytes += min(f.Size, maxBytes+1); w.Bytes > maxBytes {
-		return location.Refusef("with %v the input has over 64 PiB", f.At)
+		return files.Refusef("with %v the input has over 64 PiB", f.At)
 	}
 	w.Compressed = w.Compressed || namedCompressed(f)
 	if !slices.Contains(w.Formats, f.Format) {
 		w.Formats = append(w.Formats, f.Format)
 	}
 	w.Tabular = w.Tabular || f.Format == mr.Excerpt || namedAsTable(f.Name)
-	f.At = location.Location{} // the root and the name give it
+	f.At = files.Location{} // the root and the name give it
 	w.files = append(w.files, f)
 	if w.entries += max(len(extents(f)), 1); w.entries < PageEntries {
 		return nil
@@ -246,8 +246,8 @@ func (w *pageWriter) flush(ctx context.Context) error {
 }
 
 // Page returns the files of one page, in the order of their names.
-func (in *Listed) Page(ctx context.Context, a *location.Access, i int) ([]location.File, error) {
-	files, err := versioned.Load[[]location.File](ctx, a, in.Pages[i].Files)
+func (in *Listed) Page(ctx context.Context, a *files.Access, i int) ([]files.File, error) {
+	files, err := versioned.Load[[]files.File](ctx, a, in.Pages[i].Files)
 	for i := range files {
 		files[i].At = in.Root.Join(files[i].Name)
 	}

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/runtime/internal/text"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -21,17 +21,17 @@ const (
 )
 
 // namedCompressed stands in for a look where only an estimate depends on the answer.
-func namedCompressed(f location.File) bool { return packing.Named(f.Name).Compressed() }
+func namedCompressed(f files.File) bool { return packing.Named(f.Name).Compressed() }
 
 // look reads the first bytes of some files, all at once, and says which are packed.
-func look(ctx context.Context, a *location.Access, files []Piece) ([]bool, error) {
-	packed, errs := make([]bool, len(files)), make([]error, len(files))
+func look(ctx context.Context, a *files.Access, list []Piece) ([]bool, error) {
+	packed, errs := make([]bool, len(list)), make([]error, len(list))
 	var group errgroup.Group
 	group.SetLimit(looksAtOnce)
-	for i, whole := range files {
+	for i, whole := range list {
 		group.Go(func() error {
 			kind, err := text.File(ctx, a, whole.File, task.Text{}).Kind()
-			packed[i], errs[i] = kind != packing.Plain, location.S3Error(err)
+			packed[i], errs[i] = kind != packing.Plain, files.S3Error(err)
 			return nil
 		})
 	}
@@ -74,19 +74,19 @@ func (p *planner) eachKnown(fn func(whole Piece, packed bool) error) error {
 
 // Look sets Compressed for the inputs whose names hide it, as far as one round trip
 // can tell: it goes by the largest files on the first page of each.
-func (l *Listing) Look(ctx context.Context, a *location.Access) error {
+func (l *Listing) Look(ctx context.Context, a *files.Access) error {
 	var chosen []Piece
 	share := looksAtOnce / max(len(l.Inputs), 1)
 	for i, in := range l.Inputs {
 		if share == 0 || in.Compressed || len(in.Pages) == 0 {
 			continue
 		}
-		files, err := in.Page(ctx, a, 0)
+		list, err := in.Page(ctx, a, 0)
 		if err != nil {
 			return err
 		}
-		slices.SortStableFunc(files, func(a, b location.File) int { return cmp.Compare(b.Size, a.Size) })
-		for _, f := range files[:min(len(files), share)] {
+		slices.SortStableFunc(list, func(a, b files.File) int { return cmp.Compare(b.Size, a.Size) })
+		for _, f := range list[:min(len(list), share)] {
 			chosen = append(chosen, Piece{File: f, Input: i})
 		}
 	}

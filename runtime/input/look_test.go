@@ -6,11 +6,11 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -39,7 +39,7 @@ func TestOnlyTextIsCut(t *testing.T) {
 }
 
 func TestASampleOfASmallCompressedFileIsText(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	p.Write(map[string]string{"log": inputs.Gzipped(inputs.Numbered(20_000))})
 	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "log"), input.Cut{Size: 1 << 20, Read: mr.Read{Sample: true}})
 	if got, _, err := inputs.ReadAll(t, p, splits, task.Text{}); len(got["log"]) < 2*input.WindowBytes || strings.Trim(got["log"], "0123456789\n") != "" || err != nil {
@@ -49,7 +49,7 @@ func TestASampleOfASmallCompressedFileIsText(t *testing.T) {
 
 func TestPlanningLooksOnlyAtLargeFilesAndAtOnce(t *testing.T) {
 	const large = 10
-	p := places.New(t, location.S3, 1)
+	p := places.New(t, files.S3, 1)
 	files, names := map[string]string{}, []string{}
 	for i := range 4 * large {
 		names = append(names, fmt.Sprint("f", i))

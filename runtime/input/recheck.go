@@ -4,23 +4,23 @@ import (
 	"context"
 	"slices"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 // Snapshot reports whether all of a listing is safe from change.
 func (l *Listing) Snapshot() bool {
-	return !slices.ContainsFunc(l.Inputs, func(in Listed) bool { return in.Files > 0 && in.Root.Kind != location.DFS })
+	return !slices.ContainsFunc(l.Inputs, func(in Listed) bool { return in.Files > 0 && in.Root.Kind != files.DFS })
 }
 
-// Recheck does [location.Access.Recheck] for the files of a split, but for those to skip.
-func Recheck(ctx context.Context, a *location.Access, b task.Blob, skip func(location.Location) bool) (touched bool, err error) {
+// Recheck does [files.Access.Recheck] for the files of a split, but for those to skip.
+func Recheck(ctx context.Context, a *files.Access, b task.Blob, skip func(files.Location) bool) (touched bool, err error) {
 	s, err := versioned.Load[Split](ctx, a, b)
 	if err != nil {
 		return false, err
 	}
-	var files []location.File
+	var files []files.File
 	for _, p := range s.Pieces {
 		files = append(files, p.File)
 	}

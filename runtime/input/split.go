@@ -10,9 +10,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -26,10 +26,10 @@ type Split struct {
 
 // A Piece is the lines that start in one range of a file.
 type Piece struct {
-	File   location.File `cbor:"1,keyasint"`
-	Input  int           `cbor:"2,keyasint,omitempty"`
-	Offset int64         `cbor:"3,keyasint,omitempty"`
-	Length int64         `cbor:"4,keyasint,omitempty"`
+	File   files.File `cbor:"1,keyasint"`
+	Input  int        `cbor:"2,keyasint,omitempty"`
+	Offset int64      `cbor:"3,keyasint,omitempty"`
+	Length int64      `cbor:"4,keyasint,omitempty"`
 	// Blocks, if set, holds the file's blocks.File, of which File has only the
 	// extents near the piece.
 	Blocks task.Blob `cbor:"5,keyasint,omitzero"`
@@ -78,7 +78,7 @@ type planner struct {
 // Splits calls yield for each split, in order. Cuts that differ only in
 // Read.Scan give the same pieces. It returns how many files were skipped in
 // all, for the counter input_skipped.
-func (l *Listing) Splits(ctx context.Context, a *location.Access, c Cut, yield func(Planned) error) (skipped int64, err error) {
+func (l *Listing) Splits(ctx context.Context, a *files.Access, c Cut, yield func(Planned) error) (skipped int64, err error) {
 	c.Size = max(c.Size, 1)
 	p := &planner{Cut: c, Choice: l.Choose(ctx, a, c.Read), yield: yield}
 	switch {
@@ -107,7 +107,7 @@ func (p *planner) flush() error {
 }
 
 // Plan encodes and describes the split.
-func (s Split) Plan(a *location.Access) Planned {
+func (s Split) Plan(a *files.Access) Planned {
 	out := Planned{Split: versioned.Encode(s), Identity: s.identity()}
 	pieces := s.Pieces
 	for _, piece := range pieces {
@@ -154,7 +154,7 @@ func (s Split) identity() string {
 	return fmt.Sprintf("%x", xxh3.Hash128(text).Bytes())
 }
 
-func extents(f location.File) []blocks.Extent {
+func extents(f files.File) []blocks.Extent {
 	if f.Blocks == nil {
 		return nil
 	}
@@ -162,7 +162,7 @@ func extents(f location.File) []blocks.Extent {
 }
 
 // hosts returns those that hold at least half as much of the pieces as the best does.
-func hosts(a *location.Access, pieces []Piece) []string {
+func hosts(a *files.Access, pieces []Piece) []string {
 	held, most := map[string]int64{}, int64(0)
 	for _, piece := range pieces {
 		if piece.File.Blocks == nil {
@@ -182,13 +182,13 @@ func hosts(a *location.Access, pieces []Piece) []string {
 // A Document is the input of one output file.
 type Document struct {
 	Name   string            `cbor:"1,keyasint"`
-	Files  []location.File   `cbor:"2,keyasint,omitempty"`
+	Files  []files.File      `cbor:"2,keyasint,omitempty"`
 	Fields map[string]string `cbor:"3,keyasint,omitempty"`
 
 	// Replace says that an output of that name is an earlier job's. Unlisted is
 	// one that no manifest vouches for: it stays, and had better be the same.
-	Replace  bool           `cbor:"4,keyasint,omitempty"`
-	Unlisted *location.File `cbor:"5,keyasint,omitempty"`
+	Replace  bool        `cbor:"4,keyasint,omitempty"`
+	Unlisted *files.File `cbor:"5,keyasint,omitempty"`
 
 	// Reason, if set, rejects the document, and Blame is where the fault lies.
 	Reason string `cbor:"6,keyasint,omitempty"`

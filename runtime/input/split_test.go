@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -23,7 +23,7 @@ func TestCheckAndListRefuse(t *testing.T) {
 			{"absent", "out"}: "does not exist", {"done", "out"}: "has no files", {"in/*.gz", "out"}: "matches no files",
 			{"in", "in/out"}: "overlaps", {"in/a", "in"}: "overlaps", {"in", "out"}: "",
 		}
-		if p.Root.Kind == location.Local {
+		if p.Root.Kind == files.Local {
 			p.Write(map[string]string{"old/part-r-00000": "a", "linked/.keep": ""})
 			p.Must(os.Symlink("../old/part-r-00000", p.URL("linked/a")))
 			cases[[2]string{"linked", "old"}] = "overlaps"
@@ -34,7 +34,7 @@ func TestCheckAndListRefuse(t *testing.T) {
 				_, listed := input.List(t.Context(), p.Access, r)
 				for _, err := range []error{input.Check(t.Context(), p.Access, r), listed} {
 					if fine := want == "" || allow && strings.Contains(want, "no files"); fine != (err == nil) ||
-						!fine && (!location.IsRefusal(err) || !strings.Contains(err.Error(), want)) {
+						!fine && (!files.IsRefusal(err) || !strings.Contains(err.Error(), want)) {
 						t.Errorf("%v, allow-empty %v: %v", c, allow, err)
 					}
 				}
@@ -45,25 +45,25 @@ func TestCheckAndListRefuse(t *testing.T) {
 
 func TestMoreFilesThanAPage(t *testing.T) {
 	places.Each(t, func(t *testing.T, p *places.Place) {
-		files := map[string]string{"in/_skipped/a": "x", "in/.hidden": "x"}
+		list := map[string]string{"in/_skipped/a": "x", "in/.hidden": "x"}
 		for i := range input.PageEntries + 1 {
-			files[fmt.Sprint("in/", i)] = "x"
+			list[fmt.Sprint("in/", i)] = "x"
 		}
-		p.Write(files)
+		p.Write(list)
 		l := inputs.List(t, p, "in")
 		splits, skipped := inputs.Cut(t, p, l, input.Cut{Size: 1 << 20, Read: mr.Read{SkipUnderscore: true}})
 		got, _, err := inputs.ReadAll(t, p, splits, task.Text{})
 		if in := l.Inputs[0]; len(got) != input.PageEntries+1 || len(splits) != 1 || skipped != 2 || in.Files != in.Bytes || in.Skipped != 1 || err != nil {
 			t.Errorf("%d files in %d splits, %d skipped, %v", len(got), len(splits), skipped, err)
 		}
-		if known := splits[0].Identity != ""; known != (p.Root.Kind != location.Local) {
+		if known := splits[0].Identity != ""; known != (p.Root.Kind != files.Local) {
 			t.Errorf("the identity is %q", splits[0].Identity)
 		}
 	})
 }
 
 func TestAnEditLeavesOtherSplitsAlone(t *testing.T) {
-	p := places.New(t, location.DFS, 1)
+	p := places.New(t, files.DFS, 1)
 	random := rand.New(rand.NewPCG(5, 6))
 	files := map[string]string{}
 	for i := range 3000 {
@@ -97,7 +97,7 @@ func TestAnEditLeavesOtherSplitsAlone(t *testing.T) {
 }
 
 func TestWholeAndSingleFiles(t *testing.T) {
-	p := places.New(t, location.DFS, 1)
+	p := places.New(t, files.DFS, 1)
 	p.BlockSize = 100
 	p.Write(map[string]string{"in/a": strings.Repeat("x", 250), "in/b": "b", "in/c": "", "in/d": strings.Repeat("x", 251)})
 	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: 1000, Read: mr.Read{WholeUpTo: 250, OneFile: true}})
@@ -111,7 +111,7 @@ func TestWholeAndSingleFiles(t *testing.T) {
 }
 
 func TestSplitsFollowBlocks(t *testing.T) {
-	p := places.New(t, location.DFS, 2)
+	p := places.New(t, files.DFS, 2)
 	p.BlockSize = 100
 	p.Write(map[string]string{"a": strings.Repeat("x", 250)})
 	for size, want := range map[int64]string{1000: "100 100 50 ", 60: "50 50 50 50 50 "} {
@@ -129,7 +129,7 @@ func TestSplitsFollowBlocks(t *testing.T) {
 }
 
 func TestLinesPerSplit(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	p.Write(map[string]string{"a": "1\r\n2\r3\n\n5"})
 	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "a"), input.Cut{Read: mr.Read{LinesPerSplit: 2}})
 	var got []string
@@ -143,7 +143,7 @@ func TestLinesPerSplit(t *testing.T) {
 }
 
 func TestSamplesAreSmallAndEven(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	var text strings.Builder
 	for i := range 400_000 {
 		fmt.Fprintf(&text, "%09d\n", 2500*i)

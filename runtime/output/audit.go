@@ -7,7 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/task"
 )
 
@@ -35,7 +35,7 @@ type Audit struct {
 
 // Audit checks the files of a step's results, staged or published, against what
 // was recorded of them. It changes nothing. A part that another file has replaced
-// is a *location.Refusal.
+// is a *files.Refusal.
 func (r *Reservation) Audit(ctx context.Context, results []Result) (*Audit, error) {
 	inspect, err := r.place.inspector(ctx, r.out.PerFile || r.phase >= Committing)
 	if err != nil {
@@ -62,14 +62,14 @@ func (r *Reservation) Glance(ctx context.Context, results []Result) (*Audit, err
 	}
 	listed := map[uint64]bool{}
 	key := func(name string, size int64) uint64 { return xxh3.HashStringSeed(name, uint64(size)) }
-	err := r.access.View().Walk(ctx, r.at, location.Visitor{
-		Wants: func(name string, _ bool) bool { return !location.IsMarker(name) },
-		File: func(f location.File) error {
+	err := r.access.View().Walk(ctx, r.at, files.Visitor{
+		Wants: func(name string, _ bool) bool { return !files.IsMarker(name) },
+		File: func(f files.File) error {
 			listed[key(f.Name, f.Size)] = true
 			return nil
 		},
 	})
-	if err != nil && !location.IsRefusal(err) { // such as of someone's broken link; the rest is looked at singly
+	if err != nil && !files.IsRefusal(err) { // such as of someone's broken link; the rest is looked at singly
 		return nil, err
 	}
 	inspect, err := r.place.inspector(ctx, false)
@@ -134,13 +134,13 @@ func (r *Reservation) auditResult(ctx context.Context, inspect inspector, result
 
 func (r *Reservation) unmarked(ctx context.Context, results []Result) (bool, error) {
 	for name, wanted := range map[string]bool{
-		location.SuccessName:  true,
-		location.RejectsName:  anyHas(results, rejectsOf),
-		location.SkippedName:  anyHas(results, skippedOf),
-		location.ManifestName: anyHas(results, manifestOf),
+		files.SuccessName:  true,
+		files.RejectsName:  anyHas(results, rejectsOf),
+		files.SkippedName:  anyHas(results, skippedOf),
+		files.ManifestName: anyHas(results, manifestOf),
 	} {
 		file, kind, err := r.access.View().Stat(ctx, r.at.Join(name))
-		if err != nil || wanted && (kind != location.Regular || file.Size == 0 && name != location.SuccessName) {
+		if err != nil || wanted && (kind != files.Regular || file.Size == 0 && name != files.SuccessName) {
 			return true, err
 		}
 	}

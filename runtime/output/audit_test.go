@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/infra/testenv/places"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -35,7 +35,7 @@ func (s *step) wantLost(a *Audit, altered string, lost ...int) {
 }
 
 func TestAnInterruptedLocalCommitIsAudited(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	ctx, s := t.Context(), newStep(t, p, "j", "out")
 	texts := strings.Fields("a0 a1 a2 a3 a4 a5 a6")
 	r, results := s.reserve(Fresh), s.stage(texts...)
@@ -60,7 +60,7 @@ func TestAnInterruptedLocalCommitIsAudited(t *testing.T) {
 	p.Must(r.Retract(ctx, a))
 	copy(results[1:6], s.stage(texts...)[1:6])
 	p.Must(r.Commit(ctx, results, true))
-	want := files{"_SUCCESS": ""}
+	want := contents{"_SUCCESS": ""}
 	for _, text := range texts {
 		want["part-r-0000"+text[1:]] = text
 	}
@@ -69,7 +69,7 @@ func TestAnInterruptedLocalCommitIsAudited(t *testing.T) {
 
 func TestStagedBlocksAreAudited(t *testing.T) {
 	for _, stores := range []int{1, 2} {
-		p := places.New(t, location.DFS, stores)
+		p := places.New(t, files.DFS, stores)
 		s := newStep(t, p, "j", "out")
 		r, results := s.reserve(Fresh), s.stage("a", "b")
 		r.Release()
@@ -90,7 +90,7 @@ func TestPublishedFilesAreAudited(t *testing.T) {
 			results[i].Published = true
 		}
 		r.Release()
-		p.Write(files{"out/part-r-00001": "B"})
+		p.Write(contents{"out/part-r-00001": "B"})
 		p.Remove("out/part-r-00002")
 		r = s.reserve(Resumed)
 		a := s.audit(r, results)
@@ -102,12 +102,12 @@ func TestPublishedFilesAreAudited(t *testing.T) {
 		for i := range again {
 			again[i].Former = []task.Blob{results[i].Staged}
 		}
-		p.Write(files{"out/part-r-00002": "mine"})
+		p.Write(contents{"out/part-r-00002": "mine"})
 		if err := r.Publish(ctx, again[2]); err == nil {
 			t.Error("someone's file was replaced")
 		}
 		p.Must(r.Commit(ctx, again[:2], false))
-		s.holds(files{"part-r-00000": "x", "part-r-00001": "y", "part-r-00002": "mine", "_manifest.jsonl": ""})
+		s.holds(contents{"part-r-00000": "x", "part-r-00001": "y", "part-r-00002": "mine", "_manifest.jsonl": ""})
 	})
 }
 
@@ -127,14 +127,14 @@ func TestACommittedOutputIsAudited(t *testing.T) {
 		later := newStep(t, p, "k", "out")
 		later.out.Overwrite = true
 		p.Must(later.reserve(Fresh).Commit(ctx, later.stage("c", "d"), true))
-		if _, err := s.reserve(Committed).Audit(ctx, results); !location.IsRefusal(err) {
+		if _, err := s.reserve(Committed).Audit(ctx, results); !files.IsRefusal(err) {
 			t.Errorf("a later job's parts pass for damage: %v", err)
 		}
 	})
 }
 
 func TestAListingShowsAnUploadsObject(t *testing.T) {
-	p := places.New(t, location.S3, 1)
+	p := places.New(t, files.S3, 1)
 	s := newStep(t, p, "j", "out")
 	r, results := s.reserve(Fresh), s.stage("a")
 	p.Must(r.Commit(t.Context(), results, true))
@@ -146,17 +146,17 @@ func TestAListingShowsAnUploadsObject(t *testing.T) {
 }
 
 func TestJobsOfTwoClustersDoNotMixOnS3(t *testing.T) {
-	p := places.New(t, location.S3, 1)
+	p := places.New(t, files.S3, 1)
 	p.LockDir = ""
 	for dir, prefix := range map[string]string{"same": "part-r-", "other": "part-m-"} {
 		first, second := newStep(t, p, "j", dir), newStep(t, p, "k", dir)
 		second.out.PartPrefix = prefix
 		r, late := first.reserve(Fresh), second.reserve(Fresh)
 		p.Must(r.Commit(t.Context(), first.stage("a"), true))
-		if err := late.Commit(t.Context(), second.stage("b", "c"), true); !location.IsRefusal(err) {
+		if err := late.Commit(t.Context(), second.stage("b", "c"), true); !files.IsRefusal(err) {
 			t.Errorf("the second job commits: %v", err)
 		}
-		first.holds(files{"part-r-00000": "a", "_SUCCESS": ""})
+		first.holds(contents{"part-r-00000": "a", "_SUCCESS": ""})
 	}
 
 	first, second := newStep(t, p, "j", "each"), newStep(t, p, "k", "each")
@@ -165,8 +165,8 @@ func TestJobsOfTwoClustersDoNotMixOnS3(t *testing.T) {
 	for results, tries := first.stage("a"), 0; tries < 2; tries++ {
 		p.Must(r.Publish(t.Context(), results[0]))
 	}
-	if err := late.Publish(t.Context(), second.stage("b")[0]); !location.IsRefusal(err) {
+	if err := late.Publish(t.Context(), second.stage("b")[0]); !files.IsRefusal(err) {
 		t.Errorf("the second job publishes: %v", err)
 	}
-	first.holds(files{"part-r-00000": "a"})
+	first.holds(contents{"part-r-00000": "a"})
 }

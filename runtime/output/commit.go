@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -96,16 +96,16 @@ func (r *Reservation) Abandon(ctx context.Context, results []Result) error {
 // the output meanwhile: while this one was stopped or, on S3, from another cluster.
 // The place judges parts of one name.
 func (r *Reservation) refuseOthers(ctx context.Context, c *change) error {
-	if r.out.PerFile || r.out.Overwrite || !c.resumed && r.at.Kind != location.S3 {
+	if r.out.PerFile || r.out.Overwrite || !c.resumed && r.at.Kind != files.S3 {
 		return nil
 	}
 	own := namesOf(c.files)
-	return r.access.View().Walk(ctx, r.at, location.Visitor{
+	return r.access.View().Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, folder bool) bool {
 			c.resumed = c.resumed || own[name]
-			return !folder && !own[name] && (name == location.ManifestName || r.isPart(name))
+			return !folder && !own[name] && (name == files.ManifestName || r.isPart(name))
 		},
-		File: func(f location.File) error { return appeared(f.At) },
+		File: func(f files.File) error { return appeared(f.At) },
 	})
 }
 
@@ -118,7 +118,7 @@ func namesOf(files []staged) map[string]bool {
 }
 
 // optionalLists are written only if they have lines.
-var optionalLists = map[string]func(Result) task.Blob{location.RejectsName: rejectsOf, location.SkippedName: skippedOf}
+var optionalLists = map[string]func(Result) task.Blob{files.RejectsName: rejectsOf, files.SkippedName: skippedOf}
 
 func anyHas(results []Result, pick func(Result) task.Blob) bool {
 	return slices.ContainsFunc(results, func(r Result) bool { return !pick(r).IsZero() })
@@ -132,7 +132,7 @@ func formatOf(results []Result) (f mr.Format) {
 }
 
 // stageLists stages the format's marker, the optional lists, and then a per-file step's _manifest.jsonl.
-func (r *Reservation) stageLists(ctx context.Context, results []Result) (files []staged, err error) {
+func (r *Reservation) stageLists(ctx context.Context, results []Result) (all []staged, err error) {
 	format := formatOf(results)
 	if !anyHas(results, rejectsOf) && !r.out.PerFile && format == mr.Plain {
 		return nil, nil
@@ -146,7 +146,7 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (files [
 	}
 	defer func() { s.Close(err == nil) }()
 	if format != mr.Plain {
-		err = s.stage(location.FormatName(format), true, func() error { return nil })
+		err = s.stage(files.FormatName(format), true, func() error { return nil })
 	}
 	for name, pick := range optionalLists {
 		if err == nil && anyHas(results, pick) {
@@ -159,7 +159,7 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (files [
 		}
 	}
 	if err == nil && r.out.PerFile {
-		err = s.stage(location.ManifestName, true, func() error { return r.writeManifest(ctx, s, results) })
+		err = s.stage(files.ManifestName, true, func() error { return r.writeManifest(ctx, s, results) })
 	}
 	if err == nil {
 		_, err = s.Finish()
@@ -178,26 +178,26 @@ func (s *Staging) stage(name string, replace bool, write func() error) error {
 }
 
 // superseded names the files of an earlier job that no new file replaces.
-func (r *Reservation) superseded(ctx context.Context, files []staged) (names []string, err error) {
+func (r *Reservation) superseded(ctx context.Context, list []staged) (names []string, err error) {
 	if !r.out.Overwrite && !r.out.PerFile && !r.orphaned && r.phase < Committing {
 		return nil, nil
 	}
-	fresh := namesOf(files)
+	fresh := namesOf(list)
 	if r.out.PerFile {
 		for name := range optionalLists {
 			if _, kind, err := r.access.View().Stat(ctx, r.at.Join(name)); err != nil {
 				return nil, err
-			} else if kind == location.Regular && !fresh[name] {
+			} else if kind == files.Regular && !fresh[name] {
 				names = append(names, name)
 			}
 		}
 		return names, nil
 	}
-	err = r.access.View().Walk(ctx, r.at, location.Visitor{
+	err = r.access.View().Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, folder bool) bool {
-			return !folder && !fresh[name] && (location.IsFormatName(name) || r.out.Overwrite && (name == location.RejectsName || r.isPart(name)))
+			return !folder && !fresh[name] && (files.IsFormatName(name) || r.out.Overwrite && (name == files.RejectsName || r.isPart(name)))
 		},
-		File: func(f location.File) error {
+		File: func(f files.File) error {
 			names = append(names, f.Name)
 			return nil
 		},

@@ -7,15 +7,15 @@ import (
 	"io"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
-	"example.com/drover/runtime/location"
 )
 
 // A dfsPlace stages files as blocks that only the job's lease refers to. What is
 // never published, the collector reclaims once the lease has ended.
 type dfsPlace struct {
-	access *location.Access
-	at     location.Location
+	access *files.Access
+	at     files.Location
 	job    string
 	kept   bool // the job's lease has never ended
 }
@@ -24,7 +24,7 @@ func (p *dfsPlace) path(name string) string { return p.at.Join(name).Path }
 
 func (p *dfsPlace) open(ctx context.Context) (kept bool, err error) {
 	if err := namespace.CheckTarget(p.at.Path); err != nil {
-		return false, location.Refusef("%v", err)
+		return false, files.Refusef("%v", err)
 	}
 	ns := p.access.Namespace
 	if err = ns.Renew(ctx, p.job); errors.Is(err, namespace.ErrLeaseLost) {
@@ -45,7 +45,7 @@ func (p *dfsPlace) apply(ctx context.Context, c change) error {
 	for _, name := range c.remove {
 		ops = append(ops, namespace.Remove(p.path(name)))
 	}
-	marker := namespace.Remove(p.path(location.SuccessName))
+	marker := namespace.Remove(p.path(files.SuccessName))
 	if c.success {
 		w := p.access.Stores.NewWriter(ctx, blocks.WriteOptions{Lease: p.job})
 		defer w.Close()

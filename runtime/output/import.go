@@ -7,25 +7,25 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 )
 
 const parallelImports = 4
 
 // A Fetcher writes the content of a file. It is called from several goroutines.
-type Fetcher func(context.Context, io.Writer, location.File) error
+type Fetcher func(context.Context, io.Writer, files.File) error
 
 // Import commits, in place of Commit, copies of the files of an output that was
 // made elsewhere.
-func (r *Reservation) Import(ctx context.Context, files []location.File, fetch Fetcher) error {
+func (r *Reservation) Import(ctx context.Context, all []files.File, fetch Fetcher) error {
 	c := change{last: true, resumed: r.phase != Fresh}
-	previous, err := r.confirmKept(ctx, files, fetch)
+	previous, err := r.confirmKept(ctx, all, fetch)
 	if err != nil {
 		return err
 	}
-	next := make(chan location.File, len(files))
-	for _, f := range files {
-		if f.Name == location.SuccessName {
+	next := make(chan files.File, len(all))
+	for _, f := range all {
+		if f.Name == files.SuccessName {
 			c.success = true
 		} else {
 			next <- f
@@ -42,7 +42,7 @@ func (r *Reservation) Import(ctx context.Context, files []location.File, fetch F
 			}
 			defer s.Close(true) // after an error, Abandon discards the files
 			for f := range next {
-				replace := r.out.Overwrite || location.IsFormatName(f.Name) || r.out.Update && location.IsMarker(f.Name) || previous.Find(f.Name, "", "").Listed
+				replace := r.out.Overwrite || files.IsFormatName(f.Name) || r.out.Update && files.IsMarker(f.Name) || previous.Find(f.Name, "", "").Listed
 				if err := s.stage(f.Name, replace, func() error { return fetch(fetching, s, f) }); err != nil {
 					return err
 				}
@@ -64,19 +64,19 @@ func (r *Reservation) Import(ctx context.Context, files []location.File, fetch F
 
 // confirmKept makes sure that the output still has the files which an update has
 // left alone, and returns what it holds.
-func (r *Reservation) confirmKept(ctx context.Context, files []location.File, fetch Fetcher) (*Previous, error) {
+func (r *Reservation) confirmKept(ctx context.Context, list []files.File, fetch Fetcher) (*Previous, error) {
 	previous, err := ReadPrevious(ctx, r.access, &r.out)
-	i := slices.IndexFunc(files, func(f location.File) bool { return f.Name == location.ManifestName })
+	i := slices.IndexFunc(list, func(f files.File) bool { return f.Name == files.ManifestName })
 	if err != nil || !r.out.Update || i < 0 {
 		return previous, err
 	}
 	brought := map[string]bool{}
-	for _, f := range files {
+	for _, f := range list {
 		brought[f.Name] = true
 	}
-	manifest := Stream(func(w io.Writer) error { return fetch(ctx, w, files[i]) })
+	manifest := Stream(func(w io.Writer) error { return fetch(ctx, w, list[i]) })
 	defer func() { _ = manifest.Close() }()
-	return previous, readLines(manifest, files[i].At, func(line []byte) error {
+	return previous, readLines(manifest, list[i].At, func(line []byte) error {
 		e, err := parseEntry(line)
 		if err != nil || brought[e.Output] || e.Stale != "" || e.XXH128 == "" {
 			return err

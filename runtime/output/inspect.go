@@ -17,8 +17,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
-	"example.com/drover/runtime/location"
 )
 
 // An inspector says what the output holds under a staged file's name, and whether
@@ -54,7 +54,7 @@ func (p *localPlace) renamed(f staged, info fs.FileInfo) bool {
 		return false
 	}
 	// Numbers are used again, but a later job's file would be older than its _SUCCESS.
-	success, err := os.Lstat(p.path(location.SuccessName))
+	success, err := os.Lstat(p.path(files.SuccessName))
 	return err != nil || f.untouched(info) || info.ModTime().After(success.ModTime())
 }
 
@@ -101,12 +101,12 @@ func (p *dfsPlace) inspector(ctx context.Context, _ bool) (inspector, error) {
 		switch {
 		case err != nil:
 			return absent, false, err
-		case kind == location.Regular && file.Blocks.Sum == f.Blocks.Sum:
+		case kind == files.Regular && file.Blocks.Sum == f.Blocks.Sum:
 			if ok, err := readable(ctx, file.Blocks); ok || err != nil {
 				return intact, false, err
 			}
 			return altered, false, nil
-		case kind != location.Missing:
+		case kind != files.Missing:
 			seen = another
 		}
 		if p.kept {
@@ -133,7 +133,7 @@ func (p *s3Place) inspector(ctx context.Context, many bool) (inspector, error) {
 	listed := map[uint64]bool{} // hashes of name and ETag, which spare most requests
 	var err error
 	if many {
-		err = p.access.View().Walk(ctx, p.at, location.Visitor{File: func(f location.File) error {
+		err = p.access.View().Walk(ctx, p.at, files.Visitor{File: func(f files.File) error {
 			listed[xxh3.HashString(f.Name+"\x00"+f.Version)] = true
 			return nil
 		}})

@@ -15,16 +15,16 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 // A localPlace stages files in OUTPUT/_temporary/JOB. Only the coordinator makes
 // that folder, so a worker that wakes after the job's end can write nothing.
 type localPlace struct {
-	access  *location.Access
-	at      location.Location
+	access  *files.Access
+	at      files.Location
 	job     string
 	made    []string // the folders that open made for the output, innermost first
 	unlock  func()
@@ -34,7 +34,7 @@ type localPlace struct {
 func (p *localPlace) path(name string) string { return p.at.Join(name).Path }
 
 func (p *localPlace) temp(name string) string {
-	return filepath.Join(p.at.Path, location.TemporaryName, p.job, name)
+	return filepath.Join(p.at.Path, files.TemporaryName, p.job, name)
 }
 
 func (p *localPlace) open(context.Context) (kept bool, err error) {
@@ -45,7 +45,7 @@ func (p *localPlace) open(context.Context) (kept bool, err error) {
 	if err == nil && p.unlock == nil {
 		// Some network file systems cannot lock a folder; the data folder's
 		// claims still keep this machine's jobs apart.
-		if p.unlock, err = location.Lock(p.at.Path, false); errors.Is(err, location.ErrLocked) {
+		if p.unlock, err = files.Lock(p.at.Path, false); errors.Is(err, files.ErrLocked) {
 			return false, conflictf("another job is writing to %v", p.at)
 		}
 		err = nil
@@ -55,7 +55,7 @@ func (p *localPlace) open(context.Context) (kept bool, err error) {
 	}
 	for _, cause := range []error{syscall.EACCES, syscall.EPERM, syscall.EROFS, syscall.ENOTDIR, syscall.ENOENT, syscall.EEXIST} {
 		if errors.Is(err, cause) {
-			return false, location.Refusef("cannot write to %v: %v", p.at, cause)
+			return false, files.Refusef("cannot write to %v: %v", p.at, cause)
 		}
 	}
 	return kept, explain(p.at, err)
@@ -75,7 +75,7 @@ func (p *localPlace) close() {
 
 func (p *localPlace) apply(ctx context.Context, c change) error {
 	// Nothing old is touched until every new file is known to be there.
-	var files, lists []staged
+	var list, lists []staged
 	var fresh []string
 	replacing := len(c.remove) > 0
 	for _, f := range c.files {
@@ -85,10 +85,10 @@ func (p *localPlace) apply(ctx context.Context, c change) error {
 			return err
 		case !pending:
 			continue
-		case location.IsMarker(f.Name):
+		case files.IsMarker(f.Name):
 			lists = append(lists, f)
 		default:
-			files = append(files, f)
+			list = append(list, f)
 		}
 		fresh, replacing = append(fresh, p.temp(f.Temp)), replacing || replaces
 	}
@@ -100,12 +100,12 @@ func (p *localPlace) apply(ctx context.Context, c change) error {
 		err = p.log(ctx, c.entries)
 	}
 	if err == nil {
-		err = remove(p.path(location.SuccessName))
+		err = remove(p.path(files.SuccessName))
 	}
 	if err != nil {
 		return explain(p.at, err)
 	}
-	if err := p.renameAll(files, c.durable); err != nil {
+	if err := p.renameAll(list, c.durable); err != nil {
 		return err
 	}
 	if c.durable && c.last {
@@ -161,12 +161,12 @@ func (p *localPlace) log(ctx context.Context, entries task.Blob) error {
 	return errors.Join(err, f.Close())
 }
 
-func (p *localPlace) renameAll(files []staged, durable bool) error {
-	for _, f := range files {
+func (p *localPlace) renameAll(list []staged, durable bool) error {
+	for _, f := range list {
 		if err := p.rename(f); err != nil {
 			return explain(p.at.Join(f.Name), err)
 		}
-		if f.Name == location.ManifestName {
+		if f.Name == files.ManifestName {
 			p.backdate(f.Name)
 		}
 		if durable {
@@ -179,7 +179,7 @@ func (p *localPlace) renameAll(files []staged, durable bool) error {
 // backdate sets a manifest's time to just before it appeared, by the clock of its
 // file system. A copy or an edit has equal times instead, and so vouches for nothing.
 func (p *localPlace) backdate(name string) {
-	if f, kind, _ := p.access.View().Stat(context.Background(), p.at.Join(name)); kind == location.Regular {
+	if f, kind, _ := p.access.View().Stat(context.Background(), p.at.Join(name)); kind == files.Regular {
 		_ = os.Chtimes(f.At.Path, time.Time{}, time.Unix(0, f.Changed-1)) // or else the next update reads more
 	}
 }
@@ -189,7 +189,7 @@ func (p *localPlace) flush(c change) error {
 	for _, dir := range p.made {
 		p.flusher.add(filepath.Dir(dir))
 	}
-	left, _ := os.ReadDir(p.path(location.TemporaryName))
+	left, _ := os.ReadDir(p.path(files.TemporaryName))
 	others := slices.ContainsFunc(left, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), p.job) })
 	return p.flusher.flush(c.resumed || others)
 }
@@ -217,12 +217,12 @@ func (p *localPlace) conclude(c change) error {
 		}
 	}
 	if c.last {
-		if err := removeTree(p.path(location.TemporaryName)); err != nil {
+		if err := removeTree(p.path(files.TemporaryName)); err != nil {
 			return err
 		}
 	}
 	if c.success {
-		return os.WriteFile(p.path(location.SuccessName), nil, 0o666)
+		return os.WriteFile(p.path(files.SuccessName), nil, 0o666)
 	}
 	return nil
 }
@@ -239,7 +239,7 @@ func (p *localPlace) sweep(_ context.Context, keep []staged) error {
 		if err := removeTree(p.temp("")); err != nil {
 			return err
 		}
-		for _, dir := range append([]string{p.path(location.TemporaryName)}, p.made...) {
+		for _, dir := range append([]string{p.path(files.TemporaryName)}, p.made...) {
 			_ = syscall.Rmdir(dir) // only if it is empty
 		}
 		return nil

@@ -12,8 +12,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -23,7 +23,7 @@ const logSuffix = ".jsonl"
 
 // readLines calls fn for each line of a manifest that is not blank. It says where
 // an errUnreadable was met.
-func readLines(r io.Reader, at location.Location, fn func(line []byte) error) error {
+func readLines(r io.Reader, at files.Location, fn func(line []byte) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), math.MaxInt32)
 	for number := 1; lines.Scan() && lines.Err() == nil; number++ {
@@ -32,7 +32,7 @@ func readLines(r io.Reader, at location.Location, fn func(line []byte) error) er
 			continue
 		}
 		if err := fn(line); errors.Is(err, errUnreadable) {
-			return location.Refusef("%v line %d is %v", at, number, err)
+			return files.Refusef("%v line %d is %v", at, number, err)
 		} else if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func readLines(r io.Reader, at location.Location, fn func(line []byte) error) er
 
 // eachLine calls fn for each line of the manifest, and then of the logs.
 func (p *Previous) eachLine(ctx context.Context, fn func(line []byte, logged bool) error) error {
-	for i, f := range append([]location.File{p.manifest}, p.logs...) {
+	for i, f := range append([]files.File{p.manifest}, p.logs...) {
 		if f.Size == 0 {
 			continue
 		}

@@ -16,13 +16,13 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/infra/testenv/places"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
-type files = map[string]string
+type contents = map[string]string
 
 // A step writes to one folder of a place.
 type step struct {
@@ -47,7 +47,7 @@ func (s *step) reserve(phase Phase) *Reservation {
 func (s *step) refused(phase Phase, want string) {
 	s.t.Helper()
 	_, err := Reserve(s.t.Context(), s.Access, s.out, phase)
-	if refusal, ok := errors.AsType[*location.Refusal](err); !ok || !refusal.Conflict || !strings.Contains(err.Error(), want) {
+	if refusal, ok := errors.AsType[*files.Refusal](err); !ok || !refusal.Conflict || !strings.Contains(err.Error(), want) {
 		s.t.Fatalf("got %v, want a conflict about %q", err, want)
 	}
 }
@@ -74,13 +74,13 @@ func (s *step) stage(texts ...string) (results []Result) {
 	return results
 }
 
-func (s *step) visible() files {
+func (s *step) visible() contents {
 	got := s.Read(s.dir)
 	maps.DeleteFunc(got, func(name, _ string) bool { return strings.HasPrefix(name, "_temporary/") })
 	return got
 }
 
-func (s *step) holds(want files) {
+func (s *step) holds(want contents) {
 	s.t.Helper()
 	if got := s.Read(s.dir); !maps.Equal(got, want) {
 		s.t.Fatalf("the output holds %q, want %q", got, want)
@@ -98,10 +98,10 @@ func TestOnlyAcceptedAttemptsAreCommitted(t *testing.T) {
 		if got := s.visible(); len(got) > 0 {
 			t.Fatalf("staged files are visible: %q", got)
 		}
-		want := files{"part-r-00000": "a\n", "part-r-00001": "", "_rejects.jsonl": "bad\n", "_SUCCESS": ""}
+		want := contents{"part-r-00000": "a\n", "part-r-00001": "", "_rejects.jsonl": "bad\n", "_SUCCESS": ""}
 		p.Must(r.Commit(ctx, results, true))
 		s.holds(want)
-		if p.Root.Kind == location.S3 {
+		if p.Root.Kind == files.S3 {
 			list, _ := readStaged(ctx, p.Access, killed[0].Staged)
 			if p.S3().Publish(ctx, *list.Files[0].Upload) == nil {
 				t.Error("a killed attempt's upload was still open")
@@ -131,7 +131,7 @@ func TestALiveJobHoldsItsOutput(t *testing.T) {
 			newStep(t, p, "second", dir).refused(Fresh, "job first is writing")
 		}
 		second := newStep(t, p, "second", "x/out")
-		if p.Root.Kind == location.Local {
+		if p.Root.Kind == files.Local {
 			p.LockDir = t.TempDir()
 			second.refused(Fresh, "another job is writing")
 		}
@@ -143,7 +143,7 @@ func TestALiveJobHoldsItsOutput(t *testing.T) {
 		s.out.PartPrefix = "part-m-"
 		for _, results := range [][]Result{results, again, s.stage("beside")} {
 			err := r.Commit(t.Context(), results, true)
-			if got := s.visible(); err == nil || !maps.Equal(got, files{"part-r-00000": "second", "_SUCCESS": ""}) {
+			if got := s.visible(); err == nil || !maps.Equal(got, contents{"part-r-00000": "second", "_SUCCESS": ""}) {
 				t.Errorf("a dead job committed over a later one: %v, with %q", err, got)
 			}
 		}
@@ -153,7 +153,7 @@ func TestALiveJobHoldsItsOutput(t *testing.T) {
 }
 
 func TestAnS3CommitMayReplaceItsOwnParts(t *testing.T) {
-	p := places.New(t, location.S3, 1)
+	p := places.New(t, files.S3, 1)
 	ctx, s := t.Context(), newStep(t, p, "j", "out")
 	r, results := s.reserve(Fresh), s.stage("a", "b")
 	p.Must(errors.Join(r.Publish(ctx, results[0]), Discard(ctx, p.Access, results[1].Staged)))
@@ -165,11 +165,11 @@ func TestAnS3CommitMayReplaceItsOwnParts(t *testing.T) {
 	again := s.stage("a", "b")
 	again[0].Former = []task.Blob{results[0].Staged}
 	p.Must(r.Commit(ctx, again, true))
-	s.holds(files{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
+	s.holds(contents{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
 }
 
 func TestOneOfManyJobsWins(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	won := make(chan *Reservation)
 	for i := range 8 {
 		go func() {
@@ -195,7 +195,7 @@ func TestAbandonAndResume(t *testing.T) {
 		r := s.reserve(Fresh)
 		s.stage("unaccepted")
 		p.Must(r.Abandon(ctx, nil))
-		if _, kind, _ := p.View().Stat(ctx, p.Root.Join("new")); kind != location.Missing {
+		if _, kind, _ := p.View().Stat(ctx, p.Root.Join("new")); kind != files.Missing {
 			t.Error("a job that did nothing left a folder")
 		}
 		r = s.reserve(Resumed)
@@ -209,26 +209,26 @@ func TestAbandonAndResume(t *testing.T) {
 		}
 		results[1] = s.stage("", "c")[1]
 		p.Must(r.Commit(ctx, results, true))
-		s.holds(files{"part-r-00000": "a", "part-r-00001": "c", "_SUCCESS": ""})
+		s.holds(contents{"part-r-00000": "a", "part-r-00001": "c", "_SUCCESS": ""})
 
 		s = newStep(t, p, "k", "purged")
 		r = s.reserve(Fresh)
 		results = s.stage("a")
 		p.Must(errors.Join(r.Abandon(ctx, results), Purge(ctx, p.Access, s.out)))
-		if p.Root.Kind != location.DFS {
+		if p.Root.Kind != files.DFS {
 			r = s.reserve(Resumed)
 			lost := len(s.audit(r, results).Lost) > 0
-			if err := r.Commit(ctx, results, true); !errors.Is(err, ErrLost) || lost != (p.Root.Kind == location.Local) {
+			if err := r.Commit(ctx, results, true); !errors.Is(err, ErrLost) || lost != (p.Root.Kind == files.Local) {
 				t.Errorf("after a purge: lost %v, %v", lost, err)
 			}
 		}
-		s.holds(files{})
+		s.holds(contents{})
 	})
 }
 
 func TestOverwrite(t *testing.T) {
 	places.Each(t, func(t *testing.T, p *places.Place) {
-		p.Write(files{
+		p.Write(contents{
 			"out/part-r-00000": "old", "out/part-r-00001": "old", "out/part-m-00000.gz": "old", "out/_SUCCESS": "", "out/_rejects.jsonl": "old",
 			"out/notes.txt": "mine", "out/sub/part-r-00000": "mine",
 			"spark/part-00000-x.csv": "", "spark/_SUCCESS": "", "unmarked/part-00000": "", "pdfs/_manifest.jsonl": "",
@@ -244,7 +244,7 @@ func TestOverwrite(t *testing.T) {
 		p.Must(s.reserve(Fresh).Abandon(t.Context(), nil))
 		s.holds(old)
 		p.Must(s.reserve(Fresh).Commit(t.Context(), s.stage("new"), true))
-		s.holds(files{"part-r-00000": "new", "_SUCCESS": "", "notes.txt": "mine", "sub/part-r-00000": "mine"})
+		s.holds(contents{"part-r-00000": "new", "_SUCCESS": "", "notes.txt": "mine", "sub/part-r-00000": "mine"})
 	})
 }
 
@@ -276,12 +276,12 @@ func (b failingBucket) Put(ctx context.Context, key string, data []byte) error {
 }
 
 func TestAnS3CommitRollsForwardFromEveryStep(t *testing.T) {
-	p := places.New(t, location.S3, 1)
+	p := places.New(t, files.S3, 1)
 	healthy, bucket := p.Bucket, p.S3()
 	for steps, crashed := 0, true; crashed; steps++ {
 		s := newStep(t, p, "j", fmt.Sprint("out", steps))
 		s.out.Overwrite = true
-		p.Write(files{s.dir + "/part-r-00000": "old", s.dir + "/part-r-00002": "old", s.dir + "/_SUCCESS": ""})
+		p.Write(contents{s.dir + "/part-r-00000": "old", s.dir + "/part-r-00002": "old", s.dir + "/_SUCCESS": ""})
 		failing := failingBucket{bucket, make(chan struct{}, steps)}
 		for range steps {
 			failing.left <- struct{}{}
@@ -295,28 +295,28 @@ func TestAnS3CommitRollsForwardFromEveryStep(t *testing.T) {
 			t.Fatalf("after %d steps the output looks finished", steps)
 		}
 		p.Must(s.reserve(Committing).Commit(t.Context(), results, true))
-		s.holds(files{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
+		s.holds(contents{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
 	}
 }
 
 func TestALocalCommitRollsForward(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	s := newStep(t, p, "j", "out")
 	s.out.Overwrite = true
-	p.Write(files{"out/part-r-00000": "old", "out/part-r-00002": "old", "out/_SUCCESS": ""})
+	p.Write(contents{"out/part-r-00000": "old", "out/part-r-00002": "old", "out/_SUCCESS": ""})
 	r, results := s.reserve(Fresh), s.stage("a", "b")
 	p.Must(os.MkdirAll(p.URL("out/part-r-00001/obstacle"), 0o755))
-	if err := r.Commit(t.Context(), results, true); err == nil || !maps.Equal(s.visible(), files{"part-r-00000": "a", "part-r-00002": "old"}) {
+	if err := r.Commit(t.Context(), results, true); err == nil || !maps.Equal(s.visible(), contents{"part-r-00000": "a", "part-r-00002": "old"}) {
 		t.Fatalf("%v, with %q", err, s.visible())
 	}
 	r.Release()
 	p.Must(os.RemoveAll(p.URL("out/part-r-00001")))
 	p.Must(s.reserve(Committing).Commit(t.Context(), results, true))
-	s.holds(files{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
+	s.holds(contents{"part-r-00000": "a", "part-r-00001": "b", "_SUCCESS": ""})
 }
 
 func TestCompressedParts(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	for kind, ext := range map[string]string{"gzip": ".gz", "zstd": ".zst"} {
 		s := newStep(t, p, "j", kind)
 		s.out.Compression = kind
@@ -347,7 +347,7 @@ func (fullDisk) Write([]byte) (int, error) {
 }
 
 func TestAFullDiskNamesThePart(t *testing.T) {
-	s := &Staging{at: location.Location{Path: "/out"}, stager: fullDisk{}}
+	s := &Staging{at: files.Location{Path: "/out"}, stager: fullDisk{}}
 	s.list.Output.PartPrefix = "part-"
 	err := s.CreatePart(7, 200_000)
 	_, _ = io.WriteString(s, "buffered")
@@ -360,22 +360,22 @@ func TestGoldenManifest(t *testing.T) {
 	const golden = `{"version":1,"output":"a/\ufffd.pdf","output_base64":"YS/pLnBkZg==","bytes":3,"sha256":"0a","pages":2,"repairs":["r"],` +
 		`"fields":{"title":"<T>"},"inputs":[{"file":"a/b.tif","bytes":9,"sha256":"0b"}],"stamp":"0c"}` + "\n"
 	line := Entry{
-		Output: "a/\xe9.pdf", Bytes: 3, SHA256: "0a", Pages: 2, Repairs: []string{"r"}, Fields: files{"title": "<T>"},
+		Output: "a/\xe9.pdf", Bytes: 3, SHA256: "0a", Pages: 2, Repairs: []string{"r"}, Fields: contents{"title": "<T>"},
 		Inputs: []EntryInput{{File: "a/b.tif", Bytes: 9, SHA256: "0b"}}, Stamp: "0c",
 	}.Append(nil)
 	if string(line) != golden {
 		t.Errorf("got %s", line)
 	}
-	p := places.New(t, location.DFS, 1)
+	p := places.New(t, files.DFS, 1)
 	out := &task.Output{Location: p.URL(""), Update: true}
-	p.Write(files{"_manifest.jsonl": golden, "a/\xe9.pdf": "pdf"})
+	p.Write(contents{"_manifest.jsonl": golden, "a/\xe9.pdf": "pdf"})
 	previous, err := ReadPrevious(t.Context(), p.Access, out)
 	p.Must(err)
 	if found := previous.Find("a/\xe9.pdf", "", "0c"); found != (Finding{Listed: true}) {
 		t.Errorf("an entry without a recipe is %+v", found)
 	}
-	p.Write(files{"_manifest.jsonl": golden + `{"version":2,"output":"b"}`})
-	if _, err := ReadPrevious(t.Context(), p.Access, out); !location.IsRefusal(err) || !strings.Contains(err.Error(), "line 2") {
+	p.Write(contents{"_manifest.jsonl": golden + `{"version":2,"output":"b"}`})
+	if _, err := ReadPrevious(t.Context(), p.Access, out); !files.IsRefusal(err) || !strings.Contains(err.Error(), "line 2") {
 		t.Error(err)
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"io"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -83,22 +83,22 @@ type stager interface {
 	close()
 }
 
-func findPlace(ctx context.Context, a *location.Access, out task.Output) (place, location.Location, error) {
-	at, err := location.Parse(out.Location)
+func findPlace(ctx context.Context, a *files.Access, out task.Output) (place, files.Location, error) {
+	at, err := files.Parse(out.Location)
 	if err != nil {
 		return nil, at, err
 	}
 	switch at.Kind {
-	case location.DFS:
+	case files.DFS:
 		return &dfsPlace{access: a, at: at, job: out.Job}, at, nil
-	case location.S3:
+	case files.S3:
 		bucket, err := a.Bucket(ctx, at.Bucket)
 		return &s3Place{access: a, at: at, job: out.Job, bucket: bucket}, at, err
 	}
 	return &localPlace{access: a, at: at, job: out.Job, flusher: flusher{root: at.Path}}, at, nil
 }
 
-func readStaged(ctx context.Context, a *location.Access, b task.Blob) (list stagedList, err error) {
+func readStaged(ctx context.Context, a *files.Access, b task.Blob) (list stagedList, err error) {
 	if b.IsZero() {
 		return list, nil
 	}
@@ -110,7 +110,7 @@ func readStaged(ctx context.Context, a *location.Access, b task.Blob) (list stag
 
 // Discard removes what an attempt that does not count has staged. It needs no
 // reservation, and may be called after the job has ended.
-func Discard(ctx context.Context, a *location.Access, staged task.Blob) error {
+func Discard(ctx context.Context, a *files.Access, staged task.Blob) error {
 	list, err := readStaged(ctx, a, staged)
 	if err != nil || len(list.Files) == 0 {
 		return err
@@ -125,7 +125,7 @@ func Discard(ctx context.Context, a *location.Access, staged task.Blob) error {
 // Purge removes all that a job has left staged, but for the files of some
 // results. It needs no reservation, since it touches nothing that is published.
 // Call it before deleting blob.JobPrefix.
-func Purge(ctx context.Context, a *location.Access, out task.Output, keep ...Result) error {
+func Purge(ctx context.Context, a *files.Access, out task.Output, keep ...Result) error {
 	p, _, err := findPlace(ctx, a, out)
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func Purge(ctx context.Context, a *location.Access, out task.Output, keep ...Res
 }
 
 // unpublished lists the files that results have staged.
-func unpublished(ctx context.Context, a *location.Access, results []Result) (files []staged, err error) {
+func unpublished(ctx context.Context, a *files.Access, results []Result) (files []staged, err error) {
 	for _, result := range results {
 		if result.Published {
 			continue
@@ -153,6 +153,6 @@ func unpublished(ctx context.Context, a *location.Access, results []Result) (fil
 }
 
 // appeared is the error for a file that is in the way of a staged one.
-func appeared(at location.Location) error {
+func appeared(at files.Location) error {
 	return conflictf("%v has appeared since the job began, and is not Drover's to replace", at)
 }

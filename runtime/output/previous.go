@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks"
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/task"
 )
 
@@ -22,7 +22,7 @@ const StandIn = "drover: this file has stayed with the client\n"
 var standInSum = blocks.Sum(xxh3.HashString128(StandIn).Bytes())
 
 // IsStandIn reports whether a file on a server has stayed with the client.
-func IsStandIn(f location.File) bool { return f.Blocks != nil && f.Blocks.Sum == standInSum }
+func IsStandIn(f files.File) bool { return f.Blocks != nil && f.Blocks.Sum == standInSum }
 
 // A condition is how a listed output compares with its entry.
 type condition uint8
@@ -48,20 +48,20 @@ type listed struct {
 
 // Previous is what an output holds before a per-file step with --update.
 type Previous struct {
-	access   *location.Access
-	manifest location.File
-	logs     []location.File
-	names    []uint64                 // of the lines of those, as hashes
-	listed   map[uint64]listed        // by the hash of the name
-	unlisted map[string]location.File // someone else's
+	access   *files.Access
+	manifest files.File
+	logs     []files.File
+	names    []uint64              // of the lines of those, as hashes
+	listed   map[uint64]listed     // by the hash of the name
+	unlisted map[string]files.File // someone else's
 }
 
 // ReadPrevious compares an output with its manifest. Without --update it finds nothing.
-func ReadPrevious(ctx context.Context, a *location.Access, out *task.Output) (*Previous, error) {
+func ReadPrevious(ctx context.Context, a *files.Access, out *task.Output) (*Previous, error) {
 	if out == nil || !out.Update {
 		return &Previous{}, nil
 	}
-	at, err := location.Parse(out.Location)
+	at, err := files.Parse(out.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -69,21 +69,21 @@ func ReadPrevious(ctx context.Context, a *location.Access, out *task.Output) (*P
 	if err != nil {
 		return nil, err
 	}
-	p.unlisted = map[string]location.File{}
+	p.unlisted = map[string]files.File{}
 	return p, p.compare(ctx, at, nil)
 }
 
 // findPrevious finds an output's manifest, and the logs of all jobs but one.
-func findPrevious(ctx context.Context, a *location.Access, at location.Location, but string) (p *Previous, err error) {
+func findPrevious(ctx context.Context, a *files.Access, at files.Location, but string) (p *Previous, err error) {
 	p = &Previous{access: a, listed: map[uint64]listed{}}
-	if p.manifest, _, err = a.View().Stat(ctx, at.Join(location.ManifestName)); err != nil || at.Kind != location.Local {
+	if p.manifest, _, err = a.View().Stat(ctx, at.Join(files.ManifestName)); err != nil || at.Kind != files.Local {
 		return p, err
 	}
-	return p, a.View().Walk(ctx, at.Join(location.TemporaryName), location.Visitor{
+	return p, a.View().Walk(ctx, at.Join(files.TemporaryName), files.Visitor{
 		Wants: func(name string, folder bool) bool {
 			return !folder && strings.HasSuffix(name, logSuffix) && name != but+logSuffix
 		},
-		File: func(f location.File) error {
+		File: func(f files.File) error {
 			p.logs = append(p.logs, f)
 			return nil
 		},
@@ -91,7 +91,7 @@ func findPrevious(ctx context.Context, a *location.Access, at location.Location,
 }
 
 // compare finds the condition of each listed output, but for some that it leaves out.
-func (p *Previous) compare(ctx context.Context, at location.Location, but nameSet) error {
+func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) error {
 	err := p.eachLine(ctx, func(line []byte, logged bool) error {
 		p.names = append(p.names, 0)
 		e, err := parseEntry(line)
@@ -125,9 +125,9 @@ func (p *Previous) compare(ctx context.Context, at location.Location, but nameSe
 	group, reading := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
 	vouched := p.vouchedUntil()
-	err = p.access.View().Walk(reading, at, location.Visitor{
-		Wants: func(name string, _ bool) bool { return !location.IsMarker(name) },
-		File: func(f location.File) error {
+	err = p.access.View().Walk(reading, at, files.Visitor{
+		Wants: func(name string, _ bool) bool { return !files.IsMarker(name) },
+		File: func(f files.File) error {
 			name := xxh3.HashString(f.Name)
 			mu.Lock()
 			l, ok := p.listed[name]
@@ -174,7 +174,7 @@ func (l listed) judge(sum blocks.Sum) condition {
 // changed since then need not be read.
 func (p *Previous) vouchedUntil() int64 {
 	switch m := p.manifest; {
-	case m.At.Kind == location.S3:
+	case m.At.Kind == files.S3:
 		return m.Changed
 	case m.Modified < m.Changed: // see backdate
 		return m.Modified
@@ -193,7 +193,7 @@ type Finding struct {
 	// Source, if the file is sound, is the [Entry.Source] of what it was made of.
 	Source uint64
 	// Unlisted is a file that exists, and is not in the manifest.
-	Unlisted *location.File
+	Unlisted *files.File
 }
 
 // Find looks up the output of a document.
@@ -212,9 +212,9 @@ func (p *Previous) Find(name, recipe, stamp string) (found Finding) {
 }
 
 // confirm fails unless the output holds what an entry says.
-func (p *Previous) confirm(at location.Location, e *Entry) error {
+func (p *Previous) confirm(at files.Location, e *Entry) error {
 	if l := p.listed[xxh3.HashString(e.Output)]; l.now == sound && l.sum == xxh3.HashString(e.XXH128) {
 		return nil
 	}
-	return fmt.Errorf("%v %w; run the job again", at.Join(e.Output), location.ErrChanged)
+	return fmt.Errorf("%v %w; run the job again", at.Join(e.Output), files.ErrChanged)
 }

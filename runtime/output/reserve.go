@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -31,9 +31,9 @@ type Reservation struct {
 	// changed, before it touches the manifest. Its error ends the Commit.
 	OnSpoiled func(context.Context) error
 
-	access  *location.Access
+	access  *files.Access
 	out     task.Output
-	at      location.Location
+	at      files.Location
 	place   place
 	unclaim func()
 	phase   Phase
@@ -43,12 +43,12 @@ type Reservation struct {
 }
 
 func conflictf(format string, args ...any) error {
-	return &location.Refusal{Message: fmt.Sprintf(format, args...), Conflict: true}
+	return &files.Refusal{Message: fmt.Sprintf(format, args...), Conflict: true}
 }
 
 // Reserve checks an output and holds it; call it at submission. An output that
-// may not be written is a *location.Refusal. Out.Job names the dfs:// lease.
-func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Phase) (*Reservation, error) {
+// may not be written is a *files.Refusal. Out.Job names the dfs:// lease.
+func Reserve(ctx context.Context, a *files.Access, out task.Output, phase Phase) (*Reservation, error) {
 	p, at, err := findPlace(ctx, a, out)
 	if err != nil {
 		return nil, err
@@ -62,15 +62,15 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 	mine := phase >= Committing || phase == Resumed && out.PerFile
 	err = r.check(ctx, a.View(), mine)
 	if err == nil && phase == Resumed && out.PerFile && !out.Update {
-		var kind location.Type
-		if _, kind, err = a.View().Stat(ctx, at.Join(location.SuccessName)); kind != location.Missing {
+		var kind files.Type
+		if _, kind, err = a.View().Stat(ctx, at.Join(files.SuccessName)); kind != files.Missing {
 			err = conflictf("another job has finished %v since this one began", at)
 		}
 	}
 	if err == nil {
 		var kept bool
 		kept, err = p.open(ctx)
-		if err == nil && at.Kind == location.Local {
+		if err == nil && at.Kind == files.Local {
 			if err = r.check(ctx, a.View(), mine); err != nil && !kept {
 				_ = p.sweep(ctx, nil)
 			}
@@ -84,8 +84,8 @@ func Reserve(ctx context.Context, a *location.Access, out task.Output, phase Pha
 }
 
 // Check refuses what Reserve would, as far as an output's files show.
-func Check(ctx context.Context, view *location.View, out task.Output) error {
-	at, err := location.Parse(out.Location)
+func Check(ctx context.Context, view *files.View, out task.Output) error {
+	at, err := files.Parse(out.Location)
 	if err != nil {
 		return err
 	}
@@ -104,17 +104,17 @@ func (r *Reservation) Release() {
 
 // check refuses an output that may not be written. Mine says that this job has
 // begun to publish there.
-func (r *Reservation) check(ctx context.Context, view *location.View, mine bool) error {
+func (r *Reservation) check(ctx context.Context, view *files.View, mine bool) error {
 	// On S3 an object hides the keys below it.
 	for at := r.at; at.Path != "/"; at, _ = at.Split() {
 		file, kind, err := view.Stat(ctx, at)
 		if err != nil && at == r.at {
 			return err
 		}
-		if kind == location.Regular && (at.Kind != location.S3 || file.Size > 0) {
+		if kind == files.Regular && (at.Kind != files.S3 || file.Size > 0) {
 			return conflictf("%v exists and is a file; an output is a folder", at)
 		}
-		if kind == location.Folder {
+		if kind == files.Folder {
 			break
 		}
 	}
@@ -124,10 +124,10 @@ func (r *Reservation) check(ctx context.Context, view *location.View, mine bool)
 	case r.out.Overwrite && !r.out.PerFile:
 		return r.checkOverwrite(ctx, view)
 	}
-	return view.Walk(ctx, r.at, location.Visitor{
-		Wants: func(name string, _ bool) bool { return name != location.TemporaryName },
-		File: func(f location.File) error {
-			if location.IsFormatName(f.Name) {
+	return view.Walk(ctx, r.at, files.Visitor{
+		Wants: func(name string, _ bool) bool { return name != files.TemporaryName },
+		File: func(f files.File) error {
+			if files.IsFormatName(f.Name) {
 				r.orphaned = true
 				return nil
 			}
@@ -142,35 +142,35 @@ func (r *Reservation) check(ctx context.Context, view *location.View, mine bool)
 
 // checkOverwrite refuses parts that might be another program's, which would be
 // either destroyed or mixed with the new ones.
-func (r *Reservation) checkOverwrite(ctx context.Context, view *location.View) error {
+func (r *Reservation) checkOverwrite(ctx context.Context, view *files.View) error {
 	var part string
 	marked := false
-	err := view.Walk(ctx, r.at, location.Visitor{
+	err := view.Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, folder bool) bool {
-			marked = marked || name == location.SuccessName || name == location.TemporaryName
+			marked = marked || name == files.SuccessName || name == files.TemporaryName
 			return !folder && r.concerns(name)
 		},
-		File: func(f location.File) error {
+		File: func(f files.File) error {
 			switch {
-			case f.Name == location.ManifestName:
+			case f.Name == files.ManifestName:
 				return conflictf("%v holds a per-file job's output, which --overwrite does not replace", r.at)
 			case r.isPart(f.Name):
 				part = f.Name
-			case !location.IsMarker(f.Name):
+			case !files.IsMarker(f.Name):
 				return conflictf("%v is not a part that Drover wrote, so --overwrite will not replace it", f.At)
 			}
 			return nil
 		},
 	})
 	if err == nil && part != "" && !marked {
-		return conflictf("%v has no %s beside it to show that a job wrote it, so --overwrite will not replace it", r.at.Join(part), location.SuccessName)
+		return conflictf("%v has no %s beside it to show that a job wrote it, so --overwrite will not replace it", r.at.Join(part), files.SuccessName)
 	}
 	return err
 }
 
 // concerns reports whether a name at the top of an output is, or looks like, a job's.
 func (r *Reservation) concerns(name string) bool {
-	return location.IsMarker(name) || strings.HasPrefix(name, "part-") || r.isPart(name)
+	return files.IsMarker(name) || strings.HasPrefix(name, "part-") || r.isPart(name)
 }
 
 func (r *Reservation) isPart(name string) bool {
@@ -187,18 +187,18 @@ func (r *Reservation) isPart(name string) bool {
 // A claimNote is the content of a claim: a locked file in Access.LockDir.
 type claimNote struct {
 	Job string
-	At  location.Location
+	At  files.Location
 }
 
 // claim refuses an output that overlaps that of another live job on this data folder.
-func claim(dir, job string, at location.Location) (release func(), err error) {
+func claim(dir, job string, at files.Location) (release func(), err error) {
 	if dir == "" {
 		return nil, nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	unlockAll, err := location.Lock(dir, true)
+	unlockAll, err := files.Lock(dir, true)
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +217,7 @@ func claim(dir, job string, at location.Location) (release func(), err error) {
 	if err := os.WriteFile(name, task.Encode(claimNote{job, real}), 0o600); err != nil {
 		return nil, err
 	}
-	unlock, err := location.Lock(name, true)
+	unlock, err := files.Lock(name, true)
 	return func() {
 		_ = os.Remove(name) // or else the next claim does
 		unlock()
@@ -231,9 +231,9 @@ func readClaim(name string) (note claimNote, live bool) {
 	if !strings.HasPrefix(filepath.Base(name), claimPrefix) {
 		return note, false
 	}
-	unlock, err := location.Lock(name, false)
+	unlock, err := files.Lock(name, false)
 	defer unlock()
-	if !errors.Is(err, location.ErrLocked) {
+	if !errors.Is(err, files.ErrLocked) {
 		_ = os.Remove(name)
 		return note, false
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -20,8 +20,8 @@ const requestsAtOnce = 16
 // An s3Place stages files as open multipart uploads. Those cannot be listed, so
 // each has a note on one of the cluster's stores until it is published or discarded.
 type s3Place struct {
-	access *location.Access
-	at     location.Location
+	access *files.Access
+	at     files.Location
 	job    string
 	bucket object.Bucket
 }
@@ -33,9 +33,9 @@ func (p *s3Place) notes() string {
 }
 
 func (p *s3Place) open(ctx context.Context) (bool, error) {
-	probe, err := p.bucket.Stage(ctx, p.key(location.SuccessName))
+	probe, err := p.bucket.Stage(ctx, p.key(files.SuccessName))
 	if err != nil {
-		return false, explain(p.at, location.S3Error(err))
+		return false, explain(p.at, files.S3Error(err))
 	}
 	probe.Abort()
 	return true, nil
@@ -49,7 +49,7 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 			return err
 		}
 	}
-	success := p.key(location.SuccessName)
+	success := p.key(files.SuccessName)
 	// Credentials that may not delete are enough for a new output.
 	_, err := p.bucket.Stat(ctx, success)
 	if err == nil || errors.Is(err, object.ErrDenied) { // nor need they be able to read

@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/task"
 )
 
@@ -21,7 +21,7 @@ import (
 // Keep or Drop. It is for one goroutine.
 type Staging struct {
 	ctx    context.Context
-	at     location.Location
+	at     files.Location
 	place  place
 	stager stager
 	list   stagedList
@@ -32,7 +32,7 @@ type Staging struct {
 }
 
 // NewStaging returns a staging, which the caller must close.
-func NewStaging(ctx context.Context, a *location.Access, out task.Output) (*Staging, error) {
+func NewStaging(ctx context.Context, a *files.Access, out task.Output) (*Staging, error) {
 	p, at, err := findPlace(ctx, a, out)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (s *Staging) CreatePart(index, tasks int) (err error) {
 			s.compressor, err = zstd.NewWriter(s.buffer, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithAllLitEntropyCompression(true))
 		}
 	default:
-		err = location.Refusef("unknown compression %q: use gzip or zstd", out.Compression)
+		err = files.Refusef("unknown compression %q: use gzip or zstd", out.Compression)
 	}
 	return err
 }
@@ -132,14 +132,14 @@ func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 
 func (s *Staging) explain(err error) error { return explain(s.at.Join(s.file.Name), err) }
 
-func explain(at location.Location, err error) error {
+func explain(at files.Location, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("cannot write %v: %w", at, syscall.ENOSPC)
 	}
-	return fmt.Errorf("cannot write %v: %w", at, location.NoEOF(err))
+	return fmt.Errorf("cannot write %v: %w", at, files.NoEOF(err))
 }
 
 type counter struct {

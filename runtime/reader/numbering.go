@@ -5,7 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/task"
 )
 
@@ -28,7 +28,7 @@ func (r *Reader) span() *task.Span {
 // A Numbering finds where in their files the tasks of one stage began to count
 // lines, from the counts of the tasks before them.
 type Numbering struct {
-	Access *location.Access
+	Access *files.Access
 	Text   task.Text
 	// Recount lets it read the ranges that no task has counted.
 	Recount bool

@@ -11,11 +11,11 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/reader"
 	"example.com/drover/runtime/task"
@@ -61,7 +61,7 @@ func checkNumbers(t *testing.T, n *reader.Numbering, result reader.Result) (numb
 }
 
 func TestRejectsCostNoMoreReading(t *testing.T) {
-	p := places.New(t, location.S3, 1)
+	p := places.New(t, files.S3, 1)
 	text := inputs.Numbered(300_000)
 	p.Write(map[string]string{"n": text})
 	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Size: int64(len(text) / 30)})
@@ -91,7 +91,7 @@ func TestRejectsCostNoMoreReading(t *testing.T) {
 
 // Tasks may have no result, or stop early; a file may be read twice.
 func TestNumbersSurviveGaps(t *testing.T) {
-	p := places.New(t, location.DFS, 1)
+	p := places.New(t, files.DFS, 1)
 	p.BlockSize = 23
 	p.Write(map[string]string{"a": inputs.Numbered(50), "b": inputs.Numbered(40), "c": inputs.Numbered(1)})
 	l, random := inputs.List(t, p, "a", "a", "c", "b"), rand.New(rand.NewPCG(1, 2))
@@ -111,7 +111,7 @@ func TestNumbersSurviveGaps(t *testing.T) {
 }
 
 func TestTasksThatFailTogetherShareOneReading(t *testing.T) {
-	p := places.New(t, location.S3, 1)
+	p := places.New(t, files.S3, 1)
 	text := inputs.Numbered(1_000_000)
 	p.Write(map[string]string{"n": text})
 	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Size: int64(len(text)/8 + 3)})

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/documents"
@@ -18,7 +19,6 @@ import (
 	"example.com/drover/runtime/internal/shuffle"
 	"example.com/drover/runtime/internal/text"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -78,7 +78,7 @@ func (r *Reader) openUpstream(u *task.Upstream) error {
 	size := part.Size()
 	r.upstream = &text.Source{Name: u.Path, Size: size, Plain: true, Text: task.Text{KeepCR: true}}
 	r.upstream.Open = func(offset, length int64) (io.ReadCloser, error) { return part.Open(offset, length), nil }
-	whole := input.Piece{File: location.File{At: location.Location{Path: u.Path}, Size: size, Format: u.Format}, Input: u.Input, Length: size}
+	whole := input.Piece{File: files.File{At: files.Location{Path: u.Path}, Size: size, Format: u.Format}, Input: u.Input, Length: size}
 	if r.Sample = r.Task.Stage.Sample; !r.Sample {
 		r.Pieces = []input.Piece{whole}
 		return nil
@@ -115,7 +115,7 @@ func (r *Reader) fail(err error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.err == nil {
-		r.err = location.NoEOF(err)
+		r.err = files.NoEOF(err)
 	}
 	return r.err
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/reader"
 	"example.com/drover/runtime/task"
@@ -29,7 +29,7 @@ func zstded(data string) string {
 const bzipped = "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x72\x90\xa0\x23\x00\x00\x00\xc1\x80\x00\x10\x10\x00\x00\x10\x20\x00\x21\x98\x19\x84\x61\x77\x24\x53\x85\x09\x07\x29\x0a\x02\x30"
 
 func TestLinesAtEverySplitAndBlockSize(t *testing.T) {
-	files, want := map[string]string{}, map[string]string{}
+	list, want := map[string]string{}, map[string]string{}
 	counters := map[string]int64{}
 	for name, c := range map[string][2]string{
 		"lf":        {"aa\nbbb\nc\n", "aa\nbbb\nc\n"},
@@ -52,7 +52,7 @@ func TestLinesAtEverySplitAndBlockSize(t *testing.T) {
 		"text.xls":  {"PK\tBZh\n", "PK\tBZh\n"},
 		"two.bz2":   {bzipped + bzipped, "bz\nbz\n"},
 	} {
-		if files["in/"+name] = c[0]; c[1] != "" {
+		if list["in/"+name] = c[0]; c[1] != "" {
 			want[name] = c[1]
 		}
 		counters["input_files"]++
@@ -61,11 +61,11 @@ func TestLinesAtEverySplitAndBlockSize(t *testing.T) {
 	}
 	places.Each(t, func(t *testing.T, p *places.Place) {
 		blockSizes := []int64{0}
-		if p.Root.Kind == location.DFS {
+		if p.Root.Kind == files.DFS {
 			blockSizes = []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 0}
 		}
 		for _, p.BlockSize = range blockSizes {
-			p.Write(files)
+			p.Write(list)
 			l := inputs.List(t, p, "in")
 			for _, size := range []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 1 << 20} {
 				splits, _ := inputs.Cut(t, p, l, input.Cut{Size: size})
@@ -78,7 +78,7 @@ func TestLinesAtEverySplitAndBlockSize(t *testing.T) {
 }
 
 func TestEncodings(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	for _, c := range []struct {
 		text       task.Text
 		data, want string
@@ -98,13 +98,13 @@ func TestEncodings(t *testing.T) {
 			}
 		}
 	}
-	if err := input.CheckText(task.Text{Encoding: "klingon"}); !location.IsRefusal(err) {
+	if err := input.CheckText(task.Text{Encoding: "klingon"}); !files.IsRefusal(err) {
 		t.Error(err)
 	}
 }
 
 func TestDamagedArchivesAreNamed(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	text := strings.Repeat("some line\n", 100)
 	for name, good := range map[string]string{"a.gz": inputs.Gzipped(text), "a.zst": zstded(text), "a.bz2": bzipped} {
 		bad := []string{good + "trailing bytes", good[:len(good)-3] + "xxx", "x" + good[1:], "\x00\x00\x00\x00" + good[4:], good[2:]}
@@ -122,7 +122,7 @@ func TestDamagedArchivesAreNamed(t *testing.T) {
 }
 
 func TestRejectsHaveLineNumbers(t *testing.T) {
-	p := places.New(t, location.DFS, 1)
+	p := places.New(t, files.DFS, 1)
 	p.BlockSize = 1
 	p.Write(map[string]string{"n": "\xef\xbb\xbf1\r\n\r22\nx\xff\n3\n\n\n\n\n\n"})
 	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "n"), input.Cut{Size: 1})
@@ -159,7 +159,7 @@ func TestRejectsHaveLineNumbers(t *testing.T) {
 }
 
 func TestAScanSeesOnlyFollowedPieces(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	p.Write(map[string]string{"in/a": "1\n2\n3\n", "in/b": "4\n"})
 	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: 2, Read: mr.Read{Scan: true}})
 	var got string
@@ -176,7 +176,7 @@ func TestAScanSeesOnlyFollowedPieces(t *testing.T) {
 
 // Whatever the cut, a tail is whole lines, and the last of its piece.
 func TestTailEndsThePiece(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	const text = "\xef\xbb\xbfa\r\nbbb\rcc\n\ndddd\r\ne"
 	p.Write(map[string]string{"n": text})
 	for size := 1; size <= len(text); size++ {

@@ -14,11 +14,11 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/internal/scratch"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -30,7 +30,7 @@ const (
 // A Depot is a worker's cache of shipments, by their content. Its methods may
 // be called at once.
 type Depot struct {
-	access *location.Access
+	access *files.Access
 	dir    string
 
 	mu      sync.Mutex
@@ -45,7 +45,7 @@ type depotEntry struct {
 }
 
 // NewDepot returns a depot that keeps its files in dir, which must exist.
-func NewDepot(a *location.Access, dir string) *Depot { return &Depot{access: a, dir: dir} }
+func NewDepot(a *files.Access, dir string) *Depot { return &Depot{access: a, dir: dir} }
 
 // Deliver fills a task's folder with a shipment. The task must call release
 // when it ends, after an error too.
@@ -134,7 +134,7 @@ func (d *Depot) leave(e *depotEntry) {
 	_ = os.RemoveAll(evicted) // the worker removes what stays
 }
 
-func (p *parcel) path(dir string, f location.File) string {
+func (p *parcel) path(dir string, f files.File) string {
 	if p.Folder {
 		return filepath.Join(dir, p.Name, f.Name)
 	}
@@ -143,7 +143,7 @@ func (p *parcel) path(dir string, f location.File) string {
 
 // fetch makes a read-only copy of the parcel in dir. Every file is executable,
 // since dfs:// and S3 keep no modes.
-func (p *parcel) fetch(ctx context.Context, a *location.Access, dir string, progress func()) error {
+func (p *parcel) fetch(ctx context.Context, a *files.Access, dir string, progress func()) error {
 	for _, f := range p.Files {
 		if p.Folder && !filepath.IsLocal(f.Name) {
 			return mr.Fatal(fmt.Errorf("%v cannot be shipped: its name leads out of its folder", f.At))

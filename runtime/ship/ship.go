@@ -10,9 +10,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -40,17 +40,17 @@ type shipment struct {
 
 // A parcel is one file, folder or archive.
 type parcel struct {
-	Name    string          `cbor:"1,keyasint"` // in a task's folder
-	Folder  bool            `cbor:"2,keyasint,omitempty"`
-	Archive bool            `cbor:"3,keyasint,omitempty"`
-	Files   []location.File `cbor:"4,keyasint,omitempty"`
+	Name    string       `cbor:"1,keyasint"` // in a task's folder
+	Folder  bool         `cbor:"2,keyasint,omitempty"`
+	Archive bool         `cbor:"3,keyasint,omitempty"`
+	Files   []files.File `cbor:"4,keyasint,omitempty"`
 
-	at    location.Location
+	at    files.Location
 	takes func(name string) bool // nil for every file of a folder
 }
 
 // Check is the quick test at submission, when results are yet to be written.
-func Check(ctx context.Context, a *location.Access, c Cargo) error {
+func Check(ctx context.Context, a *files.Access, c Cargo) error {
 	parcels, err := c.parcels(ctx, a.View(), true)
 	for _, p := range parcels {
 		if err == nil && p.Archive && len(p.Files) > 0 {
@@ -61,7 +61,7 @@ func Check(ctx context.Context, a *location.Access, c Cargo) error {
 }
 
 // parcels finds what a cargo names, without listing folders.
-func (c Cargo) parcels(ctx context.Context, view *location.View, early bool) (parcels []parcel, err error) {
+func (c Cargo) parcels(ctx context.Context, view *files.View, early bool) (parcels []parcel, err error) {
 	for i, arg := range append(c.Files[:len(c.Files):len(c.Files)], c.Archives...) {
 		p, err := c.result(arg)
 		if p.takes == nil {
@@ -73,15 +73,15 @@ func (c Cargo) parcels(ctx context.Context, view *location.View, early bool) (pa
 			return nil, err
 		}
 		if p.Archive = i >= len(c.Files); p.Archive && p.Folder {
-			return nil, location.Refusef("%s", notAnArchive(p.at))
+			return nil, files.Refusef("%s", notAnArchive(p.at))
 		}
 		if !filepath.IsLocal(p.Name) || filepath.Clean(p.Name) == "." {
-			return nil, location.Refusef("%s: %q is not a name within a task's folder", arg, p.Name)
+			return nil, files.Refusef("%s: %q is not a name within a task's folder", arg, p.Name)
 		}
 		p.Name = filepath.Clean(p.Name)
 		for _, other := range parcels {
 			if strings.HasPrefix(p.Name+"/", other.Name+"/") || strings.HasPrefix(other.Name, p.Name+"/") {
-				return nil, location.Refusef("%v and %v would both be shipped as %s: give one another name with #NAME", other.at.Shown(), p.at.Shown(), min(p.Name, other.Name))
+				return nil, files.Refusef("%v and %v would both be shipped as %s: give one another name with #NAME", other.at.Shown(), p.at.Shown(), min(p.Name, other.Name))
 			}
 		}
 		parcels = append(parcels, p)
@@ -95,47 +95,47 @@ func (c Cargo) result(arg string) (p parcel, err error) {
 		arg, p.Name = arg[:i], arg[i+1:]
 	}
 	if p.takes = c.Results[arg]; p.takes != nil {
-		if p.at, err = location.Parse(arg); p.Name == "" {
+		if p.at, err = files.Parse(arg); p.Name == "" {
 			_, p.Name = p.at.Split()
 		}
 	}
 	return p, err
 }
 
-func (p *parcel) findResult(ctx context.Context, view *location.View) error {
+func (p *parcel) findResult(ctx context.Context, view *files.View) error {
 	file, kind, err := view.Stat(ctx, p.at)
-	if err == nil && kind == location.Missing {
-		return location.Refusef("the earlier step has not written %v", p.at)
+	if err == nil && kind == files.Missing {
+		return files.Refusef("the earlier step has not written %v", p.at)
 	}
-	if p.Folder = kind == location.Folder; !p.Folder {
-		p.Files = []location.File{file}
+	if p.Folder = kind == files.Folder; !p.Folder {
+		p.Files = []files.File{file}
 	}
 	return err
 }
 
 // findParcel takes a "#" as part of a name that exists.
-func findParcel(ctx context.Context, view *location.View, arg string) (p parcel, err error) {
+func findParcel(ctx context.Context, view *files.View, arg string) (p parcel, err error) {
 	for {
-		if p.at, err = location.Parse(arg); err != nil {
+		if p.at, err = files.Parse(arg); err != nil {
 			return p, err
 		}
 		file, kind, err := view.Stat(ctx, p.at)
 		i := strings.LastIndexByte(arg, '#')
 		last := i <= 0 || p.Name != ""
-		if err != nil && (last || !location.IsHidden(err)) {
+		if err != nil && (last || !files.IsHidden(err)) {
 			return p, err
 		}
-		if kind != location.Missing {
+		if kind != files.Missing {
 			if p.Name == "" {
 				_, p.Name = p.at.Split()
 			}
-			if p.Folder = kind == location.Folder; !p.Folder {
-				p.Files = []location.File{file}
+			if p.Folder = kind == files.Folder; !p.Folder {
+				p.Files = []files.File{file}
 			}
 			return p, nil
 		}
 		if last {
-			return p, location.Refusef("%v does not exist", p.at)
+			return p, files.Refusef("%v does not exist", p.at)
 		}
 		arg, p.Name = arg[:i], arg[i+1:]
 	}
@@ -143,12 +143,12 @@ func findParcel(ctx context.Context, view *location.View, arg string) (p parcel,
 
 // Pin pins a cargo. It returns a blob for Stage.Files or Stage.Code, zero if
 // there is nothing to ship, and the identity of the content.
-func Pin(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identity string, err error) {
+func Pin(ctx context.Context, a *files.Access, c Cargo) (b task.Blob, identity string, err error) {
 	parcels, err := c.parcels(ctx, a.View(), false)
 	if err != nil || len(parcels) == 0 {
 		return b, "", err
 	}
-	var locations []location.Location
+	var locations []files.Location
 	for _, p := range parcels {
 		locations = append(locations, p.at)
 	}
@@ -161,9 +161,9 @@ func Pin(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identit
 		p := &parcels[i]
 		if p.Folder {
 			wants := func(name string, _ bool) bool { return p.takes == nil || p.takes(name) }
-			err = view.Walk(ctx, p.at, location.Visitor{Wants: wants, File: func(f location.File) error {
+			err = view.Walk(ctx, p.at, files.Visitor{Wants: wants, File: func(f files.File) error {
 				if count++; count > maxShippedFiles {
-					return location.Refusef("%v: more than %d files to ship: use --archive", p.at, maxShippedFiles)
+					return files.Refusef("%v: more than %d files to ship: use --archive", p.at, maxShippedFiles)
 				}
 				p.Files = append(p.Files, f)
 				return nil
@@ -181,7 +181,7 @@ func Pin(ctx context.Context, a *location.Access, c Cargo) (b task.Blob, identit
 	return b, identity, err
 }
 
-func (p *parcel) identify(ctx context.Context, a *location.Access, hash *xxh3.Hasher) error {
+func (p *parcel) identify(ctx context.Context, a *files.Access, hash *xxh3.Hasher) error {
 	_, _ = fmt.Fprintf(hash, "%q %t %t %d\n", p.Name, p.Folder, p.Archive, len(p.Files))
 	for _, f := range p.Files {
 		if p.Folder {
@@ -197,11 +197,11 @@ func (p *parcel) identify(ctx context.Context, a *location.Access, hash *xxh3.Ha
 }
 
 // Identify returns a name for a file's content, which is the same here and on dfs://.
-func Identify(ctx context.Context, a *location.Access, f location.File) (string, error) {
+func Identify(ctx context.Context, a *files.Access, f files.File) (string, error) {
 	switch f.At.Kind {
-	case location.S3: // a version means something only with its key
+	case files.S3: // a version means something only with its key
 		return f.Identity() + " " + f.At.String(), nil
-	case location.Local:
+	case files.Local:
 		sum := xxh3.New()
 		err := a.Copy(ctx, sum, f)
 		return blocks.Sum(sum.Sum128().Bytes()).String(), err

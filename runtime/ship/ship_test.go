@@ -12,14 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/internal/versioned"
-	"example.com/drover/runtime/location"
 )
 
-type files = map[string]string
+type contents = map[string]string
 
 // tarred makes an archive of files that hold their own names, and of links.
 func tarred(p *places.Place, headers ...tar.Header) string {
@@ -54,7 +54,7 @@ func TestShipments(t *testing.T) {
 		_, err := io.WriteString(f, "zip")
 		p.Must(errors.Join(err, w.Close()))
 		large := strings.Repeat("x", copyBytes+1)
-		p.Write(files{"m.py": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "z.zip": strings.Repeat("# a script\n", 100) + zipped.String(), "jar": zipped.String(), "env": inputs.Gzipped(tarred(p,
+		p.Write(contents{"m.py": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "z.zip": strings.Repeat("# a script\n", 100) + zipped.String(), "jar": zipped.String(), "env": inputs.Gzipped(tarred(p,
 			tar.Header{Name: "./bin/py"},
 			tar.Header{Name: "bin/soft", Typeflag: tar.TypeSymlink, Linkname: "py"},
 			tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "./bin/py"},
@@ -67,7 +67,7 @@ func TestShipments(t *testing.T) {
 			dir, identity, err := deliver(t, p, depot, cargo)
 			p.Must(err)
 			identities[identity] = true
-			for name, want := range (files{"m.py": "map", "x/y": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "env/bin/soft": "./bin/py", "env/hard": "./bin/py", "z.zip/d/z": "zip", "jar/d/z": "zip"}) {
+			for name, want := range (contents{"m.py": "map", "x/y": "map", "c#": "sharp", "lib/.rc": "rc", "lib/d/large": large, "env/bin/soft": "./bin/py", "env/hard": "./bin/py", "z.zip/d/z": "zip", "jar/d/z": "zip"}) {
 				if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
 					t.Errorf("%s: %.20q, %v", name, got, err)
 				}
@@ -77,7 +77,7 @@ func TestShipments(t *testing.T) {
 		if kept, _ := os.ReadDir(depot.dir); len(kept) != 1 || len(identities) != 1 {
 			t.Errorf("%d copies, %d identities", len(kept), len(identities))
 		}
-		p.Write(files{"lib/.rc": "RC"})
+		p.Write(contents{"lib/.rc": "RC"})
 		if _, identity, _ := Pin(t.Context(), p.Access, Cargo{Job: "next", Files: cargo.Files, Archives: cargo.Archives}); identities[identity] {
 			t.Error("an edit left the identity as it was")
 		}
@@ -85,9 +85,9 @@ func TestShipments(t *testing.T) {
 }
 
 func TestBadCargo(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	outside := t.TempDir()
-	p.Write(files{
+	p.Write(contents{
 		"a": "", "d/a": "", "cut.tgz": inputs.Gzipped(tarred(p, tar.Header{Name: "a"}))[:30], "text.zip": "text",
 		"up.tar":   tarred(p, tar.Header{Name: "../a"}),
 		"link.tar": tarred(p, tar.Header{Name: "l", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "l/a"}),
@@ -98,7 +98,7 @@ func TestBadCargo(t *testing.T) {
 		"not a name":      {Files: []string{p.URL("a#../a")}},
 		"is not a zip":    {Archives: []string{p.URL("a")}},
 	} {
-		if err := Check(t.Context(), p.Access, c); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+		if err := Check(t.Context(), p.Access, c); !files.IsRefusal(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", want, err)
 		}
 	}
@@ -116,10 +116,10 @@ func TestBadCargo(t *testing.T) {
 }
 
 func TestTheDepotIsBounded(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	depot := NewDepot(p.Access, t.TempDir())
 	for i := range keptShipments + 3 {
-		p.Write(files{"a": strings.Repeat("x", i)})
+		p.Write(contents{"a": strings.Repeat("x", i)})
 		_, _, err := deliver(t, p, depot, Cargo{Files: []string{p.URL("a")}})
 		p.Must(err)
 	}
@@ -129,7 +129,7 @@ func TestTheDepotIsBounded(t *testing.T) {
 }
 
 func TestGoldenShipment(t *testing.T) {
-	page := []location.File{{Name: "\xff", Size: 1, Modified: 2, Inode: 3}}
+	page := []files.File{{Name: "\xff", Size: 1, Modified: 2, Inode: 3}}
 	got := versioned.Encode(shipment{"i", []parcel{{Name: "n", Folder: true, Archive: true, Files: page}}})
 	if hex.EncodeToString(got) != "a2010102a20161690281a401616e02f503f50481a40261ff030104020503" {
 		t.Errorf("a shipment is written as %x", got)

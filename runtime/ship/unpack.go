@@ -16,10 +16,10 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/internal/text"
-	"example.com/drover/runtime/location"
 )
 
 // The limits of one unpacked archive.
@@ -29,7 +29,7 @@ const (
 )
 
 // openArchive returns the content of an archive, and whether that is a zip or a tar.
-func openArchive(archive location.File, r io.Reader) (*packing.Reader, packing.Kind, error) {
+func openArchive(archive files.File, r io.Reader) (*packing.Reader, packing.Kind, error) {
 	content, err := packing.Open(archive.String(), r)
 	if err != nil {
 		return nil, "", err
@@ -44,20 +44,20 @@ func openArchive(archive location.File, r io.Reader) (*packing.Reader, packing.K
 	return nil, "", packing.Fault(notAnArchive(archive.At))
 }
 
-func notAnArchive(l location.Location) string {
+func notAnArchive(l files.Location) string {
 	return fmt.Sprintf("%v is not a zip archive, nor a tar archive that is plain or compressed with gzip, bzip2 or zstd", l.Shown())
 }
 
 // checkArchive refuses a file that does not begin as an archive.
-func checkArchive(ctx context.Context, a *location.Access, archive location.File) error {
+func checkArchive(ctx context.Context, a *files.Access, archive files.File) error {
 	body, err := a.Open(ctx, archive, 0, archive.Size)
 	if err != nil {
-		return location.S3Error(err)
+		return files.S3Error(err)
 	}
 	defer func() { _ = body.Close() }()
 	content, _, err := openArchive(archive, body)
 	if fault, ok := errors.AsType[packing.Fault](err); ok {
-		return location.Refusef("%v", fault)
+		return files.Refusef("%v", fault)
 	} else if err == nil {
 		content.Close()
 	}
@@ -74,7 +74,7 @@ type unpacker struct {
 }
 
 // unpack unpacks the local copy of an archive into dir, read-only.
-func unpack(ctx context.Context, archive location.File, local, dir string, progress func()) error {
+func unpack(ctx context.Context, archive files.File, local, dir string, progress func()) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/internal/shuffle"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -112,7 +112,7 @@ func (a *attempt) failure(err error) *task.Report {
 	case errors.Is(err, object.ErrUnavailable):
 		r.Outcome = task.Stalled
 		_, r.Waited = a.outage.state()
-	case mr.IsFatal(err), errors.Is(err, location.ErrChanged), location.IsRefusal(err):
+	case mr.IsFatal(err), errors.Is(err, files.ErrChanged), files.IsRefusal(err):
 		r.Outcome = task.Fatal
 	case object.IsFull(err):
 		r.Error = "the disk is full: " + r.Error

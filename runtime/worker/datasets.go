@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -26,7 +26,7 @@ type dataset struct {
 	runs []task.Run
 }
 
-func (c *datasetCache) get(ctx context.Context, a *location.Access, b task.Blob) (runs []task.Run, err error) {
+func (c *datasetCache) get(ctx context.Context, a *files.Access, b task.Blob) (runs []task.Run, err error) {
 	if b.IsZero() {
 		return nil, nil
 	}

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strconv"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/child"
 	"example.com/drover/runtime/executor"
 	"example.com/drover/runtime/internal/shuffle"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/reader"
 	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
@@ -23,7 +23,7 @@ import (
 
 // A runner holds what a worker's attempts share. Its methods may be called at once.
 type runner struct {
-	access   *location.Access
+	access   *files.Access
 	lookup   func(name string) (mr.Function, bool)
 	scratch  *scratch
 	depot    *ship.Depot

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 )
 
 const scratchPrefix = "worker-"
@@ -30,7 +30,7 @@ func newScratch(parent string) (*scratch, error) {
 		return nil, fmt.Errorf("the scratch folder: %w", err)
 	}
 	// The parent's lock hides a folder from others until it is locked itself.
-	unlock, err := location.Lock(parent, true)
+	unlock, err := files.Lock(parent, true)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func newScratch(parent string) (*scratch, error) {
 	if s.dir, err = os.MkdirTemp(parent, scratchPrefix); err != nil {
 		return nil, err
 	}
-	if s.unlock, err = location.Lock(s.dir, true); err != nil {
+	if s.unlock, err = files.Lock(s.dir, true); err != nil {
 		return nil, err
 	}
 	s.sweep.Go(func() { removeDead(parent, others) })
@@ -52,7 +52,7 @@ func newScratch(parent string) (*scratch, error) {
 
 // SweepScratch removes what dead workers have left in their Config.Dir.
 func SweepScratch(parent string) {
-	if unlock, err := location.Lock(parent, true); err == nil {
+	if unlock, err := files.Lock(parent, true); err == nil {
 		entries, _ := os.ReadDir(parent) // the next worker tries again
 		unlock()
 		removeDead(parent, entries)
@@ -68,7 +68,7 @@ func removeDead(parent string, entries []fs.DirEntry) {
 }
 
 func removeIfDead(dir string) {
-	if unlock, err := location.Lock(dir, false); err == nil {
+	if unlock, err := files.Lock(dir, false); err == nil {
 		_ = removeAll(dir) // the next worker tries again
 		unlock()
 	}

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -34,7 +34,7 @@ type Config struct {
 	ExitIdle     time.Duration // if set, leave after this long without a task
 
 	Queue  task.Queue
-	Access *location.Access
+	Access *files.Access
 	Lookup func(name string) (mr.Function, bool) // finds a built-in
 	// Misfit, if set, says why the worker's stores are not the cluster's.
 	Misfit func(context.Context) error

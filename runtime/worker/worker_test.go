@@ -13,17 +13,17 @@ import (
 	"testing"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
-func local(t testing.TB) *places.Place { return places.New(t, location.Local, 1) }
+func local(t testing.TB) *places.Place { return places.New(t, files.Local, 1) }
 
 func nothing(*mr.Task) error { return nil }
 
@@ -94,7 +94,7 @@ func TestALostRunStarvesItsReader(t *testing.T) {
 }
 
 func TestARunGoesAroundABrokenStore(t *testing.T) {
-	r := newRig(t, places.New(t, location.Local, 2), nil)
+	r := newRig(t, places.New(t, files.Local, 2), nil)
 	r.Write(map[string]string{"a": "a\n"})
 	r.Must(errors.Join(os.MkdirAll(r.StoreDir, 0o700), os.WriteFile(filepath.Join(r.StoreDir, "h0"), nil, 0o600)))
 	if _, runs := r.wordcount(task.Task{Split: r.splits("a", 2)[0]}); runs[0].Store != "h1" {

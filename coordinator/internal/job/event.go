@@ -6,11 +6,11 @@ package job
 import (
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -102,7 +102,7 @@ type StageSpec struct {
 	// Unlisted has the lines of _skipped.jsonl.
 	Unlisted []task.Blob `json:"unlisted,omitempty"`
 	// Table is the manifest that named the stage's documents.
-	Table *location.File `json:"table,omitempty"`
+	Table *files.File `json:"table,omitempty"`
 }
 
 // A TaskBatch carries tasks in pieces small enough for the journal.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -32,7 +32,7 @@ func (e *MissingError) Error() string {
 type Partition struct {
 	span
 	ctx    context.Context
-	access *location.Access
+	access *files.Access
 	from   task.ID
 	run    task.Run
 	site   object.Site
@@ -40,7 +40,7 @@ type Partition struct {
 }
 
 // Open reads one partition of the run that a task wrote.
-func Open(ctx context.Context, a *location.Access, from task.ID, run task.Run, partition int) (io.ReadCloser, error) {
+func Open(ctx context.Context, a *files.Access, from task.ID, run task.Run, partition int) (io.ReadCloser, error) {
 	p, err := Find(ctx, a, from, run, partition)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func Open(ctx context.Context, a *location.Access, from task.ID, run task.Run, p
 }
 
 // Find reads the index of the run that a task wrote.
-func Find(ctx context.Context, a *location.Access, from task.ID, run task.Run, partition int) (*Partition, error) {
+func Find(ctx context.Context, a *files.Access, from task.ID, run task.Run, partition int) (*Partition, error) {
 	p := &Partition{ctx: ctx, access: a, from: from, run: run}
 	if run.Key == "" && len(run.Data) == 0 {
 		return p, nil
@@ -122,7 +122,7 @@ func (p *Partition) tail(n int64) ([]byte, error) {
 
 func (p *Partition) missing(err error) error {
 	if err == nil || p.ctx.Err() != nil {
-		return location.NoEOF(err)
+		return files.NoEOF(err)
 	}
 	return &MissingError{Task: p.from, Key: p.run.Key, Err: err}
 }

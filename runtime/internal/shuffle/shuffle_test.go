@@ -13,17 +13,17 @@ import (
 	"time"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/infra/store"
 	"example.com/drover/infra/testenv"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/internal/shuffle"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
 var from = task.ID{Job: "j", Stage: 1, Index: 2}
 
-func write(t *testing.T, a *location.Access, inline, step int, parts ...[]byte) (task.Run, error) {
+func write(t *testing.T, a *files.Access, inline, step int, parts ...[]byte) (task.Run, error) {
 	w := shuffle.NewWriter(t.Context(), a, "runs/", inline)
 	defer w.Abort()
 	for i, part := range parts {
@@ -36,7 +36,7 @@ func write(t *testing.T, a *location.Access, inline, step int, parts ...[]byte) 
 	return w.Commit()
 }
 
-func read(t *testing.T, a *location.Access, run task.Run, partition, step int) ([]byte, error) {
+func read(t *testing.T, a *files.Access, run task.Run, partition, step int) ([]byte, error) {
 	r, err := shuffle.Open(t.Context(), a, from, run, partition)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func TestGoldenRun(t *testing.T) {
 }
 
 func TestRunsReadBack(t *testing.T) {
-	p := places.New(t, location.Local, 2)
+	p := places.New(t, files.Local, 2)
 	random := rand.New(rand.NewPCG(1, 2))
 	sizes := []int{0, 1, 100, 65535, 65536, 65537, 131072, 300000}
 	pick := func() int { return sizes[random.IntN(len(sizes))] }
@@ -96,7 +96,7 @@ func TestRunsReadBack(t *testing.T) {
 }
 
 func TestManyPartitions(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	parts := make([][]byte, 5000)
 	for i := range parts {
 		parts[i] = []byte{byte(i)}
@@ -116,7 +116,7 @@ func wantMissing(t *testing.T, run task.Run, err error) {
 }
 
 func TestDamageIsNeverReturned(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	want := noise(200000)
 	run, err := write(t, p.Access, 0, 1<<20, want)
 	p.Must(err)
@@ -146,8 +146,8 @@ func TestAStoreThatStallsOrDies(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	access := func(stall time.Duration) *location.Access {
-		return &location.Access{Stores: blocks.NewStores(sites, blocks.Config{Host: "near", Stall: stall})}
+	access := func(stall time.Duration) *files.Access {
+		return &files.Access{Stores: blocks.NewStores(sites, blocks.Config{Host: "near", Stall: stall})}
 	}
 	a, want := access(time.Minute), noise(10<<20)
 	run, err := write(t, a, 0, 1<<20, []byte("x"), want)

@@ -11,9 +11,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -27,7 +27,7 @@ type Writer struct {
 	Avoid []string
 
 	ctx    context.Context
-	access *location.Access
+	access *files.Access
 	prefix string
 	inline int
 
@@ -45,7 +45,7 @@ type Writer struct {
 
 // NewWriter returns a writer of a run that goes inline if it has at most inline
 // bytes, or else under prefix. The caller must call Abort in the end.
-func NewWriter(ctx context.Context, a *location.Access, prefix string, inline int) *Writer {
+func NewWriter(ctx context.Context, a *files.Access, prefix string, inline int) *Writer {
 	w := &Writer{ctx: ctx, access: a, prefix: prefix, inline: inline}
 	w.hash.Reset()
 	return w
@@ -146,7 +146,7 @@ func (w *Writer) blame(err error) error {
 	if err == nil || w.ctx.Err() != nil {
 		return err
 	}
-	return fmt.Errorf("%w: %w", ErrStore, location.NoEOF(err))
+	return fmt.Errorf("%w: %w", ErrStore, files.NoEOF(err))
 }
 
 // Commit finishes the run.

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -38,7 +38,7 @@ func findEncoding(name string) (enc encoding.Encoding, whole bool, err error) {
 		enc, err = htmlindex.Get(strings.ReplaceAll(name, "-", "")) // latin-1
 	}
 	if err != nil || enc == encoding.Replacement {
-		return nil, false, location.Refusef("unknown encoding %q: use a name such as utf-8, latin1, windows-1251, shift_jis or utf-16le", name)
+		return nil, false, files.Refusef("unknown encoding %q: use a name such as utf-8, latin1, windows-1251, shift_jis or utf-16le", name)
 	}
 	if enc == unicode.UTF8 {
 		return nil, false, nil
@@ -74,7 +74,7 @@ type Source struct {
 }
 
 // File returns the source of a listed file.
-func File(ctx context.Context, a *location.Access, f location.File, text task.Text) *Source {
+func File(ctx context.Context, a *files.Access, f files.File, text task.Text) *Source {
 	open := func(offset, length int64) (io.ReadCloser, error) { return a.Open(ctx, f, offset, length) }
 	return &Source{Name: f.String(), Size: f.Size, Open: open, Text: text}
 }

@@ -6,8 +6,8 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -22,7 +22,7 @@ type stored[T any] struct {
 func Encode[T any](v T) []byte { return task.Encode(stored[T]{version, v}) }
 
 // Load fetches and decodes what Encode has made.
-func Load[T any](ctx context.Context, a *location.Access, b task.Blob) (T, error) {
+func Load[T any](ctx context.Context, a *files.Access, b task.Blob) (T, error) {
 	var v stored[T]
 	err := blob.Decode(ctx, a, b, &v)
 	if err == nil && v.Version != version {

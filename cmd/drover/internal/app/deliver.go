@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -31,7 +31,7 @@ func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
 	outputs := job.Outputs
 	job = Shown(job)
 	for _, from := range outputs {
-		key, _ := location.Ticket(from)
+		key, _ := files.Ticket(from)
 		if key == "" {
 			continue
 		}
@@ -55,38 +55,38 @@ func (a *App) Deliver(ctx context.Context, job api.Job) (api.Job, error) {
 }
 
 func (a *App) deliver(ctx context.Context, job api.Job, t ticket, from string) error {
-	at, err := location.Parse(from)
+	at, err := files.Parse(from)
 	if err != nil {
 		return err
 	}
 	access, view, remove := local, local.View(), func() error { return nil }
-	if at.Kind == location.DFS {
+	if at.Kind == files.DFS {
 		client, err := a.Files(ctx)
 		if err != nil {
 			return err
 		}
-		folder, _ := at.Within(location.ResultsFolder)
+		folder, _ := at.Within(files.ResultsFolder)
 		release, _ := client.Keep(ctx, folder) // against a job rm; reading says what else is wrong
 		defer release()
 		snapshot, err := client.Snapshot(ctx)
 		if err != nil {
 			return err
 		}
-		access = &location.Access{Stores: client.Stores()}
+		access = &files.Access{Stores: client.Stores()}
 		view, remove = access.ViewOf(snapshot), func() error { return client.Commit(ctx, discard(folder)) }
 	}
-	files, err := resultFiles(ctx, view, at)
-	finished := slices.ContainsFunc(files, func(f location.File) bool { return f.Name == location.SuccessName })
+	list, err := resultFiles(ctx, view, at)
+	finished := slices.ContainsFunc(list, func(f files.File) bool { return f.Name == files.SuccessName })
 	switch {
 	case err != nil:
 	case !finished && job.State == api.Succeeded:
 		err = errRemoved
-	case !finished && (!t.Output.PerFile || len(files) == 0): // another step of the job has failed
+	case !finished && (!t.Output.PerFile || len(list) == 0): // another step of the job has failed
 		return nil
 	case t.Output.Location == Stdout:
-		err = a.print(ctx, access, files, t.Header, job.ID)
+		err = a.print(ctx, access, list, t.Header, job.ID)
 	default:
-		err = a.download(ctx, access, files, t)
+		err = a.download(ctx, access, list, t)
 	}
 	if err != nil {
 		return err
@@ -102,31 +102,31 @@ func (a *App) deliver(ctx context.Context, job api.Job, t ticket, from string) e
 }
 
 // resultFiles lists what a job has written, without the stand-ins that it was given.
-func resultFiles(ctx context.Context, view *location.View, at location.Location) (files []location.File, err error) {
-	err = view.Walk(ctx, at, location.Visitor{File: func(f location.File) error {
+func resultFiles(ctx context.Context, view *files.View, at files.Location) (list []files.File, err error) {
+	err = view.Walk(ctx, at, files.Visitor{File: func(f files.File) error {
 		if !filepath.IsLocal(f.Name) {
 			return fmt.Errorf("%v cannot be a local file", f)
 		}
 		if !output.IsStandIn(f) {
-			files = append(files, f)
+			list = append(list, f)
 		}
 		return nil
 	}})
-	return files, err
+	return list, err
 }
 
 // reserve holds a local output until it is delivered, or the app is closed.
 func (a *App) reserve(ctx context.Context, out task.Output, phase output.Phase) (r *output.Reservation, err error) {
 	if r = a.held[out.Job]; r == nil {
 		s, _ := a.Settings()
-		if r, err = output.Reserve(ctx, &location.Access{LockDir: s.Path("locks")}, out, phase); err == nil {
+		if r, err = output.Reserve(ctx, &files.Access{LockDir: s.Path("locks")}, out, phase); err == nil {
 			a.held[out.Job] = r
 		}
 	}
 	return r, err
 }
 
-func (a *App) download(ctx context.Context, from *location.Access, files []location.File, t ticket) error {
+func (a *App) download(ctx context.Context, from *files.Access, list []files.File, t ticket) error {
 	out, phase := t.Output, output.Fresh
 	if t.Delivered != 0 { // what is there is this job's own
 		out.Update, out.Overwrite, phase = out.PerFile, !out.PerFile, output.Committing
@@ -141,15 +141,15 @@ func (a *App) download(ctx context.Context, from *location.Access, files []locat
 		return err
 	}
 	var size int64
-	for _, f := range files {
+	for _, f := range list {
 		size += f.Size
 	}
 	var m meter
 	if size > 1<<20 {
-		m.start(a, "downloading", int64(len(files)), size)
+		m.start(a, "downloading", int64(len(list)), size)
 		defer m.finish()
 	}
-	err = r.Import(ctx, files, func(ctx context.Context, w io.Writer, f location.File) error {
+	err = r.Import(ctx, list, func(ctx context.Context, w io.Writer, f files.File) error {
 		return from.Copy(ctx, io.MultiWriter(w, &m), f)
 	})
 	if err == nil {
@@ -159,17 +159,17 @@ func (a *App) download(ctx context.Context, from *location.Access, files []locat
 }
 
 // print writes parts to standard output, for as long as anyone reads it.
-func (a *App) print(ctx context.Context, from *location.Access, files []location.File, header bool, job string) error {
+func (a *App) print(ctx context.Context, from *files.Access, list []files.File, header bool, job string) error {
 	// Without this a closed pipe would end the process before it had tidied up. It
 	// stays in force, since the summary may go into the same pipe.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	var parts []location.File
-	formats := location.Formats{}
-	for _, f := range files {
-		if f.Name == location.RejectsName {
+	var parts []files.File
+	formats := files.Formats{}
+	for _, f := range list {
+		if f.Name == files.RejectsName {
 			defer a.Say("to see the rejects: drover job logs %s", job)
 		}
-		if formats.Note(f.Name) || location.IsMarker(f.Name) {
+		if formats.Note(f.Name) || files.IsMarker(f.Name) {
 			continue
 		}
 		if f.Format = formats.Of(f.Name); header && f.Format == mr.Plain {

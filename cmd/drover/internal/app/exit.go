@@ -8,8 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/runtime/location"
 )
 
 // Exit codes.
@@ -49,7 +49,7 @@ func ExitCode(err error) int {
 		return 0
 	case ok:
 		return exit.Code
-	case kind == api.Invalid || kind == api.Conflict || location.IsRefusal(err):
+	case kind == api.Invalid || kind == api.Conflict || files.IsRefusal(err):
 		return ExitUsage
 	}
 	return ExitFailed

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/plan"
@@ -18,13 +19,12 @@ import (
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
 
 // Stdout is the output that prints a job's result.
-const Stdout = location.Stdout
+const Stdout = files.Stdout
 
 // A ferry takes the caller's own files to a server, and prepares to bring the
 // results back. With no server it deals only with Stdout.
@@ -44,7 +44,7 @@ type ferry struct {
 }
 
 // local reaches only the caller's own files.
-var local = &location.Access{}
+var local = &files.Access{}
 
 // carry returns the spec to submit. The locations of s are absolute, or Stdout.
 func (a *App) carry(ctx context.Context, s api.Spec) (api.Spec, *ferry, error) {
@@ -53,7 +53,7 @@ func (a *App) carry(ctx context.Context, s api.Spec) (api.Spec, *ferry, error) {
 		return s, nil, err
 	}
 	server, _ := a.Client() // Jobs has succeeded
-	f := &ferry{App: a, steps: checked.Steps, remote: server != nil, folder: blob.NewKey(location.UploadsFolder + "/"), results: map[string]string{}}
+	f := &ferry{App: a, steps: checked.Steps, remote: server != nil, folder: blob.NewKey(files.UploadsFolder + "/"), results: map[string]string{}}
 	if f.remote {
 		err = f.checkLocal(ctx)
 	}
@@ -97,7 +97,7 @@ func (f *ferry) undo(ctx context.Context) {
 	ops := []namespace.Op{discard(f.folder)}
 	for _, key := range f.tickets {
 		_ = os.RemoveAll(f.ticketDir(key))
-		ops = append(ops, discard(path.Join(location.ResultsFolder, key)))
+		ops = append(ops, discard(path.Join(files.ResultsFolder, key)))
 	}
 	if f.client != nil {
 		_ = f.client.Commit(ctx, ops...)
@@ -207,7 +207,7 @@ func (f *ferry) issue(t ticket) (string, error) {
 	f.tickets = append(f.tickets, key)
 	at := t.result()
 	if !f.remote {
-		at = location.Location{Path: filepath.Join(f.ticketDir(key), location.OwnName, key)}
+		at = files.Location{Path: filepath.Join(f.ticketDir(key), files.OwnName, key)}
 	}
 	return at.String(), cmp.Or(f.dropOldTickets(), f.saveTicket(t))
 }

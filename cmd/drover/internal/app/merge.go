@@ -12,22 +12,22 @@ import (
 	"path"
 	"path/filepath"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 )
 
 // Merge writes files one after another, unpacked, and a table's header once. It
 // goes by their declared formats, and fails rather than mix two tables.
-func Merge(ctx context.Context, w io.Writer, from *location.Access, files []location.File) error {
-	for _, f := range files {
-		if first := files[0]; f.Format.HasHeader() != first.Format.HasHeader() {
-			return location.Refusef("only one of %v and %v is a part of a table, so they cannot share a file", first, f)
+func Merge(ctx context.Context, w io.Writer, from *files.Access, list []files.File) error {
+	for _, f := range list {
+		if first := list[0]; f.Format.HasHeader() != first.Format.HasHeader() {
+			return files.Refusef("only one of %v and %v is a part of a table, so they cannot share a file", first, f)
 		}
 	}
 	m := &merger{w: w, last: '\n'}
-	for _, f := range files {
+	for _, f := range list {
 		if f.Size == 0 {
 			continue
 		}
@@ -42,7 +42,7 @@ type merger struct {
 	w      io.Writer
 	last   byte // that has been written
 	header []byte
-	first  location.File // that has the header
+	first  files.File // that has the header
 }
 
 func (m *merger) Write(p []byte) (int, error) {
@@ -52,7 +52,7 @@ func (m *merger) Write(p []byte) (int, error) {
 	return m.w.Write(p)
 }
 
-func (m *merger) add(ctx context.Context, from *location.Access, f location.File) error {
+func (m *merger) add(ctx context.Context, from *files.Access, f files.File) error {
 	ext := path.Ext(f.Name)
 	packed := ext == ".gz" || ext == ".zst" // as --compress names parts
 	if !packed && f.Format == mr.Plain {
@@ -87,7 +87,7 @@ func (m *merger) add(ctx context.Context, from *location.Access, f location.File
 }
 
 // takeHeader writes the first header, and compares the others with it.
-func (m *merger) takeHeader(rows *bufio.Reader, f location.File) error {
+func (m *merger) takeHeader(rows *bufio.Reader, f files.File) error {
 	var header []byte
 	for ended := false; !ended; _, ended = f.Format.RowEnd(header) {
 		line, err := rows.ReadBytes('\n')

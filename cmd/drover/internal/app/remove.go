@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/runtime/location"
 )
 
 // Housekeeper returns the one that goes with Jobs.
@@ -36,7 +36,7 @@ func (a *App) Remove(ctx context.Context, ids []string) (api.Removal, error) {
 	for _, job := range done.Jobs {
 		for i, output := range job.Outputs {
 			var key string
-			if key, job.Outputs[i] = location.Ticket(output); key != "" {
+			if key, job.Outputs[i] = files.Ticket(output); key != "" {
 				err = errors.Join(err, os.RemoveAll(a.ticketDir(key)))
 			}
 		}

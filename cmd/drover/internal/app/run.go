@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
-	"example.com/drover/runtime/location"
 )
 
 // Run runs a job to its end, and brings home output that belongs on this
@@ -57,7 +57,7 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 			}
 			p.Location = home + "/" + rest
 		}
-		l, err := location.Parse(p.Location)
+		l, err := files.Parse(p.Location)
 		return l.String(), err
 	})
 	if err != nil {

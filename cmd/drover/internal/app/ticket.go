@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/task"
 )
 
@@ -38,8 +38,8 @@ const (
 
 // result returns where a server writes the ticket's output. The name holds the
 // real one, so that it can be shown once the ticket is gone.
-func (t ticket) result() location.Location {
-	at := location.Location{Kind: location.DFS, Path: path.Join(location.ResultsFolder, t.Output.Job)}
+func (t ticket) result() files.Location {
+	at := files.Location{Kind: files.DFS, Path: path.Join(files.ResultsFolder, t.Output.Job)}
 	if t.Output.Location != Stdout {
 		at.Path += strings.ToValidUTF8(t.Output.Location, "?") // a spec is JSON
 	}
@@ -51,7 +51,7 @@ func Shown(job api.Job) api.Job {
 	job.Outputs = slices.Clone(job.Outputs)
 	job.Notes = slices.Clone(job.Notes)
 	for i, output := range job.Outputs {
-		_, job.Outputs[i] = location.Ticket(output)
+		_, job.Outputs[i] = files.Ticket(output)
 		job.Error = strings.ReplaceAll(job.Error, output, job.Outputs[i])
 		for k, note := range job.Notes {
 			job.Notes[k] = strings.ReplaceAll(note, output, job.Outputs[i])

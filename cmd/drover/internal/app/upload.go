@@ -21,11 +21,11 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/location"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -45,17 +45,17 @@ func (f *ferry) load(ctx context.Context, p spec.Place) (string, error) {
 		to, err := f.load(ctx, spec.Place{Role: p.Role, Location: p.Location + p.Suffix})
 		return to[:max(strings.LastIndexByte(to, '#'), 0)], err
 	}
-	at := location.Location{Path: p.Location}
+	at := files.Location{Path: p.Location}
 	file, kind, err := local.View().Stat(ctx, at)
 	if err != nil {
 		return "", err
 	}
 	// A spec is JSON, which cannot hold every name.
 	top := path.Join(f.folder, strconv.Itoa(len(f.sources)))
-	mirror := func(l location.Location) string { return top + strings.ToValidUTF8(l.Path, "?") }
+	mirror := func(l files.Location) string { return top + strings.ToValidUTF8(l.Path, "?") }
 	to := mirror(at)
 	switch {
-	case kind == location.Regular:
+	case kind == files.Regular:
 		name := to
 		if dir, _ := at.Split(); p.Role == spec.Input && !utf8.ValidString(file.Name) {
 			to, name = mirror(dir), path.Join(mirror(dir), file.Name)
@@ -65,30 +65,30 @@ func (f *ferry) load(ctx context.Context, p spec.Place) (string, error) {
 		}
 		f.sources = append(f.sources, func(yield func(dfs.Source, error) bool) { yield(sourceOf(file, name), nil) })
 	case p.Role == spec.Input:
-		var root location.Location
+		var root files.Location
 		if root, err = selectionRoot(ctx, at); err == nil {
 			to = mirror(root)
 			f.sources = append(f.sources, f.selected(ctx, at, to))
 		}
-	case kind == location.Folder:
+	case kind == files.Folder:
 		f.sources = append(f.sources, dfs.Local(at.Path, to))
 	default:
-		err = location.Refusef("%v does not exist", at)
+		err = files.Refusef("%v does not exist", at)
 	}
 	return tree.URL(to), err
 }
 
 var errStop = errors.New("stop")
 
-func selectionRoot(ctx context.Context, at location.Location) (location.Location, error) {
-	s, err := local.View().Select(ctx, at, location.Visitor{File: func(location.File) error { return errStop }})
+func selectionRoot(ctx context.Context, at files.Location) (files.Location, error) {
+	s, err := local.View().Select(ctx, at, files.Visitor{File: func(files.File) error { return errStop }})
 	if errors.Is(err, errStop) {
 		err = nil
 	}
 	return s.Root, err
 }
 
-func sourceOf(f location.File, to string) dfs.Source {
+func sourceOf(f files.File, to string) dfs.Source {
 	return dfs.Source{Path: to, Size: f.Size, Open: func(ctx context.Context) (io.ReadCloser, error) { return local.Open(ctx, f, 0, f.Size) }}
 }
 
@@ -120,16 +120,16 @@ func pushed(push func(send func(dfs.Source) error) error) dfs.Sources {
 
 // selected returns the files that a job would read, and the markers of their formats. Stand-ins
 // keep the count of those that it would skip.
-func (f *ferry) selected(ctx context.Context, at location.Location, to string) dfs.Sources {
+func (f *ferry) selected(ctx context.Context, at files.Location, to string) dfs.Sources {
 	return pushed(func(send func(dfs.Source) error) error {
 		if err := send(dfs.Source{Path: to}); err != nil {
 			return err
 		}
 		marked := map[string]bool{}
-		s, err := local.View().Select(ctx, at, location.Visitor{File: func(file location.File) error {
+		s, err := local.View().Select(ctx, at, files.Visitor{File: func(file files.File) error {
 			if folder := path.Dir(file.Name); file.Format != mr.Plain && !marked[folder] {
 				marked[folder] = true
-				if err := send(sourceOfText("", path.Join(to, folder, location.FormatName(file.Format)))); err != nil {
+				if err := send(sourceOfText("", path.Join(to, folder, files.FormatName(file.Format)))); err != nil {
 					return err
 				}
 			}
@@ -150,16 +150,16 @@ func (f *ferry) previous(ctx context.Context, out task.Output, to string, read b
 	if err == nil {
 		err = previous.WriteManifest(ctx, &size)
 	}
-	manifest := dfs.Source{Path: path.Join(to, location.ManifestName), Size: int64(size), Open: func(ctx context.Context) (io.ReadCloser, error) {
+	manifest := dfs.Source{Path: path.Join(to, files.ManifestName), Size: int64(size), Open: func(ctx context.Context) (io.ReadCloser, error) {
 		return output.Stream(func(w io.Writer) error { return previous.WriteManifest(ctx, w) }), nil
 	}}
 	return pushed(func(send func(dfs.Source) error) error {
 		if err := send(manifest); err != nil {
 			return err
 		}
-		return local.View().Walk(ctx, location.Location{Path: out.Location}, location.Visitor{
-			Wants: func(name string, _ bool) bool { return !location.IsMarker(name) },
-			File: func(file location.File) error {
+		return local.View().Walk(ctx, files.Location{Path: out.Location}, files.Visitor{
+			Wants: func(name string, _ bool) bool { return !files.IsMarker(name) },
+			File: func(file files.File) error {
 				if read || file.Size == 0 {
 					return send(sourceOf(file, path.Join(to, file.Name)))
 				}
@@ -179,7 +179,7 @@ func (n *byteCount) Write(p []byte) (int, error) {
 
 // throughCache returns the place of a file in the server's cache, and plans its
 // copy from there.
-func (f *ferry) throughCache(ctx context.Context, file location.File, to string) (string, error) {
+func (f *ferry) throughCache(ctx context.Context, file files.File, to string) (string, error) {
 	r, err := local.Open(ctx, file, 0, file.Size)
 	if err != nil {
 		return "", err

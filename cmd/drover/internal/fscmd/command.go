@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/cmd/drover/internal/app"
-	"example.com/drover/runtime/location"
 )
 
 // flags are the values of every command's flags.
@@ -147,9 +147,9 @@ func explain(err error) error {
 		if strings.Contains(message, namespace.Differs) {
 			message += "; --overwrite replaces it"
 		}
-		return &location.Refusal{Message: message, Conflict: true}
+		return &files.Refusal{Message: message, Conflict: true}
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrInvalid):
-		return &location.Refusal{Message: err.Error()}
+		return &files.Refusal{Message: err.Error()}
 	}
 	return err
 }

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/infra/store/awss3"
 	"example.com/drover/infra/testenv"
-	"example.com/drover/runtime/location"
 )
 
 type shell struct {
@@ -141,7 +141,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"drain h1":                           "could hold only 2",
 		"fsck /none":                         "no such file",
 	} {
-		if _, err := s.try(line); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) || s.files() != before {
+		if _, err := s.try(line); !files.IsRefusal(err) || !strings.Contains(err.Error(), want) || s.files() != before {
 			t.Errorf("%s: %v, want %q", line, err, want)
 		}
 	}
@@ -171,7 +171,7 @@ func TestOutput(t *testing.T) {
 	if err := os.RemoveAll(s.dir + "/2/blocks"); err != nil {
 		t.Fatal(err)
 	}
-	if out, err := s.try("fsck /d/sub"); err == nil || location.IsRefusal(err) || !strings.Contains(out, "under-replicated  2 of 3 replicas  dfs:///d/sub/b.txt") {
+	if out, err := s.try("fsck /d/sub"); err == nil || files.IsRefusal(err) || !strings.Contains(out, "under-replicated  2 of 3 replicas  dfs:///d/sub/b.txt") {
 		t.Errorf("fsck prints %s and %v", out, err)
 	}
 	s.run("fsck --repair; fsck")
@@ -189,7 +189,7 @@ func TestPutFromS3(t *testing.T) {
 	if got := s.files(); got != "1/a 1/sub/b.gz 2/a 3/in/sub/b.gz 3/in2/c.gz 4/in/a 4/in/sub/b.gz 4/in2/c.gz" || s.run("cat /1") != "in/ain/sub/b.gz" {
 		t.Errorf("got %s", got)
 	}
-	if _, err := s.try("put s3://test/i dfs:///5"); !location.IsRefusal(err) {
+	if _, err := s.try("put s3://test/i dfs:///5"); !files.IsRefusal(err) {
 		t.Errorf("a prefix that is no folder: %v", err)
 	}
 }

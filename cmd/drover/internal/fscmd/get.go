@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/tree"
-	"example.com/drover/runtime/location"
 )
 
 func (s *session) get(args []string) error {
@@ -27,12 +27,12 @@ func (s *session) get(args []string) error {
 	if last == "-" {
 		return s.cat(args)
 	}
-	l, err := location.Parse(last)
+	l, err := files.Parse(last)
 	if err != nil {
 		return err
 	}
-	if l.Kind != location.Local {
-		return location.Refusef("%s is not a local path; the last argument says where the files go", last)
+	if l.Kind != files.Local {
+		return files.Refusef("%s is not a local path; the last argument says where the files go", last)
 	}
 	info, err := os.Stat(l.Path)
 	d := destination{l.Path, err == nil && info.IsDir() || len(args) > 1 || strings.HasSuffix(last, "/")}
@@ -73,7 +73,7 @@ func (s *session) print(snapshot tree.Snapshot, e tree.Entry, buf []byte) error 
 		return errors.Join(err, r.Close())
 	}
 	for child, err := range snapshot.List(s.ctx, e, "") {
-		if err == nil && !child.Hidden() && !location.IsMarker(child.Name()) {
+		if err == nil && !child.Hidden() && !files.IsMarker(child.Name()) {
 			err = s.print(snapshot, child, buf)
 		}
 		if err != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/cmd/drover/internal/app"
-	"example.com/drover/runtime/location"
 )
 
 // getMerged writes the files that a job would read from the sources as one file.
@@ -17,7 +17,7 @@ func (s *session) getMerged(args []string) error {
 		return app.Usage("--merge takes a folder, and then the file to write or -")
 	}
 	sources, last := args[:len(args)-1], args[len(args)-1]
-	access := &location.Access{Stores: s.client.Stores()}
+	access := &files.Access{Stores: s.client.Stores()}
 	files, err := s.selected(access, sources)
 	if err != nil {
 		return err
@@ -39,52 +39,52 @@ func (s *session) getMerged(args []string) error {
 	return s.summarize("Merged", merged)
 }
 
-func (s *session) selected(access *location.Access, sources []string) (files []location.File, err error) {
+func (s *session) selected(access *files.Access, sources []string) (list []files.File, err error) {
 	snapshot, err := s.client.Snapshot(s.ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, source := range sources {
-		at, err := location.Parse(source)
+		at, err := files.Parse(source)
 		if err != nil {
 			return nil, err
 		}
-		if at.Kind == location.S3 {
-			return nil, location.Refusef("%s: --merge reads dfs:// and local folders", source)
+		if at.Kind == files.S3 {
+			return nil, files.Refusef("%s: --merge reads dfs:// and local folders", source)
 		}
-		before := len(files)
-		selection, err := access.ViewOf(snapshot).Select(s.ctx, at, location.Visitor{File: func(f location.File) error {
-			files = append(files, f)
+		before := len(list)
+		selection, err := access.ViewOf(snapshot).Select(s.ctx, at, files.Visitor{File: func(f files.File) error {
+			list = append(list, f)
 			return nil
 		}})
 		if err != nil {
 			return nil, err
 		}
-		if len(files) == before && selection.Root != at {
-			return nil, location.Refusef("%v matches no files", at)
+		if len(list) == before && selection.Root != at {
+			return nil, files.Refusef("%v matches no files", at)
 		}
 	}
-	return files, nil
+	return list, nil
 }
 
 // mergeTarget returns the path of the file to write, past any links to it.
 func (s *session) mergeTarget(arg string) (string, error) {
-	l, err := location.Parse(arg)
+	l, err := files.Parse(arg)
 	if err != nil {
 		return "", err
 	}
 	info, err := os.Stat(l.Path)
 	switch ext := strings.ToLower(filepath.Ext(arg)); {
-	case l.Kind != location.Local:
-		return "", location.Refusef("%s is not a local path; the last argument is the file to write", arg)
+	case l.Kind != files.Local:
+		return "", files.Refusef("%s is not a local path; the last argument is the file to write", arg)
 	case strings.HasSuffix(arg, "/") || err == nil && info.IsDir():
-		return "", location.Refusef("%s is a folder; --merge writes one file", arg)
+		return "", files.Refusef("%s is a folder; --merge writes one file", arg)
 	case ext == ".gz" || ext == ".zst":
-		return "", location.Refusef("--merge writes text: give - in place of %s, and pipe that to a compressor", arg)
+		return "", files.Refusef("--merge writes text: give - in place of %s, and pipe that to a compressor", arg)
 	case err != nil || !info.Mode().IsRegular():
 		return l.Path, nil
 	case !s.overwrite:
-		return "", &location.Refusal{Message: arg + " exists; --overwrite replaces it", Conflict: true}
+		return "", &files.Refusal{Message: arg + " exists; --overwrite replaces it", Conflict: true}
 	}
 	return filepath.EvalSymlinks(l.Path)
 }

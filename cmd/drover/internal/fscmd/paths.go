@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/tree"
-	"example.com/drover/runtime/location"
 )
 
 // dfsPath reads dfs:///PATH, or /PATH for short.
@@ -25,9 +25,9 @@ func dfsPath(arg string) (string, error) {
 
 // fullPath reads dfs:///PATH, where a local path could be meant instead.
 func fullPath(arg string) (string, error) {
-	l, err := location.Parse(arg)
-	if err == nil && l.Kind != location.DFS {
-		err = location.Refusef("%s is not in the block store: write dfs:///PATH", arg)
+	l, err := files.Parse(arg)
+	if err == nil && l.Kind != files.DFS {
+		err = files.Refusef("%s is not in the block store: write dfs:///PATH", arg)
 	}
 	return l.Path, err
 }
@@ -120,7 +120,7 @@ func (s *session) pairs(snapshot tree.Snapshot, args []string, d destination) (a
 	taken := map[string]bool{}
 	for _, p := range all {
 		if taken[p.to] && !p.contents {
-			return nil, location.Refusef("two sources would both become %s", show(p.to))
+			return nil, files.Refusef("two sources would both become %s", show(p.to))
 		}
 		taken[p.to] = true
 	}

@@ -15,9 +15,9 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
-	"example.com/drover/runtime/location"
 )
 
 func (s *session) put(args []string) error {
@@ -34,22 +34,22 @@ func (s *session) put(args []string) error {
 	settings, _ := s.app.Settings() // the client has read them
 	resume := []string{settings.URL, p}
 	for _, arg := range args {
-		l, err := location.Parse(arg)
+		l, err := files.Parse(arg)
 		if err != nil {
 			return err
 		}
 		var set dfs.Sources
 		switch {
 		case arg == "-" && d.into:
-			err = location.Refusef("standard input needs a file's name, and %s is a folder", tree.URL(p))
+			err = files.Refusef("standard input needs a file's name, and %s is a folder", tree.URL(p))
 		case arg == "-":
 			set = dfs.Stream(s.stdin(), p)
-		case l.Kind == location.Local:
+		case l.Kind == files.Local:
 			set, err = localSources(arg, l, d)
-		case l.Kind == location.S3:
+		case l.Kind == files.S3:
 			set, err = s.s3Sources(arg, l, d)
 		default:
-			err = location.Refusef("%s is in the block store already: use `drover fs cp`", arg)
+			err = files.Refusef("%s is in the block store already: use `drover fs cp`", arg)
 		}
 		if err != nil {
 			return err
@@ -82,7 +82,7 @@ func (s *session) stdin() io.Reader {
 	return r
 }
 
-func localSources(arg string, l location.Location, d destination) (dfs.Sources, error) {
+func localSources(arg string, l files.Location, d destination) (dfs.Sources, error) {
 	if strings.HasPrefix(arg, "file://") {
 		arg = l.Path + arg[len(strings.TrimRight(arg, "/")):]
 	}
@@ -99,7 +99,7 @@ func localSources(arg string, l location.Location, d destination) (dfs.Sources, 
 		return nil, err
 	}
 	if len(matches) == 0 {
-		return nil, location.Refusef("%s: no such file or folder", arg)
+		return nil, files.Refusef("%s: no such file or folder", arg)
 	}
 	found := make([]tree.Entry, len(matches))
 	for i, match := range matches {
@@ -113,7 +113,7 @@ func localSources(arg string, l location.Location, d destination) (dfs.Sources, 
 }
 
 // s3Sources takes a location as an object, else as a folder, else as a pattern.
-func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs.Sources, error) {
+func (s *session) s3Sources(arg string, l files.Location, d destination) (dfs.Sources, error) {
 	node, err := s.app.Node()
 	if err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs
 		if info, err := bucket.Stat(s.ctx, l.Key()); err == nil {
 			return func(yield func(dfs.Source, error) bool) { yield(dfs.Object(bucket, info, d.of(arg, false)), nil) }, nil
 		} else if unseen = err; !errors.Is(err, object.ErrNotFound) && !errors.Is(err, object.ErrHidden) {
-			return nil, location.S3Error(err)
+			return nil, files.S3Error(err)
 		}
 	}
 	base, pattern := doublestar.SplitPattern(l.Path)
@@ -138,7 +138,7 @@ func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs
 	prefix := func(dir string) string { return strings.TrimPrefix(strings.TrimSuffix(dir, "/")+"/", "/") }
 	sets := []dfs.Sources{dfs.Objects(s.ctx, bucket, prefix(l.Path), "", d.of(arg, true), everything)}
 	if tree.FixedPart(l.Path) != tree.Clean(l.Path) {
-		sets = append(sets, dfs.Objects(s.ctx, bucket, prefix(base), location.Head(pattern), d.path, matches))
+		sets = append(sets, dfs.Objects(s.ctx, bucket, prefix(base), files.Head(pattern), d.path, matches))
 	}
 	for i, set := range sets {
 		for _, err := range set {
@@ -148,8 +148,8 @@ func (s *session) s3Sources(arg string, l location.Location, d destination) (dfs
 			} else if denied && i == 0 && errors.Is(unseen, object.ErrHidden) {
 				err = unseen
 			}
-			return set, location.S3Error(err)
+			return set, files.S3Error(err)
 		}
 	}
-	return nil, location.Refusef("%s: no such object or folder", arg)
+	return nil, files.Refusef("%s: no such object or folder", arg)
 }

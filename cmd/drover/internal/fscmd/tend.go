@@ -11,15 +11,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/runtime/location"
 )
 
 func (s *session) fsck(args []string) (err error) {
 	if s.takeOver && !s.rebuild {
-		return location.Refusef("--take-over needs --rebuild")
+		return files.Refusef("--take-over needs --rebuild")
 	}
 	chore := namespace.Chore{Repair: s.repair, Adopt: s.repair, Rebuild: s.rebuild, TakeOver: s.takeOver, Verify: !s.quick && !s.rebuild}
 	if len(args) > 0 {
@@ -49,7 +49,7 @@ func (s *session) setrep(args []string) error {
 	}
 	n, err := strconv.Atoi(args[0])
 	if err != nil {
-		return location.Refusef("the first argument must be a number of replicas")
+		return files.Refusef("the first argument must be a number of replicas")
 	}
 	_, found, err := s.match(args[1:])
 	if err != nil {

@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/functions/hadoop"
 	"example.com/drover/infra/taskfs"
-	"example.com/drover/runtime/location"
 )
 
 // An fsCommand is one of the commands of "hadoop fs".
@@ -248,7 +248,7 @@ func pathError(path string, err error) error { return fmt.Errorf("`%s': %w", pat
 func (s *shell) dfsPlace(asked string) (place, error) {
 	p, err := s.paths.remote(asked)
 	switch {
-	case err != nil || p.Kind == location.DFS:
+	case err != nil || p.Kind == files.DFS:
 		return p, err
 	case p.origin == "":
 		return p, pathError(asked, fmt.Errorf("is in the default file system %s, and hadoop fs works only in HDFS", s.paths.defaultFS))

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/functions/hadoop"
 	"example.com/drover/infra/taskfs"
-	"example.com/drover/runtime/location"
 )
 
 // The exit codes of "hadoop jar".
@@ -72,16 +72,16 @@ func (h *session) checkPaths(ctx context.Context, j *streamJob) error {
 	if err != nil {
 		return err
 	}
-	files, err := client.Snapshot(ctx)
+	list, err := client.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	err = fs.ErrNotExist // S3 has no empty folders
 	switch j.output.Kind {
-	case location.Local:
+	case files.Local:
 		_, err = os.Stat(j.output.Path)
-	case location.DFS:
-		_, err = files.Stat(ctx, j.output.Path)
+	case files.DFS:
+		_, err = list.Stat(ctx, j.output.Path)
 	}
 	if err == nil {
 		return api.Errorf(api.Conflict, "", "Output directory %s already exists", hadoop.URI(j.Output))
@@ -94,7 +94,7 @@ func (h *session) checkPaths(ctx context.Context, j *streamJob) error {
 		pattern, inDFS := strings.CutPrefix(input, "dfs://")
 		if !inDFS {
 			j.AllowEmpty = false // leaving the coordinator to refuse a mistyped glob
-		} else if matches, err := files.Glob(ctx, pattern); err != nil || len(matches) == 0 {
+		} else if matches, err := list.Glob(ctx, pattern); err != nil || len(matches) == 0 {
 			return cmp.Or(err, fmt.Errorf("no such input: %s", hadoop.URI(input)))
 		}
 	}

@@ -10,12 +10,12 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 )
 
 // A place is a path as it was given to Hadoop, and what it means.
 type place struct {
-	location.Location
+	files.Location
 	asked  string
 	origin string // such as "hdfs://host:9000", if that was written
 	home   string // if asked is relative to it
@@ -126,11 +126,11 @@ func (r *resolver) remote(asked string) (p place, err error) {
 	}
 	switch scheme {
 	case "hdfs", "dfs":
-		p.Location, err = location.Parse("dfs://" + rest)
+		p.Location, err = files.Parse("dfs://" + rest)
 	case "file":
-		p.Location, err = location.Parse("file://" + host + rest)
+		p.Location, err = files.Parse("file://" + host + rest)
 	case "s3", "s3a", "s3n":
-		p.Location, err = location.Parse("s3://" + host + rest)
+		p.Location, err = files.Parse("s3://" + host + rest)
 	default:
 		if p.origin == "" {
 			return p, pathError(asked, fmt.Errorf("the default file system %s is not supported; there are hdfs, file and s3a", r.defaultFS))
@@ -150,7 +150,7 @@ func (r *resolver) local(asked string) (place, error) {
 	if scheme, _, _ := splitURI(asked); scheme != "" {
 		return r.remote(asked)
 	}
-	l, err := location.Parse(asked)
+	l, err := files.Parse(asked)
 	return place{Location: l, asked: asked}, err
 }
 

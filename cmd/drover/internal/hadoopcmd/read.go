@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/cmd/drover/internal/app"
-	"example.com/drover/runtime/location"
 )
 
 func (s *shell) copyOut(w io.Writer, i item) error { return s.copyRange(w, i, 0, -1) }
@@ -95,7 +95,7 @@ func (s *shell) text(operands []string) error {
 // localPath reads an operand that must be the caller's own.
 func (s *shell) localPath(asked string) (string, error) {
 	p, err := s.paths.local(asked)
-	if err == nil && p.Kind != location.Local {
+	if err == nil && p.Kind != files.Local {
 		err = pathError(asked, errors.New("is not a local path"))
 	}
 	if p.origin == "" {
@@ -162,23 +162,23 @@ func (s *shell) getMerge(operands []string) error {
 	if err != nil {
 		return err
 	}
-	var files []item
+	var list []item
 	for _, top := range s.gather(operands[:last]) {
 		items := []item{top}
 		if top.Dir {
 			items, err = s.children(top)
 			s.report(err)
 		}
-		files = append(files, slices.DeleteFunc(items, func(i item) bool {
-			return i.Dir || i.Size == 0 && (s.flags["skip-empty-file"] || location.IsFormatName(i.name()))
+		list = append(list, slices.DeleteFunc(items, func(i item) bool {
+			return i.Dir || i.Size == 0 && (s.flags["skip-empty-file"] || files.IsFormatName(i.name()))
 		})...)
 	}
 	if s.failed {
 		return nil
 	}
 	return app.WriteWhole(target, func(w io.Writer) (err error) {
-		for i := 0; i < len(files) && err == nil; i++ {
-			if err = s.copyOut(w, files[i]); err == nil && s.flags["nl"] {
+		for i := 0; i < len(list) && err == nil; i++ {
+			if err = s.copyOut(w, list[i]); err == nil && s.flags["nl"] {
 				_, err = io.WriteString(w, "\n")
 			}
 		}

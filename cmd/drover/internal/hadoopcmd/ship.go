@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/drover/runtime/location"
+	"example.com/drover/blocks/files"
 )
 
 // A shippedFile is something that tasks find in their folder.
@@ -28,7 +28,7 @@ func (j *streamJob) ship(list *[]string, parse func(string) (place, error), item
 			return err
 		}
 		f := shippedFile{name: cmp.Or(name, path.Base(p.Path))}
-		if p.Kind == location.Local && list == &j.Files {
+		if p.Kind == files.Local && list == &j.Files {
 			f.local, _ = os.Stat(p.Path) // a missing file is refused at submission
 		}
 		if entry := p.String() + "#" + f.name; !slices.Contains(*list, entry) {

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
-	"example.com/drover/runtime/location"
 )
 
 // stat describes a path that is no pattern. The user's home folder counts as
@@ -122,7 +122,7 @@ func (s *shell) target(d destination, name string, merges bool) (string, error) 
 func (s *shell) copy(operands []string) error {
 	isLocal := func(operand string) bool {
 		p, err := s.paths.remote(operand)
-		return err == nil && p.Kind == location.Local
+		return err == nil && p.Kind == files.Local
 	}
 	last := len(operands) - 1
 	switch {

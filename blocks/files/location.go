@@ -1,6 +1,6 @@
-// Package location names, lists and reads files in the three places where users
+// Package files names, lists and reads files in the three places where users
 // keep them: local folders, dfs:// and s3://.
-package location
+package files
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package location_test
+package files_test
 
 import (
 	"errors"
@@ -8,13 +8,13 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/infra/testenv/places"
-	"example.com/drover/runtime/location"
 )
 
-func parse(t *testing.T, s string) location.Location {
+func parse(t *testing.T, s string) files.Location {
 	t.Helper()
-	l, err := location.Parse(s)
+	l, err := files.Parse(s)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +32,7 @@ func TestParse(t *testing.T) {
 		}
 	}
 	for _, in := range []string{"", "dfs://books", "s3:///k", "gs://b/k", "a\x00"} {
-		if _, err := location.Parse(in); !location.IsRefusal(err) {
+		if _, err := files.Parse(in); !files.IsRefusal(err) {
 			t.Errorf("%q: got %v", in, err)
 		}
 	}
@@ -42,14 +42,14 @@ func FuzzParse(f *testing.F) {
 	f.Add("s3://b/[a/*", "s3://b/a")
 	f.Add("dfs:///{a/b,c}/**", "dfs:///a")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		l, err := location.Parse(a)
+		l, err := files.Parse(a)
 		if err != nil {
 			return
 		}
 		if again := parse(t, l.String()); again != l {
 			t.Fatalf("%q: %v became %v", a, l, again)
 		}
-		if out, err := location.Parse(b); err == nil && l.Kind != location.Local && !location.Overlap(l, out) && l.Holds(out) {
+		if out, err := files.Parse(b); err == nil && l.Kind != files.Local && !files.Overlap(l, out) && l.Holds(out) {
 			t.Fatalf("%v holds %v without overlap", l, out)
 		}
 	})
@@ -69,17 +69,17 @@ func TestOverlap(t *testing.T) {
 		{"*.txt", "out", false}, {"*", "out", true}, {"**/*.txt", "a/out", true}, {"*/a.txt", "out", true},
 		{"*/a.txt", "x/out", false}, {"{a/b,c}/*", "a", true}, {"log*/x", "out", false},
 	} {
-		if got := location.Overlap(parse(t, dir+"/"+c.in), parse(t, dir+"/"+c.out)); got != c.want {
+		if got := files.Overlap(parse(t, dir+"/"+c.in), parse(t, dir+"/"+c.out)); got != c.want {
 			t.Errorf("%s and %s: got %v", c.in, c.out, got)
 		}
 	}
-	if location.Overlap(parse(t, "s3://a/x"), parse(t, "s3://b/x")) || location.Overlap(parse(t, "dfs:///x"), parse(t, "/x")) {
+	if files.Overlap(parse(t, "s3://a/x"), parse(t, "s3://b/x")) || files.Overlap(parse(t, "dfs:///x"), parse(t, "/x")) {
 		t.Error("different places overlap")
 	}
 }
 
 func selected(t *testing.T, p *places.Place, name string) (names string, skipped int64, err error) {
-	s, err := p.View().Select(t.Context(), p.Root.Join(name), location.Visitor{File: func(f location.File) error {
+	s, err := p.View().Select(t.Context(), p.Root.Join(name), files.Visitor{File: func(f files.File) error {
 		names += "|" + f.Name
 		return nil
 	}})
@@ -89,19 +89,19 @@ func selected(t *testing.T, p *places.Place, name string) (names string, skipped
 func TestSelect(t *testing.T) {
 	odd := []string{"$(id)", "-rf", "a b", "a%20b", "a+b", "p.*>", "q?", "qq", "x,y", "é"}
 	places.Each(t, func(t *testing.T, p *places.Place) {
-		files := map[string]string{}
+		list := map[string]string{}
 		for _, name := range strings.Fields(`in/a in/_SUCCESS in2/b
 			t/a.txt t/a/b.txt t/a-b/c.gz t/a0 t/_DSC1.tif t/.hidden t/.git/x t/.git/y.txt t/a/_temporary/j/p t/_rejects.jsonl
 			y[1]/a.txt y[1]/b.gz y1/c.txt`) {
-			files[name] = name
+			list[name] = name
 		}
 		for _, name := range odd {
-			files["odd/"+name] = name
+			list["odd/"+name] = name
 		}
-		if p.Root.Kind == location.S3 {
-			files["in/"] = ""
+		if p.Root.Kind == files.S3 {
+			list["in/"] = ""
 		}
-		p.Write(files)
+		p.Write(list)
 		for _, c := range []struct {
 			in, want string
 			skipped  int64
@@ -123,7 +123,7 @@ func TestSelect(t *testing.T) {
 				t.Errorf("%s: got %q, %d skipped, %v; want %q, %d", c.in, got, skipped, err, c.want, c.skipped)
 			}
 		}
-		if _, _, err := selected(t, p, "i"); !location.IsRefusal(err) || !strings.Contains(err.Error(), p.URL("i")+" does not exist") {
+		if _, _, err := selected(t, p, "i"); !files.IsRefusal(err) || !strings.Contains(err.Error(), p.URL("i")+" does not exist") {
 			t.Errorf("a missing path: %v", err)
 		}
 		for name, data := range p.Read("odd") {
@@ -131,9 +131,9 @@ func TestSelect(t *testing.T) {
 				t.Errorf("%q holds %q", name, data)
 			}
 		}
-		if p.Root.Kind == location.S3 {
+		if p.Root.Kind == files.S3 {
 			p.Root.Bucket = "absent"
-			if _, _, err := selected(t, p, "in"); !location.IsRefusal(err) || !strings.Contains(err.Error(), "no such bucket") {
+			if _, _, err := selected(t, p, "in"); !files.IsRefusal(err) || !strings.Contains(err.Error(), "no such bucket") {
 				t.Errorf("a missing bucket: %v", err)
 			}
 		}
@@ -141,7 +141,7 @@ func TestSelect(t *testing.T) {
 }
 
 func TestLinksAndPipes(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	p.Write(map[string]string{"in/a": "", "other/b": ""})
 	p.Must(errors.Join(os.Symlink("../other", p.URL("in/dir")), os.Symlink("a", p.URL("in/file")),
 		os.Symlink(".", p.URL("in/loop")), syscall.Mkfifo(p.URL("in/pipe"), 0o600)))
@@ -150,7 +150,7 @@ func TestLinksAndPipes(t *testing.T) {
 	}
 	p.Must(os.Symlink("gone", p.URL("in/broken")))
 	for in, name := range map[string]string{"in": "in/broken", "in/pipe": "in/pipe"} {
-		if _, _, err := selected(t, p, in); !location.IsRefusal(err) || !strings.Contains(err.Error(), name) {
+		if _, _, err := selected(t, p, in); !files.IsRefusal(err) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: %v", in, err)
 		}
 	}
@@ -159,23 +159,23 @@ func TestLinksAndPipes(t *testing.T) {
 func TestAChangedFileIsNeverRead(t *testing.T) {
 	places.Each(t, func(t *testing.T, p *places.Place) {
 		p.Write(map[string]string{"a": "old", "b": "old"})
-		view, err := p.Pin(t.Context(), "job", []location.Location{p.Root})
+		view, err := p.Pin(t.Context(), "job", []files.Location{p.Root})
 		p.Must(err)
-		var files []location.File
-		p.Must(view.Walk(t.Context(), p.Root, location.Visitor{File: func(f location.File) error {
-			files = append(files, f)
+		var list []files.File
+		p.Must(view.Walk(t.Context(), p.Root, files.Visitor{File: func(f files.File) error {
+			list = append(list, f)
 			return nil
 		}}))
 		p.Write(map[string]string{"a": "newer"})
 		p.Remove("b")
-		for _, f := range files[:2] {
+		for _, f := range list[:2] {
 			var got strings.Builder
 			err := p.Copy(t.Context(), &got, f)
-			if p.Root.Kind == location.DFS {
+			if p.Root.Kind == files.DFS {
 				if err != nil || got.String() != "old" {
 					t.Errorf("the snapshot of %s has %q, %v", f.Name, &got, err)
 				}
-			} else if !errors.Is(err, location.ErrChanged) || !strings.Contains(err.Error(), f.At.String()) || got.Len() > 0 {
+			} else if !errors.Is(err, files.ErrChanged) || !strings.Contains(err.Error(), f.At.String()) || got.Len() > 0 {
 				t.Errorf("%s: read %q, %v", f.Name, &got, err)
 			}
 		}
@@ -183,7 +183,7 @@ func TestAChangedFileIsNeverRead(t *testing.T) {
 }
 
 func TestAFileThatChangesWhileOpen(t *testing.T) {
-	p := places.New(t, location.Local, 1)
+	p := places.New(t, files.Local, 1)
 	p.Write(map[string]string{"a": "0123"})
 	f, _, err := p.View().Stat(t.Context(), p.Root.Join("a"))
 	p.Must(err)
@@ -192,7 +192,7 @@ func TestAFileThatChangesWhileOpen(t *testing.T) {
 	_, err = r.Read(make([]byte, 2))
 	p.Must(err)
 	p.Write(map[string]string{"a": "abcde"})
-	if rest, err := io.ReadAll(r); len(rest) > 0 || !errors.Is(err, location.ErrChanged) {
+	if rest, err := io.ReadAll(r); len(rest) > 0 || !errors.Is(err, files.ErrChanged) {
 		t.Errorf("read %q, %v", rest, err)
 	}
 	p.Must(r.Close())

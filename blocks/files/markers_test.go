@@ -1,12 +1,12 @@
-package location_test
+package files_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/infra/testenv/places"
-	"example.com/drover/runtime/location"
 )
 
 func TestOtherProgramsMarkers(t *testing.T) {
@@ -17,16 +17,16 @@ func TestOtherProgramsMarkers(t *testing.T) {
 		"iceberg/metadata/v1.metadata.json": "Iceberg", "hive/delta_1_1/_orc_acid_version": "Hive",
 	}
 	places.Each(t, func(t *testing.T, p *places.Place) {
-		files := map[string]string{"delta/A.csv": "x"}
+		list := map[string]string{"delta/A.csv": "x"}
 		for _, name := range slices.Concat(data, markers) {
-			files["out/"+name] = "x"
+			list["out/"+name] = "x"
 		}
 		for name := range tables {
-			files[name] = "x"
+			list[name] = "x"
 		}
-		p.Write(files)
+		p.Write(list)
 		selection := func(name string) (names []string, skipped int64, err error) {
-			s, err := p.View().Select(t.Context(), p.Root.Join(name), location.Visitor{File: func(f location.File) error {
+			s, err := p.View().Select(t.Context(), p.Root.Join(name), files.Visitor{File: func(f files.File) error {
 				names = append(names, f.Name)
 				return nil
 			}})
@@ -38,7 +38,7 @@ func TestOtherProgramsMarkers(t *testing.T) {
 		for name, want := range tables {
 			root, _, _ := strings.Cut(name, "/")
 			for _, arg := range []string{root, root + "/*"} {
-				if _, _, err := selection(arg); !location.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+				if _, _, err := selection(arg); !files.IsRefusal(err) || !strings.Contains(err.Error(), want) {
 					t.Errorf("%s: %v", arg, err)
 				}
 			}
