@@ -101,6 +101,15 @@ type Records interface {
 	Err() error
 }
 
+// Batches is a stream of what a stage's tasks sent.
+type Batches interface {
+	// Next returns the next batch, whole. It is valid, and the function's to change,
+	// until the following call. It starts on a 16-byte boundary, and has 64 bytes
+	// of spare capacity. At the end, or after an error, ok is false.
+	Next() (batch []byte, ok bool)
+	Err() error
+}
+
 // Engine is the executor's side of a task. Functions use it through [Task].
 // Emitting and writing may overlap reading, but not one another; Count and Log
 // may be called at any time. Nothing may be used once the stage's Run returns.
@@ -117,6 +126,9 @@ type Engine interface {
 	EmitTo(partition int, key, value []byte)
 	// PartitionBy replaces the stage's Partition. Call it before emitting.
 	PartitionBy(partition func(key []byte, n int) int)
+	// Send copies a batch of at most 1 GiB to a partition, in a stage with Sends.
+	// A failure is kept, as with Emit.
+	Send(partition int, batch []byte)
 	// Write appends bytes to the part that a task of the last stage writes.
 	io.Writer
 	// Records returns a From stage's input.
@@ -125,6 +137,20 @@ type Engine interface {
 	Grouping() func(key []byte) []byte
 	// Side returns all the output of a side stage, anew at each call.
 	Side(stage string) Records
+	// Batches returns what a stage with Sends sent, anew at each call: the task's
+	// share of a stage in From, or all of one in Side. Batches come in the order
+	// of partitions, then of the tasks that made them, then as they were sent.
+	Batches(stage string) Batches
+	// Reserve asks for memory beyond the quarter of the budget that the function
+	// may always hold. The executor makes way, by spilling, for up to 11/16 of the
+	// budget in all, less with Fold or Combine or beside broadcasts. On false
+	// nothing is reserved, and the function must do without. It never waits for
+	// another task. Reserve and Release may not overlap emitting.
+	Reserve(bytes int64) bool
+	// Release gives reserved memory back. The task's end releases the rest.
+	Release(bytes int64)
+	// Broadcast is the executor's side of [Broadcast].
+	Broadcast(key string, load func() (value any, bytes int64, err error)) (any, error)
 	// TempDir returns a folder for temporary files, which is removed after the attempt.
 	TempDir() (string, error)
 	// Count adds to a counter.

@@ -27,26 +27,51 @@ type entry struct {
 // as they will be in a run, and their entries from the top; sorting needs room
 // for a second set of entries between them.
 type buffer struct {
-	limit   int
+	size    int // of data, once it is mapped
+	limit   int // how much of it may be used
+	room    int // the limit, or 0 until data is mapped
 	data    []byte
 	entries []entry // all of data
 	used    int
 	count   int
 }
 
-func newBuffer(limit int) buffer { return buffer{limit: min(max(limit, minBuffer), maxBuffer)} }
+func bufferSize(limit int) int { return min(max(limit, minBuffer), maxBuffer) &^ (entrySize - 1) }
+
+func newBuffer(size int) buffer { return buffer{size: bufferSize(size), limit: bufferSize(size)} }
+
+func (b *buffer) taken() int { return b.used + 2*entrySize*b.count }
+
+// resize sets the limit, which must allow what is taken.
+func (b *buffer) resize(limit int) {
+	old := b.limit
+	b.limit = bufferSize(limit)
+	if b.room = min(b.limit, len(b.data)); b.limit < old {
+		b.trim()
+	}
+}
+
+// trim gives back the pages that hold nothing, if the buffer may not use them all.
+func (b *buffer) trim() {
+	if b.limit < len(b.data) {
+		memory.Discard(b.data, b.used, len(b.data)-entrySize*b.count)
+	}
+}
 
 // add copies a record, unless the buffer is full. An empty buffer takes a record
 // of any size.
 func (b *buffer) add(partition int, key, value []byte) bool {
 	need := b.used + maxHeader + len(key) + len(value) + 2*entrySize*(b.count+1)
-	if need > len(b.data) {
+	if need > b.room {
 		if b.count > 0 {
 			return false
 		}
-		b.release()
-		b.data = memory.ReuseBuffer(max(b.limit, need+entrySize) &^ (entrySize - 1))
-		b.entries = memory.View[entry](b.data)
+		if need > len(b.data) {
+			b.release()
+			b.data = memory.ReuseBuffer(max(b.size, need+entrySize) &^ (entrySize - 1))
+			b.entries, b.room = memory.View[entry](b.data), b.limit
+			b.trim()
+		}
 	}
 	b.count++
 	b.entries[len(b.entries)-b.count] = entry{keyPrefix(key), uint32(b.used), uint32(partition)}
@@ -83,11 +108,12 @@ func (b *buffer) drain(partitions int, fn func(partition int, records *sortedRec
 		}
 		start = end
 	}
+	b.trim()
 }
 
 func (b *buffer) release() {
 	memory.Recycle(b.data)
-	*b = buffer{limit: b.limit}
+	*b = buffer{size: b.size, limit: b.limit}
 }
 
 // sortedRecords walks the records of a buffer in the order of some entries.

@@ -15,9 +15,9 @@ type combiner struct {
 // than it gains in combining.
 const maxCombineBuffer = 64 << 20
 
-func newCombiner(e *engine, memory int) *combiner {
-	own := min(memory/2, maxCombineBuffer)
-	return &combiner{engine: e, buffer: newBuffer(own), next: newSorter(e, memory-own)}
+func newCombiner(e *engine) *combiner {
+	own := e.setAside(min(e.limit()/2, maxCombineBuffer))
+	return &combiner{engine: e, buffer: newBuffer(own), next: newSorter(e)}
 }
 
 func (c *combiner) Emit(key, value []byte) {

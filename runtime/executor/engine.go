@@ -18,11 +18,13 @@ import (
 // An engine is the part of [mr.Engine] that all sinks share.
 type engine struct {
 	Attempt
+	allowance
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	host  Host
 	stage *mr.Stage
 
+	senders   map[string]bool     // the stages with Sends
 	grouping  func([]byte) []byte // of the stages in From
 	partition func([]byte, int) int
 	emitted   int64
@@ -31,12 +33,17 @@ type engine struct {
 	mu       sync.Mutex
 	counters map[string]int64
 	input    *merger
-	open     map[*merger]bool
+	open     map[reader]bool
 }
 
+// A reader has runs open, until they or the attempt end.
+type reader interface{ close() }
+
 func newEngine(ctx context.Context, plan *mr.Plan, a Attempt, host Host) (*engine, error) {
-	e := &engine{Attempt: a, host: host, counters: map[string]int64{}, open: map[*merger]bool{}}
+	e := &engine{Attempt: a, allowance: newAllowance(&a), host: host}
+	e.senders, e.counters, e.open = map[string]bool{}, map[string]int64{}, map[reader]bool{}
 	for i, s := range plan.Stages {
+		e.senders[s.Name] = s.Sends
 		if s.Name == a.Info.Stage {
 			e.stage, e.partition = &plan.Stages[i], s.Partition
 		}
@@ -49,6 +56,8 @@ func newEngine(ctx context.Context, plan *mr.Plan, a Attempt, host Host) (*engin
 		return nil, fmt.Errorf("the function's plan has no code for stage %q", a.Info.Stage)
 	case e.stage.Fold != nil && e.stage.Combine != nil:
 		return nil, fmt.Errorf("stage %q has both Fold and Combine", a.Info.Stage)
+	case e.stage.Sends && (e.stage.Fold != nil || e.stage.Combine != nil):
+		return nil, fmt.Errorf("stage %q sends batches, which it cannot Fold or Combine", a.Info.Stage)
 	}
 	e.ctx, e.stop = context.WithCancelCause(ctx)
 	return e, nil
@@ -76,9 +85,21 @@ func (e *engine) misuse(format string, args ...any) error {
 
 func (e *engine) close() {
 	e.stop(nil)
-	for m := range e.open {
-		m.close()
+	for r := range e.open {
+		r.close()
 	}
+}
+
+func (e *engine) track(r reader) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.open[r] = true
+}
+
+func (e *engine) forget(r reader) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.open, r)
 }
 
 // progress keeps long work that the host cannot see from timing out.
@@ -119,9 +140,17 @@ func (e *engine) EmitTo(int, []byte, []byte) {
 	_ = e.misuse("called EmitTo, but has Fold or Combine: use Partition")
 }
 
+func (e *engine) Send(int, []byte) {
+	_ = e.misuse("called Send, which only a stage with Sends may, and not a plan's last")
+}
+
 func (e *engine) Records() mr.Records {
 	if e.input == nil {
-		e.input = e.mergeStages(e.FromStages...)
+		stages := slices.DeleteFunc(slices.Clone(e.FromStages), func(stage string) bool { return e.senders[stage] })
+		if len(stages) == 0 { // there is nothing else that it could have meant
+			stages = e.FromStages
+		}
+		e.input = e.mergeStages(stages...)
 	}
 	return e.input
 }
@@ -137,11 +166,17 @@ func (e *engine) Side(stage string) mr.Records {
 func (e *engine) mergeStages(stages ...string) *merger {
 	var runs []run
 	for _, stage := range stages {
-		for i := range e.Runs[stage] {
-			runs = append(runs, func() (io.ReadCloser, error) { return e.host.OpenRun(stage, i) })
-		}
+		runs = append(runs, e.runsOf(stage)...)
 	}
 	return e.merge(runs)
+}
+
+func (e *engine) runsOf(stage string) []run {
+	runs := make([]run, e.Runs[stage])
+	for i := range runs {
+		runs[i] = func() (io.ReadCloser, error) { return e.host.OpenRun(stage, i) }
+	}
+	return runs
 }
 
 // guardedInput ends a task that has failed at its next read, and makes sure

@@ -68,17 +68,17 @@ func Run(ctx context.Context, fn *mr.Function, a Attempt, host Host) (counters m
 }
 
 func newSink(e *engine) sink {
-	// The function may hold a quarter of the budget, and merges need a little.
-	memory := int(e.Info.Memory / 16 * 11)
 	switch {
 	case e.Info.Partitions == 0:
 		return &lineWriter{engine: e, out: output{write: e.host.WriteOutput, fail: e.fail}}
+	case e.stage.Sends:
+		return newSender(e)
 	case e.stage.Fold != nil:
-		return newFolder(e, memory)
+		return newFolder(e)
 	case e.stage.Combine != nil:
-		return newCombiner(e, memory)
+		return newCombiner(e)
 	}
-	return newSorter(e, memory)
+	return newSorter(e)
 }
 
 // run calls the function's code. A failure of the engine outranks what the code

@@ -16,27 +16,45 @@ import (
 	"example.com/drover/runtime/executor"
 )
 
-// A host keeps one attempt's runs in memory, and counts those that are open.
+// A host keeps one attempt's runs in memory, and counts those that are open and being read.
 type host struct {
 	mr.Input
-	in             [][]byte
-	out            map[int][]byte
-	text, log      bytes.Buffer
-	open, mostOpen int
-	broken         error
+	in                   [][]byte
+	out                  map[int][]byte
+	text, log            bytes.Buffer
+	open, mostOpen       int
+	reading, mostReading int
+	shared               executor.Broadcasts
+	broken               error
 }
 
 type closer struct {
 	io.Reader
 	host *host
+	read bool
 }
 
-func (c closer) Close() error { c.host.open--; return nil }
+func (c *closer) Read(p []byte) (int, error) {
+	if h := c.host; !c.read {
+		c.read, h.reading = true, h.reading+1
+		h.mostReading = max(h.mostReading, h.reading)
+	}
+	return c.Reader.Read(p)
+}
+
+func (c *closer) Close() error {
+	if c.host.open--; c.read {
+		c.host.reading--
+	}
+	return nil
+}
+
+func (h *host) Broadcasts() *executor.Broadcasts { return &h.shared }
 
 func (h *host) OpenRun(_ string, i int) (io.ReadCloser, error) {
 	h.open++
 	h.mostOpen = max(h.mostOpen, h.open)
-	return closer{bytes.NewReader(h.in[i]), h}, nil
+	return &closer{Reader: bytes.NewReader(h.in[i]), host: h}, nil
 }
 
 func (h *host) WriteRun(partition int, p []byte) error {
@@ -178,8 +196,8 @@ func TestLargeRecordsLowerTheFanIn(t *testing.T) {
 	for range 12 {
 		h.in = append(h.in, run)
 	}
-	if err := h.run(t.Context(), t, copyRecords, 0, 32<<20); err != nil || h.text.Len() != 12*(1<<20+1) || h.mostOpen > 4 {
-		t.Fatal(h.text.Len(), h.mostOpen, err)
+	if err := h.run(t.Context(), t, copyRecords, 0, 32<<20); err != nil || h.text.Len() != 12*(1<<20+1) || h.mostReading > 4 {
+		t.Fatal(h.text.Len(), h.mostReading, err)
 	}
 }
 

@@ -34,9 +34,9 @@ const (
 
 func (f *folding) resting() bool { return f.emitted < f.resumeAt }
 
-func newFolder(e *engine, memory int) sink {
-	own := min(memory/8*5, maxTable)
-	f := folding{engine: e, table: newTable(own), next: newSorter(e, memory-own)}
+func newFolder(e *engine) sink {
+	own := e.setAside(min(e.limit()/8*5, maxTable))
+	f := folding{engine: e, table: newTable(own), next: newSorter(e)}
 	f.batchSize = min(maxBatch, len(f.table.slots)/4)
 	if e.stage.Fold == mr.Sum {
 		return &summer{f}

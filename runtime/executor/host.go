@@ -20,6 +20,9 @@ type Attempt struct {
 	Runs       map[string]int
 	FromStages []string
 
+	// Reserved is the part of the budget that broadcasts have taken already.
+	Reserved int64
+
 	// Scope is equal only for attempts with the same options, shipped files and
 	// user's environment. They may share a child process, and so its variables.
 	Scope string
@@ -30,7 +33,9 @@ type Attempt struct {
 type Host interface {
 	mr.Input
 
-	// OpenRun opens what task i of an earlier stage emitted for this task.
+	// OpenRun opens one of this task's runs of an earlier stage: what one task
+	// there put in one partition. They are numbered by partition, then by task.
+	// It should not wait for a store, but start to fetch the run's first bytes.
 	OpenRun(stage string, i int) (io.ReadCloser, error)
 
 	// WriteRun appends to the run of a partition. Partitions come in ascending
@@ -39,6 +44,9 @@ type Host interface {
 
 	// WriteOutput appends to the part of a task of the last stage.
 	WriteOutput(p []byte) error
+
+	// Broadcasts returns what the attempt shares with others of its stage.
+	Broadcasts() *Broadcasts
 
 	// Log is the attempt's log. Writing to it, even nothing, shows progress.
 	// It may be used at any time.

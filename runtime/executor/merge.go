@@ -73,15 +73,15 @@ func (e *engine) merge(runs []run) *merger {
 // least two.
 func (e *engine) openMerger(runs []run) *merger {
 	m := &merger{engine: e}
-	e.mu.Lock()
-	e.open[m] = true
-	e.mu.Unlock()
+	e.track(m)
+	queue := e.queue(runs)
+	defer queue.close()
 	room := int(e.Info.Memory / 8)
-	for _, open := range runs {
+	for range runs {
 		if e.err() != nil {
 			break
 		}
-		r, err := openRun(open)
+		r, err := openRun(queue.next)
 		if err != nil {
 			e.fail(err)
 			break
@@ -174,7 +174,5 @@ func (m *merger) close() {
 	if m.spills != nil {
 		m.spills.close()
 	}
-	m.engine.mu.Lock()
-	defer m.engine.mu.Unlock()
-	delete(m.engine.open, m)
+	m.engine.forget(m)
 }

@@ -28,6 +28,17 @@ const (
 
 var errDamagedRun = errors.New("the output of an earlier task is damaged")
 
+// errVersion says why a run is not of the kind that its reader expects.
+func errVersion(version byte) error {
+	switch version {
+	case runVersion:
+		return mr.Fatal(errors.New("an earlier stage has emitted records, which Batches cannot read"))
+	case batchVersion:
+		return mr.Fatal(errors.New("an earlier stage has sent batches, which only Batches can read"))
+	}
+	return mr.Fatal(fmt.Errorf("the output of an earlier task has format %d, which this release cannot read", version))
+}
+
 func appendHeader(dst, key, value []byte) []byte {
 	tag := len(value)
 	if value != nil {
@@ -122,7 +133,7 @@ func (r *runReader) readHeader() error {
 		return err
 	}
 	if r.unread[0] != runVersion {
-		return mr.Fatal(fmt.Errorf("the output of an earlier task has format %d, which this release cannot read", r.unread[0]))
+		return errVersion(r.unread[0])
 	}
 	largest, n := binary.Uvarint(r.unread[1:])
 	if n <= 0 || largest > maxRecord {

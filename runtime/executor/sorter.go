@@ -22,8 +22,18 @@ type sorter struct {
 	refold bool
 }
 
-func newSorter(e *engine, memory int) *sorter {
-	return &sorter{engine: e, buffer: newBuffer(memory), spills: spillFile{engine: e}}
+func newSorter(e *engine) *sorter {
+	s := &sorter{engine: e, buffer: newBuffer(int(e.pool)), spills: spillFile{engine: e}}
+	e.buffer = s
+	s.resize(e.limit())
+	return s
+}
+
+func (s *sorter) resize(limit int) {
+	if s.buffer.taken() > bufferSize(limit) {
+		s.spill()
+	}
+	s.buffer.resize(limit)
 }
 
 func (s *sorter) Emit(key, value []byte) { s.EmitTo(s.partitionOf(key), key, value) }
@@ -59,9 +69,10 @@ func (s *sorter) add(partition int, key, value []byte) {
 		}
 		s.largest = size
 	}
-	if !s.buffer.add(partition, key, value) {
-		s.spill()
-		s.buffer.add(partition, key, value)
+	for !s.buffer.add(partition, key, value) {
+		if !s.reclaim() {
+			s.spill()
+		}
 	}
 }
 

@@ -26,6 +26,7 @@ type host struct {
 	attempt *attempt
 	folders []string
 	sources map[string]source
+	shared  executor.Broadcasts
 
 	run     *shuffle.Writer
 	staging *output.Staging // if the task writes to a step's output
@@ -98,6 +99,8 @@ func (h *host) fault(err error) error {
 	h.err = cmp.Or(h.err, err)
 	return h.err
 }
+
+func (h *host) Broadcasts() *executor.Broadcasts { return &h.shared }
 
 func (h *host) Log() io.Writer { return h.attempt }
 

@@ -30,6 +30,7 @@ type host struct {
 	chunk    []byte
 	document mr.DocumentInfo
 
+	shared *executor.Broadcasts
 	runs   map[int][]byte
 	output []byte
 }
@@ -51,6 +52,7 @@ func (h *host) run(a executor.Attempt) (counters map[string]int64, err error) {
 	if h.runner.Execute != nil {
 		return h.runner.Execute(h.runner.Context, a, h)
 	}
+	a.Reserved = h.shared.Bytes()
 	return executor.Run(h.runner.Context, h.runner.fn, a, h)
 }
 
@@ -165,6 +167,8 @@ func (h *host) WriteOutput(p []byte) error {
 	h.output = append(h.output, p...)
 	return nil
 }
+
+func (h *host) Broadcasts() *executor.Broadcasts { return h.shared }
 
 func (h *host) Log() io.Writer { return &h.runner.log }
 

@@ -244,9 +244,10 @@ func (r *runner) runStage(stage mr.Stage, round int) error {
 		r.scans = map[pieceID][]uint8{}
 	}
 	out := &dataset{counters: map[string]int64{}}
+	shared := new(executor.Broadcasts)
 	for i, s := range splits {
 		a.Info.Index, a.Info.Tasks, a.Info.Attempt = i, len(splits), fmt.Sprintf("%s-%d-%d", stage.Name, round, i)
-		h := &host{runner: r, stage: stage, index: i, split: s, runs: map[int][]byte{}}
+		h := &host{runner: r, stage: stage, index: i, split: s, shared: shared, runs: map[int][]byte{}}
 		counters, err := h.run(a)
 		if err != nil {
 			return err

@@ -34,6 +34,7 @@ func Main(fn *mr.Function) {
 		die("cannot share memory with the worker: %v", err)
 	}
 	conn := wire.NewConn(os.NewFile(wire.FromWorker, "worker"), out, window)
+	var shared broadcasts
 	for {
 		var order wire.Order
 		if _, err := conn.Receive(&order, nil); err != nil {
@@ -44,6 +45,7 @@ func Main(fn *mr.Function) {
 		var description []byte
 		var err error
 		if order.Attempt != nil {
+			h.shared = shared.of(order.Attempt)
 			done.Counters, err = run(fn, *order.Attempt, h)
 		} else {
 			description, err = describe(fn, order)
@@ -62,6 +64,19 @@ func Main(fn *mr.Function) {
 	}
 }
 
+// broadcasts keeps the values of the stage that the process last ran a task of.
+type broadcasts struct {
+	stage  string
+	values *executor.Broadcasts
+}
+
+func (b *broadcasts) of(a *executor.Attempt) *executor.Broadcasts {
+	if stage := fmt.Sprintf("%q %q %q %d", a.Info.Job, a.Scope, a.Info.Stage, a.Info.Round); stage != b.stage {
+		b.stage, b.values = stage, new(executor.Broadcasts)
+	}
+	return b.values
+}
+
 func run(fn *mr.Function, a executor.Attempt, h *host) (map[string]int64, error) {
 	if err := os.Chdir(a.Info.Dir); err != nil {
 		return nil, err
@@ -74,6 +89,7 @@ func run(fn *mr.Function, a executor.Attempt, h *host) (map[string]int64, error)
 		}
 	}
 	defer limitMemory(a.Info.Memory)()
+	a.Reserved += h.shared.Bytes()
 	a.Setup.InputBytes, a.Setup.Formats = nil, nil // as when the plan was described
 	return executor.Run(context.Background(), fn, a, h)
 }

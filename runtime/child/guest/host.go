@@ -10,6 +10,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/executor"
 )
 
 const progressInterval = 50 * time.Millisecond
@@ -17,9 +18,10 @@ const progressInterval = 50 * time.Millisecond
 // A host is the worker's [executor.Host], seen from the child. Calls take turns,
 // which is safe because none of them waits for the function.
 type host struct {
-	mu    sync.Mutex
-	conn  *wire.Conn
-	chunk []byte
+	mu     sync.Mutex
+	conn   *wire.Conn
+	chunk  []byte
+	shared *executor.Broadcasts
 
 	log          io.Writer
 	lastProgress atomic.Int64
@@ -138,6 +140,8 @@ func (r runReader) Read(p []byte) (int, error) {
 func (r runReader) Close() error {
 	return r.host.tell(wire.Message{Op: wire.CloseRun, N: r.handle}, nil)
 }
+
+func (h *host) Broadcasts() *executor.Broadcasts { return h.shared }
 
 func (h *host) Log() io.Writer { return logWriter{h} }
 

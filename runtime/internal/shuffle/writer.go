@@ -37,6 +37,7 @@ type Writer struct {
 	run  task.Run
 
 	index     []byte
+	sizes     []int64
 	partition int
 	size      int64  // of the partition so far
 	sums      []byte // of its finished frames
@@ -85,6 +86,7 @@ func (w *Writer) endPartition() {
 	w.index = binary.AppendUvarint(w.index, uint64(w.partition))
 	w.index = binary.AppendUvarint(w.index, uint64(w.size))
 	w.index = append(w.index, w.sums...)
+	w.sizes = append(append(w.sizes, make([]int64, w.partition-len(w.sizes))...), w.size)
 	w.size, w.sums = 0, w.sums[:0]
 }
 
@@ -170,6 +172,9 @@ func (w *Writer) Commit() (task.Run, error) {
 	}
 	return w.run, w.blame(err)
 }
+
+// Sizes returns, after Commit, the length of each partition up to the last that is not empty.
+func (w *Writer) Sizes() []int64 { return w.sizes }
 
 // Abort discards the run, unless it has been committed.
 func (w *Writer) Abort() {

@@ -49,6 +49,16 @@ func Unmap(b []byte) {
 	}
 }
 
+// Discard gives back the whole pages in a range of what Map returned. They may
+// be used again, and what they held is lost.
+func Discard(b []byte, from, to int) {
+	page := syscall.Getpagesize()
+	if from, to = (from+page-1)/page*page, to/page*page; from < to {
+		// Only Linux has syscall.Madvise. A failure merely leaves the pages in memory.
+		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, uintptr(unsafe.Pointer(&b[from])), uintptr(to-from), syscall.MADV_DONTNEED)
+	}
+}
+
 // View returns b as values of a type that has no pointers. b must be aligned.
 func View[T any](b []byte) []T {
 	var zero T
