@@ -15,6 +15,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/task"
 )
@@ -75,6 +76,8 @@ type Config struct {
 	Lease  Lease
 	Access *files.Access
 	Cache  *cache.Cache
+	// Functions are those that a spec may name.
+	Functions registry.Functions
 
 	// Build names the source that workers must have been built from. It is empty
 	// where none can come from another process.
@@ -125,7 +128,7 @@ func (c *Coordinator) Leading() <-chan struct{} { return c.leading }
 
 // Run leads whenever it can, until ctx ends. With neither a lease nor Mend it gives up at the first error.
 func (c *Coordinator) Run(ctx context.Context) error {
-	past, said := newReplica(), ""
+	past, said := newReplica(c.cfg.Functions), ""
 	for {
 		led, err := c.campaign(ctx, past)
 		switch {
@@ -146,7 +149,7 @@ func (c *Coordinator) Run(ctx context.Context) error {
 		}
 		// It may hold events that the journal does not, or jobs that have expired.
 		if led || err != nil || time.Since(past.begun) > max(c.cfg.Retention, time.Hour) {
-			past = newReplica()
+			past = newReplica(c.cfg.Functions)
 		}
 		select {
 		case <-ctx.Done():
@@ -234,7 +237,9 @@ type replica struct {
 	begun    time.Time
 }
 
-func newReplica() *replica { return &replica{jobs: job.NewTable(), begun: time.Now()} }
+func newReplica(functions registry.Functions) *replica {
+	return &replica{jobs: job.NewTable(functions...), begun: time.Now()}
+}
 
 func (r *replica) catchUp(ctx context.Context, journal Journal) error {
 	last, err := journal.Read(ctx, r.position, r.jobs.Replay)

@@ -20,15 +20,20 @@ const maxSubmission = 900 << 10
 
 // Submit implements [api.Service].
 func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
+	checked, err := spec.Check(c.cfg.Functions, given)
+	if err != nil {
+		return api.Job{}, err
+	}
+	return c.Start(ctx, checked, key)
+}
+
+// Start is Submit for a spec that has been checked in this process.
+func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key string) (api.Job, error) {
 	t, err := c.current()
 	if err != nil {
 		return api.Job{}, err
 	}
-	checked, err := spec.Check(given)
-	if err != nil {
-		return api.Job{}, err
-	}
-	if len(task.Encode(checked)) > maxSubmission {
+	if len(task.Encode(checked.For(""))) > maxSubmission {
 		return api.Job{}, api.Errorf(api.Invalid, "", "the spec is larger than %s; name a folder or a glob in place of many files", api.Size(maxSubmission))
 	}
 

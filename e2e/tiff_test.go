@@ -16,7 +16,7 @@ import (
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/e2e/bench/scans"
-	"example.com/drover/functions/tiff2pdf/tifftest"
+	"example.com/drover/functions/tiff/tifftest"
 	"example.com/drover/infra/store"
 	"example.com/drover/infra/testenv"
 	"example.com/drover/runtime/output"

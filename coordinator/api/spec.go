@@ -23,6 +23,8 @@ type Step struct {
 	Output   string         `json:"output,omitempty"`
 	Options  map[string]any `json:"options,omitempty" doc:"The function's flags."`
 
+	NamedInput []string `json:"named_input,omitempty" doc:"The inputs that the options name, with their paths made absolute. The command line fills this in."`
+
 	Reducers   int    `json:"reducers,omitempty"`
 	SplitSize  Size   `json:"split_size,omitempty"`
 	MaxRejects int64  `json:"max_rejects,omitempty"`

@@ -8,6 +8,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/builtin"
 	"example.com/drover/infra/testenv/places"
 )
 
@@ -16,11 +17,11 @@ func TestUploadsOfNoJobAreFreedAtTheSecondSweep(t *testing.T) {
 	strays := Strays{Namespace: p.Namespace, Foreign: func(name string) bool { return name == "embedded" }}
 	var jobs []*spec.Job
 	submit := func(key string) {
-		j, err := spec.Check(api.Spec{Step: api.Step{
+		j, err := spec.Check(builtin.All(), api.Spec{Step: api.Step{
 			Function: "copy", Input: []string{"dfs:///.drover/uploads/" + key + "/0/in"}, Output: "dfs:///.drover/results/" + key + "/out",
 		}})
 		p.Must(err)
-		jobs = append(jobs, j)
+		jobs = append(jobs, new(j.For(key)))
 	}
 	upload := func(keys ...string) {
 		for _, key := range keys {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/builtin"
 )
 
 func TestSurplus(t *testing.T) {
@@ -63,11 +64,11 @@ func TestJobsAreKnownByTheirUsersNames(t *testing.T) {
 			if words[0] == "each" {
 				options = map[string]any{"command": words[1], "ext": "t"}
 			}
-			j, err := spec.Check(api.Spec{Step: api.Step{Function: words[0], Options: options, Input: words[2:3], Output: words[3]}})
+			j, err := spec.Check(builtin.All(), api.Spec{Step: api.Step{Function: words[0], Options: options, Input: words[2:3], Output: words[3]}})
 			if err != nil {
 				t.Fatal(err)
 			}
-			work[i], target[i] = identify(j, "")
+			work[i], target[i] = identify(new(j.For("id")), "")
 		}
 		if (work[0] == work[1]) != c.work || (target[0] == target[1]) != c.target {
 			t.Errorf("%+v: work %q, target %q", c, work, target)

@@ -18,7 +18,7 @@ import (
 // recipe is a hash of all that decides what a per-file step makes of a document.
 // Manifests keep it, so it must not depend on where or by which release the step runs.
 func (p *Planner) recipe(ctx context.Context, step *spec.Step, files, code string) (string, error) {
-	fn, err := spec.Function(step.Step, step.Path)
+	fn, err := step.Func()
 	if err != nil {
 		return "", err
 	}

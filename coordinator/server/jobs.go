@@ -4,13 +4,11 @@ import (
 	"context"
 	"net/http"
 	"reflect"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
-	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
 )
 
@@ -72,15 +70,14 @@ func (s *server) jobRoutes(routes huma.API) {
 	s.eventRoute(routes)
 	huma.Register(routes, get("list-functions", "/v1/functions", "List the built-in functions and their options"),
 		func(context.Context, *struct{}) (*reply[api.List[*mr.Function]], error) {
-			shown := slices.DeleteFunc(builtin.All(), func(fn *mr.Function) bool { return fn.Hidden })
-			return answerList(api.List[*mr.Function]{Items: shown}, nil)
+			return answerList(api.List[*mr.Function]{Items: s.Functions.Shown()}, nil)
 		})
 }
 
 func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], error) {
-	parsed, err := spec.Parse(in.RawBody)
+	parsed, err := spec.Parse(s.Functions, in.RawBody)
 	if err == nil {
-		err = spec.Remote(parsed)
+		err = spec.Remote(s.Functions, parsed)
 	}
 	if err != nil {
 		return nil, Problem(err)

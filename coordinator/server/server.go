@@ -17,11 +17,14 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/dashboard"
+	"example.com/drover/coordinator/registry"
 )
 
 // Config says what to serve, and to whom.
 type Config struct {
 	Service api.Service
+	// Functions are those that the service runs.
+	Functions registry.Functions
 
 	// Token allows everything, and ReadToken only GET and HEAD, of which
 	// routes withhold what needs [Trusted]. An empty one allows nothing.

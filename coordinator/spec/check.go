@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/functions/builtin"
+	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/task"
 )
@@ -22,7 +22,19 @@ const (
 	maxName     = 256
 )
 
-// A Job is a spec that has been checked, with its defaults filled in.
+// Checked is a spec that has passed [Check], which alone makes one.
+type Checked struct {
+	given api.Spec
+	job   Job
+}
+
+// Spec returns the spec as it was given.
+func (c *Checked) Spec() api.Spec { return c.given }
+
+// Steps returns the job's steps, which must not be changed.
+func (c *Checked) Steps() []Step { return c.job.Steps }
+
+// A Job is what the journal keeps of a checked spec, with its defaults filled in.
 type Job struct {
 	Name        string        `json:"name"`
 	Steps       []Step        `json:"steps"`
@@ -33,7 +45,15 @@ type Job struct {
 	NoBackups   bool          `json:"no_backups,omitempty"`
 }
 
-// A Step is a checked step. Its options have moved to Settings.
+// Open gives a job that has been read from the journal its functions again.
+func (j *Job) Open(functions registry.Functions) {
+	for i := range j.Steps {
+		j.Steps[i].functions = functions
+	}
+}
+
+// A Step is a checked step. Its options have moved to Settings, and its Input
+// begins with the inputs that they name.
 type Step struct {
 	api.Step
 	Path     string     `json:"path,omitempty"` // of its fields in the spec, for messages
@@ -56,7 +76,8 @@ type Step struct {
 	// or is a single pure stage, whose result can then be cached.
 	Delivers bool `json:"delivers,omitempty"`
 
-	filter bool // a pure built-in with one stage, which writes lines
+	functions registry.Functions
+	filter    bool // a pure built-in with one stage, which writes lines
 }
 
 // Field returns the path of one of the step's fields.
@@ -93,7 +114,10 @@ func (s *Step) Documents() *mr.Documents {
 
 // LocationOptions returns the values of the step's options that are locations.
 func (s *Step) LocationOptions() (locations []string) {
-	fn, _ := Function(s.Step, s.Path) // the step has been checked
+	fn, err := s.Func()
+	if err != nil { // planning says so
+		return nil
+	}
 	for _, o := range fn.Options {
 		if o.Type == mr.Location {
 			locations = append(locations, s.Settings.List(o.Name)...)
@@ -102,30 +126,29 @@ func (s *Step) LocationOptions() (locations []string) {
 	return locations
 }
 
-// Function returns the function that a step runs.
-func Function(s api.Step, path string) (*mr.Function, error) {
+// Func returns the function that the step runs.
+func (s *Step) Func() (*mr.Function, error) { return Function(s.functions, s.Step, s.Path) }
+
+// Function returns the function that a step names or carries.
+func Function(functions registry.Functions, s api.Step, path string) (*mr.Function, error) {
 	if s.Code != nil {
 		fn := s.Code.Function
 		fn.Plan = func(mr.Setup) (*mr.Plan, error) { return &s.Code.Plan, nil }
 		return &fn, nil
 	}
-	var names []string
-	for _, fn := range builtin.All() {
-		if fn.Name == s.Function {
-			return fn, nil
-		}
-		names = append(names, fn.Name)
+	if fn := functions.Find(s.Function); fn != nil {
+		return fn, nil
 	}
 	if s.Function == "" {
 		return nil, invalid(join(path, "function"), "missing")
 	}
-	return nil, invalid(join(path, "function"), "there is no function %q%s", s.Function, Suggest(s.Function, names))
+	return nil, invalid(join(path, "function"), "there is no function %q%s", s.Function, Suggest(s.Function, functions.Names()))
 }
 
 // Plan returns the step's plan for inputs of the given sizes and, once those are known, formats.
 func (s *Step) Plan(inputBytes []int64, formats ...mr.Format) (mr.Setup, *mr.Plan, error) {
 	setup := mr.Setup{Options: s.Settings, InputBytes: inputBytes, Formats: formats, Reducers: s.Reducers}
-	fn, err := Function(s.Step, s.Path)
+	fn, err := s.Func()
 	if err != nil {
 		return setup, nil, err
 	}
@@ -140,8 +163,8 @@ func (s *Step) Plan(inputBytes []int64, formats ...mr.Format) (mr.Setup, *mr.Pla
 }
 
 // Check validates a spec, without looking at its locations.
-func Check(s api.Spec) (*Job, error) {
-	job := &Job{
+func Check(functions registry.Functions, s api.Spec) (*Checked, error) {
+	job := Job{
 		Name: cmp.Or(s.Name, s.Function, "pipeline"), Priority: s.Priority, MaxAttempts: cmp.Or(s.MaxAttempts, 4),
 		NoCache: s.NoCache, NoBackups: s.NoBackups,
 	}
@@ -156,23 +179,27 @@ func Check(s api.Spec) (*Job, error) {
 	); err != nil {
 		return nil, err
 	}
-	if job.Steps, err = checkSteps(s); err != nil {
+	if job.Steps, err = checkSteps(functions, s); err != nil {
 		return nil, err
 	}
-	return job, nil
+	return &Checked{s, job}, nil
 }
 
-func checkStep(given api.Step, path string) (Step, error) {
-	s := Step{Step: given, Path: path}
-	fn, err := Function(given, path)
+func checkStep(functions registry.Functions, given api.Step, path string) (Step, error) {
+	s := Step{Step: given, Path: path, functions: functions}
+	fn, err := s.Func()
 	if err != nil {
 		return s, err
 	}
 	if s.Settings, err = Options(fn, given.Options, path); err != nil {
 		return s, err
 	}
-	s.Options = nil
-	if len(s.Input) == 0 || slices.Contains(s.Input, "") {
+	named, err := namedInput(fn, s.Settings, given, path)
+	if err != nil {
+		return s, err
+	}
+	s.Options, s.NamedInput, s.Input = nil, nil, slices.Concat(named, s.Input)
+	if len(s.Input) == 0 && (fn.Inputs == nil || s.Repeat != nil) || slices.Contains(s.Input, "") {
 		return s, invalid(s.Field("input"), "missing")
 	}
 	if err := cmp.Or(
@@ -193,6 +220,21 @@ func checkStep(given api.Step, path string) (Step, error) {
 	s.PerFile = read != nil && read.Documents != nil
 	s.filter = plan.Pure && len(plan.Stages) == 1 && !s.PerFile && !fn.Ships && s.Code == nil
 	return s, cmp.Or(s.checkPerFile(fn), s.checkRepeat())
+}
+
+// namedInput returns the inputs that a step's options name, as its client has resolved them if it has.
+func namedInput(fn *mr.Function, options mr.Options, s api.Step, path string) (named []string, err error) {
+	if fn.Inputs != nil {
+		if named, err = fn.Inputs(options); err != nil {
+			return nil, invalid(path, "%s: %v", fn.Name, err)
+		}
+	}
+	if len(s.NamedInput) == 0 {
+		return named, nil
+	} else if len(s.NamedInput) != len(named) {
+		return nil, invalid(join(path, "named_input"), "it has %d inputs, and the options name %d", len(s.NamedInput), len(named))
+	}
+	return s.NamedInput, nil
 }
 
 func (s *Step) checkShipping(fn *mr.Function) error {

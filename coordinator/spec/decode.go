@@ -11,17 +11,20 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/registry"
 )
+
+// A decoder knows functions only to tell a misplaced option from an unknown field.
+type decoder struct{ functions registry.Functions }
 
 // decode fills a value from the parsed tree at a path. Unlike encoding/json it names the
 // path of a wrong field, takes one value for a list of one, and reads a scalar
 // by the field's type rather than by how it looks.
-func decode(tree, into any, path string) error {
-	return assign(reflect.ValueOf(into).Elem(), tree, path)
+func (d decoder) decode(tree, into any, path string) error {
+	return d.assign(reflect.ValueOf(into).Elem(), tree, path)
 }
 
-func assign(to reflect.Value, value any, path string) error {
+func (d decoder) assign(to reflect.Value, value any, path string) error {
 	if value == nil {
 		return nil
 	}
@@ -31,7 +34,7 @@ func assign(to reflect.Value, value any, path string) error {
 		return nil
 	case reflect.Pointer:
 		to.Set(reflect.New(to.Type().Elem()))
-		return assign(to.Elem(), value, path)
+		return d.assign(to.Elem(), value, path)
 	case reflect.Slice:
 		list, ok := value.([]any)
 		if !ok {
@@ -39,7 +42,7 @@ func assign(to reflect.Value, value any, path string) error {
 		}
 		to.Set(reflect.MakeSlice(to.Type(), len(list), len(list)))
 		for i, item := range list {
-			if err := assign(to.Index(i), item, fmt.Sprintf("%s[%d]", path, i)); err != nil {
+			if err := d.assign(to.Index(i), item, fmt.Sprintf("%s[%d]", path, i)); err != nil {
 				return err
 			}
 		}
@@ -50,9 +53,9 @@ func assign(to reflect.Value, value any, path string) error {
 			return invalid(path, "expected fields, as in name: value")
 		}
 		if to.Kind() == reflect.Map {
-			return assignMap(to, fields, path)
+			return d.assignMap(to, fields, path)
 		}
-		return assignStruct(to, fields, path)
+		return d.assignStruct(to, fields, path)
 	}
 	text, ok := scalar(value)
 	if !ok {
@@ -61,11 +64,11 @@ func assign(to reflect.Value, value any, path string) error {
 	return assignScalar(to, text, path)
 }
 
-func assignMap(to reflect.Value, fields map[string]any, path string) error {
+func (d decoder) assignMap(to reflect.Value, fields map[string]any, path string) error {
 	to.Set(reflect.MakeMap(to.Type()))
 	for key, value := range fields {
 		item := reflect.New(to.Type().Elem()).Elem()
-		if err := assign(item, value, join(path, key)); err != nil {
+		if err := d.assign(item, value, join(path, key)); err != nil {
 			return err
 		}
 		to.SetMapIndex(reflect.ValueOf(key), item)
@@ -73,7 +76,7 @@ func assignMap(to reflect.Value, fields map[string]any, path string) error {
 	return nil
 }
 
-func assignStruct(to reflect.Value, fields map[string]any, path string) error {
+func (d decoder) assignStruct(to reflect.Value, fields map[string]any, path string) error {
 	known := map[string][]int{}
 	for _, f := range reflect.VisibleFields(to.Type()) {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
@@ -82,21 +85,21 @@ func assignStruct(to reflect.Value, fields map[string]any, path string) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		index, ok := known[strings.ReplaceAll(key, "-", "_")]
-		if name, _ := fields["function"].(string); !ok && hasOption(name, key) {
+		if name, _ := fields["function"].(string); !ok && d.hasOption(name, key) {
 			return invalid(join(path, key), "this is an option of %s: put it under options", name)
 		} else if !ok {
 			return invalid(join(path, key), "unknown field%s", Suggest(key, slices.Collect(maps.Keys(known))))
 		}
-		if err := assign(to.FieldByIndex(index), fields[key], join(path, key)); err != nil {
+		if err := d.assign(to.FieldByIndex(index), fields[key], join(path, key)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func hasOption(function, key string) bool {
-	fn, err := Function(api.Step{Function: function}, "")
-	if err != nil {
+func (d decoder) hasOption(function, key string) bool {
+	fn := d.functions.Find(function)
+	if fn == nil {
 		return false
 	}
 	_, ok := findOption(fn, key)

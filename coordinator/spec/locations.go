@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
 )
 
@@ -32,8 +33,8 @@ type Place struct {
 
 // Relocate returns the spec with each location replaced by what move returns.
 // Inputs that name steps are not locations, nor are shipped files that name earlier ones.
-func Relocate(s api.Spec, move func(Place) (string, error)) (api.Spec, error) {
-	r := relocator{move: move, steps: s.Steps}
+func Relocate(functions registry.Functions, s api.Spec, move func(Place) (string, error)) (api.Spec, error) {
+	r := relocator{functions: functions, move: move, steps: s.Steps}
 	s.Step = r.step(s.Step, "")
 	s.Steps = slices.Clone(s.Steps)
 	for i := range s.Steps {
@@ -46,10 +47,11 @@ func Relocate(s api.Spec, move func(Place) (string, error)) (api.Spec, error) {
 func stepPath(i int) string { return fmt.Sprintf("steps[%d]", i) }
 
 type relocator struct {
-	move    func(Place) (string, error)
-	steps   []api.Step
-	earlier []api.Step // than the one in hand
-	err     error      // the first
+	functions registry.Functions
+	move      func(Place) (string, error)
+	steps     []api.Step
+	earlier   []api.Step // than the one in hand
+	err       error      // the first
 }
 
 func (r *relocator) one(location, field string, role Role) string {
@@ -64,16 +66,16 @@ func (r *relocator) place(p Place) string {
 }
 
 func (r *relocator) step(s api.Step, path string) api.Step {
-	s.Input = slices.Clone(s.Input)
-	for i, in := range s.Input {
-		if strings.ContainsAny(in, notInNames) || stepNamed(r.steps, in) < 0 {
-			s.Input[i] = r.one(in, join(path, "input"), Input)
-		}
-	}
+	s.Input = r.inputs(s.Input, join(path, "input"))
 	s.Output = r.one(s.Output, join(path, "output"), Output)
 	s.Files = r.shipped(s.Files, join(path, "files"))
 	s.Archives = r.shipped(s.Archives, join(path, "archives"))
-	if fn, err := Function(s, path); err == nil { // Check reports an unknown function
+	if fn, err := Function(r.functions, s, path); err == nil { // Check reports these errors
+		if options, err := Options(fn, s.Options, path); err == nil {
+			if named, err := namedInput(fn, options, s, path); err == nil {
+				s.NamedInput = r.inputs(named, join(path, "options"))
+			}
+		}
 		s.Options = maps.Clone(s.Options)
 		for key, value := range s.Options {
 			if o, _ := findOption(fn, key); o.Type != mr.Location {
@@ -87,6 +89,16 @@ func (r *relocator) step(s api.Step, path string) api.Step {
 		s.Code = r.code(*s.Code, join(path, "code"))
 	}
 	return s
+}
+
+func (r *relocator) inputs(list []string, field string) []string {
+	list = slices.Clone(list)
+	for i, in := range list {
+		if strings.ContainsAny(in, notInNames) || stepNamed(r.steps, in) < 0 {
+			list[i] = r.one(in, field, Input)
+		}
+	}
+	return list
 }
 
 func (r *relocator) shipped(list []string, field string) []string {
@@ -130,8 +142,8 @@ func IsLocal(location string) bool {
 }
 
 // Remote refuses a spec that names files of the machine that receives it.
-func Remote(s api.Spec) error {
-	_, err := Relocate(s, func(p Place) (string, error) {
+func Remote(functions registry.Functions, s api.Spec) error {
+	_, err := Relocate(functions, s, func(p Place) (string, error) {
 		switch {
 		case !IsLocal(p.Location):
 			return p.Location, nil

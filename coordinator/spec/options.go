@@ -66,7 +66,7 @@ func optionValues(o mr.Option, given any, field string) ([]string, error) {
 			values = strings.Split(v, ",")
 		}
 	default:
-		if err := decode(given, &values, field); err != nil {
+		if err := (decoder{}).decode(given, &values, field); err != nil {
 			return nil, err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/registry"
 )
 
 // Limits on a spec. The last two stop YAML aliases from multiplying it.
@@ -25,7 +26,7 @@ const (
 )
 
 // Parse reads a spec in YAML or JSON. Its errors name the field.
-func Parse(data []byte) (api.Spec, error) {
+func Parse(functions registry.Functions, data []byte) (api.Spec, error) {
 	var s api.Spec
 	if len(data) > MaxBytes {
 		return s, invalid("", "the spec is larger than %s", api.Size(MaxBytes))
@@ -40,7 +41,7 @@ func Parse(data []byte) (api.Spec, error) {
 	if tree == nil {
 		return s, invalid("", "the spec is empty")
 	}
-	err = decode(tree, &s, "")
+	err = decoder{functions}.decode(tree, &s, "")
 	return s, err
 }
 

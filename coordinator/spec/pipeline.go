@@ -9,14 +9,14 @@ import (
 	"sync"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/functions/copylines"
+	"example.com/drover/coordinator/registry"
 )
 
 // notInNames keeps the name of a step from reading as a location.
 const notInNames = "/:"
 
 // checkSteps checks each step and how the steps refer to one another.
-func checkSteps(s api.Spec) ([]Step, error) {
+func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 	given, pipeline := s.Steps, len(s.Steps) > 0
 	if !pipeline {
 		given = []api.Step{s.Step}
@@ -37,7 +37,7 @@ func checkSteps(s api.Spec) ([]Step, error) {
 				return nil, err
 			}
 		}
-		step, err := checkStep(g, path)
+		step, err := checkStep(functions, g, path)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +68,11 @@ func checkSteps(s api.Spec) ([]Step, error) {
 		steps = append(steps, step)
 		cacheable := step.filter && !s.NoCache && !slices.ContainsFunc(step.Input, IsLocal)
 		if step.Output != "" && (step.Repeat != nil || cacheable) {
-			steps = deliver(steps)
+			copier := functions.Copier()
+			if copier == nil {
+				return nil, invalid(step.Field("output"), "no function here can copy the result to it")
+			}
+			steps = deliver(steps, copier.Name)
 		}
 		result[step.Name] = len(steps) - 1
 	}
@@ -97,14 +101,15 @@ func checkStepName(steps []api.Step, i int) error {
 }
 
 // deliver moves the last step's output to a new step that copies its result.
-func deliver(steps []Step) []Step {
+func deliver(steps []Step, function string) []Step {
 	last := &steps[len(steps)-1]
 	copier := Step{
 		Step: api.Step{
-			Name: last.Name, Function: copylines.Function.Name, Input: []string{last.Name}, Newline: "lf",
+			Name: last.Name, Function: function, Input: []string{last.Name}, Newline: "lf",
 			Output: last.Output, Compress: last.Compress, Overwrite: last.Overwrite,
 		},
 		Path: last.Path, PartPrefix: last.PartPrefix, From: []int{len(steps) - 1}, Delivers: true, Passing: last.Passing,
+		functions: last.functions,
 	}
 	last.Output, last.Passing, last.Feeds = "", false, true
 	return append(steps, copier)

@@ -113,8 +113,9 @@ func passingOutput(job string, step int) string {
 	return "dfs://" + path.Join(files.UploadsFolder, cmp.Or(job, "JOB"), "steps", fmt.Sprint(step))
 }
 
-// For returns the spec with its passing outputs in the folder of one job.
-func (j Job) For(id string) Job {
+// For returns the job of an id, whose folder holds its passing outputs.
+func (c *Checked) For(id string) Job {
+	j := c.job
 	j.Steps = slices.Clone(j.Steps)
 	moved := map[string]string{}
 	for i := range j.Steps {

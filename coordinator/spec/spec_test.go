@@ -7,15 +7,22 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
 )
 
+var functions = builtin.All()
+
 func check(text string) (*spec.Job, error) {
-	s, err := spec.Parse([]byte(text))
+	s, err := spec.Parse(functions, []byte(text))
 	if err != nil {
 		return nil, err
 	}
-	return spec.Check(s)
+	checked, err := spec.Check(functions, s)
+	if err != nil {
+		return nil, err
+	}
+	return new(checked.For("id")), nil
 }
 
 func TestSpellingsOfOneSpec(t *testing.T) {
@@ -96,11 +103,11 @@ func TestAServerRefusesItsOwnFiles(t *testing.T) {
 		"steps: [{name: /srv, function: sort, input: /srv, output: 'dfs:///o'}]": true,
 		"code: {plan: {stages: [{read: {documents: {manifest: /m}}}]}}":          true,
 	} {
-		s, err := spec.Parse([]byte(text))
+		s, err := spec.Parse(functions, []byte(text))
 		if err != nil {
 			t.Fatal(text, err)
 		}
-		if err := spec.Remote(s); (err != nil) != refused {
+		if err := spec.Remote(functions, s); (err != nil) != refused {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -117,7 +124,7 @@ func TestPlansThatWouldLoseRecordsAreRefused(t *testing.T) {
 		{{Name: "m", Read: &mr.Read{Inputs: []int{1}}}},
 	} {
 		step := api.Step{Input: []string{"a"}, Output: "o", Code: &api.Code{Plan: mr.Plan{Stages: stages}}}
-		if _, err := spec.Check(api.Spec{Step: step}); api.KindOf(err) != api.Invalid {
+		if _, err := spec.Check(nil, api.Spec{Step: step}); api.KindOf(err) != api.Invalid {
 			t.Errorf("%+v: %v", stages, err)
 		}
 	}

@@ -57,6 +57,10 @@ func violation(file, imported string) string {
 		if !under(target, "functions") {
 			return "an example uses only the SDK"
 		}
+	case !test && under(pkg, "blocks", "runtime", "coordinator", "infra") && under(target, "functions") && !under(target, "functions/mr", "functions/table"):
+		if pkg != "infra/engine" || target != "functions/builtin" {
+			return "built-in functions are known only through the registry, which the engine fills"
+		}
 	case layer(pkg) < 0:
 		return "the package is in no layer"
 	case layer(target) > layer(pkg):
@@ -106,6 +110,9 @@ func TestRulesCatchViolations(t *testing.T) {
 		{"blocks/a_test.go", module + "/coordinator"},
 		{"coordinator/a.go", "github.com/nats-io/nats.go"},
 		{"coordinator/client/a.go", module + "/coordinator/server"},
+		{"coordinator/spec/a.go", module + "/functions/builtin"},
+		{"runtime/worker/a.go", module + "/functions/hadoop"},
+		{"infra/engine/a.go", module + "/functions/hadoop"},
 		{"examples/x/a.go", module + "/blocks"},
 		{"functions/internal/grep/a.go", module + "/runtime/executor"},
 		{"functions/mr/a.go", "github.com/zeebo/xxh3"},

@@ -2,20 +2,20 @@
 package builtin
 
 import (
-	"example.com/drover/functions/copylines"
 	"example.com/drover/functions/hadoop"
 	"example.com/drover/functions/internal/aggregate"
 	"example.com/drover/functions/internal/backlinks"
+	"example.com/drover/functions/internal/copylines"
 	"example.com/drover/functions/internal/each"
 	"example.com/drover/functions/internal/grep"
 	"example.com/drover/functions/internal/join"
 	"example.com/drover/functions/internal/linecount"
 	"example.com/drover/functions/internal/pagerank"
 	"example.com/drover/functions/internal/sort"
+	"example.com/drover/functions/internal/stream"
+	"example.com/drover/functions/internal/tiff2pdf"
 	"example.com/drover/functions/internal/wordcount"
 	"example.com/drover/functions/mr"
-	"example.com/drover/functions/stream"
-	"example.com/drover/functions/tiff2pdf"
 )
 
 // All returns the built-in functions, in the order that help lists them.
@@ -35,14 +35,4 @@ func All() []*mr.Function {
 		tiff2pdf.Function,
 		hadoop.Function,
 	}
-}
-
-// Find returns the built-in function of that name, or nil.
-func Find(name string) *mr.Function {
-	for _, fn := range All() {
-		if fn.Name == name {
-			return fn
-		}
-	}
-	return nil
 }

@@ -16,10 +16,11 @@ import (
 
 // Function is the built-in hadoop.
 var Function = &mr.Function{
-	Name:    "hadoop",
-	Summary: "Run a Hadoop Streaming job; see drover hadoop jar",
-	Ships:   true,
-	Hidden:  true,
+	Name:     "hadoop",
+	Summary:  "Run a Hadoop Streaming job; see drover hadoop jar",
+	Ships:    true,
+	Hidden:   true,
+	HadoopFS: true,
 	Options: []mr.Option{
 		{Name: "mapper", Type: mr.String, Help: "as -mapper"},
 		{Name: "combiner", Type: mr.String, Help: "as -combiner"},

@@ -17,6 +17,19 @@ type Function struct {
 	// Hidden leaves the function out of help.
 	Hidden bool `json:"hidden,omitempty"`
 
+	// Inputs, of a built-in function, returns the inputs that its options name: each a
+	// location or an earlier step. They are the step's first inputs, in this order, and
+	// those that the user gives follow. There may be none at all; a stage that reads
+	// then has no tasks. It must do no I/O, and give the same for the same options.
+	Inputs func(Options) ([]string, error) `json:"-"`
+
+	// Copies says that a built-in function, given no options, writes its input
+	// unchanged, so that it can bring another step's result to an output.
+	Copies bool `json:"-"`
+
+	// HadoopFS says that a built-in function's commands may read files with "hadoop fs".
+	HadoopFS bool `json:"-"`
+
 	// Plan checks the options and lays out the stages. It is called at
 	// submission and again for every task, so it must be quick, do no I/O and
 	// give the same plan for the same Setup.

@@ -18,6 +18,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
 	"example.com/drover/coordinator/disk"
+	"example.com/drover/coordinator/spec"
 )
 
 // Embedded is the job service of a data folder, with no server. The jobs that
@@ -51,7 +52,16 @@ func (e *Embedded) Close(ctx context.Context) (err error) {
 }
 
 // Submit implements [api.Service].
-func (e *Embedded) Submit(ctx context.Context, spec api.Spec, key string) (api.Job, error) {
+func (e *Embedded) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
+	checked, err := spec.Check(Functions, given)
+	if err != nil {
+		return api.Job{}, err
+	}
+	return e.Start(ctx, checked, key)
+}
+
+// Start is Submit for a spec that has been checked.
+func (e *Embedded) Start(ctx context.Context, checked *spec.Checked, key string) (api.Job, error) {
 	// With no store from the start, the setting is more likely wrong than worth waiting for.
 	stores := e.node.Access.Stores
 	if err := object.Persist(object.WithPatience(ctx, object.Brief), func() error { return stores.ProbeAny(ctx, stores.All()) }); err != nil {
@@ -63,7 +73,7 @@ func (e *Embedded) Submit(ctx context.Context, spec api.Spec, key string) (api.J
 	}
 	e.runs[r.id] = r
 	r.work()
-	return r.begun(r.Submit(ctx, spec, key))
+	return r.begun(r.Start(ctx, checked, key))
 }
 
 func (r *run) begun(status api.Job, err error) (api.Job, error) {

@@ -26,8 +26,8 @@ import (
 	"example.com/drover/coordinator"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
+	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/builtin"
-	"example.com/drover/functions/hadoop"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/internal/folder"
 	"example.com/drover/infra/kv"
@@ -40,6 +40,9 @@ import (
 	"example.com/drover/runtime/task"
 	"example.com/drover/runtime/worker"
 )
+
+// Functions are those that this program runs by name.
+var Functions = registry.Functions(builtin.All())
 
 // A Node is one process's access to the stores and the namespace.
 type Node struct {
@@ -118,7 +121,7 @@ func NewJobID() string {
 func (n *Node) coordinatorConfig(conn *queue.Conn) coordinator.Config {
 	s := n.Settings
 	return coordinator.Config{
-		Journal: conn.Journal(), Queue: conn.Leader(), Access: n.Access, Cache: n.cache(),
+		Journal: conn.Journal(), Queue: conn.Leader(), Access: n.Access, Cache: n.cache(), Functions: Functions,
 		Heartbeat: s.Heartbeat, Retention: s.JobRetention, NewID: NewJobID, Log: n.Log,
 		Stores: n.stores, Disk: n.account, FailedSize: int64(s.FailedSize), Build: conn.Build,
 	}
@@ -169,11 +172,11 @@ func (n *Node) Work(ctx context.Context, conn *queue.Conn, drain, exitIdle time.
 }
 
 func (n *Node) lookup(name string) (mr.Function, bool) {
-	fn := builtin.Find(name)
+	fn := Functions.Find(name)
 	if fn == nil {
 		return mr.Function{}, false
 	}
-	if fn == hadoop.Function {
+	if fn.HadoopFS {
 		fn = taskfs.Offer(fn, taskfs.Direct(dfs.New(n.Access.Namespace, "")))
 	}
 	return *fn, true

@@ -132,7 +132,7 @@ func (r *run) listen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return server.Serve(ctx, listener, server.Config{Service: r.Coordinator, Private: true})
+	return server.Serve(ctx, listener, server.Config{Service: r.Coordinator, Functions: Functions, Private: true})
 }
 
 // dropSocket removes a run's socket: this process's, or one that a dead process has left.

@@ -82,7 +82,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	})
 	g.Go(func() error {
 		return server.Serve(leading, listener, server.Config{
-			Service: c, Token: s.Token, ReadToken: s.ReadToken, Routes: files.Routes(ns), Log: n.Log,
+			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Routes: files.Routes(ns), Log: n.Log,
 		})
 	})
 	if ctx.Err() == nil {

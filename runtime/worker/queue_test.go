@@ -101,8 +101,10 @@ func newRig(t testing.TB, p *places.Place, change func(*Config)) *rig {
 }
 
 func (r *rig) lookup(name string) (mr.Function, bool) {
-	if fn := builtin.Find(name); fn != nil {
-		return *fn, true
+	for _, fn := range builtin.All() {
+		if fn.Name == name {
+			return *fn, true
+		}
 	}
 	run, ok := r.code.Load(name)
 	return mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) {

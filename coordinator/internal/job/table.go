@@ -3,6 +3,9 @@ package job
 import (
 	"slices"
 	"time"
+
+	"example.com/drover/coordinator/registry"
+	"example.com/drover/functions/mr"
 )
 
 // Removals stands for a job's id in the journal, for the events that tell a
@@ -16,13 +19,15 @@ type Table struct {
 	byKey map[string]*Job
 	begun map[string][]byte // by job, the pieces so far of an event that is being replayed
 
+	functions registry.Functions
+
 	// LastRemoval is the time of the newest event under Removals.
 	LastRemoval Time
 }
 
-// NewTable returns an empty table.
-func NewTable() *Table {
-	return &Table{byID: map[string]*Job{}, byKey: map[string]*Job{}, begun: map[string][]byte{}}
+// NewTable returns an empty table, for jobs that may name some functions.
+func NewTable(functions ...*mr.Function) *Table {
+	return &Table{functions: functions, byID: map[string]*Job{}, byKey: map[string]*Job{}, begun: map[string][]byte{}}
 }
 
 // Get returns a job, or nil.
@@ -39,6 +44,7 @@ func (t *Table) Apply(id string, e Event) {
 	}
 	j := t.byID[id]
 	if j == nil && e.Submitted != nil {
+		e.Submitted.Spec.Open(t.functions)
 		j = &Job{ID: id}
 		t.All, t.byID[id] = append(t.All, j), j
 		if key := e.Submitted.Key; key != "" {

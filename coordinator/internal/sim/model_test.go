@@ -11,6 +11,7 @@ import (
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/task"
 )
@@ -70,7 +71,7 @@ func shapes() []api.Spec {
 }
 
 func (w *world) submit(s api.Spec, m model) *model {
-	checked, err := spec.Check(s)
+	checked, err := spec.Check(builtin.All(), s)
 	w.require(err == nil, "bad spec: %v", err)
 	m.world, m.id, m.committed = w, w.name("job"), map[int][]string{}
 	w.jobs[m.id], w.order = &m, append(w.order, m.id)
@@ -79,7 +80,7 @@ func (w *world) submit(s api.Spec, m model) *model {
 		l := w.leader
 		w.tell(l, func() {
 			if l.jobs.Get(m.id) == nil {
-				l.Submit(m.id, job.Submission{Spec: *checked})
+				l.Submit(m.id, job.Submission{Spec: checked.For(m.id)})
 			}
 		})
 		if w.leader == nil || w.leader.jobs.Get(m.id) == nil {

@@ -8,6 +8,7 @@ import (
 
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
+	"example.com/drover/functions/builtin"
 	"example.com/drover/runtime/task"
 )
 
@@ -129,7 +130,7 @@ func (w *world) runFor(d time.Duration) { w.runUntil(d, func() bool { return fal
 
 // replay returns the state that the journal adds up to.
 func (w *world) replay() *job.Table {
-	jobs := job.NewTable()
+	jobs := job.NewTable(builtin.All()...)
 	for _, e := range w.journal {
 		w.require(jobs.Replay(e.job, e.record) == nil, "the journal cannot be read")
 	}

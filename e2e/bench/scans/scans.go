@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"example.com/drover/functions/tiff2pdf/ccitt"
-	"example.com/drover/functions/tiff2pdf/tifftest"
+	"example.com/drover/functions/tiff/ccitt"
+	"example.com/drover/functions/tiff/tifftest"
 )
 
 // A Kind is one way of storing a page.

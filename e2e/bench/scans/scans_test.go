@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/drover/e2e/bench/scans"
-	"example.com/drover/functions/tiff2pdf/tiff"
+	"example.com/drover/functions/tiff"
 	"example.com/drover/infra/testenv"
 )
 

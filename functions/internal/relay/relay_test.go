@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/drover/functions/copylines"
 	"example.com/drover/functions/internal/aggregate"
+	"example.com/drover/functions/internal/copylines"
 	"example.com/drover/functions/internal/grep"
 	"example.com/drover/functions/internal/linecount"
 	"example.com/drover/functions/internal/sort"

@@ -16,6 +16,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/infra/engine"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
@@ -48,17 +49,17 @@ var local = &files.Access{}
 
 // carry returns the spec to submit. The locations of s are absolute, or Stdout.
 func (a *App) carry(ctx context.Context, s api.Spec) (api.Spec, *ferry, error) {
-	checked, err := spec.Check(s)
+	checked, err := spec.Check(engine.Functions, s)
 	if err != nil {
 		return s, nil, err
 	}
 	server, _ := a.Client() // Jobs has succeeded
-	f := &ferry{App: a, steps: checked.Steps, remote: server != nil, folder: blob.NewKey(files.UploadsFolder + "/"), results: map[string]string{}}
+	f := &ferry{App: a, steps: checked.Steps(), remote: server != nil, folder: blob.NewKey(files.UploadsFolder + "/"), results: map[string]string{}}
 	if f.remote {
 		err = f.checkLocal(ctx)
 	}
 	if err == nil {
-		s, err = spec.Relocate(s, func(p spec.Place) (string, error) {
+		s, err = spec.Relocate(engine.Functions, s, func(p spec.Place) (string, error) {
 			switch {
 			case p.Role == spec.Output && p.Location == Stdout:
 				return f.expectPrint(p.Field)

@@ -13,6 +13,7 @@ import (
 	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/infra/engine"
 )
 
 // Run runs a job to its end, and brings home output that belongs on this
@@ -32,11 +33,7 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 	if err != nil {
 		return api.Job{}, err
 	}
-	// The same check runs at the coordinator; this one comes before any upload.
-	if _, err := spec.Check(s); err != nil {
-		return api.Job{}, err
-	}
-	s, err = spec.Relocate(s, func(p spec.Place) (string, error) {
+	s, err = spec.Relocate(engine.Functions, s, func(p spec.Place) (string, error) {
 		if p.Role == spec.Output && !stay && spec.IsLocal(p.Location) {
 			return "", Usage("submit needs a dfs:// or s3:// output, since nobody will be there to download it; or use run")
 		}

@@ -15,7 +15,6 @@ import (
 
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/functions/stream"
 )
 
 // patience is how long a job may wait before a log, which has no bar, says why.
@@ -144,7 +143,7 @@ func summary(job api.Job) string {
 		facts = append(facts, fmt.Sprintf("wrote %s to %s", humanize.IBytes(uint64(counters["output_bytes"])), strings.Join(job.Outputs, ", ")))
 	}
 	line := app.Printable(fmt.Sprintf("%s %s in %s (job %s): %s", job.Name, job.State, took(job), job.ID, strings.Join(facts, ", ")))
-	if n := counters[stream.Cuts]; n > 0 {
+	if n := counters["input_cuts"]; n > 0 {
 		line += fmt.Sprintf("\nnote: %s began in the middle of a file; if yours skips a header or must see all of a file, run again with --whole-files", english.Plural(int(n), "mapper", ""))
 	}
 	return line

@@ -13,8 +13,8 @@ import (
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
-	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
+	"example.com/drover/infra/engine"
 )
 
 // A launcher is "drover run" or, without stay, "drover submit".
@@ -37,7 +37,7 @@ func runCommand(a *app.App, stay bool) *cobra.Command {
 	}
 	var shown jobFlags
 	shown.declare(cmd.Flags(), nil)
-	for _, fn := range builtin.All() {
+	for _, fn := range engine.Functions {
 		cmd.AddCommand(l.functionCommand(fn.Name, fn))
 	}
 	return cmd
@@ -49,7 +49,7 @@ func (l launcher) functionCommand(name string, fn *mr.Function) *cobra.Command {
 		Use: fn.Name + " [options] INPUT... -o OUTPUT", Short: fn.Summary, Hidden: fn.Hidden,
 		RunE: func(cmd *cobra.Command, inputs []string) error {
 			switch {
-			case len(inputs) == 0:
+			case len(inputs) == 0 && fn.Inputs == nil:
 				return usage(cmd, errors.New("no INPUT"))
 			case flags.spec.Output == "":
 				return usage(cmd, errors.New("no output: add -o OUTPUT, or -o - to print the result"))
@@ -125,7 +125,7 @@ func readSpec(name string) (api.Spec, error) {
 	data, err := io.ReadAll(io.LimitReader(file, spec.MaxBytes+1))
 	var s api.Spec
 	if err == nil {
-		s, err = spec.Parse(data)
+		s, err = spec.Parse(engine.Functions, data)
 	}
 	if err != nil {
 		return s, app.Usage("%s: %w", name, err)

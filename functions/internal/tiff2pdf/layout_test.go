@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"testing"
 
-	"example.com/drover/functions/tiff2pdf/pdf"
+	"example.com/drover/functions/internal/tiff2pdf/pdf"
 )
 
 func TestColumnsGoDownThenAcross(t *testing.T) {

@@ -3,7 +3,7 @@ package tiff2pdf
 import (
 	"slices"
 
-	"example.com/drover/functions/tiff2pdf/pdf"
+	"example.com/drover/functions/internal/tiff2pdf/pdf"
 )
 
 // A page is a size in points and the scans on it.

@@ -11,6 +11,7 @@ var Function = &mr.Function{
 	Name:    "copy",
 	Summary: "Copy lines into parts: merge small files, or change compression or encoding",
 	Options: []mr.Option{relay.Option},
+	Copies:  true,
 	Plan:    plan,
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/zeebo/xxh3"
 
-	"example.com/drover/functions/tiff2pdf/icc"
+	"example.com/drover/functions/internal/tiff2pdf/icc"
 )
 
 // A Space is a colour space, in PDF's syntax.

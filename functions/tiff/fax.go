@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"example.com/drover/functions/tiff2pdf/ccitt"
+	"example.com/drover/functions/tiff/ccitt"
 )
 
 // maxLostRows is how many rows of a Group 3 page may be incomplete. Telephone

@@ -13,7 +13,7 @@ import (
 
 	xtiff "golang.org/x/image/tiff"
 
-	tt "example.com/drover/functions/tiff2pdf/tifftest"
+	tt "example.com/drover/functions/tiff/tifftest"
 	"example.com/drover/infra/testenv"
 )
 

@@ -1,6 +1,6 @@
 package tiff2pdf
 
-import "example.com/drover/functions/tiff2pdf/tiff"
+import "example.com/drover/functions/tiff"
 
 // The range of --dpi.
 const (

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"example.com/drover/functions/tiff2pdf/pdf"
-	"example.com/drover/functions/tiff2pdf/tiff"
+	"example.com/drover/functions/internal/tiff2pdf/pdf"
+	"example.com/drover/functions/tiff"
 )
 
 // A converter makes one document after another: start, add for each file, then

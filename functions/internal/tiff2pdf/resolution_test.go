@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"example.com/drover/functions/tiff2pdf/tiff"
+	"example.com/drover/functions/tiff"
 )
 
 func TestOnlyPossibleResolutionsAreBelieved(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/lzw"
 	"github.com/klauspost/compress/zlib"
 
-	tt "example.com/drover/functions/tiff2pdf/tifftest"
+	tt "example.com/drover/functions/tiff/tifftest"
 	"example.com/drover/infra/testenv"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/mrtest"
-	tt "example.com/drover/functions/tiff2pdf/tifftest"
+	tt "example.com/drover/functions/tiff/tifftest"
 )
 
 // attempt converts one file without the engine.

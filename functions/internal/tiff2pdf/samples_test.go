@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/drover/functions/tiff2pdf/ccitt"
-	"example.com/drover/functions/tiff2pdf/icc"
-	tt "example.com/drover/functions/tiff2pdf/tifftest"
+	"example.com/drover/functions/internal/tiff2pdf/icc"
+	"example.com/drover/functions/tiff/ccitt"
+	tt "example.com/drover/functions/tiff/tifftest"
 )
 
 // The size of the test pictures, which is a multiple of nothing.

@@ -5,9 +5,9 @@ import (
 	"math/bits"
 	"slices"
 
-	"example.com/drover/functions/tiff2pdf/icc"
-	"example.com/drover/functions/tiff2pdf/pdf"
-	"example.com/drover/functions/tiff2pdf/tiff"
+	"example.com/drover/functions/internal/tiff2pdf/icc"
+	"example.com/drover/functions/internal/tiff2pdf/pdf"
+	"example.com/drover/functions/tiff"
 )
 
 // writeImage writes a page's pixels as one image, in the coding that keeps
