@@ -106,7 +106,8 @@ func weigh(c *job.Chore, listing *input.Listing) (sizes []int64, stored, expande
 func reliesOn(step *spec.Step, sizes []int64) bool {
 	_, known, _ := step.Plan(sizes)
 	_, unknown, _ := step.Plan(slices.Repeat([]int64{-1}, len(sizes)))
-	return !bytes.Equal(task.Encode(known), task.Encode(unknown))
+	text := func(s mr.Stage) bool { return s.Read != nil && !s.Read.Binary }
+	return known != nil && slices.ContainsFunc(known.Stages, text) && !bytes.Equal(task.Encode(known), task.Encode(unknown))
 }
 
 // formatsOf returns each format in a step's input, and its [job.Layout.Tabular].

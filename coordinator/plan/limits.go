@@ -74,7 +74,7 @@ func measure(step *spec.Step) (see func(int, files.File) bool, counts []input.Co
 		left = manyFiles
 	}
 	for _, stage := range plan.Stages {
-		if stage.Read != nil && !stage.Read.Sample {
+		if stage.Read != nil && !stage.Read.Sample && stage.Read.Files == nil {
 			cut.Read = *stage.Read
 		}
 	}
@@ -132,7 +132,7 @@ func (f *forecast) add(step *spec.Step, counts []input.Count) error {
 func (f *forecast) read(step *spec.Step, read *mr.Read, counts []input.Count) (splits, bytes, parts int64) {
 	for i, count := range counts {
 		switch {
-		case read.Sample || len(read.Inputs) > 0 && !slices.Contains(read.Inputs, i):
+		case read.Sample || read.Files != nil || len(read.Inputs) > 0 && !slices.Contains(read.Inputs, i):
 		case step.From[i] < 0:
 			splits, bytes = plus(splits, count.Splits()), plus(bytes, count.Bytes)
 		case !read.Scan:

@@ -103,7 +103,8 @@ func (r *reading) findScan() *job.Snapshot {
 		return nil
 	}
 	for _, s := range slices.Backward(r.chore.Layout.Plan.Stages[:r.chore.Index]) {
-		if s.Read != nil && s.Read.Scan && slices.Equal(s.Read.Inputs, r.read.Inputs) {
+		if s.Read != nil && s.Read.Scan && slices.Equal(s.Read.Inputs, r.read.Inputs) && slices.Equal(s.Read.Files, r.read.Files) {
+			r.read.SplitBytes = s.Read.SplitBytes // its transitions are those of its pieces
 			return r.chore.Latest(s.Name)
 		}
 	}
@@ -117,6 +118,9 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	}
 	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text}
 	cut.Read.Inputs, cut.Scanned = inputs, r.read.Scan || r.scan != nil
+	if r.read.SplitBytes > 0 && r.chore.StepSpec().SplitSize == 0 {
+		cut.Size = r.read.SplitBytes
+	}
 	local := spec.IsLocal(r.chore.Input(inputs[0]))
 	total, expected, err := r.expect(ctx, cut)
 	if err != nil {
@@ -221,9 +225,13 @@ func (r *reading) feed(input int, feed *job.Snapshot) {
 		format = r.read.FormatOf(r.chore.Formats[input])
 	}
 	for i := range feed.Shared.Tasks {
+		path := fmt.Sprintf("part %d of %s", i, name)
+		if r.read.Files != nil && !slices.Contains(r.read.Files, path) {
+			continue
+		}
 		r.tasks = append(r.tasks, job.TaskSpec{
 			Source: &job.Source{Stage: feed.Number, Index: i, Input: input, Format: format},
-			Label:  fmt.Sprintf("part %d of %s", i, name), Bytes: feed.Result(i).Output.Size,
+			Label:  path, Bytes: feed.Result(i).Output.Size,
 		})
 	}
 }

@@ -5,7 +5,7 @@ import "io"
 // Input is the worker's side of a Read stage. Functions use it through [Task]
 // and [Piece]. Each method but NextPiece and NextDocument concerns the current
 // piece or document, and none may be called at the same time as another,
-// except that Reject may overlap the rest.
+// except that Reject and ReadFileAt may overlap the rest.
 type Input interface {
 	// NextPiece moves to the split's next piece, or returns io.EOF.
 	NextPiece() (Source, error)
@@ -18,6 +18,9 @@ type Input interface {
 	// Tail returns the lines that start in the last n bytes of the piece, or
 	// nothing if its file can be read only from the start.
 	Tail(n int) ([]byte, error)
+	// ReadFileAt is io.ReaderAt over the stored bytes of a piece's file, piece being
+	// the index of any that NextPiece has returned.
+	ReadFileAt(piece int, p []byte, offset int64) (int, error)
 	// Transition records a scan's result for the piece.
 	Transition(next []uint8) error
 	// Reject lists a bad record, line being its index within a piece, and piece
@@ -45,6 +48,7 @@ type Source struct {
 	Input  int    // which INPUT argument it belongs to
 	Offset int64  // the piece holds the lines that start in this range of the file
 	Length int64
+	Size   int64 // of the whole file, as stored
 	Pieces int   // in the whole split
 	State  uint8 // at the piece's first line, by the scan stage; 0 at the start of a file
 

@@ -117,13 +117,24 @@ type Read struct {
 	// Inputs selects INPUT arguments by position. Empty means all.
 	Inputs []int `json:"inputs,omitempty"`
 
+	// Files, unless nil, keeps only the files of those inputs that have one of
+	// these values as their [Source.Path].
+	Files []string `json:"files,omitzero"`
+
+	// Binary says that the files are not text. They are cut by bytes, without a
+	// look at what they hold, for [Piece.ReadAt]. A table's header is not read.
+	Binary bool `json:"binary,omitempty"`
+
+	// SplitBytes is the stage's split size, unless the job has a --split-size.
+	SplitBytes int64 `json:"split_bytes,omitempty"`
+
 	// Sample reads only small windows spread evenly over the input.
 	Sample bool `json:"sample,omitempty"`
 
 	// Scan marks a stage that finds where records start in a format whose
 	// records may span lines. It sees only the pieces that another piece of the
-	// same file follows, and calls [Piece.Transition] for each. The next stage
-	// that reads the input finds the outcome in [Source.State].
+	// same file follows, and calls [Piece.Transition] for each. Later stages
+	// with the same Inputs and Files are cut alike, and find the outcome in [Source.State].
 	Scan bool `json:"scan,omitempty"`
 
 	// Aside marks a first look at input that a later stage reads in earnest. As
@@ -156,9 +167,9 @@ type Read struct {
 // A file with a header is kept in one piece, unless a scan finds its rows.
 func (r *Read) FormatOf(declared Format) Format {
 	switch {
-	case r.Raw:
+	case r.Raw, r.Binary && declared.HasHeader():
 		return Plain
-	case r.Headers && declared == Plain:
+	case r.Headers && !r.Binary && declared == Plain:
 		return Delimited
 	}
 	return declared

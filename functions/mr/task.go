@@ -3,6 +3,7 @@ package mr
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 )
@@ -97,6 +98,17 @@ func (p *Piece) Head(n int) ([]byte, error) { return p.input.Head(n) }
 // Tail returns the lines that start in the last n bytes of the piece, or nothing
 // if its file can be read only from the start.
 func (p *Piece) Tail(n int) ([]byte, error) { return p.input.Tail(n) }
+
+// ReadAt is [io.ReaderAt] over the stored bytes of the piece's whole file, which
+// are neither unpacked nor decoded. It may be called at any time until the task
+// ends, from many goroutines, and does not disturb the reading of lines. Each call
+// may be a request to a store, so ask for much at once.
+func (p *Piece) ReadAt(b []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, fmt.Errorf("%s: a read at byte %d", p.Path, offset)
+	}
+	return p.input.ReadFileAt(p.index, b, offset)
+}
 
 // Transition gives a scan stage's result: a parser in state s at the piece's
 // first line is in state next[s] after its last.

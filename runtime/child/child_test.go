@@ -108,6 +108,9 @@ func lookAround(t *mr.Task) error {
 		if err != nil {
 			return err
 		}
+		stored := make([]byte, p.Size+1)
+		n, err := p.ReadAt(stored, 1)
+		_, _ = fmt.Fprintf(t, "%q %v\n", stored[:n], err)
 		next, err := p.Beyond()
 		_, _ = fmt.Fprintf(t, "%+v %q %q %v %s\n", p.Source, head, next.Data, err, p.Position(0))
 		return nil

@@ -66,6 +66,11 @@ func (s *server) call(m wire.Message, in []byte) (answer wire.Message, out []byt
 		out, err = h.Head(int(m.N))
 	case wire.Tail:
 		out, err = h.Tail(int(m.N))
+	case wire.ReadFileAt:
+		size := int(min(m.Size, wire.MaxReadAt))
+		s.buf = slices.Grow(s.buf[:0], size)
+		size, err = h.ReadFileAt(m.Piece, s.buf[:size], m.N)
+		out = s.buf[:size]
 	case wire.Transition:
 		err = h.Transition(slices.Clone(in))
 	case wire.Reject:

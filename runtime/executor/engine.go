@@ -202,6 +202,10 @@ func (g guardedInput) NextChunk(beyond bool) (mr.Chunk, error) {
 	return guard(g.e, func() (mr.Chunk, error) { return g.Input.NextChunk(beyond) })
 }
 
+func (g guardedInput) ReadFileAt(piece int, p []byte, offset int64) (int, error) {
+	return guard(g.e, func() (int, error) { return g.Input.ReadFileAt(piece, p, offset) })
+}
+
 func (g guardedInput) NextDocument() (mr.DocumentInfo, error) {
 	return guard(g.e, g.Input.NextDocument)
 }

@@ -20,11 +20,15 @@ type Choice struct {
 	access  *files.Access
 	listing *Listing
 	read    mr.Read
+	files   map[string]bool // read.Files
 }
 
 // Choose returns what a stage takes of the listing.
 func (l *Listing) Choose(ctx context.Context, a *files.Access, read mr.Read) *Choice {
-	c := &Choice{ctx: ctx, access: a, listing: l, read: read}
+	c := &Choice{ctx: ctx, access: a, listing: l, read: read, files: map[string]bool{}}
+	for _, path := range read.Files {
+		c.files[path] = true
+	}
 	for i, in := range l.Inputs {
 		if len(read.Inputs) == 0 || slices.Contains(read.Inputs, i) {
 			c.Inputs, c.Skipped = append(c.Inputs, i), c.Skipped+in.Skipped
@@ -33,7 +37,7 @@ func (l *Listing) Choose(ctx context.Context, a *files.Access, read mr.Read) *Ch
 	return c
 }
 
-// Totals returns how much the chosen inputs hold.
+// Totals returns how much the chosen inputs hold, with the files that the stage leaves out.
 func (c *Choice) Totals() (files, bytes int64) {
 	for _, i := range c.Inputs {
 		files, bytes = files+c.listing.Inputs[i].Files, bytes+c.listing.Inputs[i].Bytes
@@ -65,6 +69,9 @@ func (c *Choice) Advance(at *Cursor) (ok bool, err error) {
 				return false, err
 			}
 			at.pages++
+		}
+		if c.read.Files != nil && !c.files[at.File().String()] {
+			continue
 		}
 		if !c.read.SkipUnderscore || !strings.Contains("/"+at.File().Name, "/_") {
 			return true, nil

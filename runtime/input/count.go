@@ -23,7 +23,7 @@ func (c *Count) Add(f files.File) {
 	}
 	c.Bytes += min(f.Size, math.MaxInt64-c.Bytes)
 	switch share := float64(f.Size) / float64(max(c.Size, 1)); {
-	case namedCompressed(f):
+	case namedCompressed(f) && !c.Read.Binary:
 		c.splits += min(expansion*share, 1)
 	case share > 1:
 		c.splits += math.Ceil(share)

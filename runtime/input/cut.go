@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/blocks"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/internal/text"
 	"example.com/drover/runtime/internal/versioned"
@@ -121,6 +122,12 @@ func sampleStride(total int64) int64 {
 // sample spreads windows evenly over all the files, as if they were one.
 func (p *planner) sample() error {
 	_, total := p.Totals()
+	if p.Read.Files != nil {
+		count, err := p.listing.Count(p.ctx, p.access, Cut{Read: mr.Read{Inputs: p.Inputs, Files: p.Read.Files}})
+		if total = count.Bytes; err != nil {
+			return err
+		}
+	}
 	stride := sampleStride(total)
 	var next int64 // where the next window begins, from the start of the file
 	return p.eachKnown(func(whole Piece, packed bool) error {

@@ -23,32 +23,35 @@ const (
 // namedCompressed stands in for a look where only an estimate depends on the answer.
 func namedCompressed(f files.File) bool { return packing.Named(f.Name).Compressed() }
 
-// look reads the first bytes of some files, all at once, and says which are packed.
-func look(ctx context.Context, a *files.Access, list []Piece) ([]bool, error) {
-	packed, errs := make([]bool, len(list)), make([]error, len(list))
+// look reads the first bytes of some files, all at once, and says how each is packed.
+func look(ctx context.Context, a *files.Access, list []Piece) ([]packing.Kind, error) {
+	kinds, errs := make([]packing.Kind, len(list)), make([]error, len(list))
 	var group errgroup.Group
 	group.SetLimit(looksAtOnce)
 	for i, whole := range list {
 		group.Go(func() error {
 			kind, err := text.File(ctx, a, whole.File, task.Text{}).Kind()
-			packed[i], errs[i] = kind != packing.Plain, files.S3Error(err)
+			kinds[i], errs[i] = kind, files.S3Error(err)
 			return nil
 		})
 	}
 	_ = group.Wait()
-	return packed, cmp.Or(errs...) // the first file's, whichever came first
+	return kinds, cmp.Or(errs...) // the first file's, whichever came first
 }
 
 // eachKnown is eachFile, and tells fn whether the file is packed. That is sure for
 // a large file, and a guess for a small one, whose task will find out.
 func (p *planner) eachKnown(fn func(whole Piece, packed bool) error) error {
+	if p.Read.Binary {
+		return p.eachFile(func(whole Piece) error { return fn(whole, false) })
+	}
 	var waiting, large []Piece
 	release := func() error {
 		found, err := look(p.ctx, p.access, large)
 		for i := 0; err == nil && i < len(waiting); i++ {
 			packed := namedCompressed(waiting[i].File)
 			if p.large(waiting[i]) {
-				packed, found = found[0], found[1:]
+				packed, found = found[0] != packing.Plain, found[1:]
 			}
 			err = fn(waiting[i], packed)
 		}
@@ -90,9 +93,9 @@ func (l *Listing) Look(ctx context.Context, a *files.Access) error {
 			chosen = append(chosen, Piece{File: f, Input: i})
 		}
 	}
-	packed, err := look(ctx, a, chosen)
+	kinds, err := look(ctx, a, chosen)
 	for i, whole := range chosen {
-		l.Inputs[whole.Input].Compressed = l.Inputs[whole.Input].Compressed || packed[i]
+		l.Inputs[whole.Input].Compressed = l.Inputs[whole.Input].Compressed || kinds[i].Compressed()
 	}
 	return err
 }

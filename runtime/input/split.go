@@ -22,6 +22,7 @@ type Split struct {
 	Documents []Document `cbor:"2,keyasint,omitempty"`
 	Scan      bool       `cbor:"3,keyasint,omitempty"`
 	Sample    bool       `cbor:"4,keyasint,omitempty"`
+	Binary    bool       `cbor:"5,keyasint,omitempty"`
 }
 
 // A Piece is the lines that start in one range of a file.
@@ -84,7 +85,7 @@ func (l *Listing) Splits(ctx context.Context, a *files.Access, c Cut, yield func
 	switch {
 	case c.Read.Sample:
 		err = p.sample()
-	case c.Read.LinesPerSplit > 0:
+	case c.Read.LinesPerSplit > 0 && !c.Read.Binary:
 		err = p.eachFile(p.cutByLines)
 	default:
 		err = p.eachKnown(p.cutByBytes)
@@ -101,7 +102,7 @@ func (p *planner) flush() error {
 	if len(s.Pieces) == 0 {
 		return nil
 	}
-	s.Scan, s.Sample = p.Read.Scan, p.Read.Sample
+	s.Scan, s.Sample, s.Binary = p.Read.Scan, p.Read.Sample, p.Read.Binary
 	p.next, p.weight = Split{Pieces: s.Pieces[:0]}, 0
 	return cmp.Or(p.ctx.Err(), p.yield(s.Plan(p.access)))
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"sync"
 
-	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
@@ -48,8 +47,8 @@ type Reader struct {
 	strayed  bool         // lines has some from beyond it
 	last     *text.Source // that has been read
 
-	mu     sync.Mutex // Reject may overlap the rest
-	taken  []int      // the pieces that NextPiece has returned
+	mu     sync.Mutex // Reject and ReadFileAt may overlap the rest
+	taken  []*visit   // the pieces that NextPiece has returned
 	result Result
 	err    error
 }
@@ -106,7 +105,9 @@ func (r *Reader) Result() (Result, error) {
 		converted, err := r.Converter.Result()
 		return Result{Result: converted}, cmp.Or(r.err, err)
 	}
-	r.result.Span = r.span()
+	if r.result.Span = r.span(); len(r.taken) > 0 && !r.Scan && !r.Sample {
+		r.result.Counters["input_bytes"] = r.bytesRead()
+	}
 	return r.result, r.err
 }
 
@@ -140,39 +141,6 @@ func (r *Reader) closeText() {
 	}
 }
 
-func (r *Reader) source(p input.Piece) *text.Source {
-	if r.upstream != nil {
-		return r.upstream
-	}
-	how := r.Task.Stage.Text
-	how.KeepCR = how.KeepCR || p.File.Format.Separator() != 0 // there it is part of a cell
-	s := text.File(r.ctx, r.Access, p.File, how)
-	if p.Blocks.IsZero() {
-		return s
-	}
-	s.Open = func(offset, length int64) (_ io.ReadCloser, err error) {
-		if !covers(p.File.Blocks, offset, length) {
-			all, err := versioned.Load[*blocks.File](r.ctx, r.Access, p.Blocks)
-			if err != nil {
-				return nil, err
-			}
-			p.File.Blocks = all
-		}
-		return r.Access.Open(r.ctx, p.File, offset, length)
-	}
-	return s
-}
-
-func covers(f *blocks.File, offset, length int64) bool {
-	at := offset
-	for _, e := range f.Slice(offset, length).Extents {
-		if e.At <= at {
-			at = e.At + e.Length
-		}
-	}
-	return at >= offset+length
-}
-
 // NextPiece implements mr.Input.
 func (r *Reader) NextPiece() (mr.Source, error) {
 	r.closeText()
@@ -187,18 +155,17 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 		return mr.Source{}, io.EOF
 	}
 	r.mu.Lock()
-	r.current, r.lines, r.taken = i, 0, append(r.taken, i)
+	r.current, r.lines, r.taken = i, 0, append(r.taken, &visit{index: i, source: r.source(r.Pieces[i])})
 	r.ownLines, r.strayed = -1, false
 	r.mu.Unlock()
 	p := r.Pieces[i]
-	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length, Pieces: len(r.Pieces), Format: p.File.Format}
+	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length, Size: p.File.Size, Pieces: len(r.Pieces), Format: p.File.Format}
 	if i < len(r.Task.States) {
 		s.State = r.Task.States[i]
 	}
 	if p.Offset == 0 && r.upstream == nil {
 		r.count("input_files", 1)
 	}
-	r.count("input_bytes", p.Length)
 	return s, nil
 }
 
@@ -215,7 +182,9 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	if r.text == nil {
 		p := r.Pieces[r.current]
 		// The windows of a sample need look at the start of their file only once.
-		s := r.source(p)
+		v := r.taken[len(r.taken)-1]
+		v.lines = true
+		s := v.source
 		s.Follow(r.last)
 		r.last = s
 		if r.Sample && p.Offset > 0 && !s.Plain {

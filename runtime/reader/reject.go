@@ -42,36 +42,36 @@ func describe(at output.Reject) string {
 	return fmt.Sprintf("%s line %d", at.File, at.Line)
 }
 
-// piece returns the index in the split of the nth piece that was taken, or -1.
-func (r *Reader) piece(n int) int {
+// visit returns the nth piece that was taken, or nil.
+func (r *Reader) visit(n int) *visit {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if n < 0 || n >= len(r.taken) {
-		return -1
+		return nil
 	}
 	return r.taken[n]
 }
 
 // Position implements mr.Input.
 func (r *Reader) Position(piece int, line int64) string {
-	i := r.piece(piece)
-	if i < 0 {
+	v := r.visit(piece)
+	if v == nil {
 		return "the input"
 	}
-	return describe(r.locate(i, line))
+	return describe(r.locate(v.index, line))
 }
 
 // Reject implements mr.Input. The coordinator checks the sum over all tasks, and
 // gives the lines their numbers in the file by a [Numbering].
 func (r *Reader) Reject(piece int, line int64, record []byte, reason string) error {
-	i := r.piece(piece)
-	if i < 0 {
+	v := r.visit(piece)
+	if v == nil {
 		return errNoPiece
 	}
 	if r.Scan || r.Sample {
 		return nil // the stage that reads all of the input will meet it
 	}
-	reject := r.place(i, line)
+	reject := r.place(v.index, line)
 	reject.Reason, reject.Truncated = reason, len(record) > maxRecordShown
 	reject.Record = new(string(record[:min(len(record), maxRecordShown)]))
 	rejected, listed := r.list(reject)

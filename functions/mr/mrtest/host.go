@@ -24,6 +24,7 @@ type host struct {
 	folder string
 
 	piece    piece
+	mu       sync.Mutex // guards read
 	read     []piece
 	at       int   // in the piece's text
 	line     int64 // within the piece
@@ -67,6 +68,8 @@ func (h *host) NextPiece() (mr.Source, error) {
 	if len(h.split.pieces) == 0 {
 		return mr.Source{}, io.EOF
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.piece, h.split.pieces = h.split.pieces[0], h.split.pieces[1:]
 	h.at, h.line, h.read = h.piece.start, 0, append(h.read, h.piece)
 	h.piece.Pieces = len(h.read) + len(h.split.pieces)
@@ -96,6 +99,12 @@ func (h *host) Head(n int) ([]byte, error) {
 func (h *host) Tail(n int) ([]byte, error) {
 	p := &h.piece
 	return []byte(p.text[lineStart(p.text, max(p.end-n, p.start)):p.end]), nil
+}
+
+func (h *host) ReadFileAt(i int, p []byte, offset int64) (int, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return strings.NewReader(h.runner.Inputs[h.read[i].id.file].Data).ReadAt(p, offset)
 }
 
 func (h *host) Transition(next []uint8) error {

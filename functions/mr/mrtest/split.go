@@ -52,11 +52,13 @@ func (r *runner) splits(read *mr.Read) []split {
 	var splits []split
 	for i, f := range r.Inputs {
 		if len(read.Inputs) > 0 && !slices.Contains(read.Inputs, f.Input) ||
+			read.Files != nil && !slices.Contains(read.Files, f.Name) ||
 			read.SkipUnderscore && strings.Contains("/"+f.Name, "/_") {
 			continue
 		}
-		for n, p := range r.cut(i, read) {
-			last := int(p.Offset+p.Length) == len(p.text)
+		pieces := r.cut(i, read)
+		for n, p := range pieces {
+			last := n == len(pieces)-1
 			switch {
 			case read.Scan && last, read.Sample && n%sampleEvery != 0:
 			case r.OneSplit && !read.OneFile && splits != nil:
@@ -76,19 +78,23 @@ func (r *runner) cut(file int, read *mr.Read) []piece {
 	var state uint8
 	format := read.FormatOf(f.Format)
 	whole := format.HasHeader() && !read.Sample && !read.Scan && len(r.scans) == 0
-	for offset := 0; offset < len(text) || pieces == nil; {
-		end := min(offset+cmp.Or(r.SplitSize, len(text)), len(text))
-		if whole || int64(len(text)) <= read.WholeUpTo {
-			end = len(text)
+	size := len(text)
+	if read.Binary {
+		size = len(f.Data)
+	}
+	for offset := 0; offset < size || pieces == nil; {
+		end := min(offset+cmp.Or(r.SplitSize, int(read.SplitBytes), size), size)
+		if whole || int64(size) <= read.WholeUpTo {
+			end = size
 		}
-		if read.LinesPerSplit > 0 {
+		if read.LinesPerSplit > 0 && !read.Binary {
 			end = offset
 			for range read.LinesPerSplit {
 				end = lineStart(text, end+1)
 			}
 		}
 		p := piece{
-			Source: mr.Source{Path: f.Name, Input: f.Input, Offset: int64(offset), Length: int64(end - offset), State: state, Format: format},
+			Source: mr.Source{Path: f.Name, Input: f.Input, Offset: int64(offset), Length: int64(end - offset), Size: int64(len(f.Data)), State: state, Format: format},
 			id:     pieceID{file, offset}, text: text, start: lineStart(text, offset), end: lineStart(text, end),
 		}
 		if next := r.scans[p.id]; int(state) < len(next) {

@@ -80,6 +80,16 @@ func (h *host) Tail(n int) ([]byte, error) {
 	return data, err
 }
 
+func (h *host) ReadFileAt(piece int, p []byte, offset int64) (n int, err error) {
+	for n < len(p) && err == nil {
+		m := wire.Message{Op: wire.ReadFileAt, Piece: piece, N: offset + int64(n), Size: int64(min(len(p)-n, wire.MaxReadAt))}
+		var data []byte
+		_, data, err = h.call(m, nil, p[n:])
+		n += len(data)
+	}
+	return n, err
+}
+
 func (h *host) Transition(next []uint8) error { return h.tell(wire.Message{Op: wire.Transition}, next) }
 
 func (h *host) Reject(piece int, line int64, record []byte, reason string) error {

@@ -34,6 +34,9 @@ const (
 // WindowSize is the size of the shared memory.
 const WindowSize = 1 << 20
 
+// MaxReadAt is the most that one call of ReadFileAt may ask for.
+const MaxReadAt = 8 << 20
+
 // MapWindow maps the shared memory.
 func MapWindow(fd int) ([]byte, error) {
 	return syscall.Mmap(fd, 0, WindowSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
@@ -77,6 +80,7 @@ const (
 	DocumentFile
 	WriteDocument
 	FinishDocument
+	ReadFileAt
 )
 
 // A Message is a call or its answer. Each uses the few fields that it needs.
