@@ -64,6 +64,6 @@ func TestAGoFunctionReadsAtRandom(t *testing.T) {
 	}
 	u.write("text", want.String())
 	u.write("job.yaml", "steps:\n- {name: a, function: copy, input: text}\n- {name: b, function: ./unzip, input: a, output: fed}\n")
-	u.ok("run", "job.yaml")
+	u.ok("run", "-f", "job.yaml")
 	same(t, u.parts("fed"), want.String())
 }
