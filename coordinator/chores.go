@@ -1,17 +1,13 @@
 package coordinator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"time"
 
-	"example.com/drover/blocks/files"
-	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
-	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/coordinator/internal/lead"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/reader"
@@ -20,61 +16,30 @@ import (
 // publishedAtOnce bounds a chore, so that the journal follows a backlog as it shrinks.
 const publishedAtOnce = 256
 
-// planning is the context of a job's listing and planning, which a verdict cuts short.
-type planning struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-}
-
 // start does a chore beside the loop, and hands the outcome back.
-func (t *term) start(c job.Chore) {
-	ctx := t.ctx
-	if c.Kind == job.Lay || c.Kind == job.Build {
-		p, ok := t.planning[c.Job]
-		if !ok {
-			p.ctx, p.cancel = context.WithCancel(t.ctx)
-			t.planning[c.Job] = p
-		}
-		ctx = p.ctx
-	}
+func (t *term) start(c *lead.Chore) {
+	ctx, cancel := context.WithCancel(t.ctx)
+	t.chores[c] = cancel
 	slots := max(t.sched.Slots(), t.Slots)
+	// Patience lets a chore keep its work through a short outage, and say so.
+	patience := object.Patience{
+		Silent: min(object.Brief.Silent, c.Spec.TaskTimeout), Busy: min(object.Brief.Busy, c.Spec.TaskTimeout),
+		Notify: func(err error) { t.post(func() { t.loop.Await(c, err) }) },
+	}
 	t.background.Go(func() {
-		patience, waited := t.patience(&c)
-		events, err := t.perform(object.WithPatience(ctx, patience), &c, slots)
+		defer cancel()
+		events, err := t.perform(object.WithPatience(ctx, patience), &c.Chore, slots)
 		if t.ctx.Err() != nil {
 			return // the next leader does it again
 		}
-		if errors.Is(err, plan.ErrCrowded) {
-			t.post(func() { t.sched.Postpone(&c, err) })
-			return
+		if ctx.Err() == nil && !errors.Is(err, plan.ErrCrowded) {
+			t.warn(c.Job, string(c.Kind), err)
 		}
-		if err != nil && ctx.Err() == nil {
-			t.Log.Warn("cannot "+string(c.Kind), "job", c.Job, "error", err)
-		}
-		if errors.Is(err, object.ErrUnavailable) && ctx.Err() == nil {
-			t.post(func() { t.sched.Stall(&c, err, waited()) })
-			return
-		}
-		final := ctx.Err() != nil || files.IsRefusal(err) || api.KindOf(err) != "" || errors.Is(err, namespace.ErrLeaseLost)
-		t.post(func() { t.sched.Finish(&c, events, err, final) })
-	})
-}
-
-// patience lets a chore keep its work through a short outage, and say so. Waited,
-// for the loop to call, is the length of its last wait.
-func (t *term) patience(c *job.Chore) (p object.Patience, waited func() time.Duration) {
-	var since time.Time
-	p = object.Patience{Silent: min(object.Brief.Silent, c.Spec.TaskTimeout), Busy: min(object.Brief.Busy, c.Spec.TaskTimeout)}
-	p.Notify = func(err error) {
 		t.post(func() {
-			if t.sched.Await(c, err); err == nil {
-				since = time.Time{}
-			} else if since.IsZero() {
-				since = time.Now()
-			}
+			delete(t.chores, c)
+			t.loop.Finish(c, events, err)
 		})
-	}
-	return p, func() time.Duration { return time.Since(cmp.Or(since, time.Now())) }
+	})
 }
 
 func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Event, error) {

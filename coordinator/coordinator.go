@@ -1,12 +1,11 @@
-// Package coordinator runs jobs. It is a thin loop around the scheduler: it
-// writes events to the journal, and then does what they call for. It holds no
-// state of its own, so any coordinator can take the lead from another.
+// Package coordinator runs jobs. It gives the leader's loop, which is pure, its
+// clock, journal, queue and stores. It holds no state of its own, so any
+// coordinator can take the lead from another.
 package coordinator
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/coordinator/internal/lead"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/task"
@@ -54,12 +54,7 @@ type Queue interface {
 }
 
 // A Message is one thing that a worker has sent.
-type Message struct {
-	Heartbeat *task.Heartbeat
-	Started   *task.Attempt
-	Report    *task.Report
-	Position  uint64 // if set, all reports up to it have now been delivered
-}
+type Message = lead.Message
 
 // A Lease is held by one coordinator at a time.
 type Lease interface {
@@ -128,9 +123,9 @@ func (c *Coordinator) Leading() <-chan struct{} { return c.leading }
 
 // Run leads whenever it can, until ctx ends. With neither a lease nor Mend it gives up at the first error.
 func (c *Coordinator) Run(ctx context.Context) error {
-	past, said := newReplica(c.cfg.Functions), ""
+	standby, said := &lead.Standby{Functions: c.cfg.Functions, Life: max(c.cfg.Retention, time.Hour)}, ""
 	for {
-		led, err := c.campaign(ctx, past)
+		led, err := c.campaign(ctx, standby)
 		switch {
 		case ctx.Err() != nil:
 			return nil
@@ -147,10 +142,6 @@ func (c *Coordinator) Run(ctx context.Context) error {
 				c.cfg.Log.Warn("cannot mend the journal", "error", err)
 			}
 		}
-		// It may hold events that the journal does not, or jobs that have expired.
-		if led || err != nil || time.Since(past.begun) > max(c.cfg.Retention, time.Hour) {
-			past = newReplica(c.cfg.Functions)
-		}
 		select {
 		case <-ctx.Done():
 			return nil
@@ -159,9 +150,8 @@ func (c *Coordinator) Run(ctx context.Context) error {
 	}
 }
 
-// campaign leads for one term if the lease is free, and otherwise catches up
-// with the journal, so that a takeover has little left to read.
-func (c *Coordinator) campaign(ctx context.Context, past *replica) (led bool, err error) {
+// campaign leads for one term if the lease is free, and otherwise catches up with the journal.
+func (c *Coordinator) campaign(ctx context.Context, standby *lead.Standby) (led bool, err error) {
 	held := ctx
 	if c.cfg.Lease != nil {
 		var release func()
@@ -169,29 +159,40 @@ func (c *Coordinator) campaign(ctx context.Context, past *replica) (led bool, er
 			return false, err
 		}
 		if held == nil {
-			return false, past.catchUp(ctx, c.cfg.Journal)
+			return false, standby.CatchUp(time.Now(), c.reader(ctx))
 		}
 		defer release()
 	}
-	if err := past.catchUp(held, c.cfg.Journal); err != nil {
+	loop, err := standby.TakeOver(time.Now(), c.reader(held), c.loopConfig())
+	if err != nil {
 		return false, err
 	}
-	// The mark fences the last leader: its next append names the wrong position.
-	if past.position, err = c.cfg.Journal.Append(held, past.position, "", nil); err != nil {
-		return false, fmt.Errorf("writing the journal: %w", err)
-	}
-	t := newTerm(held, &c.cfg, past)
-	if c.term == nil { // only this goroutine sets it
-		t.sched.Restarted()
-	}
-	return true, t.run(func() {
+	t := newTerm(held, &c.cfg, loop)
+	err = t.run(func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.term == nil {
 			close(c.leading)
 		}
-		c.term = t
+		c.term, led = t, true
 	})
+	return led, err
+}
+
+func (c *Coordinator) reader(ctx context.Context) lead.Reader {
+	return func(after uint64, fn func(string, []byte) error) (uint64, error) {
+		return c.cfg.Journal.Read(ctx, after, fn)
+	}
+}
+
+func (c *Coordinator) loopConfig() lead.Config {
+	layout := sched.Config{
+		Heartbeat: c.cfg.Heartbeat, Racks: map[string]string{}, StoreHosts: map[string]string{}, Alone: c.cfg.Lease == nil, Build: c.cfg.Build,
+	}
+	for _, site := range c.cfg.Access.Stores.All() {
+		layout.Racks[site.Host], layout.StoreHosts[site.Name] = site.Rack, site.Host
+	}
+	return lead.Config{Config: layout, Interrupted: c.cfg.Interrupted}
 }
 
 // Abort ends the present term with an error.
@@ -228,27 +229,4 @@ func (c *Coordinator) current() (*term, error) {
 		return nil, api.Errorf(api.Unavailable, "", "%v: %s", errStandby, cause)
 	}
 	return nil, errStandby
-}
-
-// A replica is the state of all jobs at a position in the journal.
-type replica struct {
-	jobs     *job.Table
-	position uint64
-	begun    time.Time
-}
-
-func newReplica(functions registry.Functions) *replica {
-	return &replica{jobs: job.NewTable(functions...), begun: time.Now()}
-}
-
-func (r *replica) catchUp(ctx context.Context, journal Journal) error {
-	last, err := journal.Read(ctx, r.position, r.jobs.Replay)
-	if err != nil {
-		return fmt.Errorf("reading the journal: %w", err)
-	}
-	if last < r.position {
-		return errors.New("the journal has been replaced by an older one")
-	}
-	r.position = last
-	return nil
 }

@@ -25,9 +25,6 @@ const (
 
 // A keeper is the state of the work that no job waits for.
 type keeper struct {
-	persisted uint64 // the position up to which reports are in the journal
-	trimmed   uint64 // and up to which they have been dropped
-	lastTrim  time.Time
 	lastSweep time.Time
 	lastRenew time.Time
 	cached    chan struct{} // closed when the last change to the cache is made
@@ -89,9 +86,6 @@ func (t *term) tidy(effects *sched.Effects) {
 			t.Log.Warn("attempt "+string(report.Outcome), "task", report.Attempt.Task.String(), "worker", report.Attempt.Worker, "error", report.Error)
 		case e.Verdict != nil:
 			t.Log.Info("job "+string(e.Verdict.State), "job", j.ID, "error", e.Verdict.Error)
-			if p, ok := t.planning[j.ID]; ok {
-				p.cancel()
-			}
 		case e.Ended:
 			t.ended(j)
 		}
@@ -116,7 +110,6 @@ func (t *term) weigh(records []sched.Record) {
 }
 
 func (t *term) ended(j *job.Job) {
-	delete(t.planning, j.ID)
 	delete(t.datasets, j.ID)
 	if j.Resumable() {
 		t.weighFailures(j)
@@ -147,10 +140,6 @@ func (t *term) changeCache(change func(context.Context) error) {
 // keepHouse is called at each tick.
 func (t *term) keepHouse() {
 	k, now := &t.keeper, time.Now()
-	if now.Sub(k.lastTrim) >= t.Heartbeat && k.persisted != k.trimmed {
-		k.lastTrim, k.trimmed = now, k.persisted
-		t.Queue.Trim(k.trimmed)
-	}
 	if now.Sub(k.lastSweep) >= sweepBeats*t.Heartbeat {
 		k.lastSweep = now
 		t.expire(now.Add(-t.Retention))

@@ -1,12 +1,8 @@
 package coordinator
 
 import (
-	"errors"
 	"sync"
 
-	"github.com/google/uuid"
-
-	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/blob"
@@ -36,23 +32,13 @@ func (t *term) send(publications []sched.Publication) {
 				err = t.Queue.Publish(p.Lane, &p.Task)
 			}
 			if err != nil {
-				t.post(func() { t.unsent(&p.Task, err) })
+				t.post(func() {
+					delete(t.datasets, p.Task.ID.Job) // they remember the error
+					t.loop.Unsent(&p.Task, err)
+				})
 			}
 		})
 	}
-}
-
-// unsent counts a task that could not be published as an attempt.
-func (t *term) unsent(unsent *task.Task, err error) {
-	delete(t.datasets, unsent.ID.Job) // they remember the error
-	outcome := task.Failed
-	if errors.Is(err, object.ErrUnavailable) {
-		outcome = task.Stalled
-	}
-	t.sched.Report(&task.Report{
-		Attempt: task.Attempt{ID: uuid.NewString(), Task: unsent.ID, Ticket: unsent.Ticket, Worker: "coordinator"},
-		Outcome: outcome, Build: t.Build, Error: "cannot send the task: " + err.Error(),
-	})
 }
 
 func (t *term) datasetsOf(id string, stages []*job.Snapshot) (list []*dataset) {

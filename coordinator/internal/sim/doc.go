@@ -1,5 +1,5 @@
-// Package sim holds only tests: a deterministic simulator that drives the real
-// scheduler and journal with a modelled queue, workers and stores.
+// Package sim holds only tests: a deterministic simulator that drives the leader's
+// real loop and scheduler with a modelled journal, queue, workers and stores.
 //
 // To replay one seed with a trace:
 //

@@ -42,7 +42,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(10) {
 		a, _ := simulate(t, seed)
 		b, _ := simulate(t, seed)
-		if len(a.journal) == 0 || !reflect.DeepEqual(a.journal, b.journal) {
+		if len(a.entries) == 0 || !reflect.DeepEqual(a.entries, b.entries) {
 			t.Errorf("seed %d wrote two different journals", seed)
 		}
 	}
@@ -100,7 +100,7 @@ func (w *world) strike() {
 	k, l, span := pick(w, w.workers), w.leader, w.upTo(12*beat)
 	fault := pick(w, []string{
 		"kill", "kill", "pause", "drain", "slow", "break", "store dies", "store dies", "store pauses", "outage",
-		"depose", "depose in a write", "pause leader", "lanes lost", "reports lost", "cancel",
+		"depose", "depose in a write", "pause leader", "lease lost", "lease lost", "lanes lost", "reports lost", "cancel",
 		"lane jams", "all lanes jam", "reports unread",
 	})
 	w.trace("FAULT %s (%s, %v)", fault, k.id, span)
@@ -135,34 +135,43 @@ func (w *world) strike() {
 	case "lanes lost":
 		clear(w.lanes)
 	case "reports lost":
-		w.reports = nil
+		w.reports = &reportStream{}
 		fallthrough
 	case "depose":
 		if l != nil {
 			w.depose()
 		}
 	case "depose in a write":
-		w.tell(l, func() { l.doomed = true })
-	case "pause leader":
-		w.tell(l, func() { l.frozen = w.now.Add(span) })
+		if l != nil {
+			l.doomed = true
+		}
+	case "pause leader", "lease lost":
+		if l != nil {
+			l.frozen = w.now.Add(span)
+		}
+		if l != nil && fault == "lease lost" { // it wakes, and goes on until it notices
+			w.elect(l, newStandby())
+			w.after(span+w.upTo(2*beat), l.stop)
+		}
 	case "cancel":
-		w.tell(l, func() {
-			if len(l.jobs.All) > 0 {
-				j := pick(w, l.jobs.All)
-				_ = l.Cancel(j) // refused once it commits
-				w.after(span, func() { w.resume(j.ID) })
-			}
-		})
+		if len(w.order) > 0 {
+			id := pick(w, w.order)
+			w.ask(id, func(l *leader, j *job.Job) {
+				if j != nil {
+					_ = l.Sched.Cancel(j) // refused once it commits
+				}
+			}, func() {})
+			w.after(span, func() { w.resume(id) })
+		}
 	}
 }
 
 func (w *world) resume(id string) {
-	l := w.leader
-	w.tell(l, func() {
-		if j := l.jobs.Get(id); j != nil {
-			_ = l.Resume(j) // refused unless there is work left
+	w.ask(id, func(l *leader, j *job.Job) {
+		if j != nil {
+			_ = l.Sched.Resume(j) // refused unless there is work left
 		}
-	})
+	}, func() {})
 }
 
 // heal ends the faults, and waits out those under way.
@@ -194,7 +203,7 @@ func (m *model) demandSuccess() {
 		m.resume(m.id)
 		m.runUntil(time.Minute, func() bool { return !m.ended() })
 	}
-	j := m.leader.jobs.Get(m.id)
+	j := m.leader.Jobs.Get(m.id)
 	for s := range j.Stages {
 		m.require(s.Complete() && s.Counters["records"] == int64(m.splits*m.records), "stage %d of %s counts %v", s.Number, m.id, s.Counters)
 	}
@@ -210,9 +219,9 @@ func (w *world) demandRest() {
 	if w.leader == nil {
 		return
 	}
-	queue := w.leader.Cluster().Queue
+	queue := w.leader.Sched.Cluster().Queue
 	w.require(queue.Jobs == 0 && queue.Waiting == 0 && queue.Running == 0, "with no job, the queue is %+v", queue)
-	replayed := w.replay()
+	replayed := w.durable
 	for _, id := range w.order {
 		for _, parts := range w.jobs[id].committed {
 			for _, key := range parts {
@@ -220,7 +229,7 @@ func (w *world) demandRest() {
 			}
 		}
 		w.require(len(replayed.Get(id).Begun) == 0, "%s has ended, and not its attempts %v", id, replayed.Get(id).Begun)
-		live, again := settled(w.leader.jobs.Get(id)), settled(replayed.Get(id))
+		live, again := settled(w.leader.Jobs.Get(id)), settled(replayed.Get(id))
 		w.require(reflect.DeepEqual(live, again), "the journal gives\n%+v, not\n%+v", again, live)
 	}
 }
@@ -232,13 +241,16 @@ func settled(j *job.Job) api.Job {
 }
 
 // The simulator is worth only as much as the faults that it finds. This plants
-// some in the scheduler's source, and runs the seeds against each.
+// some in the scheduler and the loop, and runs the seeds against each.
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	for _, fault := range []struct{ name, file, sound, planted, symptom string }{
 		{"a second attempt's result is accepted", "../job/job.go", " || s.IsDone(id.Index) {", " {", "results"},
 		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
 		{"a jammed lane is not mended", "../../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
 		{"a winner that reports twice is discarded", "../../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
+		{"a batch is released before its writes", "../lead/loop.go", "case len(l.writes) > 0:", "case len(l.writes) > 0 && l.held == nil:", "the journal has"},
+		{"a new leader does not fence the last", "../lead/standby.go", "l.writes = append(l.writes, Write{})", "", "deposed leader has written"},
+		{"a deposed leader discards files", "../lead/loop.go", "len(b.Discard) > 0", "false", "discarded"},
 	} {
 		file, _ := filepath.Abs(fault.file)
 		source, err := os.ReadFile(file)

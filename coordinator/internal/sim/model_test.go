@@ -1,12 +1,12 @@
 package sim
 
 import (
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
 	"time"
 
+	storage "example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
@@ -75,17 +75,18 @@ func (w *world) submit(s api.Spec, m model) *model {
 	w.require(err == nil, "bad spec: %v", err)
 	m.world, m.id, m.committed = w, w.name("job"), map[int][]string{}
 	w.jobs[m.id], w.order = &m, append(w.order, m.id)
+	answered := false
 	var try func() // as a client does, until it has an answer
 	try = func() {
-		l := w.leader
-		w.tell(l, func() {
-			if l.jobs.Get(m.id) == nil {
-				l.Submit(m.id, job.Submission{Spec: checked.For(m.id)})
-			}
-		})
-		if w.leader == nil || w.leader.jobs.Get(m.id) == nil {
-			w.after(beat, try)
+		if answered {
+			return
 		}
+		w.ask(m.id, func(l *leader, j *job.Job) {
+			if j == nil {
+				l.Sched.Submit(m.id, job.Submission{Spec: checked.For(m.id)})
+			}
+		}, func() { answered = true })
+		w.after(beat, try)
 	}
 	try()
 	return &m
@@ -93,17 +94,17 @@ func (w *world) submit(s api.Spec, m model) *model {
 
 // status is zero while there is no leader that knows the job.
 func (m *model) status() api.Job {
-	if m.leader == nil || m.leader.jobs.Get(m.id) == nil {
+	if m.leader == nil || m.leader.Jobs.Get(m.id) == nil {
 		return api.Job{}
 	}
-	return m.leader.Status(m.leader.jobs.Get(m.id))
+	return m.leader.Sched.Status(m.leader.Jobs.Get(m.id))
 }
 
 func (m *model) ended() bool {
-	if m.leader == nil {
+	if m.leader == nil || m.leader.writing {
 		return false
 	}
-	j := m.leader.jobs.Get(m.id)
+	j := m.leader.Jobs.Get(m.id)
 	return j != nil && j.Ended != 0
 }
 
@@ -157,7 +158,13 @@ func (m *model) started() {
 	}
 }
 
-var errDark = errors.New("no store answers")
+// errDark is an outage, in words of its own.
+var errDark error = darkness{}
+
+type darkness struct{}
+
+func (darkness) Error() string { return "no store answers" }
+func (darkness) Unwrap() error { return storage.ErrUnavailable }
 
 // dark reports whether all storage is away.
 func (w *world) dark() bool { return w.now.Before(w.darkUntil) }

@@ -150,7 +150,7 @@ func TestAJobWithNoWorkersSaysSo(t *testing.T) {
 	w.lead()
 	m := w.submit(mapJob(), model{splits: 5, taskTime: beat})
 	w.runFor(time.Minute)
-	if status, queue := m.status(), w.leader.Cluster().Queue; !strings.Contains(status.Waiting, "worker") || queue.Waiting != 5 {
+	if status, queue := m.status(), w.leader.Sched.Cluster().Queue; !strings.Contains(status.Waiting, "worker") || queue.Waiting != 5 {
 		t.Errorf("%q, %+v", status.Waiting, queue)
 	}
 }
@@ -168,7 +168,7 @@ func TestANewLeaderRepeatsNothing(t *testing.T) {
 	}
 }
 
-// BenchmarkScale gives the scheduler's cost for each task, and the heap, as a
+// BenchmarkScale gives the loop's cost for each task, and the heap, as a
 // simulated cluster grows. Run it with -benchtime 1x.
 func BenchmarkScale(b *testing.B) {
 	for _, hosts := range []int{10, 100, 1000} {

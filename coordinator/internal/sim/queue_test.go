@@ -108,7 +108,7 @@ func TestEachAttemptCountsOnce(t *testing.T) {
 			fault(w)
 			m.finish(t)
 			w.runFor(10 * beat)
-			if counted := w.replay().Get(m.id).Status().Tasks.Attempts; counted != w.starts {
+			if counted := w.durable.Get(m.id).Status().Tasks.Attempts; counted != w.starts {
 				t.Errorf("%s, seed %d: %d attempts began, and %d count", name, seed, w.starts, counted)
 			}
 		}

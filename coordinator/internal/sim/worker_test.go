@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/drover/coordinator/internal/lead"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/task"
 )
@@ -82,8 +83,7 @@ func (k *worker) heartbeat() {
 	if b.Gone = k.draining && len(k.running) == 0; b.Gone {
 		k.die()
 	}
-	l := k.leader
-	k.post(func() { k.tell(l, func() { l.Heartbeat(b) }) })
+	k.broadcast(lead.Message{Heartbeat: &b})
 }
 
 func (k *worker) die() {
@@ -113,13 +113,13 @@ func (w *world) dispatch(lane string) {
 }
 
 func (k *worker) start(m *message) {
-	t, l := &m.Task, k.leader
+	t := &m.Task
 	m.due = k.now.Add(sched.AckBeats * beat)
 	a := &attempt{task.Attempt{ID: k.name("a"), Task: t.ID, Ticket: t.Ticket, Worker: k.id, Host: k.host, Alone: t.Alone}, m, k.now}
 	k.running, k.asking = append(k.running, a), time.Time{}
 	k.starts++
 	k.trace("%s starts %s as %s", k.id, t.ID, a.ID)
-	k.post(func() { k.tell(l, func() { l.Started(a.Attempt) }) })
+	k.broadcast(lead.Message{Started: &a.Attempt})
 	job := k.jobs[t.ID.Job]
 	job.started()
 	took := time.Duration(k.pace * float64(job.taskTime+k.upTo(job.jitter+1)))
@@ -148,8 +148,7 @@ func (k *worker) start(m *message) {
 func (k *worker) finish(a *attempt, r task.Report) {
 	k.running = slices.DeleteFunc(k.running, func(other *attempt) bool { return other == a })
 	r.Attempt, r.Took = a.Attempt, k.now.Sub(a.began)
-	k.reports = append(k.reports, &r)
-	k.deliverReport(&r)
+	k.assure(func() { k.store(&r) })
 	a.message.due = k.now.Add(sched.AckBeats * beat)
 	k.post(func() {
 		k.lanes[k.lane] = slices.DeleteFunc(k.lanes[k.lane], func(m *message) bool { return m == a.message })

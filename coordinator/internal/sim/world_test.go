@@ -9,7 +9,6 @@ import (
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/functions/builtin"
-	"example.com/drover/runtime/task"
 )
 
 const beat = time.Second
@@ -26,13 +25,13 @@ type world struct {
 	faulty    float64
 	darkUntil time.Time // when storage comes back
 
-	cfg     sched.Config
-	leader  *leader // nil while there is none
-	journal []entry
-	forget  bool // keep no journal, for runs at scale
+	cfg       sched.Config
+	leader    *leader   // that holds the lease; nil while there is none, or it has yet to begin
+	listeners []*leader // with those that do not know that they are deposed
+	journal
 
 	lanes   map[string][]*message
-	reports []*task.Report // stored, and not yet trimmed
+	reports *reportStream
 	workers []*worker
 	byLane  map[string][]*worker
 	byID    map[string]*worker
@@ -45,12 +44,7 @@ type world struct {
 	breaks
 	starts, startWrites int // attempts, and writes to the journal that hold nothing else
 
-	thinking time.Duration // real time spent in the scheduler
-}
-
-type entry struct {
-	job    string
-	record []byte
+	thinking time.Duration // real time spent in the loop
 }
 
 func newWorld(seed uint64, hosts int) *world {
@@ -59,7 +53,7 @@ func newWorld(seed uint64, hosts int) *world {
 		cfg:   sched.Config{Heartbeat: beat, Racks: map[string]string{}, StoreHosts: map[string]string{}},
 		lanes: map[string][]*message{}, byLane: map[string][]*worker{}, byID: map[string]*worker{},
 		objects: map[string]*object{}, down: map[string]bool{}, jobs: map[string]*model{},
-		breaks: breaks{jammed: map[string]bool{}},
+		breaks: breaks{jammed: map[string]bool{}}, journal: journal{durable: job.NewTable(builtin.All()...)}, reports: &reportStream{},
 	}
 	for i := range hosts {
 		host := fmt.Sprint("h", i)
@@ -127,15 +121,6 @@ func (w *world) runUntil(limit time.Duration, done func() bool) bool {
 }
 
 func (w *world) runFor(d time.Duration) { w.runUntil(d, func() bool { return false }) }
-
-// replay returns the state that the journal adds up to.
-func (w *world) replay() *job.Table {
-	jobs := job.NewTable(builtin.All()...)
-	for _, e := range w.journal {
-		w.require(jobs.Replay(e.job, e.record) == nil, "the journal cannot be read")
-	}
-	return jobs
-}
 
 type planned struct {
 	at     time.Time
