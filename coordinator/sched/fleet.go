@@ -96,6 +96,19 @@ func (s *Scheduler) Heartbeat(beat task.Heartbeat) {
 		s.rest(w)
 	}
 	s.offer(w)
+	if over := slices.DeleteFunc(slices.Clone(beat.Broadcasts), s.underWay); len(over) > 0 {
+		s.out.Orders = append(s.out.Orders, Order{w.Worker, task.Order{Over: over}})
+	}
+}
+
+// underWay reports whether a stage has tasks left to run.
+func (s *Scheduler) underWay(id task.StageID) bool {
+	j := s.jobs.Get(id.Job)
+	if j == nil || j.Verdict != nil {
+		return false
+	}
+	stage := j.Stage(id.Stage)
+	return stage != nil && !stage.Complete()
 }
 
 func (w *worker) resting(now time.Time) bool { return now.Before(w.restUntil) }

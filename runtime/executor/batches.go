@@ -71,7 +71,7 @@ func (e *engine) Batches(stage string) mr.Batches {
 	if _, ok := e.Runs[stage]; !ok {
 		_ = e.misuse("reads %q, which is in neither its From nor its Side", stage)
 	}
-	r.runs = e.queue(e.runsOf(stage))
+	r.runs = e.queue(e.Runs[stage], func(i int) (io.ReadCloser, error) { return e.host.OpenRun(stage, i) })
 	return r
 }
 

@@ -38,6 +38,20 @@ func (b *Broadcasts) LoadedBy(attempt string) int64 {
 	return b.sum(func(v *broadcast) bool { return v.attempt == attempt })
 }
 
+// Empty reports whether there is no value, not even one of no size.
+func (b *Broadcasts) Empty() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.entries) == 0
+}
+
+// Clear drops the values.
+func (b *Broadcasts) Clear() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	clear(b.entries)
+}
+
 func (b *Broadcasts) sum(counts func(*broadcast) bool) (bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

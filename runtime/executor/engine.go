@@ -166,17 +166,11 @@ func (e *engine) Side(stage string) mr.Records {
 func (e *engine) mergeStages(stages ...string) *merger {
 	var runs []run
 	for _, stage := range stages {
-		runs = append(runs, e.runsOf(stage)...)
+		for i := range e.Runs[stage] {
+			runs = append(runs, func() (io.ReadCloser, error) { return e.host.OpenRun(stage, i) })
+		}
 	}
 	return e.merge(runs)
-}
-
-func (e *engine) runsOf(stage string) []run {
-	runs := make([]run, e.Runs[stage])
-	for i := range runs {
-		runs[i] = func() (io.ReadCloser, error) { return e.host.OpenRun(stage, i) }
-	}
-	return runs
 }
 
 // guardedInput ends a task that has failed at its next read, and makes sure

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"io"
 	"math"
 	"math/bits"
 	"slices"
@@ -74,7 +75,7 @@ func (e *engine) merge(runs []run) *merger {
 func (e *engine) openMerger(runs []run) *merger {
 	m := &merger{engine: e}
 	e.track(m)
-	queue := e.queue(runs)
+	queue := e.queue(len(runs), func(i int) (io.ReadCloser, error) { return runs[i]() })
 	defer queue.close()
 	room := int(e.Info.Memory / 8)
 	for range runs {

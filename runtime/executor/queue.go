@@ -7,19 +7,20 @@ const minAhead, maxAhead = 2, 32
 // A runQueue hands out runs in order. It opens some ahead, so that the host
 // waits for their stores all at once.
 type runQueue struct {
-	runs   []run // not yet opened
-	opened []io.ReadCloser
-	ahead  int
+	open      func(i int) (io.ReadCloser, error)
+	at, count int // runs from at on are not yet opened
+	opened    []io.ReadCloser
+	ahead     int
 }
 
-func (e *engine) queue(runs []run) runQueue {
-	return runQueue{runs: runs, ahead: min(max(int(e.Info.Memory/memoryPerRun), minAhead), maxAhead)}
+func (e *engine) queue(count int, open func(int) (io.ReadCloser, error)) runQueue {
+	return runQueue{open: open, count: count, ahead: min(max(int(e.Info.Memory/memoryPerRun), minAhead), maxAhead)}
 }
 
 // next returns a run for the caller to close, or io.EOF.
 func (q *runQueue) next() (io.ReadCloser, error) {
-	for ; len(q.runs) > 0 && len(q.opened) < q.ahead; q.runs = q.runs[1:] {
-		source, err := q.runs[0]()
+	for ; q.at < q.count && len(q.opened) < q.ahead; q.at++ {
+		source, err := q.open(q.at)
 		if err != nil {
 			return nil, err
 		}

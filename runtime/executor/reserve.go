@@ -17,8 +17,11 @@ type elastic interface {
 	resize(limit int)
 }
 
+// Reservable returns how much of a budget reservations and broadcasts may take.
+func Reservable(budget int64) int64 { return budget / 16 * 11 }
+
 func newAllowance(a *Attempt) allowance {
-	return allowance{pool: a.Info.Memory / 16 * 11, step: max(a.Info.Memory/32, 1), shared: a.Reserved, granted: a.Reserved}
+	return allowance{pool: Reservable(a.Info.Memory), step: max(a.Info.Memory/32, 1), shared: a.Reserved, granted: a.Reserved}
 }
 
 // limit returns what the sink may use.

@@ -96,6 +96,8 @@ type Heartbeat struct {
 	Running []Attempt `json:"running,omitempty"`
 	// Outages has, by attempt id, the trouble with storage that each is waiting out.
 	Outages map[string]string `json:"outages,omitempty"`
+	// Broadcasts lists the stages whose broadcasts are kept for tasks yet to come.
+	Broadcasts []StageID `json:"broadcasts,omitempty"`
 }
 
 // An Order goes from the coordinator to a worker. Orders may be lost; the
@@ -106,6 +108,9 @@ type Order struct {
 	// Refused says why the worker is given no tasks.
 	Refused string `json:"refused,omitempty"`
 	Beat    bool   `json:"beat,omitempty"` // send a heartbeat now
+
+	// Over lists those of a heartbeat's Broadcasts whose stages have no task left to run.
+	Over []StageID `json:"over,omitempty"`
 
 	// Log asks for the log so far of the attempt with this id, which goes to Answer.
 	Log    string        `json:"log,omitempty"`

@@ -18,6 +18,15 @@ type ID struct {
 
 func (id ID) String() string { return fmt.Sprintf("%s/%d/%d", id.Job, id.Stage, id.Index) }
 
+// A StageID names one generation of a stage.
+type StageID struct {
+	Job   string `json:"job"`
+	Stage int    `json:"stage"`
+}
+
+// StageID returns the task's stage.
+func (id ID) StageID() StageID { return StageID{id.Job, id.Stage} }
+
 // A Task is the message that a worker takes from its lane.
 type Task struct {
 	ID     ID     `json:"id"`

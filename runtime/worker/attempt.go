@@ -25,6 +25,8 @@ type attempt struct {
 	stop     context.CancelCauseFunc
 	memory   int64 // taken from the worker's
 	budget   int64 // what the task may use
+	charge   int64 // of the budget, for broadcasts that others have loaded
+	shelf    *shelf
 	log      attemptLog
 	outage   outage
 	stores   []string // that its earlier tries have written their runs to
@@ -48,14 +50,14 @@ func (w *worker) execute(a *attempt) *task.Report {
 	start := time.Now()
 	var r *task.Report
 	if a.ctx.Err() != nil {
-		w.memory.Release(a.memory)
+		w.release(a)
 		r = a.failure(nil)
 	} else {
 		w.Queue.Started(a.Attempt)
 		a.progress()
 		done := make(chan *task.Report, 1)
 		go func() {
-			defer w.memory.Release(a.memory)
+			defer w.release(a)
 			done <- w.runner.run(a)
 		}()
 		r = a.await(done)

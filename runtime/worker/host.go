@@ -25,8 +25,7 @@ type host struct {
 	runner  *runner
 	attempt *attempt
 	folders []string
-	sources map[string]source
-	shared  executor.Broadcasts
+	sources map[string]*shuffle.Input
 
 	run     *shuffle.Writer
 	staging *output.Staging // if the task writes to a step's output
@@ -37,12 +36,6 @@ type host struct {
 	err error
 }
 
-// A source is the output of an earlier stage.
-type source struct {
-	stage, partition int
-	runs             []task.Run
-}
-
 // prepare opens the attempt's input and output.
 func (h *host) prepare() (work executor.Attempt, err error) {
 	a, access := h.attempt, h.runner.access
@@ -51,16 +44,19 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 		Job: t.ID.Job, Attempt: a.ID, Stage: stage.Name, Round: stage.Round, Index: t.ID.Index, Tasks: stage.Tasks,
 		Partitions: stage.Partitions, MaxRejects: stage.MaxRejects, Totals: stage.Totals, Memory: a.budget,
 	}}
-	h.sources = map[string]source{}
+	work.Reserved = a.paid()
+	h.sources = map[string]*shuffle.Input{}
 	for i, d := range slices.Concat(t.From, t.Side) {
-		s := source{stage: d.Stage}
-		if s.runs, err = h.runner.datasets.get(a.ctx, access, d.Runs); err != nil {
+		s := shuffle.Selection{Stage: task.StageID{Job: t.ID.Job, Stage: d.Stage}, Partitions: mr.Range{To: 1}, Hold: a.budget / 32}
+		if s.Runs, err = h.runner.datasets.get(a.ctx, access, d.Runs); err != nil {
 			return work, err
 		}
+		s.Makers = mr.Range{To: len(s.Runs)}
 		if i < len(t.From) {
-			s.partition, work.FromStages = t.ID.Index, append(work.FromStages, d.Name)
+			s.Partitions, work.FromStages = mr.Range{From: t.ID.Index, To: t.ID.Index + 1}, append(work.FromStages, d.Name)
 		}
-		h.sources[d.Name], work.Runs[d.Name] = s, len(s.runs)
+		h.sources[d.Name] = shuffle.NewInput(a.ctx, access, s)
+		work.Runs[d.Name] = h.sources[d.Name].Parts()
 	}
 	prefix := blob.WorkPrefix(t.ID.Job)
 	if t.Cache {
@@ -100,21 +96,16 @@ func (h *host) fault(err error) error {
 	return h.err
 }
 
-func (h *host) Broadcasts() *executor.Broadcasts { return &h.shared }
+func (h *host) Broadcasts() *executor.Broadcasts { return &h.attempt.shelf.Broadcasts }
 
 func (h *host) Log() io.Writer { return h.attempt }
 
 func (h *host) OpenRun(stage string, i int) (io.ReadCloser, error) {
 	s := h.sources[stage]
-	if i < 0 || i >= len(s.runs) {
+	if s == nil || i < 0 || i >= s.Parts() {
 		return nil, fmt.Errorf("stage %q has no run %d for this task", stage, i)
 	}
-	from := task.ID{Job: h.attempt.Task.Job, Stage: s.stage, Index: i}
-	r, err := shuffle.Open(h.attempt.ctx, h.runner.access, from, s.runs[i], s.partition)
-	if err != nil {
-		return nil, h.fault(err)
-	}
-	return runReader{r, h}, nil
+	return runReader{s.Open(i), h}, nil
 }
 
 type runReader struct {

@@ -56,7 +56,8 @@ type worker struct {
 	runner *runner
 	share  int64               // a slot's memory
 	memory *semaphore.Weighted // no task takes less than a share, so this bounds the slots too
-	ended  sync.WaitGroup      // attempts, until they are acked
+	ledger *ledger
+	ended  sync.WaitGroup // attempts, until they are acked
 
 	mu        sync.Mutex
 	running   map[string]*attempt
@@ -80,6 +81,7 @@ func Run(ctx context.Context, c Config) error {
 	}
 	w := &worker{Config: c, runner: runner, share: c.Memory / int64(c.Slots), running: map[string]*attempt{}, idleSince: time.Now()}
 	w.memory = semaphore.NewWeighted(w.share * int64(c.Slots))
+	w.ledger = newLedger(w.share * int64(c.Slots))
 
 	pulling, stopPulling := context.WithCancel(ctx)
 	defer stopPulling()
@@ -174,11 +176,18 @@ func (w *worker) admit(ctx context.Context, a *attempt) {
 		a.stop(errResting)
 	case w.memory.Acquire(a.ctx, need-a.memory) == nil:
 		a.memory = need
+		w.ledger.enter(a)
 		// Until now, another task might have been what killed the worker.
 		w.mu.Lock()
 		a.Alone = a.task.Alone
 		w.mu.Unlock()
 	}
+}
+
+// release frees what admit has taken.
+func (w *worker) release(a *attempt) {
+	w.ledger.leave(a)
+	w.memory.Release(a.memory)
 }
 
 // finish stores an attempt's report, and only then acks its task.
@@ -216,6 +225,7 @@ func (w *worker) watch(ctx context.Context, leave func()) {
 			}
 			w.obey(order)
 		case <-tick.C:
+			w.ledger.drop(w.ledger.idle(idleBeats * w.Heartbeat))
 			for _, d := range w.beat(false) {
 				d.InProgress()
 			}
@@ -236,6 +246,7 @@ func (w *worker) idleFor() time.Duration {
 }
 
 func (w *worker) obey(order task.Order) {
+	w.ledger.drop(order.Over)
 	w.mu.Lock()
 	for _, id := range order.Cancel {
 		if a := w.running[id]; a != nil {
@@ -266,6 +277,7 @@ func (w *worker) obey(order task.Order) {
 // beat sends a heartbeat, and returns the deliveries that it covers.
 func (w *worker) beat(gone bool) (held []task.Delivery) {
 	h := task.Heartbeat{Worker: w.ID, Host: w.Host, Lane: w.Lane, Slots: w.Slots, Memory: w.Memory, Platform: platform, Build: w.Build, Gone: gone}
+	h.Broadcasts = w.ledger.idle(0)
 	w.mu.Lock()
 	h.Draining, h.Misfit, h.Outages = w.draining, w.misfit, map[string]string{}
 	for _, a := range w.running {

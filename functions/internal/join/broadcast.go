@@ -19,8 +19,14 @@ func (j *joiner) probe(t *mr.Task, small int) error {
 	if err != nil {
 		return err
 	}
-	// The stage emits nothing, so the executor's share of the budget is free.
-	index, err := load(t.Side(sideNames[small]), min(t.Memory/4*3, math.MaxUint32))
+	index, err := mr.Broadcast(t, sideNames[small], func() (*index, int64, error) {
+		// The stage emits nothing, so the executor's share of the budget is free.
+		x, err := load(t.Side(sideNames[small]), min(t.Memory/4*3, math.MaxUint32))
+		if err != nil {
+			return nil, 0, err
+		}
+		return x, int64(cap(x.arena) + 4*len(x.slots)), nil
+	})
 	if err != nil {
 		return err
 	}

@@ -3,12 +3,14 @@
 package shuffle
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
+	"example.com/drover/functions/mr"
 )
 
 const (
@@ -22,26 +24,30 @@ var errDamaged = errors.New("it is damaged")
 
 // A span is where one partition lies in a run.
 type span struct {
+	number       int
 	offset, size int64
 	sums         []byte // one for each frame
 }
 
 func frames(size int64) int64 { return (size + frameBytes - 1) / frameBytes }
 
-// find looks a partition up in an index that has been verified.
-func find(index []byte, partition int) span {
+// find looks partitions up in an index that has been verified. It leaves out the empty ones.
+func find(index []byte, partitions mr.Range) (spans []span) {
 	var offset int64
 	for len(index) > 0 {
 		number, a := binary.Uvarint(index)
+		if int(number) >= partitions.To {
+			break
+		}
 		size, b := binary.Uvarint(index[a:])
 		index = index[a+b:]
 		n := frames(int64(size)) * sumBytes
-		if number == uint64(partition) {
-			return span{offset, int64(size), index[:n]}
+		if int(number) >= partitions.From {
+			spans = append(spans, span{int(number), offset, int64(size), bytes.Clone(index[:n])})
 		}
 		index, offset = index[n:], offset+int64(size)
 	}
-	return span{}
+	return spans
 }
 
 // A link is a stream to or from a store, which is cut if the store stalls.

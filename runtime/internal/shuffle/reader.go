@@ -13,6 +13,7 @@ import (
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/task"
 )
@@ -50,13 +51,26 @@ func Open(ctx context.Context, a *files.Access, from task.ID, run task.Run, part
 
 // Find reads the index of the run that a task wrote.
 func Find(ctx context.Context, a *files.Access, from task.ID, run task.Run, partition int) (*Partition, error) {
-	p := &Partition{ctx: ctx, access: a, from: from, run: run}
-	if run.Key == "" && len(run.Data) == 0 {
-		return p, nil
-	} else if run.Key == "" {
-		return p, p.missing(p.find(partition))
+	parts, err := findAll(ctx, a, from, run, mr.Range{From: partition, To: partition + 1})
+	if len(parts) == 0 {
+		return &Partition{}, err
 	}
-	return p, p.read(func() error { return p.find(partition) })
+	return &parts[0], nil
+}
+
+// findAll is Find for those of some partitions that are not empty.
+func findAll(ctx context.Context, a *files.Access, from task.ID, run task.Run, partitions mr.Range) (parts []Partition, err error) {
+	p := &Partition{ctx: ctx, access: a, from: from, run: run}
+	find := func() (err error) {
+		parts, err = p.find(partitions)
+		return err
+	}
+	if run.Key != "" {
+		err = p.read(find)
+	} else if len(run.Data) > 0 {
+		err = p.missing(find())
+	}
+	return parts, err
 }
 
 // read makes a request to the run's store. If that is away and another answers,
@@ -78,37 +92,40 @@ func (p *Partition) read(request func() error) error {
 	})
 }
 
-func (p *Partition) find(partition int) (err error) {
+func (p *Partition) find(partitions mr.Range) (parts []Partition, err error) {
 	// One read takes all of a small run, and the index of nearly any other.
 	tail := p.run.Data
 	if p.run.Key != "" {
 		if tail, err = p.tail(16<<10 + p.run.Size/(frameBytes/sumBytes)); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if len(tail) < trailerBytes || !bytes.HasSuffix(tail, []byte(magic)) {
-		return errDamaged
+		return nil, errDamaged
 	}
 	length := binary.LittleEndian.Uint64(tail[len(tail)-trailerBytes:])
 	if length > uint64(p.run.Size)-uint64(trailerBytes) {
-		return errDamaged
+		return nil, errDamaged
 	}
 	n := int(length) + trailerBytes
 	if n > len(tail) {
 		if tail, err = p.tail(int64(n)); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	index := tail[len(tail)-n : len(tail)-trailerBytes]
 	if xxh3.Hash(index) != p.run.Digest {
-		return errDamaged
+		return nil, errDamaged
 	}
-	p.span = find(index, partition)
-	p.sums = bytes.Clone(p.sums)
-	if at := p.offset - (p.run.Size - int64(len(tail))); at >= 0 {
-		p.data = tail[at : at+p.size]
+	for _, s := range find(index, partitions) {
+		part := *p
+		part.span = s
+		if at := s.offset - (p.run.Size - int64(len(tail))); at >= 0 {
+			part.data = tail[at : at+s.size]
+		}
+		parts = append(parts, part)
 	}
-	return nil
+	return parts, nil
 }
 
 func (p *Partition) tail(n int64) ([]byte, error) {
@@ -131,7 +148,9 @@ func (p *Partition) missing(err error) error {
 func (p *Partition) Size() int64 { return p.size }
 
 // Open reads a range, which must lie within the partition.
-func (p *Partition) Open(offset, length int64) io.ReadCloser {
+func (p *Partition) Open(offset, length int64) io.ReadCloser { return p.open(offset, length) }
+
+func (p *Partition) open(offset, length int64) *reader {
 	r := &reader{Partition: p, at: offset - offset%frameBytes, skip: int(offset % frameBytes), left: length}
 	r.end = min(frames(offset+length)*frameBytes, p.size)
 	return r
@@ -165,17 +184,26 @@ func (r *reader) Read(p []byte) (int, error) {
 			r.left -= int64(len(p))
 			return len(p), nil
 		}
-		if r.frame == nil {
-			r.frame = make([]byte, next)
-		}
-		if err := r.fetch(r.frame[:next]); err != nil {
+		if err := r.nextFrame(); err != nil {
 			return 0, err
 		}
-		r.ready, r.skip = r.frame[r.skip:next], 0
 	}
 	n := copy(p, r.ready)
 	r.ready, r.left = r.ready[n:], r.left-int64(n)
 	return n, nil
+}
+
+// nextFrame makes one frame ready.
+func (r *reader) nextFrame() error {
+	size := min(frameBytes, r.end-r.at)
+	if r.frame == nil {
+		r.frame = make([]byte, size)
+	}
+	if err := r.fetch(r.frame[:size]); err != nil {
+		return err
+	}
+	r.ready, r.skip = r.frame[r.skip:size], 0
+	return nil
 }
 
 // fetch fills p with the next frames, and verifies them.
