@@ -9,8 +9,8 @@ type Progress struct {
 	Memory   int64           // a task's usual budget
 	Reducers int             // the user's --reducers, or 0
 
-	// Read returns the batches of a stage that Sends and is done, by task and then
-	// partition. It fails if they hold more than [MaxRead] bytes. Should the stage
+	// Read returns the batches of a stage that Sends and is done, by partition
+	// and then task. It fails if they hold more than [MaxRead] bytes. Should the stage
 	// have to run again and come out differently, the job fails.
 	Read func(stage string) ([][]byte, error)
 }

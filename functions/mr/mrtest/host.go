@@ -18,8 +18,9 @@ import (
 // A host serves one attempt from memory.
 type host struct {
 	runner *runner
-	stage  mr.Stage
-	index  int
+	fn     *mr.Function
+	inputs map[string][][]byte // the runs of each stage that the task reads
+	again  bool                // its rejects are not the job's
 	split  split
 	folder string
 
@@ -33,6 +34,7 @@ type host struct {
 
 	shared *executor.Broadcasts
 	runs   map[int][]byte
+	scans  map[pieceID][]uint8
 	output []byte
 }
 
@@ -54,7 +56,7 @@ func (h *host) run(a executor.Attempt) (counters map[string]int64, err error) {
 		return h.runner.Execute(h.runner.Context, a, h)
 	}
 	a.Reserved = h.shared.Bytes()
-	return executor.Run(h.runner.Context, h.runner.fn, a, h)
+	return executor.Run(h.runner.Context, h.fn, a, h)
 }
 
 func writeFile(path, data string) error {
@@ -108,7 +110,7 @@ func (h *host) ReadFileAt(i int, p []byte, offset int64) (int, error) {
 }
 
 func (h *host) Transition(next []uint8) error {
-	h.runner.scans[h.piece.id] = slices.Clone(next)
+	h.scans[h.piece.id] = slices.Clone(next)
 	return nil
 }
 
@@ -122,6 +124,9 @@ func (h *host) Position(i int, line int64) string {
 
 func (h *host) Reject(i int, line int64, record []byte, reason string) error {
 	result := &h.runner.result
+	if h.again {
+		return nil
+	}
 	if len(result.Rejects) >= h.runner.MaxRejects {
 		return mr.Fatal(fmt.Errorf("%s: %s", h.Position(i, line), reason))
 	}
@@ -160,11 +165,7 @@ func (h *host) FinishDocument(o mr.Outcome) error {
 }
 
 func (h *host) OpenRun(stage string, i int) (io.ReadCloser, error) {
-	partition := h.index
-	if slices.Contains(h.stage.Side, stage) {
-		partition = 0
-	}
-	return io.NopCloser(bytes.NewReader(h.runner.finished[stage].runs[i][partition])), nil
+	return io.NopCloser(bytes.NewReader(h.inputs[stage][i])), nil
 }
 
 func (h *host) WriteRun(partition int, p []byte) error {

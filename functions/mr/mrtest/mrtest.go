@@ -7,8 +7,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"math/bits"
-	"os"
 	"path"
 	"reflect"
 	"runtime"
@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/executor"
 )
 
@@ -46,6 +47,7 @@ type Job struct {
 	OneSplit   bool  // gives every file to one task, as happens to small files
 	ChunkSize  int   // in bytes, rounded up to whole lines; 64 KiB by default
 	Reducers   int   // 1 by default
+	Slots      int   // that a growing plan is told of; 2 by default
 	Memory     int64 // for each task; 64 MiB by default
 	MaxRejects int
 
@@ -69,7 +71,8 @@ type Result struct {
 	Documents map[string]Document // of a per-file function, by name
 	Rejects   []Reject
 	Counters  map[string]int64
-	Rounds    int // of the plan's loop
+	Rounds    int      // of the plan's loop
+	Notes     []string // of its growths
 	Log       string
 }
 
@@ -114,20 +117,22 @@ func Run(fn *mr.Function, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &runner{Job: job, fn: fn, setup: setup, plan: plan, finished: map[string]*dataset{}}
-	r.result = Result{Documents: map[string]Document{}, Counters: map[string]int64{}}
-	for _, stage := range plan.Stages {
-		if err = r.repeat(stage); err != nil {
-			break
-		}
+	if err := graph.Check(plan, inputs); err != nil {
+		return nil, err
 	}
-	if r.result.Format = plan.Result(); r.result.Format == mr.Plain && r.result.Counters[mr.Headless] > 0 {
+	r := &runner{Job: job, fn: fn, setup: setup, graph: graph.New(plan, plan.Grow != nil, cmp.Or(job.Reducers, 1)), finished: map[int]*dataset{}}
+	r.result = Result{Documents: map[string]Document{}, Counters: map[string]int64{}}
+	err = r.run()
+	if r.result.Format = r.graph.Format; r.result.Format == mr.Plain && r.result.Counters[mr.Headless] > 0 {
 		r.result.Format = mr.Excerpt
 	}
 	delete(r.result.Counters, mr.Headless)
 	r.result.Log = string(r.log.text)
 	return &r.result, err
 }
+
+// inputs is the number of INPUT arguments, as far as a plan is concerned: those without files are empty.
+const inputs = math.MaxInt
 
 func (j Job) setup(fn *mr.Function) (mr.Setup, error) {
 	s := mr.Setup{Options: mr.Options{}, Reducers: j.Reducers}
@@ -172,99 +177,4 @@ func builtIn(fn *mr.Function) bool {
 	sdk := reflect.TypeFor[mr.Function]().PkgPath()
 	planner := runtime.FuncForPC(reflect.ValueOf(fn.Plan).Pointer()).Name()
 	return strings.HasPrefix(planner, path.Dir(sdk)+"/") && !strings.HasPrefix(planner, sdk)
-}
-
-type runner struct {
-	Job
-	fn       *mr.Function
-	setup    mr.Setup
-	plan     *mr.Plan
-	finished map[string]*dataset
-	scans    map[pieceID][]uint8 // of a scan stage, until the next Read stage has run
-	log      syncBuffer
-	result   Result
-}
-
-// A dataset is what a stage emitted and counted.
-type dataset struct {
-	runs     []map[int][]byte // by task, then partition
-	counters map[string]int64
-}
-
-// repeat runs a stage once or, if it is the plan's loop, for each round.
-func (r *runner) repeat(stage mr.Stage) error {
-	loop := r.plan.Loop
-	if loop == nil || loop.Stage != stage.Name {
-		return r.runStage(stage, 0)
-	}
-	stage.From = slices.Clone(stage.From)
-	for round := range loop.MaxRounds {
-		if err := r.runStage(stage, round); err != nil {
-			return err
-		}
-		r.result.Rounds++
-		if loop.Counter != "" && r.finished[stage.Name].counters[loop.Counter] <= loop.AtMost {
-			break
-		}
-		stage.From[len(stage.From)-1] = stage.Name
-	}
-	return nil
-}
-
-func (r *runner) tasksOf(stage mr.Stage) int { return cmp.Or(stage.Tasks, r.Reducers, 1) }
-
-func (r *runner) partitionsOf(name string) int {
-	if name == r.plan.Stages[len(r.plan.Stages)-1].Name {
-		return 0
-	}
-	for _, s := range r.plan.Stages {
-		if slices.Contains(s.From, name) {
-			return r.tasksOf(s)
-		}
-	}
-	return 1
-}
-
-func (r *runner) runStage(stage mr.Stage, round int) error {
-	a := executor.Attempt{Setup: r.setup, Runs: map[string]int{}, FromStages: stage.From, Info: mr.Info{
-		Job: "test", Stage: stage.Name, Round: round, Partitions: r.partitionsOf(stage.Name), Totals: map[string]int64{},
-		Env: append(os.Environ(), r.Env...), Memory: max(cmp.Or(r.Memory, 64<<20), stage.Memory),
-		MaxRejects: int64(r.MaxRejects),
-	}}
-	for _, name := range slices.Concat(stage.From, stage.Side) {
-		if r.finished[name] == nil {
-			return fmt.Errorf("stage %q reads %q, which is not an earlier stage", stage.Name, name)
-		}
-		a.Runs[name] = len(r.finished[name].runs)
-		addCounters(a.Info.Totals, r.finished[name].counters)
-	}
-	splits := make([]split, r.tasksOf(stage))
-	if stage.Read != nil {
-		splits = r.splits(stage.Read)
-		r.scans = map[pieceID][]uint8{}
-	}
-	out := &dataset{counters: map[string]int64{}}
-	shared := new(executor.Broadcasts)
-	for i, s := range splits {
-		a.Info.Index, a.Info.Tasks, a.Info.Attempt = i, len(splits), fmt.Sprintf("%s-%d-%d", stage.Name, round, i)
-		h := &host{runner: r, stage: stage, index: i, split: s, shared: shared, runs: map[int][]byte{}}
-		counters, err := h.run(a)
-		if err != nil {
-			return err
-		}
-		out.runs = append(out.runs, h.runs)
-		addCounters(out.counters, counters)
-		if a.Info.Partitions == 0 && (stage.Read == nil || stage.Read.Documents == nil) {
-			r.result.Parts = append(r.result.Parts, string(h.output))
-		}
-	}
-	r.finished[stage.Name] = out
-	addCounters(r.result.Counters, out.counters)
-	return nil
-}
-
-func addCounters(to, from map[string]int64) {
-	for name, n := range from {
-		to[name] += n
-	}
 }

@@ -104,6 +104,9 @@ func describe(fn *mr.Function, order wire.Order) (_ []byte, err error) {
 		if d.Plan, err = fn.Plan(order.Setup); err != nil {
 			return nil, err
 		}
+		if d.Plan != nil && d.Plan.Grow != nil {
+			return nil, errors.New("only a built-in function's plan may have Grow, since the coordinator runs no other code; use a Loop")
+		}
 	}
 	return json.Marshal(d)
 }
