@@ -44,8 +44,8 @@ type Write struct {
 // passes what workers send to [Loop.Receive], beginning with all stored reports.
 type Listen struct{}
 
-// A Batch is what follows from some input. Its records are in the journal, and
-// until the next call of [Loop.Next] the jobs are as the journal has them.
+// A Batch is what follows from some input. Its records are in the journal. It is
+// valid until the next call of [Loop.Next], and so long the jobs are as the journal has them.
 type Batch struct {
 	sched.Effects
 	Start   []*Chore // the Chores of the effects, as the loop wants them back
@@ -80,7 +80,8 @@ type Loop struct {
 	position uint64  // of the journal's end
 	writes   []Write // that the held batch waits for
 	writing  bool    // the first of them is with the driver
-	held     *Batch
+	batch    Batch
+	held     bool // it has yet to be released
 
 	planning []*Chore // in hand, and cut short by a verdict
 
@@ -121,7 +122,7 @@ func (l *Loop) Next(now time.Time) (Action, error) {
 			write := l.writes[0]
 			write.After, l.writing = l.position, true
 			return &write, nil
-		case l.held != nil:
+		case l.held:
 			return l.release(), nil
 		case !l.listening:
 			l.listening = true
@@ -140,7 +141,8 @@ func (l *Loop) Next(now time.Time) (Action, error) {
 
 // take gives the scheduler all queued input, and holds back the effects.
 func (l *Loop) take() {
-	b := &Batch{Ticked: l.ticked}
+	l.batch = Batch{Ticked: l.ticked}
+	b := &l.batch
 	messages, calls := l.messages, l.calls
 	l.messages, l.calls, l.ticked = messages[:0], nil, false
 	l.Sched.SetTime(l.now)
@@ -159,7 +161,7 @@ func (l *Loop) take() {
 		l.Sched.Tick()
 	}
 	b.Effects = l.Sched.Flush()
-	l.held, l.writes = b, writesOf(b.Records)
+	l.held, l.writes = true, writesOf(b.Records)
 	// Only a write shows that nobody else leads. A deposed leader would take the
 	// results of stages that it has never heard of for waste.
 	if len(l.writes) == 0 && len(b.Discard) > 0 {
@@ -202,8 +204,8 @@ func writesOf(records []sched.Record) (writes []Write) {
 
 // release completes the held batch, whose writes are done.
 func (l *Loop) release() *Batch {
-	b := l.held
-	l.held = nil
+	b := &l.batch
+	l.held = false
 	l.assign(b)
 	if b.Ticked && l.safe != l.trimmed && l.now.Sub(l.lastTrim) >= l.cfg.Heartbeat {
 		b.Trim, l.trimmed, l.lastTrim = l.safe, l.safe, l.now

@@ -88,7 +88,7 @@ func (l *leader) drive() {
 
 func (l *leader) listen() {
 	l.trace("a leader begins")
-	l.leader, l.listeners = l, append(l.listeners, l)
+	l.leader, l.owner, l.listeners = l, l, append(l.listeners, l)
 	clear(l.lanes)
 	for _, k := range l.workers {
 		l.post(k.heartbeat)

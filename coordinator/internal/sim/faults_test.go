@@ -216,9 +216,7 @@ func (m *model) demandSuccess() {
 // demandRest checks what is left once every job has ended.
 func (w *world) demandRest() {
 	w.runFor(beat)
-	if w.leader == nil {
-		return
-	}
+	w.require(w.runUntil(time.Minute, w.allEnded), "the leader never comes to rest")
 	queue := w.leader.Sched.Cluster().Queue
 	w.require(queue.Jobs == 0 && queue.Waiting == 0 && queue.Running == 0, "with no job, the queue is %+v", queue)
 	replayed := w.durable
@@ -248,7 +246,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
 		{"a jammed lane is not mended", "../../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
 		{"a winner that reports twice is discarded", "../../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
-		{"a batch is released before its writes", "../lead/loop.go", "case len(l.writes) > 0:", "case len(l.writes) > 0 && l.held == nil:", "the journal has"},
+		{"a batch is released before its writes", "../lead/loop.go", "case len(l.writes) > 0:", "case len(l.writes) > 0 && !l.held:", "the journal has"},
 		{"a new leader does not fence the last", "../lead/standby.go", "l.writes = append(l.writes, Write{})", "", "deposed leader has written"},
 		{"a deposed leader discards files", "../lead/loop.go", "len(b.Discard) > 0", "false", "discarded"},
 	} {

@@ -34,20 +34,17 @@ func (j *journal) read(after uint64, fn func(string, []byte) error) (uint64, err
 	return j.end, nil
 }
 
-func (l *leader) append(write *lead.Write) (uint64, error) {
-	if write.After != l.end {
+func (j *journal) append(write *lead.Write) (uint64, error) {
+	if write.After != j.end {
 		return 0, errors.New("wrong last sequence")
 	}
-	if l.end++; write.Job == "" {
-		if l.Sched == nil {
-			l.owner = l
+	if j.end++; write.Job != "" && !j.forget {
+		j.entries = append(j.entries, entry{j.end, write.Job, write.Record})
+		if err := j.durable.Replay(write.Job, write.Record); err != nil {
+			panic(violation(err.Error()))
 		}
-	} else if !l.forget {
-		l.require(l.owner == l, "a deposed leader has written")
-		l.entries = append(l.entries, entry{l.end, write.Job, write.Record})
-		l.require(l.durable.Replay(write.Job, write.Record) == nil, "the journal cannot be read")
 	}
-	return l.end, nil
+	return j.end, nil
 }
 
 // write takes a while, and may land after its leader has died. An error does not say whether it has.
@@ -63,6 +60,7 @@ func (l *leader) write(write *lead.Write) {
 		dies, fails := l.doomed && l.chance(0.5), l.chance(l.faulty/20)
 		if !dies && !fails || l.chance(0.5) {
 			position, err = l.append(write)
+			l.require(err != nil || l.Sched == nil || l.owner == l, "a deposed leader has written")
 		}
 		if fails {
 			err = errors.New("no answer")

@@ -25,7 +25,8 @@ type model struct {
 	records          int  // of each split; 0 makes tasks that store nothing
 	random           bool // partitions by chance, so that a rerun differs
 	taskTime, jitter time.Duration
-	poison           task.ID // kills its worker
+	placed           [][]string // the hosts of each split, if they are not left to chance
+	poison           task.ID    // kills its worker
 
 	starts     int
 	firstStart time.Time
@@ -141,6 +142,9 @@ func (m *model) tasks(c *job.Chore) (tasks []job.TaskSpec) {
 		t := job.TaskSpec{
 			Label: fmt.Sprintf("dfs:///in/file-%d", i), Bytes: 64 << 20,
 			Split: task.Blob{Stores: m.hosts[:min(3, len(m.hosts))], Key: "jobs/20270101-000000-000000000/work/" + m.name("splits-"), Offset: 1 << 20, Size: 200, Sum: m.rand.Uint64()},
+		}
+		if m.placed != nil {
+			t.Hosts = m.placed[i]
 		}
 		for len(t.Hosts) < min(3, len(m.hosts)) {
 			if host := pick(m.world, m.hosts); !slices.Contains(t.Hosts, host) {
