@@ -78,3 +78,36 @@ func TestTenMillionValuesOfOneKeyWithinTheBudget(t *testing.T) {
 		t.Errorf("read %d values, and took %d MiB", n, peak>>20)
 	}
 }
+
+func TestBuffersGiveWayToReservations(t *testing.T) {
+	const budget = 128 << 20
+	batch := make([]byte, 10_000)
+	for _, sends := range []bool{false, true} {
+		var full, squeezed, refilled int64
+		stage := doing(func(t *mr.Task) {
+			fill := func() int64 {
+				for range budget / 2 / len(batch) {
+					if sends {
+						t.Send(1, batch)
+					} else {
+						t.Emit(nil, batch)
+					}
+				}
+				return residentBytes()
+			}
+			full = fill()
+			t.Reserve(executor.Reservable(budget))
+			squeezed, refilled = residentBytes(), fill()
+		})
+		stage.Sends = sends
+		fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{stage}}, nil }}
+		_, err := executor.Run(t.Context(), fn, executor.Attempt{Info: mr.Info{Partitions: 2, Memory: budget}, Scratch: t.TempDir()}, &nullHost{})
+		if freed := full - max(squeezed, refilled); err != nil || freed < budget/3 {
+			t.Errorf("sends %v: %d MiB were freed: %v", sends, freed>>20, err)
+		}
+	}
+}
+
+type nullHost struct{ host }
+
+func (*nullHost) WriteRun(int, []byte) error { return nil }
