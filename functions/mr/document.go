@@ -1,5 +1,21 @@
 package mr
 
+import "example.com/drover/functions/mr/driver"
+
+// DocumentInfo describes the input of one output file.
+type DocumentInfo struct {
+	Name   string            // the output's path within the output folder
+	Files  []FileInfo        // in order
+	Fields map[string]string // a manifest's other columns, such as "title"
+}
+
+// FileInfo describes one input file of a document.
+type FileInfo struct {
+	Name string // relative to its INPUT argument
+	Path string // its location, as users would write it
+	Size int64
+}
+
 // A Document is one output file of a per-file stage, in the making. Writing to
 // it appends to that file.
 type Document struct {
@@ -7,7 +23,7 @@ type Document struct {
 	Pages   int      // for _manifest.jsonl
 	Repairs []string // for _manifest.jsonl
 
-	input   Input
+	input   input
 	current int
 }
 
@@ -31,8 +47,8 @@ func (t *Task) Documents(fn func(*Document) error) error {
 			return cause
 		}
 		if err != nil {
-			return t.input.FinishDocument(Outcome{Reason: err.Error(), File: d.current})
+			return t.input.FinishDocument(driver.Outcome{Reason: err.Error(), File: d.current})
 		}
-		return t.input.FinishDocument(Outcome{Pages: d.Pages, Repairs: d.Repairs})
+		return t.input.FinishDocument(driver.Outcome{Pages: d.Pages, Repairs: d.Repairs})
 	})
 }

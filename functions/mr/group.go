@@ -22,7 +22,7 @@ type Group struct {
 // Groups calls fn for each group of a From stage's input, in key order. Records
 // that fn leaves unread are skipped.
 func (t *Task) Groups(fn func(*Group) error) error {
-	g := &Group{Key: []byte{}, records: t.Records(), prefix: t.Grouping()}
+	g := &Group{Key: []byte{}, records: t.Records(), prefix: t.engine.Grouping()}
 	g.key, g.value, g.more = g.records.Next()
 	for g.more {
 		g.Key = append(g.Key[:0], g.groupKey()...)

@@ -26,8 +26,8 @@ func ByRange(stage Stage) []Stage {
 	sample := Stage{
 		Name: stage.Name + "-sample", Read: &read, Side: stage.Side, Memory: stage.Memory,
 		Run: func(t *Task) error {
-			s := &sampler{Engine: t.Engine, group: group}
-			err := run(NewTask(t.ctx, t.Info, t.Options, lenient{t.input}, s))
+			s := &sampler{engine: t.engine, group: group}
+			err := run(newTask(t.ctx, t.Info, t.Options, lenient{t.input}, s))
 			t.Count(sampledKeys, s.keys)
 			return err
 		},
@@ -64,14 +64,14 @@ func boundaries(sample Records, keys int64, partitions int) ([][]byte, error) {
 
 // A sampler keeps only the keys of what a stage emits, and none of its counts.
 type sampler struct {
-	Engine
+	engine
 	group func([]byte) []byte
 	keys  int64
 }
 
 func (s *sampler) Emit(key, _ []byte) {
 	key = s.group(key)
-	s.Engine.Emit(key[:min(len(key), maxBoundary)], nil)
+	s.engine.Emit(key[:min(len(key), maxBoundary)], nil)
 	s.keys++
 }
 
@@ -79,6 +79,6 @@ func (s *sampler) EmitInt(key []byte, _ int64) { s.Emit(key, nil) }
 func (s *sampler) Count(string, int64)         {}
 
 // lenient leaves bad records for the stage that reads the whole input to report.
-type lenient struct{ Input }
+type lenient struct{ input }
 
 func (lenient) Reject(int, int64, []byte, string) error { return nil }

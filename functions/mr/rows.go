@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"example.com/drover/functions/mr/driver"
 )
 
 const (
@@ -51,7 +53,7 @@ func (p *Piece) rowChunks(fn func(Chunk) error) error {
 	header := bytes.Count([]byte(p.Header), []byte{'\n'}) // lines yet to come
 	var open Chunk                                        // a row that has begun
 	release := func() error {
-		row := Chunk{Data: slices.Grow(open.Data, ChunkSlack), Line: open.Line}
+		row := Chunk{Data: slices.Grow(open.Data, driver.ChunkSlack), Line: open.Line}
 		open.Data = row.Data[:0]
 		return fn(row)
 	}

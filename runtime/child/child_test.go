@@ -29,6 +29,13 @@ var functions = map[string]*mr.Function{
 	"documents": {Plan: func(mr.Setup) (*mr.Plan, error) {
 		return &mr.Plan{Stages: []mr.Stage{{Name: "copy", Read: &mr.Read{Documents: &mr.Documents{Ext: ".out"}}, Run: copyDocuments}}}, nil
 	}},
+	"batches": {Plan: func(mr.Setup) (*mr.Plan, error) {
+		return &mr.Plan{Stages: []mr.Stage{
+			{Name: "side", Read: &mr.Read{}, Sends: true, Run: sendLines},
+			{Name: "send", Read: &mr.Read{}, Sends: true, Run: sendLines},
+			{Name: "read", From: []string{"send"}, Side: []string{"side"}, Run: readBatches},
+		}}, nil
+	}},
 	"scan": {Plan: func(mr.Setup) (*mr.Plan, error) {
 		return &mr.Plan{Stages: []mr.Stage{
 			{Name: "scan", Read: &mr.Read{Scan: true}, Run: func(t *mr.Task) error {
@@ -84,6 +91,31 @@ func obey(t *mr.Task, line []byte) error {
 		t.EmitInt(line, 1)
 	}
 	return nil
+}
+
+func sendLines(t *mr.Task) error {
+	return t.Lines(func(line []byte) error {
+		t.Send(len(line)%t.Partitions, line)
+		return nil
+	})
+}
+
+func readBatches(t *mr.Task) error {
+	join := func(stage string) (all []byte, err error) {
+		batches := t.Batches(stage)
+		for batch, ok := batches.Next(); ok; batch, ok = batches.Next() {
+			all = append(append(all, batch...), ' ')
+		}
+		return all, batches.Err()
+	}
+	side, err := mr.Broadcast(t, "side", func() ([]byte, int64, error) {
+		_, _ = fmt.Fprintln(t.Log(), "loading")
+		all, err := join("side")
+		return all, t.Memory / 2, err
+	})
+	own, failure := join("send")
+	t.Emit(own, fmt.Append(slices.Clip(side), t.Reserve(t.Memory/4), t.Reserve(t.Memory/8)))
+	return errors.Join(err, failure)
 }
 
 func copyDocuments(t *mr.Task) error {
@@ -145,6 +177,7 @@ func TestChildEqualsThisProcess(t *testing.T) {
 	for name, job := range map[string]mrtest.Job{
 		"obey":      {Inputs: mrtest.Text(text.String(), ""), SplitSize: 100_000, Reducers: 3, MaxRejects: 1},
 		"documents": {Inputs: []mrtest.File{{Name: "\xe9.txt", Data: "x"}, {Name: "empty.txt"}}},
+		"batches":   {Inputs: mrtest.Text(text.String(), ""), SplitSize: 100_000, Reducers: 3},
 		"scan":      {Inputs: mrtest.Text("a\nb\nc\n"), SplitSize: 2},
 	} {
 		want, err := mrtest.Run(functions[name], job)

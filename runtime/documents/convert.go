@@ -20,6 +20,7 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/scratch"
 	"example.com/drover/runtime/output"
@@ -48,7 +49,7 @@ type Result struct {
 	Rejected          int64
 }
 
-// A Converter is the part of an attempt's mr.Input that deals in documents.
+// A Converter is the part of an attempt's executor.Input that deals in documents.
 type Converter struct {
 	Attempt
 	ctx       context.Context
@@ -109,7 +110,7 @@ func (d *docState) close() {
 	d.open, d.copies = false, nil
 }
 
-// NextDocument implements mr.Input.
+// NextDocument implements executor.Input.
 func (c *Converter) NextDocument() (info mr.DocumentInfo, err error) {
 	if c.doc.open {
 		return info, c.fail(errors.New("the function has left a document unfinished"))
@@ -185,7 +186,7 @@ func (c *Converter) rejectDocument(d *input.Document, file, reason string) {
 	c.result.Rejects = output.Reject{File: file, Output: d.Name, Reason: reason}.Append(c.result.Rejects)
 }
 
-// DocumentFile implements mr.Input.
+// DocumentFile implements executor.Input.
 func (c *Converter) DocumentFile(i int) (string, error) {
 	if !c.doc.open || i < 0 || i >= len(c.doc.copies) {
 		return "", fmt.Errorf("the document has no file %d", i)
@@ -228,7 +229,7 @@ func (c *Converter) sum(f files.File, w io.Writer) (string, error) {
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
-// WriteDocument implements mr.Input.
+// WriteDocument implements executor.Input.
 func (c *Converter) WriteDocument(p []byte) (int, error) {
 	if !c.doc.open {
 		return 0, errNoDocument
@@ -241,8 +242,8 @@ func (c *Converter) WriteDocument(p []byte) (int, error) {
 	return n, c.fail(err)
 }
 
-// FinishDocument implements mr.Input.
-func (c *Converter) FinishDocument(o mr.Outcome) error {
+// FinishDocument implements executor.Input.
+func (c *Converter) FinishDocument(o driver.Outcome) error {
 	if !c.doc.open {
 		return errNoDocument
 	}
@@ -269,7 +270,7 @@ func (c *Converter) FinishDocument(o mr.Outcome) error {
 }
 
 // keep stages and lists a document's output, or gives a reason to reject it.
-func (c *Converter) keep(d *input.Document, o mr.Outcome) (reason string, err error) {
+func (c *Converter) keep(d *input.Document, o driver.Outcome) (reason string, err error) {
 	entry, err := c.entry(d)
 	if files.IsRefusal(err) {
 		return err.Error(), nil

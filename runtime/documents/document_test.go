@@ -14,6 +14,7 @@ import (
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/infra/testenv/inputs"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/documents"
@@ -96,13 +97,13 @@ func convert(t *testing.T, p *places.Place, s input.Planned, out *task.Output) (
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		outcome := mr.Outcome{Pages: len(info.Files)}
+		outcome := driver.Outcome{Pages: len(info.Files)}
 		_, _ = r.WriteDocument([]byte(info.Fields["title"]))
 		for i := range info.Files {
 			name, _ := r.DocumentFile(i)
 			data, _ := os.ReadFile(name)
 			if _, _ = r.WriteDocument(data); string(data) == "bad" {
-				outcome = mr.Outcome{Reason: "it is bad", File: i}
+				outcome = driver.Outcome{Reason: "it is bad", File: i}
 			}
 		}
 		if err := errors.Join(err, r.FinishDocument(outcome)); err != nil {

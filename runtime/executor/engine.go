@@ -15,7 +15,7 @@ import (
 	"example.com/drover/functions/mr"
 )
 
-// An engine is the part of [mr.Engine] that all sinks share.
+// An engine is the part of [driver.Engine] that all sinks share.
 type engine struct {
 	Attempt
 	allowance
@@ -176,7 +176,7 @@ func (e *engine) mergeStages(stages ...string) *merger {
 // guardedInput ends a task that has failed at its next read, and makes sure
 // that a failed read is not overlooked.
 type guardedInput struct {
-	mr.Input
+	Input
 	e *engine
 }
 

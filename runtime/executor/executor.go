@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 )
 
 // RecordsEmitted counts what the stages' Run code emitted, before any combining.
@@ -18,9 +19,13 @@ const RecordsEmitted = "records_emitted"
 // defaultMemory is the budget of an attempt that is given none.
 const defaultMemory = 256 << 20
 
+type taskEngine = driver.Engine[mr.Records, mr.Batches]
+
+var newTask = driver.NewTask.(func(context.Context, mr.Info, mr.Options, Input, taskEngine) *mr.Task)
+
 // A sink is the engine of one kind of stage: it decides what emitting does.
 type sink interface {
-	mr.Engine
+	taskEngine
 	// finish hands the rest of the output to the host.
 	finish()
 	release()
@@ -83,8 +88,8 @@ func newSink(e *engine) sink {
 
 // run calls the function's code. A failure of the engine outranks what the code
 // made of it.
-func (e *engine) run(code func(*mr.Task) error, through mr.Engine) error {
-	err := code(mr.NewTask(e.ctx, e.Info, e.Setup.Options, guardedInput{e.host, e}, through))
+func (e *engine) run(code func(*mr.Task) error, through taskEngine) error {
+	err := code(newTask(e.ctx, e.Info, e.Setup.Options, guardedInput{e.host, e}, through))
 	if e.ctx.Err() != nil {
 		e.fail(context.Cause(e.ctx))
 	}

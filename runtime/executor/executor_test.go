@@ -18,7 +18,7 @@ import (
 
 // A host keeps one attempt's runs in memory, and counts those that are open and being read.
 type host struct {
-	mr.Input
+	executor.Input
 	in                   [][]byte
 	out                  map[int][]byte
 	text, log            bytes.Buffer

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 )
 
 // An Attempt is the work to do. The stage to run is Info.Stage.
@@ -28,10 +29,13 @@ type Attempt struct {
 	Scope string
 }
 
+// Input is the part of a host that serves a Read stage.
+type Input = driver.Input[mr.Source, mr.Chunk, mr.DocumentInfo]
+
 // A Host gives an attempt its input and takes its output. The bytes of a run
 // are the executor's own format; the host stores and checks them.
 type Host interface {
-	mr.Input
+	Input
 
 	// OpenRun opens one of this task's runs of an earlier stage: what one task
 	// there put in one partition. They are numbered by partition, then by task.

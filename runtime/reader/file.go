@@ -32,7 +32,7 @@ func (r *Reader) bytesRead() (n int64) {
 	return n
 }
 
-// ReadFileAt implements mr.Input.
+// ReadFileAt implements executor.Input.
 func (r *Reader) ReadFileAt(piece int, p []byte, offset int64) (n int, err error) {
 	v := r.visit(piece)
 	if v == nil {

@@ -13,6 +13,7 @@ import (
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/shuffle"
@@ -31,7 +32,7 @@ type Result struct {
 	Span        *task.Span
 }
 
-// A Reader is the mr.Input of one attempt. A task that is not of a Read stage
+// A Reader is the executor.Input of one attempt. A task that is not of a Read stage
 // has no pieces.
 type Reader struct {
 	*documents.Converter
@@ -141,7 +142,7 @@ func (r *Reader) closeText() {
 	}
 }
 
-// NextPiece implements mr.Input.
+// NextPiece implements executor.Input.
 func (r *Reader) NextPiece() (mr.Source, error) {
 	r.closeText()
 	if err := r.check(); err != nil {
@@ -171,7 +172,7 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 
 var errNoPiece = errors.New("the function reads before it has taken a piece")
 
-// NextChunk implements mr.Input.
+// NextChunk implements executor.Input.
 func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	if r.current < 0 {
 		return c, errNoPiece
@@ -223,7 +224,7 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	return c, nil
 }
 
-// Head implements mr.Input.
+// Head implements executor.Input.
 func (r *Reader) Head(n int) (head []byte, err error) {
 	if r.current < 0 {
 		return nil, errNoPiece
@@ -246,10 +247,10 @@ func (r *Reader) Head(n int) (head []byte, err error) {
 		}
 		head = append(head, data...)
 	}
-	return append(head, make([]byte, mr.ChunkSlack)...)[:len(head)], nil
+	return append(head, make([]byte, driver.ChunkSlack)...)[:len(head)], nil
 }
 
-// Tail implements mr.Input.
+// Tail implements executor.Input.
 func (r *Reader) Tail(n int) (tail []byte, err error) {
 	if r.current < 0 {
 		return nil, errNoPiece
@@ -276,7 +277,7 @@ func (r *Reader) Tail(n int) (tail []byte, err error) {
 	return nil, nil
 }
 
-// Transition implements mr.Input.
+// Transition implements executor.Input.
 func (r *Reader) Transition(next []uint8) error {
 	if !r.Scan || r.current < 0 {
 		return fmt.Errorf("stage %s gives a transition, but is not scanning a piece", r.Task.Stage.Name)

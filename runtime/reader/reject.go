@@ -52,7 +52,7 @@ func (r *Reader) visit(n int) *visit {
 	return r.taken[n]
 }
 
-// Position implements mr.Input.
+// Position implements executor.Input.
 func (r *Reader) Position(piece int, line int64) string {
 	v := r.visit(piece)
 	if v == nil {
@@ -61,7 +61,7 @@ func (r *Reader) Position(piece int, line int64) string {
 	return describe(r.locate(v.index, line))
 }
 
-// Reject implements mr.Input. The coordinator checks the sum over all tasks, and
+// Reject implements executor.Input. The coordinator checks the sum over all tasks, and
 // gives the lines their numbers in the file by a [Numbering].
 func (r *Reader) Reject(piece int, line int64, record []byte, reason string) error {
 	v := r.visit(piece)

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/executor"
 )
 
@@ -87,7 +88,7 @@ func (h *host) NextChunk(beyond bool) (mr.Chunk, error) {
 		return mr.Chunk{}, io.EOF
 	}
 	lines := text[h.at:lineStart(text, h.at+cmp.Or(h.runner.ChunkSize, 64<<10))]
-	h.chunk = append(slices.Grow(h.chunk[:0], len(lines)+mr.ChunkSlack), lines...)
+	h.chunk = append(slices.Grow(h.chunk[:0], len(lines)+driver.ChunkSlack), lines...)
 	c := mr.Chunk{Data: h.chunk, Line: h.line, Offset: int64(h.at)}
 	h.at += len(lines)
 	h.line += int64(strings.Count(lines, "\n"))
@@ -154,7 +155,7 @@ func (h *host) DocumentFile(i int) (string, error) {
 
 func (h *host) WriteDocument(p []byte) (int, error) { return len(p), h.WriteOutput(p) }
 
-func (h *host) FinishDocument(o mr.Outcome) error {
+func (h *host) FinishDocument(o driver.Outcome) error {
 	result := &h.runner.result
 	if o.Reason != "" {
 		result.Rejects = append(result.Rejects, Reject{File: h.document.Files[o.File].Name, Reason: o.Reason})

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/executor"
 )
@@ -79,7 +80,7 @@ type Result struct {
 // A Document is one output file of a per-file function.
 type Document struct {
 	Data string
-	mr.Outcome
+	driver.Outcome
 }
 
 // A Reject is a bad record or, with Line 0, a bad file.

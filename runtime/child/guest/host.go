@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/child/wire"
 	"example.com/drover/runtime/executor"
 )
@@ -66,7 +67,7 @@ func (h *host) NextChunk(beyond bool) (mr.Chunk, error) {
 		m.Op = wire.NextChunkBeyond
 	}
 	answer, data, err := h.call(m, nil, h.chunk)
-	h.chunk = slices.Grow(data, mr.ChunkSlack)
+	h.chunk = slices.Grow(data, driver.ChunkSlack)
 	return mr.Chunk{Data: h.chunk, Line: answer.N}, err
 }
 
@@ -119,7 +120,7 @@ func (h *host) WriteDocument(p []byte) (int, error) {
 	return int(answer.N), err
 }
 
-func (h *host) FinishDocument(o mr.Outcome) error {
+func (h *host) FinishDocument(o driver.Outcome) error {
 	return h.tell(wire.Message{Op: wire.FinishDocument, Outcome: &o}, nil)
 }
 

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/executor"
 )
 
@@ -91,7 +92,7 @@ type Message struct {
 	Text     string
 	Source   *mr.Source
 	Document *mr.DocumentInfo
-	Outcome  *mr.Outcome
+	Outcome  *driver.Outcome
 	Counters map[string]int64
 	EOF      bool
 	Error    *Error
@@ -153,7 +154,7 @@ func (c *Conn) Receive(value any, buf []byte) ([]byte, error) {
 		return nil, err
 	}
 	if size > cap(buf) {
-		buf = slices.Grow(buf[:0], size+mr.ChunkSlack)
+		buf = slices.Grow(buf[:0], size+driver.ChunkSlack)
 	}
 	if size <= len(c.window) {
 		return append(buf[:0], c.window[:size]...), nil

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	NoLimit = math.MaxInt64
 
 	chunkBytes = 256 << 10
-	spareBytes = 1 + mr.ChunkSlack // a missing last LF, and the slack after it
+	spareBytes = 1 + driver.ChunkSlack // a missing last LF, and the slack after it
 )
 
 // ErrLongLine is the error for a line of more than MaxLineBytes.
@@ -167,7 +167,7 @@ func (l *lineReader) clean(data []byte) ([]byte, error) {
 		return data, nil
 	}
 	// No character of one byte takes more than three in UTF-8.
-	if need := 3*len(data) + mr.ChunkSlack; cap(l.decoded) < need {
+	if need := 3*len(data) + driver.ChunkSlack; cap(l.decoded) < need {
 		l.decoded = make([]byte, need)
 	}
 	n, _, err := l.decoder.Transform(l.decoded, data, true)

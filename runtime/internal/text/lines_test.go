@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/task"
 )
 
@@ -42,7 +42,7 @@ func drainText(t testing.TB, text *Range, limit int64) string {
 		if errors.Is(err, io.EOF) {
 			return got.String()
 		}
-		if err != nil || !bytes.HasSuffix(chunk, []byte("\n")) || cap(chunk)-len(chunk) < mr.ChunkSlack {
+		if err != nil || !bytes.HasSuffix(chunk, []byte("\n")) || cap(chunk)-len(chunk) < driver.ChunkSlack {
 			t.Fatalf("a chunk of %d bytes with room for %d: %v", len(chunk), cap(chunk), err)
 		}
 		got.Write(chunk)

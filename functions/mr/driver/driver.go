@@ -1,0 +1,87 @@
+// Package driver is what joins the SDK to the executor and the worker. It is not
+// for functions, and may change in any release.
+//
+// Package mr imports it, so its types stand here as parameters of the same names.
+package driver
+
+import "io"
+
+// NewTask is the function by which the executor makes an mr.Task. Package mr sets it.
+var NewTask any
+
+// Input is the worker's side of a Read stage. Functions use it through mr.Task
+// and mr.Piece. Each method but NextPiece and NextDocument concerns the current
+// piece or document, and none may be called at the same time as another,
+// except that Reject and ReadFileAt may overlap the rest.
+type Input[Source, Chunk, DocumentInfo any] interface {
+	// NextPiece moves to the split's next piece, or returns io.EOF.
+	NextPiece() (Source, error)
+	// NextChunk returns the piece's next lines, or io.EOF. With beyond it goes
+	// on past the piece's end, as far as the end of the file.
+	NextChunk(beyond bool) (Chunk, error)
+	// Head returns the first lines of the piece's file, decoded as chunks are:
+	// at least n bytes, unless the file is shorter.
+	Head(n int) ([]byte, error)
+	// Tail returns the lines that start in the last n bytes of the piece, or
+	// nothing if its file can be read only from the start.
+	Tail(n int) ([]byte, error)
+	// ReadFileAt is io.ReaderAt over the stored bytes of a piece's file, piece being
+	// the index of any that NextPiece has returned.
+	ReadFileAt(piece int, p []byte, offset int64) (int, error)
+	// Transition records a scan's result for the piece.
+	Transition(next []uint8) error
+	// Reject lists a bad record, line being its index within a piece, and piece
+	// the index of any that NextPiece has returned. The error is nil if the
+	// task may go on; otherwise it names file and position.
+	Reject(piece int, line int64, record []byte, reason string) error
+	// Position describes a line of such a piece for a message: "a.txt line 7".
+	Position(piece int, line int64) string
+
+	// NextDocument moves to the split's next document, or returns io.EOF.
+	NextDocument() (DocumentInfo, error)
+	// DocumentFile returns the path of a local file, not to be changed, that
+	// holds the document's file i until the document is finished.
+	DocumentFile(i int) (string, error)
+	// WriteDocument appends to the document's output.
+	WriteDocument(p []byte) (int, error)
+	// FinishDocument keeps the output or, if the outcome has a reason,
+	// discards it and lists the document as rejected.
+	FinishDocument(Outcome) error
+}
+
+// ChunkSlack is the spare capacity after a chunk's data, so that vector loads
+// may run past the last line.
+const ChunkSlack = 64
+
+// An Outcome is what _manifest.jsonl or _rejects.jsonl says of a document.
+type Outcome struct {
+	Pages   int
+	Repairs []string
+	Reason  string // why the document is rejected
+	File    int    // the file at fault
+}
+
+// Engine is the executor's side of a task. The methods of mr.Task say what each does.
+type Engine[Records, Batches any] interface {
+	Emit(key, value []byte)
+	EmitInt(key []byte, n int64)
+	EmitTo(partition int, key, value []byte)
+	PartitionBy(partition func(key []byte, n int) int)
+	Send(partition int, batch []byte)
+	io.Writer
+
+	Records() Records
+	// Grouping returns the Group of the stage that emitted Records, or nil.
+	Grouping() func(key []byte) []byte
+	Side(stage string) Records
+	Batches(stage string) Batches
+
+	Reserve(bytes int64) bool
+	Release(bytes int64)
+	// Broadcast is mr.Broadcast for a value of any type.
+	Broadcast(key string, load func() (value any, bytes int64, err error)) (any, error)
+
+	TempDir() (string, error)
+	Count(name string, n int64)
+	Log() io.Writer
+}
