@@ -68,6 +68,12 @@ func TestNoDataRowIsTakenForAHeader(t *testing.T) {
 				same(t, u.ok(args...).stdout, want)
 			}
 		}
+		u.write("export", u.read("a.csv"))
+		for i, first := range [][]string{{"grep", "--pattern", "USA"}, {"sort"}, {"copy", "--split-size", "10"}} {
+			picked := fmt.Sprint("dfs:///picked", i)
+			u.ok(append([]string{"run"}, append(first, "export", "-o", picked)...)...)
+			u.exits(1, "give that step --header", "run", "aggregate", "--count", picked, "-o", "-")
+		}
 		u.ok("run", "grep", "--pattern", "USA", "a.csv", "-o", "usa")
 		same(t, u.parts("usa"), "1,USA\n3,USA\n")
 		u.exits(1, "give that step --header", "run", "aggregate", "--count", "usa", "-o", "-")

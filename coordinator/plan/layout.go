@@ -51,15 +51,14 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		}
 		sizes, stored, expanded = weigh(c, listing)
 	}
-	formats, tabular := formatsOf(c, listing)
-	setup, plan, err := step.Plan(sizes, formats...)
+	setup, plan, err := step.Plan(sizes, formatsOf(c, listing)...)
 	if err != nil {
 		return nil, err
 	}
 
 	parallel := parallelism(slots)
 	layout := &job.Layout{
-		Step: c.Step, Setup: setup, Plan: *plan, Listing: *listing, Tabular: tabular,
+		Step: c.Step, Setup: setup, Plan: *plan, Listing: *listing,
 		Reducers:  cmp.Or(step.Reducers, reducers(expanded, parallel)),
 		SplitSize: cmp.Or(int64(step.SplitSize), p.splitSize(step, plan.Pure, stored, parallel)),
 	}
@@ -110,17 +109,16 @@ func reliesOn(step *spec.Step, sizes []int64) bool {
 	return known != nil && slices.ContainsFunc(known.Stages, text) && !bytes.Equal(task.Encode(known), task.Encode(unknown))
 }
 
-// formatsOf returns each format in a step's input, and its [job.Layout.Tabular].
-func formatsOf(c *job.Chore, listing *input.Listing) (formats []mr.Format, tabular bool) {
-	tabular = c.Tabular
+// formatsOf returns each format in a step's input.
+func formatsOf(c *job.Chore, listing *input.Listing) (formats []mr.Format) {
 	for i, listed := range listing.Inputs {
-		formats, tabular = append(formats, listed.Formats...), tabular || listed.Tabular && c.StepSpec().From[i] < 0
+		formats = append(formats, listed.Formats...)
 		if c.Feeds[i] != nil {
 			formats = append(formats, c.Formats[i])
 		}
 	}
 	slices.Sort(formats)
-	return slices.Compact(formats), tabular
+	return slices.Compact(formats)
 }
 
 func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) int64 {

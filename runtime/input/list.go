@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
 	"slices"
 	"strings"
 
@@ -59,8 +58,6 @@ type Listed struct {
 	Compressed bool  `json:"compressed,omitempty"` // some file is named so, or Look has found one
 
 	Formats []mr.Format `json:"formats,omitempty"` // each that its files have
-	// Tabular says that some file is named as a table is, or is an excerpt of one.
-	Tabular bool `json:"tabular,omitempty"`
 
 	Root  files.Location `json:"root,omitzero"`
 	Pages []Page         `json:"pages,omitempty"`
@@ -221,18 +218,12 @@ func (w *pageWriter) add(ctx context.Context, f files.File) error {
 	if !slices.Contains(w.Formats, f.Format) {
 		w.Formats = append(w.Formats, f.Format)
 	}
-	w.Tabular = w.Tabular || f.Format == mr.Excerpt || namedAsTable(f.Name)
 	f.At = files.Location{} // the root and the name give it
 	w.files = append(w.files, f)
 	if w.entries += max(len(extents(f)), 1); w.entries < PageEntries {
 		return nil
 	}
 	return w.flush(ctx)
-}
-
-func namedAsTable(name string) bool {
-	name = strings.ToLower(path.Base(name))
-	return strings.Contains(name, ".csv") || strings.Contains(name, ".tsv")
 }
 
 func (w *pageWriter) flush(ctx context.Context) error {

@@ -39,10 +39,8 @@ type Chore struct {
 	// Feeds has, for each input that is the unpublished result of a step, that
 	// step's last stage; nil for the others.
 	Feeds []*Snapshot
-	// Formats has the format of each input that is the result of a step, and
-	// Tabular is set if it is in the layout of any of those steps.
+	// Formats has the format of each input that is the result of a step.
 	Formats []mr.Format
-	Tabular bool
 	// Delivered are the stages of the step whose result this one copies to the
 	// output, where their rejects belong too.
 	Delivered []*Snapshot
@@ -118,15 +116,8 @@ func (l *Layout) result(counters map[string]int64) mr.Format {
 	return mr.Excerpt
 }
 
-// StoredFormat returns the format to store with the output of a step that has
-// finished. An excerpt of files that are not named as tables is left unmarked.
-func (c *Chore) StoredFormat() mr.Format {
-	f := c.Layout.result(c.Stages[len(c.Stages)-1].Counters)
-	if f == mr.Excerpt && !c.Layout.Tabular {
-		return mr.Plain
-	}
-	return f
-}
+// StoredFormat returns the format to store with the output of a step that has finished.
+func (c *Chore) StoredFormat() mr.Format { return c.Layout.result(c.Stages[len(c.Stages)-1].Counters) }
 
 // TooManyRejects reports whether the step has rejected more than it may.
 func (c *Chore) TooManyRejects() bool {
@@ -163,7 +154,7 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 		var format mr.Format
 		if from >= 0 {
 			maker := &j.Steps[from]
-			format, c.Tabular = maker.Layout.result(maker.last().Counters), c.Tabular || maker.Layout.Tabular
+			format = maker.Layout.result(maker.last().Counters)
 		}
 		c.Feeds, c.Formats = append(c.Feeds, feed), append(c.Formats, format)
 	}

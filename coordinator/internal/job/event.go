@@ -70,8 +70,6 @@ type Layout struct {
 	Files     task.Blob     `json:"files,omitzero"`
 	// Identity covers the code and shipped files. It is empty if results may not be cached.
 	Identity string `json:"identity,omitempty"`
-	// Tabular says that the input is likely to be tables, or comes from such.
-	Tabular bool `json:"tabular,omitempty"`
 	// Recipe is the [task.Output.Recipe] of a per-file step.
 	Recipe string `json:"recipe,omitempty"`
 }
