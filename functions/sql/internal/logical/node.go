@@ -70,7 +70,8 @@ const (
 	// same Table reads the rows that were added last. With Distinct, only rows
 	// that are new are added. Columns are as for Union.
 	Recurse
-	// Previous gives column i as column Fields[i] of a [Recurse].
+	// Previous gives column i as column Fields[i] of a [Recurse]. With Distinct,
+	// which the optimiser uses, it reads all the rows so far.
 	Previous
 )
 
@@ -85,9 +86,7 @@ const (
 	Semi            // each left row that has a match, once
 	Anti            // each left row that has none
 	Single          // as Left, and a second match is an error
-	// Mark gives each left row once, with the column Mark. That is true if it has
-	// a match for which Test is true or absent, or else NULL if it has one for
-	// which Test is NULL, or else false.
+	// Mark gives each left row once, with the column Mark, which says whether it has a match.
 	Mark
 )
 
@@ -110,7 +109,6 @@ type Node struct {
 	// one. The optimiser takes them out of Conditions.
 	Pairs []Pair `cbor:"11,keyasint,omitempty"`
 	Mark  ID     `cbor:"12,keyasint,omitempty"`
-	Test  *Expr  `cbor:"13,keyasint,omitempty"`
 
 	Keys  []ID        `cbor:"14,keyasint,omitempty"`
 	Sets  [][]int     `cbor:"15,keyasint,omitempty"`
@@ -130,6 +128,9 @@ type Node struct {
 type Pair struct {
 	Left, Right ID
 	NullsMatch  bool
+
+	// Domain estimates how many values Right has before any filter.
+	Domain float64
 }
 
 // A SortKey is a column to sort by.
