@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -75,6 +76,72 @@ func TestGoFunctionFailsOnlyItsAttempt(t *testing.T) {
 	same(t, s.parts("out"), "fine\tside red \"\"\n")
 	if log := s.ok("job", "logs", job.ID).stdout; job.Rejects != 1 || !strings.Contains(log, "saw fine") {
 		t.Errorf("%d rejects, and the log %q", job.Rejects, log)
+	}
+}
+
+// lookup sends each line as a batch, and writes it with how often it is in the whole input.
+const lookup = `package lookup
+
+import (
+	"errors"
+
+	"example.com/drover/functions/mr"
+)
+
+func send(t *mr.Task) error {
+	return t.Lines(func(line []byte) error {
+		t.Send(len(line)%t.Partitions, line)
+		return nil
+	})
+}
+
+func each(batches mr.Batches, fn func([]byte)) error {
+	for batch, ok := batches.Next(); ok; batch, ok = batches.Next() {
+		fn(batch)
+	}
+	return batches.Err()
+}
+
+func look(t *mr.Task) error {
+	counts, err := mr.Broadcast(t, "counts", func() (map[string]int64, int64, error) {
+		t.Count("loads", 1)
+		counts := map[string]int64{}
+		return counts, 1 << 20, each(t.Batches("all"), func(line []byte) { counts[string(line)]++ })
+	})
+	if err != nil || !t.Reserve(t.Memory/2) {
+		return errors.Join(err, errors.New("no memory"))
+	}
+	return each(t.Batches("parts"), func(line []byte) { t.EmitInt(line, counts[string(line)]) })
+}
+
+var Function = &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) {
+	return &mr.Plan{Stages: []mr.Stage{
+		{Name: "all", Read: &mr.Read{}, Sends: true, Run: send},
+		{Name: "parts", Read: &mr.Read{}, Sends: true, Run: send},
+		{Name: "look", From: []string{"parts"}, Side: []string{"all"}, Run: look},
+	}}, nil
+}}
+`
+
+func TestGoFunctionSendsBatchesAndSharesABroadcast(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t, "DROVER_SLOTS=1")
+	words := strings.Fields(prose(2, 300_000))
+	counts := map[string]int{}
+	for _, word := range words {
+		counts[word]++
+	}
+	var want strings.Builder
+	for _, word := range words {
+		fmt.Fprintf(&want, "%s\t%d\n", word, counts[word])
+	}
+	s.write("lookup/lookup.go", lookup)
+	s.write("in.txt", strings.Join(words, "\n"))
+	const tasks = 12
+	job := s.job("run", "./lookup", "in.txt", "-o", "out", "--split-size", "50000", "--reducers", fmt.Sprint(tasks))
+	same(t, sortedLines(s.parts("out")), sortedLines(want.String()))
+	if loads := job.Counters["loads"]; loads < 1 || loads >= tasks {
+		t.Errorf("%d tasks loaded the broadcast", loads)
 	}
 }
 
