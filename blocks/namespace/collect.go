@@ -132,15 +132,16 @@ func (n *Namespace) findUsed(ctx context.Context, anchor *position, grace time.D
 		return nil, err
 	}
 	var fenced *head
-	err = n.update(ctx, "", "", func(h *head, e *tree.Editor) error {
+	fence := func(h *head, e *tree.Editor) error {
 		if h.revision == 0 {
 			return ErrEmpty
 		}
 		fenced = h
 		h.Fence++
 		return n.expireTrash(ctx, e)
-	})
-	if err != nil {
+	}
+	// Not by update: Collect makes room, once for all that it writes.
+	if err := n.inTurn(ctx, func() error { return n.swap(ctx, "", "", fence) }); err != nil {
 		return nil, err
 	}
 	// Each store keeps a record when its older ones go.

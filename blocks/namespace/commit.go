@@ -56,13 +56,20 @@ func (n *Namespace) Apply(ctx context.Context, c Change) error {
 // the lease is checked and manifests are written, so a collection that could
 // have condemned either has changed the head's revision since.
 func (n *Namespace) update(ctx context.Context, lease, key string, edit func(*head, *tree.Editor) error) error {
+	return n.inTurn(ctx, func() error {
+		return n.withRoom(ctx, func() error { return n.swap(ctx, lease, key, edit) })
+	})
+}
+
+// inTurn makes a commit while this process makes no other.
+func (n *Namespace) inTurn(ctx context.Context, commit func() error) error {
 	select {
 	case n.writing <- struct{}{}:
 		defer func() { <-n.writing }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	err := n.withRoom(ctx, func() error { return n.swap(ctx, lease, key, edit) })
+	err := commit()
 	if err == nil && !n.maintained() {
 		n.keepReserves(ctx)
 	}

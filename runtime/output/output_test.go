@@ -351,7 +351,7 @@ func TestAFullDiskNamesThePart(t *testing.T) {
 	s.list.Output.PartPrefix = "part-"
 	err := s.CreatePart(7, 200_000)
 	_, _ = io.WriteString(s, "buffered")
-	if err = errors.Join(err, s.Keep()); !errors.Is(err, syscall.ENOSPC) || err.Error() != "cannot write /out/part-000007: no space left on device" {
+	if err = errors.Join(err, s.Keep()); !object.IsFull(err) || err.Error() != "cannot write /out/part-000007: no space left on device" {
 		t.Error(err)
 	}
 }

@@ -2,6 +2,7 @@ package output
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"example.com/drover/blocks/files"
+	"example.com/drover/blocks/object"
 	"example.com/drover/runtime/task"
 )
 
@@ -136,8 +138,9 @@ func explain(at files.Location, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, syscall.ENOSPC):
-		return fmt.Errorf("cannot write %v: %w", at, syscall.ENOSPC)
+	case object.IsFull(err):
+		errno, _ := errors.AsType[syscall.Errno](err) // without the name of a staged file
+		return fmt.Errorf("cannot write %v: %w", at, cmp.Or(errno, syscall.ENOSPC))
 	}
 	return fmt.Errorf("cannot write %v: %w", at, files.NoEOF(err))
 }

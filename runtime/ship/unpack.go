@@ -13,11 +13,11 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
+	"example.com/drover/blocks/object"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/internal/text"
 )
@@ -99,7 +99,7 @@ func unpack(ctx context.Context, archive files.File, local, dir string, progress
 	} else {
 		err = u.tar(content)
 	}
-	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.ENOSPC) {
+	if err == nil || ctx.Err() != nil || object.IsFull(err) {
 		return err
 	}
 	return mr.Fatal(fmt.Errorf("cannot unpack %v: %v", archive, err))

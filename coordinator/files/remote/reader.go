@@ -94,19 +94,5 @@ func (r reader) Open(ctx context.Context, e tree.Entry, offset, length int64) io
 		_ = w.CloseWithError(identify(err))
 		return failed
 	}
-	return content{resp.Body, e.Path}
-}
-
-// content names its file in errors.
-type content struct {
-	io.ReadCloser
-	path string
-}
-
-func (c content) Read(p []byte) (int, error) {
-	n, err := c.ReadCloser.Read(p)
-	if err != nil && err != io.EOF {
-		err = fmt.Errorf("%s: the server broke off: %w", tree.URL(c.path), err)
-	}
-	return n, err
+	return download{resp.Body, tree.URL(e.Path)}
 }

@@ -65,7 +65,11 @@ func (s *store) presign(ctx context.Context, method, key string, size int) (stri
 func (s *store) send(req *http.Request) (*http.Response, error) {
 	resp, err := s.http.Do(req)
 	if e, ok := errors.AsType[*url.Error](err); ok {
-		return nil, object.Silent(fmt.Errorf("cannot reach it from here: %v", e.Err))
+		err = fmt.Errorf("cannot reach it from here: %v", e.Err)
+		if op, ok := errors.AsType[*net.OpError](e.Err); ok && op.Op == "dial" {
+			return nil, object.Silent(err)
+		}
+		return nil, object.Dropped(err)
 	}
 	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
 		return resp, err
@@ -97,7 +101,7 @@ func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 		if err != nil {
 			return nil, err
 		}
-		return download{body}, nil
+		return download{body, key}, nil
 	}
 	target, err := s.presign(ctx, http.MethodGet, key, 0)
 	if err != nil {
@@ -116,16 +120,19 @@ func (s *store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 	if err != nil {
 		return nil, err
 	}
-	return download{resp.Body}, nil
+	return download{resp.Body, key}, nil
 }
 
 // A download that breaks off is an outage, and says nothing of the replica.
-type download struct{ io.ReadCloser }
+type download struct {
+	io.ReadCloser
+	name string
+}
 
 func (d download) Read(p []byte) (int, error) {
 	n, err := d.ReadCloser.Read(p)
 	if err != nil && err != io.EOF {
-		err = object.Silent(fmt.Errorf("the download broke off: %v", err))
+		err = object.Silent(fmt.Errorf("the download of %s broke off: %v", d.name, err))
 	}
 	return n, err
 }
@@ -134,13 +141,8 @@ func (s *store) Put(ctx context.Context, key string, data []byte) error {
 	if s.Probe == "" {
 		return s.call(ctx, client.Request{Method: http.MethodPut, Path: "/object", Query: s.query(ctx, key), Body: data}, nil)
 	}
-	// A second try covers a connection that the store had just closed, or a busy
-	// moment. If the store has filled, the server says so.
-	err := s.put(ctx, key, data)
-	if errors.Is(err, object.ErrUnavailable) && ctx.Err() == nil {
-		err = s.put(ctx, key, data)
-	}
-	return err
+	// If the store has filled, the server says so at the second try.
+	return object.Insist(ctx, func() error { return s.put(ctx, key, data) })
 }
 
 func (s *store) put(ctx context.Context, key string, data []byte) error {

@@ -2,7 +2,6 @@ package awss3
 
 import (
 	"context"
-	"iter"
 	"net/url"
 	"slices"
 
@@ -16,7 +15,7 @@ import (
 // page returns one page of a listing, with its keys decoded.
 func (b *bucket) page(ctx context.Context, in *s3.ListObjectsV2Input) (*s3.ListObjectsV2Output, error) {
 	in.Bucket, in.EncodingType = &b.name, types.EncodingTypeUrl // XML cannot carry every key
-	page, err := call(ctx, b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) { return c.ListObjectsV2(ctx, in) })
+	page, err := call(b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) { return c.ListObjectsV2(ctx, in) })
 	for i := 0; err == nil && page.EncodingType == types.EncodingTypeUrl && i < len(page.Contents); i++ {
 		var key string
 		key, err = url.QueryUnescape(aws.ToString(page.Contents[i].Key))
@@ -31,32 +30,32 @@ func cold(o types.Object) bool {
 		aws.ToInt64(o.Size) > 0 && (o.RestoreStatus == nil || o.RestoreStatus.RestoreExpiryDate == nil)
 }
 
-func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[object.Info, error] {
-	return func(yield func(object.Info, error) bool) {
-		in := &s3.ListObjectsV2Input{Prefix: &prefix}
-		for {
-			page, err := b.page(ctx, in)
-			if err != nil {
-				yield(object.Info{}, b.explain(prefix, err))
-				return
-			}
-			// Not every service can say what is restored, so only one with archives is asked.
-			if in.OptionalObjectAttributes == nil && slices.ContainsFunc(page.Contents, cold) {
-				fuller := *in
-				fuller.OptionalObjectAttributes = []types.OptionalObjectAttributes{types.OptionalObjectAttributesRestoreStatus}
-				if again, err := b.page(ctx, &fuller); err == nil {
-					in, page = &fuller, again
-				}
-			}
-			for _, o := range page.Contents {
-				if !yield(object.Info{Key: aws.ToString(o.Key), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified), Version: version(o.ETag), Cold: cold(o)}, nil) {
-					return
-				}
-			}
-			if !aws.ToBool(page.IsTruncated) {
-				return
-			}
-			in.ContinuationToken = page.NextContinuationToken
+func (b *bucket) List(ctx context.Context, prefix, after string, yield func(object.Info) bool) error {
+	in := &s3.ListObjectsV2Input{Prefix: &prefix}
+	if after != "" {
+		in.StartAfter = &after
+	}
+	for {
+		page, err := b.page(ctx, in)
+		if err != nil {
+			return b.explain(prefix, err)
 		}
+		// Not every service can say what is restored, so only one with archives is asked.
+		if in.OptionalObjectAttributes == nil && slices.ContainsFunc(page.Contents, cold) {
+			fuller := *in
+			fuller.OptionalObjectAttributes = []types.OptionalObjectAttributes{types.OptionalObjectAttributesRestoreStatus}
+			if again, err := b.page(ctx, &fuller); err == nil {
+				in, page = &fuller, again
+			}
+		}
+		for _, o := range page.Contents {
+			if !yield(object.Info{Key: aws.ToString(o.Key), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified), Version: version(o.ETag), Cold: cold(o)}) {
+				return nil
+			}
+		}
+		if !aws.ToBool(page.IsTruncated) {
+			return nil
+		}
+		in.StartAfter, in.ContinuationToken = nil, page.NextContinuationToken
 	}
 }

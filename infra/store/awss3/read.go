@@ -23,11 +23,6 @@ import (
 
 func version(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
 
-// Get returns a body that continues at its offset if the connection drops.
-func (b *bucket) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, error) {
-	return remote.Download(ctx, r, func(r object.Range) (io.ReadCloser, string, error) { return b.get(ctx, key, r) })
-}
-
 func (b *bucket) getObject(ctx context.Context, key string, r object.Range) (*s3.GetObjectOutput, error) {
 	in := &s3.GetObjectInput{Bucket: &b.name, Key: &key}
 	if header := remote.RangeHeader(r); header != "" {
@@ -36,7 +31,7 @@ func (b *bucket) getObject(ctx context.Context, key string, r object.Range) (*s3
 	if r.Version != "" {
 		in.IfMatch = aws.String(`"` + r.Version + `"`)
 	}
-	return call(ctx, b, func(c *s3.Client) (*s3.GetObjectOutput, error) {
+	return call(b, func(c *s3.Client) (*s3.GetObjectOutput, error) {
 		out, _, err := asStored(ctx, func(ctx context.Context) (*s3.GetObjectOutput, middleware.Metadata, error) {
 			out, err := c.GetObject(ctx, in)
 			return out, cmp.Or(out, &s3.GetObjectOutput{}).ResultMetadata, err
@@ -45,7 +40,7 @@ func (b *bucket) getObject(ctx context.Context, key string, r object.Range) (*s3
 	})
 }
 
-func (b *bucket) get(ctx context.Context, key string, r object.Range) (io.ReadCloser, string, error) {
+func (b *bucket) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, string, error) {
 	out, err := b.getObject(ctx, key, r)
 	if code(err) == "InvalidRange" {
 		return http.NoBody, r.Version, b.unchanged(ctx, key, r.Version)
@@ -116,7 +111,7 @@ func raw(m middleware.Metadata) *http.Response {
 
 // head gives a negative size if the server gives none.
 func (b *bucket) head(ctx context.Context, key string) (object.Info, error) {
-	return call(ctx, b, func(c *s3.Client) (object.Info, error) {
+	return call(b, func(c *s3.Client) (object.Info, error) {
 		out, r, err := asStored(ctx, func(ctx context.Context) (*s3.HeadObjectOutput, middleware.Metadata, error) {
 			out, err := c.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
 			return out, cmp.Or(out, &s3.HeadObjectOutput{}).ResultMetadata, err

@@ -54,8 +54,27 @@ func New(o Options) *Service {
 
 // Bucket returns a bucket of the service, without any I/O.
 func (s *Service) Bucket(name string) object.Bucket {
-	b, _ := s.buckets.LoadOrStore(name, &bucket{service: s, name: name})
-	return b.(*bucket)
+	found, _ := s.buckets.LoadOrStore(name, &bucket{service: s, name: name})
+	b := found.(*bucket)
+	return patient{&remote.Store{Server: b, Retry: object.Persist, Batch: deleteBatch}, b}
+}
+
+// patient is a bucket that waits out an outage, as far as a context has patience.
+type patient struct {
+	*remote.Store
+	bucket *bucket
+}
+
+func (p patient) Stat(ctx context.Context, key string) (object.Info, error) {
+	return remote.Call(ctx, p.Store, func() (object.Info, error) { return p.bucket.Stat(ctx, key) })
+}
+
+func (p patient) Stage(ctx context.Context, key string) (object.Stager, error) {
+	u, err := p.Begin(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return remote.Stage(ctx, p, u), nil
 }
 
 func loadConfig() (aws.Config, error) {
@@ -93,6 +112,7 @@ func (s *Service) load() (*s3.Client, error) {
 	}), nil
 }
 
+// A bucket is a [remote.Server].
 type bucket struct {
 	service *Service
 	name    string
@@ -102,15 +122,12 @@ type bucket struct {
 	unconditional atomic.Bool // it takes no If-None-Match
 }
 
-// call makes a request, and waits out an outage as far as ctx has patience.
-func call[T any](ctx context.Context, b *bucket, request func(*s3.Client) (T, error)) (out T, err error) {
-	_ = object.Persist(ctx, func() error { // the caller words the SDK's own error
-		out, err = callRegion(b, request)
-		if c := &b.service.credentials; (expired(code(err)) || code(err) == accessDenied && c.anonymous()) && c.search() {
-			out, err = callRegion(b, request)
-		}
-		return b.explain("", err)
-	})
+// call makes a request, and makes it again if new credentials can be found.
+func call[T any](b *bucket, request func(*s3.Client) (T, error)) (T, error) {
+	out, err := callRegion(b, request)
+	if c := &b.service.credentials; (expired(code(err)) || code(err) == accessDenied && c.anonymous()) && c.search() {
+		return callRegion(b, request)
+	}
 	return out, err
 }
 

@@ -26,6 +26,7 @@ const (
 	// markField is the metadata field that holds [object.Upload.Mark].
 	markField     = "drover-upload"
 	deletesAtOnce = 16
+	deleteBatch   = 8 * deletesAtOnce
 
 	// Publish waits for its object, with pauses that double, for 2.5 s in all.
 	firstPause, lastPause = 10 * time.Millisecond, 1280 * time.Millisecond
@@ -65,7 +66,7 @@ func (b *bucket) whyBroken(ctx context.Context, c *s3.Client, key string, err er
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	encryption, kmsKey := b.encryption()
-	_, err := call(ctx, b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
+	_, err := call(b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
 		out, err := c.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: b.digest(data), ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
 		})
@@ -74,22 +75,10 @@ func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	return b.explain(key, err)
 }
 
-func (b *bucket) Create(ctx context.Context, key string) (object.Writer, error) {
-	return remote.Create(ctx, b, key), nil
-}
-
-func (b *bucket) Stage(ctx context.Context, key string) (object.Stager, error) {
-	u, err := b.Begin(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return remote.Stage(ctx, b, u), nil
-}
-
 func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {
 	mark := rand.Text()
 	encryption, kmsKey := b.encryption()
-	out, err := call(ctx, b, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
+	out, err := call(b, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
 		return c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
 			Bucket: &b.name, Key: &key, Metadata: map[string]string{markField: mark}, ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
 		})
@@ -106,7 +95,7 @@ func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {
 func (b *bucket) EqualParts() bool { return b.r2.Load() }
 
 func (b *bucket) Part(ctx context.Context, u object.Upload, data []byte) (string, error) {
-	out, err := call(ctx, b, func(c *s3.Client) (*s3.UploadPartOutput, error) {
+	out, err := call(b, func(c *s3.Client) (*s3.UploadPartOutput, error) {
 		out, err := c.UploadPart(ctx, &s3.UploadPartInput{
 			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, PartNumber: aws.Int32(int32(len(u.ETags) + 1)), Body: bytes.NewReader(data), ContentMD5: b.digest(data),
 		})
@@ -139,7 +128,7 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 		case headErr == nil && taken:
 			return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrExists)
 		case headErr != nil && !errors.Is(headErr, object.ErrNotFound):
-			if err == nil {
+			if err == nil && !errors.Is(headErr, object.ErrUnavailable) {
 				return nil // credentials that may write need not be allowed to read
 			}
 			return headErr
@@ -158,7 +147,7 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 func (b *bucket) complete(ctx context.Context, u object.Upload, parts []types.CompletedPart) error {
 	in := &s3.CompleteMultipartUploadInput{Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts}}
 	send := func() error {
-		_, err := call(ctx, b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
+		_, err := call(b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
 			return c.CompleteMultipartUpload(ctx, in)
 		})
 		return err
@@ -177,7 +166,7 @@ func (b *bucket) complete(ctx context.Context, u object.Upload, parts []types.Co
 }
 
 func (b *bucket) Discard(ctx context.Context, u object.Upload) error {
-	_, err := call(ctx, b, func(c *s3.Client) (*s3.AbortMultipartUploadOutput, error) {
+	_, err := call(b, func(c *s3.Client) (*s3.AbortMultipartUploadOutput, error) {
 		return c.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &b.name, Key: &u.Key, UploadId: &u.ID})
 	})
 	if code(err) == "NoSuchUpload" {
@@ -188,12 +177,12 @@ func (b *bucket) Discard(ctx context.Context, u object.Upload) error {
 
 // Delete takes a request for each key: services disagree on the checksum that a
 // batch must carry, and some have no batches.
-func (b *bucket) Delete(ctx context.Context, keys ...string) error {
+func (b *bucket) Delete(ctx context.Context, keys []string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(deletesAtOnce)
 	for _, key := range keys {
 		group.Go(func() error {
-			_, err := call(ctx, b, func(c *s3.Client) (*s3.DeleteObjectOutput, error) {
+			_, err := call(b, func(c *s3.Client) (*s3.DeleteObjectOutput, error) {
 				return c.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
 			})
 			if code(err) == "NoSuchKey" {

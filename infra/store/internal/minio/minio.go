@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"net"
 	"net/http"
 	"net/url"
@@ -26,8 +25,6 @@ import (
 const (
 	dialTimeout  = 3 * time.Second
 	defaultStall = 10 * time.Second
-	tries        = 3
-	retryPause   = 100 * time.Millisecond
 	idleConns    = 64
 )
 
@@ -44,6 +41,12 @@ type Config struct {
 // A Store is an [object.Store] and an [object.Presigner] over one bucket, which
 // is made at the first write that misses it.
 type Store struct {
+	*remote.Store
+	server *server
+}
+
+// A server is a [remote.Server].
+type server struct {
 	config    Config
 	transport http.RoundTripper
 	core      *s3.Core
@@ -67,7 +70,7 @@ func New(c Config) (*Store, error) {
 	transport.MaxIdleConnsPerHost = idleConns
 	transport.IdleConnTimeout = 20 * time.Second // before MinIO closes its end
 	c.Region = cmp.Or(c.Region, "us-east-1")     // or the client would ask the server
-	s := &Store{config: c, bucket: c.Bucket, name: c.Endpoint.Scheme + "://" + c.Endpoint.Host + "/" + c.Bucket}
+	s := &server{config: c, bucket: c.Bucket, name: c.Endpoint.Scheme + "://" + c.Endpoint.Host + "/" + c.Bucket}
 	s.transport = remote.Watch(transport, cmp.Or(c.Stall, defaultStall))
 	open := func(u *url.URL) (*s3.Core, error) {
 		return s3.NewCore(u.Host, &s3.Options{
@@ -85,7 +88,7 @@ func New(c Config) (*Store, error) {
 	if s.signer, err = open(cmp.Or(c.Public, c.Endpoint)); err != nil {
 		return nil, err
 	}
-	return s, nil
+	return &Store{&remote.Store{Server: s, Retry: object.Insist, Batch: deleteBatch}, s}, nil
 }
 
 // broken reports whether a connection failed although the server seems to be
@@ -98,26 +101,10 @@ func broken(err error) bool {
 	return ok && !errors.Is(err, remote.ErrStalled)
 }
 
-// retry repeats a request after a broken connection or a busy server.
-func retry(ctx context.Context, request func() error) error {
-	for try := 1; ; try++ {
-		err := request()
-		busy := s3.ToErrorResponse(err).StatusCode >= http.StatusInternalServerError
-		if try == tries || !busy && !broken(err) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Duration(try) * retryPause):
-		}
-	}
-}
-
 func code(err error) string { return s3.ToErrorResponse(err).Code }
 
 // explain gives an error of the client one line that names the object.
-func (s *Store) explain(key string, err error) error {
+func (s *server) explain(key string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -134,8 +121,8 @@ func (s *Store) explain(key string, err error) error {
 	return fmt.Errorf("%s/%s: %w", s.name, key, err)
 }
 
-// Get implements [object.Store].
-func (s *Store) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, error) {
+// Get names no version: after a broken download its caller turns to another replica.
+func (s *server) Get(ctx context.Context, key string, r object.Range) (io.ReadCloser, string, error) {
 	var opts s3.GetObjectOptions
 	if header := remote.RangeHeader(r); header != "" {
 		opts.Set("Range", header)
@@ -143,47 +130,36 @@ func (s *Store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 	if r.Version != "" {
 		opts.Set("If-Match", `"`+r.Version+`"`)
 	}
-	var body io.ReadCloser
-	err := retry(ctx, func() (err error) {
-		body, _, _, err = s.core.GetObject(ctx, s.bucket, key, opts)
-		return err
-	})
+	body, _, _, err := s.core.GetObject(ctx, s.bucket, key, opts)
 	if code(err) == s3.InvalidRange {
-		return http.NoBody, nil
+		return http.NoBody, "", nil
 	}
 	if err != nil {
-		return nil, s.explain(key, err)
+		return nil, "", s.explain(key, err)
 	}
-	return remote.Body(body, s.name+"/"+key), nil
+	return remote.Body(body, s.name+"/"+key), "", nil
 }
 
-// List implements [object.Store].
-func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[object.Info, error] {
-	return func(yield func(object.Info, error) bool) {
-		opts := s3.ListObjectsOptions{Prefix: prefix, Recursive: true}
-		err := retry(ctx, func() error {
-			for o := range s.core.ListObjectsIter(ctx, s.bucket, opts) {
-				if o.Err != nil {
-					return o.Err
-				}
-				opts.StartAfter = o.Key
-				if !yield(object.Info{Key: o.Key, Size: o.Size, Modified: o.LastModified, Version: o.ETag}, nil) {
-					return nil
-				}
-			}
-			return ctx.Err() // the client ends a cancelled listing as if it were complete
-		})
-		if err != nil && code(err) != s3.NoSuchBucket {
-			yield(object.Info{}, s.explain(prefix, err))
+func (s *server) List(ctx context.Context, prefix, after string, yield func(object.Info) bool) error {
+	for o := range s.core.ListObjectsIter(ctx, s.bucket, s3.ListObjectsOptions{Prefix: prefix, StartAfter: after, Recursive: true}) {
+		if code(o.Err) == s3.NoSuchBucket {
+			return nil
+		} else if o.Err != nil {
+			return s.explain(prefix, o.Err)
+		}
+		if !yield(object.Info{Key: o.Key, Size: o.Size, Modified: o.LastModified, Version: o.ETag}) {
+			return nil
 		}
 	}
+	return s.explain(prefix, ctx.Err()) // the client ends a cancelled listing as if it were complete
 }
 
 // Presign implements [object.Presigner]. The URL names the public address.
-func (s *Store) Presign(ctx context.Context, method, key string, valid time.Duration) (string, error) {
+func (st *Store) Presign(ctx context.Context, method, key string, valid time.Duration) (string, error) {
+	s := st.server
 	if method == http.MethodPut {
-		if err := s.prepare(ctx); err != nil {
-			return "", s.explain(key, err)
+		if err := st.Retry(ctx, func() error { return s.explain(key, s.prepare(ctx)) }); err != nil {
+			return "", err
 		}
 	}
 	u, err := s.signer.Presign(ctx, method, s.bucket, key, valid, nil)

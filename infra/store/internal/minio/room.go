@@ -23,8 +23,8 @@ const (
 
 // Room implements [object.Meter], by MinIO's administrative API. The key needs
 // the permission admin:StorageInfo.
-func (s *Store) Room(ctx context.Context) (room object.Room, err error) {
-	c := s.config
+func (st *Store) Room(ctx context.Context) (room object.Room, err error) {
+	s, c := st.server, st.server.config
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.Endpoint.Scheme+"://"+c.Endpoint.Host+"/minio/admin/v3/storageinfo", nil)
 	if err != nil {
 		return room, err
@@ -54,7 +54,7 @@ func (s *Store) Room(ctx context.Context) (room object.Room, err error) {
 
 // purge deletes objects one by one, in the way that frees their space at once.
 // After any other delete MinIO keeps it for up to five minutes.
-func (s *Store) purge(ctx context.Context, keys []string) error {
+func (s *server) purge(ctx context.Context, keys []string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(purgesAtOnce)
 	for _, key := range keys {

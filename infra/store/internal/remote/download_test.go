@@ -15,7 +15,7 @@ func TestADownloadContinuesAtItsOffset(t *testing.T) {
 	for r, want := range map[object.Range]string{{}: text, {Offset: 2, Length: 5}: "23456", {Offset: 7, Length: 50}: "789"} {
 		for each := int64(1); each < 12; each++ { // bytes that a connection lasts
 			var sent int64
-			body, err := Download(t.Context(), r, func(rest object.Range) (io.ReadCloser, string, error) {
+			body, err := download(t.Context(), object.Persist, r, func(rest object.Range) (io.ReadCloser, string, error) {
 				if rest != r && rest.Version != "v1" {
 					t.Errorf("asked for the rest as %+v", rest)
 				}
@@ -39,7 +39,7 @@ func TestADownloadContinuesAtItsOffset(t *testing.T) {
 }
 
 func TestADownloadThatGetsNowhereFails(t *testing.T) {
-	body, _ := Download(t.Context(), object.Range{}, func(object.Range) (io.ReadCloser, string, error) {
+	body, _ := download(t.Context(), object.Persist, object.Range{}, func(object.Range) (io.ReadCloser, string, error) {
 		return Body(io.NopCloser(iotest.ErrReader(io.ErrUnexpectedEOF)), "a"), "v1", nil
 	})
 	if _, err := io.ReadAll(body); !errors.Is(err, object.ErrUnavailable) {

@@ -65,8 +65,11 @@ func Unreachable(err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err
 	}
+	mark := object.Dropped
 	if e, ok := errors.AsType[*net.OpError](err); ok {
-		err = e.Err
+		if err = e.Err; e.Op == "dial" {
+			mark = object.Silent
+		}
 	}
 	if e, ok := errors.AsType[*os.SyscallError](err); ok {
 		err = e.Err
@@ -78,7 +81,10 @@ func Unreachable(err error) error {
 	if err = fmt.Errorf("cannot reach the server: %w", err); misconfigured {
 		return err
 	}
-	return object.Silent(err)
+	if errors.Is(err, ErrStalled) {
+		mark = object.Silent
+	}
+	return mark(err)
 }
 
 // Dropped reports whether a response broke off after it had begun.

@@ -36,11 +36,9 @@ type Uploader interface {
 	Part(ctx context.Context, u object.Upload, data []byte) (string, error)
 	Publish(ctx context.Context, u object.Upload) error
 	Discard(ctx context.Context, u object.Upload) error
+	// EqualParts reports, after Begin, whether all parts but the last must have one size.
+	EqualParts() bool
 }
-
-// An equalizer is an Uploader that knows, after Begin, whether all parts but the
-// last must have one size.
-type equalizer interface{ EqualParts() bool }
 
 // A Writer streams an object in parts, filling one buffer while it sends another.
 type Writer struct {
@@ -94,7 +92,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 
 // partSize returns the size of the part that follows some others.
 func (w *Writer) partSize(before int) int {
-	if e, ok := w.server.(equalizer); ok && e.EqualParts() {
+	if w.server.EqualParts() {
 		return equalPartSize
 	}
 	return PartSize << (before / (maxParts / 4))

@@ -2,13 +2,16 @@ package remote
 
 import "testing"
 
-type equalServer struct{ Uploader }
+type server struct {
+	Uploader
+	equal bool
+}
 
-func (equalServer) EqualParts() bool { return true }
+func (s server) EqualParts() bool { return s.equal }
 
 func TestPartsAllowTheDocumentedSize(t *testing.T) {
-	for equal, server := range map[bool]Uploader{false: nil, true: equalServer{}} {
-		w, total, sizes := &Writer{server: server}, int64(0), map[int]bool{}
+	for _, equal := range []bool{false, true} {
+		w, total, sizes := &Writer{server: server{equal: equal}}, int64(0), map[int]bool{}
 		for i := range maxParts {
 			total += int64(w.partSize(i))
 			sizes[w.partSize(i)] = true
