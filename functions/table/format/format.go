@@ -95,6 +95,13 @@ type Request struct {
 	// file's own. One that the file lacks is NULL.
 	Fields []column.Field
 
+	// Known, if set, names all the columns of the table, which were taken from a
+	// sample. A row that has another is a misfit.
+	Known []string
+
+	// Provisional says that a cell that does not fit its field is a misfit. Otherwise it is rejected.
+	Provisional bool
+
 	// Wanted, if set, says whether rows with these stats, one for each field,
 	// may matter. A reader may skip those that do not.
 	Wanted func([]Stats) bool
