@@ -54,6 +54,8 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		return []job.Event{{Laid: layout}}, err
 	case job.Build:
 		return t.planner.Build(ctx, c)
+	case job.Grow:
+		return t.planner.Grow(ctx, c, slots)
 	case job.Publish:
 		stage := c.Stages[len(c.Stages)-1]
 		tasks := stage.Unpublished[:min(len(stage.Unpublished), publishedAtOnce)]

@@ -54,7 +54,7 @@ func (t *term) datasetsOf(id string, stages []*job.Snapshot) (list []*dataset) {
 					runs[i] = result.Output
 				}
 				stored, err := blob.Put(t.ctx, t.Access, blob.WorkPrefix(id), task.Encode(runs), inlineDataset)
-				return task.Dataset{Stage: s.Number, Name: s.Shared.Name, Runs: stored}, err
+				return task.Dataset{Stage: s.Number, Name: s.Shared.Name, Runs: stored, Partitions: s.Shared.Partitions, Sends: s.Shared.Sends}, err
 			})}
 			t.datasets[id][s.Number] = d
 		}

@@ -14,6 +14,7 @@ import (
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/input"
 )
 
@@ -96,12 +97,15 @@ func (f *forecast) add(step *spec.Step, counts []input.Count) error {
 		return err
 	}
 	var readers, others, width, splits, bytes int64
-	for _, stage := range plan.Stages {
+	g := graph.New(plan, plan.Grow != nil, max(step.Reducers, 1))
+	for i, stage := range g.Stages {
+		rounds := int64(1)
+		if g.Loops(i) && g.Loop.Counter == "" {
+			rounds = int64(g.Loop.MaxRounds)
+		}
 		if stage.Read == nil {
-			width = int64(cmp.Or(stage.Tasks, step.Reducers, 1))
-			if others += width; plan.Loop != nil && plan.Loop.Stage == stage.Name && plan.Loop.Counter == "" {
-				others += width * int64(plan.Loop.MaxRounds-1)
-			}
+			width = int64(stage.Tasks)
+			others += width * rounds
 			continue
 		}
 		own, size, fed := f.read(step, stage.Read, counts)
@@ -111,7 +115,10 @@ func (f *forecast) add(step *spec.Step, counts []input.Count) error {
 		if own > splits {
 			splits, bytes = own, size
 		}
-		width, readers = own+fed, readers+own+fed
+		width, readers = own+fed, readers+(own+fed)*rounds
+	}
+	if g.Open {
+		width = 1
 	}
 	f.parts, f.tasks = append(f.parts, width), f.tasks+readers+others
 	if step.Repeat != nil && step.Until == nil { // each further round reads the parts of the one before

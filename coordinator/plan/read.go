@@ -9,6 +9,7 @@ import (
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
@@ -41,7 +42,7 @@ type reading struct {
 
 func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageSpec, account *documents.Account) ([]job.TaskSpec, error) {
 	r := &reading{
-		Planner: p, chore: c, stage: stage, account: account, read: *c.Layout.Plan.Stages[c.Index].Read,
+		Planner: p, chore: c, stage: stage, account: account, read: *c.Planned().Read,
 		splits: blob.NewPacker(p.Access, blob.WorkPrefix(c.Job), inlineSplits), basis: basis(c, stage),
 	}
 	r.scan = r.findScan()
@@ -89,26 +90,18 @@ func basis(c *job.Chore, stage *job.StageSpec) string {
 		return ""
 	}
 	var sides []uint64
-	for _, name := range c.Layout.Plan.Stages[c.Index].Side {
-		for _, result := range c.Latest(name).Results {
+	_, edges := c.Graph.Edges(c.Index, c.Round)
+	for _, e := range edges {
+		for _, result := range c.Maker(e).Results {
 			sides = append(sides, result.Output.Digest)
 		}
 	}
-	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, s.Function, s.Setup.Options, s.Setup.Reducers,
-		s.Name, s.Env, s.Text, s.Partitions, s.Totals, sides)
+	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, job.PlannedOf(*c.Planned()), c.Round, s.Measured, s.Function, s.Setup.Options, s.Setup.Reducers,
+		s.Name, s.Env, s.Text, s.Partitions, s.Totals, sides, c.Graph.Format, c.Graph.Columns)
 }
 
 func (r *reading) findScan() *job.Snapshot {
-	if r.stage.Aside {
-		return nil
-	}
-	for _, s := range slices.Backward(r.chore.Layout.Plan.Stages[:r.chore.Index]) {
-		if s.Read != nil && s.Read.Scan && slices.Equal(s.Read.Inputs, r.read.Inputs) && slices.Equal(s.Read.Files, r.read.Files) {
-			r.read.SplitBytes = s.Read.SplitBytes // its transitions are those of its pieces
-			return r.chore.Latest(s.Name)
-		}
-	}
-	return nil
+	return r.chore.Maker(graph.Edge{Stage: r.chore.Graph.Scan(r.chore.Index)})
 }
 
 // cut adds a task for each split of some listed inputs.
@@ -239,7 +232,7 @@ func (r *reading) feed(input int, feed *job.Snapshot) {
 // reuse fills in the results that are known already: from the last pass of a
 // repeated step, for the inputs that do not change, and from the cache.
 func (r *reading) reuse(ctx context.Context) {
-	if c := r.chore; c.Pass > 0 && c.Layout.Plan.Pure && len(r.stage.Side) == 0 {
+	if c := r.chore; c.Pass > 0 && c.Layout.Plan.Pure && !c.Layout.Plan.Grows && !c.Graph.Loops(c.Index) && len(r.stage.Side) == 0 {
 		before := c.Latest(r.stage.Shared.Name)
 		for i := r.changing; i < len(r.tasks); i++ {
 			result := before.Result(i + before.Shared.Tasks - len(r.tasks))

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/functions/mr/graph"
+	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/task"
 )
@@ -20,13 +22,20 @@ const (
 	maxInline      = 32 << 10
 )
 
+// inlineConfig is the largest config that each task of a stage carries itself.
+const inlineConfig = 8 << 10
+
 // Build returns the events that add the stage a chore asks for.
 func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) {
-	stage := Describe(c)
-	tasks := make([]job.TaskSpec, Width(c.Layout, c.Index))
+	stage, tasks := Describe(c), Tasks(c)
 	var account documents.Account
-	if c.Layout.Plan.Stages[c.Index].Read != nil {
-		var err error
+	var err error
+	if growth := stage.Shared.Growth; growth != nil {
+		if growth.Config, err = blob.Put(ctx, p.Access, blob.WorkPrefix(c.Job), c.Planned().Config, inlineConfig); err != nil {
+			return nil, err
+		}
+	}
+	if c.Planned().Read != nil {
 		if tasks, err = p.readTasks(ctx, c, &stage, &account); err != nil {
 			return nil, err
 		}
@@ -46,13 +55,14 @@ func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 // Describe returns the stage that a chore asks for, without its tasks.
 func Describe(c *job.Chore) job.StageSpec {
 	step, layout := c.StepSpec(), c.Layout
-	planned := &layout.Plan.Stages[c.Index]
+	planned := c.Planned()
 	stage := c.Frame()
 	stage.Shared = task.Stage{
 		Function: step.Function, Setup: layout.Setup, Name: planned.Name, Round: cmp.Or(c.Round, c.Pass),
 		Code: layout.Code, Files: layout.Files, Totals: stage.Shared.Totals, Text: step.Text(),
 		Sample:     planned.Read != nil && planned.Read.Sample,
-		Partitions: partitions(layout, c.Index),
+		Partitions: planned.Partitions, Sends: planned.Sends, Aliases: stage.Shared.Aliases, Growth: growthOf(c),
+		Measured:   c.Graph.Open,
 		MaxRejects: step.MaxRejects, Timeout: c.Spec.TaskTimeout, Memory: planned.Memory,
 	}
 	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
@@ -72,21 +82,33 @@ func Describe(c *job.Chore) job.StageSpec {
 	return stage
 }
 
-// Width is the number of tasks of a stage that reads earlier stages.
-func Width(layout *job.Layout, index int) int {
-	return cmp.Or(layout.Plan.Stages[index].Tasks, layout.Reducers)
-}
-
-// partitions is how many ways a stage divides what it emits; 0 for the last.
-func partitions(layout *job.Layout, index int) int {
-	stages := layout.Plan.Stages
-	if index == len(stages)-1 {
-		return 0
+// growthOf returns the [task.Stage.Growth] of the stage that a chore asks for, without its Config.
+func growthOf(c *job.Chore) *task.Growth {
+	g := c.Graph
+	if c.Index < g.Fixed {
+		return nil
 	}
-	for i := range stages {
-		if slices.Contains(stages[i].From, stages[index].Name) {
-			return Width(layout, i)
+	growth := &task.Growth{Makers: map[string]task.Blob{}}
+	if g.Final(c.Index) {
+		growth.Format, growth.Columns = g.Format, g.Columns
+	}
+	for _, name := range c.Planned().From {
+		if maker := c.Maker(graph.Edge{Stage: g.Index(name)}).Shared; maker.Growth != nil && !maker.Sends {
+			growth.Makers[name] = maker.Growth.Config
 		}
 	}
-	return 1
+	return growth
+}
+
+// Tasks returns those of the stage that a chore asks for, unless it reads input.
+func Tasks(c *job.Chore) []job.TaskSpec {
+	planned := c.Planned()
+	if planned.Read != nil {
+		return nil
+	}
+	tasks := make([]job.TaskSpec, planned.Tasks)
+	for i, share := range planned.Shares {
+		tasks[i].Share = new(task.ShareOf(share))
+	}
+	return tasks
 }

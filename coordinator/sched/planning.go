@@ -11,7 +11,7 @@ func (s *Scheduler) Restarted() {
 	for _, r := range s.runs {
 		for i := 0; i < len(r.Steps) && r.Verdict == nil; i++ {
 			c, due := r.Due(i)
-			if !due || c.Kind != job.Lay && c.Kind != job.Build {
+			if !due || !c.Kind.Plans() {
 				continue
 			}
 			if s.record(r.ID, job.Event{Replanned: true}); r.Replans >= maxReplans {
@@ -31,4 +31,14 @@ func (s *Scheduler) Postpone(c *job.Chore, why error) {
 	step.busy, step.retryAt = "", s.now.Add(s.cfg.Heartbeat)
 	s.touch(r)
 	s.Await(c, why)
+}
+
+// budget is the least memory that a worker has for each of its slots, or 0 if there is none.
+func (s *Scheduler) budget() (least int64) {
+	for _, w := range s.workers {
+		if share := w.Memory / int64(max(w.Slots, 1)); w.offered > 0 && (least == 0 || share < least) {
+			least = share
+		}
+	}
+	return least
 }

@@ -163,7 +163,9 @@ func (s *Scheduler) advance(r *run) {
 }
 
 func (s *Scheduler) assign(step *stepRun, c job.Chore) {
-	step.busy = c.Kind
+	if step.busy = c.Kind; c.Kind == job.Grow {
+		c.Budget = s.budget()
+	}
 	s.out.Chores = append(s.out.Chores, c)
 }
 
@@ -188,7 +190,7 @@ func (s *Scheduler) Finish(c *job.Chore, events []job.Event, err error, final bo
 		step.reserved, s.fresh = true, true
 	}
 	step.settled = step.settled || c.Kind == job.Abandon
-	if (c.Kind == job.Lay || c.Kind == job.Build) && (r.Verdict != nil || !r.Current(c)) {
+	if c.Kind.Plans() && (r.Verdict != nil || !r.Current(c)) {
 		return
 	}
 	for _, e := range events {

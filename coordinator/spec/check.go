@@ -10,14 +10,15 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/task"
 )
 
 // Limits on a job, far above real use.
 const (
 	MaxSteps    = 1000
-	MaxReducers = 100_000
-	MaxRounds   = 10_000
+	MaxReducers = graph.MaxTasks
+	MaxRounds   = graph.MaxRounds
 	maxPriority = 10
 	maxName     = 256
 )
@@ -154,7 +155,7 @@ func (s *Step) Plan(inputBytes []int64, formats ...mr.Format) (mr.Setup, *mr.Pla
 	}
 	plan, err := fn.Plan(setup)
 	if err == nil {
-		err = checkPlan(plan, len(s.Input))
+		err = graph.Check(plan, len(s.Input))
 	}
 	if err != nil {
 		return setup, nil, invalid(s.Path, "%s: %v", fn.Name, err)
@@ -199,7 +200,7 @@ func checkStep(functions registry.Functions, given api.Step, path string) (Step,
 		return s, err
 	}
 	s.Options, s.NamedInput, s.Input = nil, nil, slices.Concat(named, s.Input)
-	if len(s.Input) == 0 && (fn.Inputs == nil || s.Repeat != nil) || slices.Contains(s.Input, "") {
+	if len(s.Input) == 0 && (fn.Inputs == nil && !s.inputless() || s.Repeat != nil) || slices.Contains(s.Input, "") {
 		return s, invalid(s.Field("input"), "missing")
 	}
 	if err := cmp.Or(
@@ -218,8 +219,13 @@ func checkStep(functions registry.Functions, given api.Step, path string) (Step,
 	read := plan.Stages[0].Read
 	s.PartPrefix = plan.PartPrefix
 	s.PerFile = read != nil && read.Documents != nil
-	s.filter = plan.Pure && len(plan.Stages) == 1 && !s.PerFile && !fn.Ships && s.Code == nil
+	s.filter = plan.Pure && len(plan.Stages) == 1 && plan.Grow == nil && !s.PerFile && !fn.Ships && s.Code == nil
 	return s, cmp.Or(s.checkPerFile(fn), s.checkRepeat())
+}
+
+// inputless reports whether the step is a user's function that reads no files.
+func (s *Step) inputless() bool {
+	return s.Code != nil && !slices.ContainsFunc(s.Code.Plan.Stages, func(stage mr.Stage) bool { return stage.Read != nil })
 }
 
 // namedInput returns the inputs that a step's options name, as its client has resolved them if it has.

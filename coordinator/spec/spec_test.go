@@ -118,8 +118,7 @@ func TestPlansThatWouldLoseRecordsAreRefused(t *testing.T) {
 	for _, stages := range [][]mr.Stage{
 		{},
 		{read, {Name: "r", From: []string{"x"}}},
-		{read, {Name: "r"}},
-		{read, {Name: "a", From: []string{"m"}, Tasks: 2}, {Name: "b", From: []string{"m"}}},
+		{read, {Name: "a", From: []string{"m"}, Tasks: 2}, {Name: "b", From: []string{"m"}, Tasks: 3}},
 		{read, {Name: "a", From: []string{"m"}, Side: []string{"m"}}},
 		{{Name: "m", Read: &mr.Read{Inputs: []int{1}}}},
 	} {

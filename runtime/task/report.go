@@ -48,6 +48,7 @@ type Report struct {
 	MissingKey string `json:"missing_key,omitempty"`
 
 	Output   Run              `json:"output,omitzero"`
+	Sizes    Sizes            `json:"sizes,omitempty"`   // of Output's partitions, if the stage is Measured
 	Staged   Blob             `json:"staged,omitzero"`   // files for the output package to publish or discard
 	Manifest Blob             `json:"manifest,omitzero"` // lines for _manifest.jsonl
 	Rejects  Blob             `json:"rejects,omitzero"`  // lines for _rejects.jsonl

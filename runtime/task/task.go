@@ -40,10 +40,11 @@ type Task struct {
 	// Upstream is, in place of Split, the text that a task of an earlier step wrote.
 	Upstream *Upstream `json:"upstream,omitempty"`
 
-	// From and Side name the outputs of earlier stages. The task reads
-	// partition ID.Index of each From output, and partition 0 of each Side one.
-	From []Dataset `json:"from,omitempty"`
-	Side []Dataset `json:"side,omitempty"`
+	// From and Side name the outputs of earlier stages. The task reads its Share of
+	// each From output, by default partition ID.Index, and all of each Side one.
+	From  []Dataset `json:"from,omitempty"`
+	Side  []Dataset `json:"side,omitempty"`
+	Share *Share    `json:"share,omitempty"`
 
 	// Cache stores the output where it outlives the job.
 	Cache bool `json:"cache,omitempty"`
@@ -66,6 +67,11 @@ type Stage struct {
 	Files Blob     `json:"files,omitzero"`
 	Env   []string `json:"env,omitempty"`
 
+	// Growth is set if the stage is not in its function's plan, but was added later.
+	Growth *Growth `json:"growth,omitempty"`
+	// Aliases has, by number, the name of a stage that a loop has put in another's place.
+	Aliases map[int]string `json:"aliases,omitempty"`
+
 	Totals map[string]int64 `json:"totals,omitempty"`
 	Text   Text             `json:"text,omitzero"`
 	Sample bool             `json:"sample,omitempty"` // read only windows of an Upstream
@@ -75,11 +81,23 @@ type Stage struct {
 	// for later steps as partition 0 of Report.Output.
 	Partitions int     `json:"partitions,omitempty"`
 	Output     *Output `json:"output,omitempty"`
+	Sends      bool    `json:"sends,omitempty"`    // unsorted batches
+	Measured   bool    `json:"measured,omitempty"` // reports must have Sizes
 
 	MaxRejects int64         `json:"max_rejects,omitempty"`
 	Timeout    time.Duration `json:"timeout"`          // without progress
 	Memory     int64         `json:"memory,omitempty"` // the least that a task needs
 	Inline     int           `json:"inline,omitempty"` // the most bytes that a report may carry in each Blob or Run
+}
+
+// A Growth is what a worker needs to make the code of a stage that was added to a plan.
+type Growth struct {
+	Config Blob `json:"config,omitzero"`
+	// Makers has the Config of each such stage whose records it merges, by name.
+	Makers map[string]Blob `json:"makers,omitempty"`
+
+	Format  mr.Format `json:"format,omitempty"` // of the step's result
+	Columns []string  `json:"columns,omitempty"`
 }
 
 // Text says how input bytes become lines.
@@ -107,6 +125,9 @@ type Dataset struct {
 	Stage int    `json:"stage"`
 	Name  string `json:"name"` // of the stage, within its plan
 	Runs  Blob   `json:"runs"` // an encoded []Run, by task index
+
+	Partitions int  `json:"partitions,omitempty"`
+	Sends      bool `json:"sends,omitempty"`
 }
 
 // Upstream is one part of an earlier step's result.

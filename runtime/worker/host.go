@@ -47,16 +47,17 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 	work.Reserved = a.paid()
 	h.sources = map[string]*shuffle.Input{}
 	for i, d := range slices.Concat(t.From, t.Side) {
-		s := shuffle.Selection{Stage: task.StageID{Job: t.ID.Job, Stage: d.Stage}, Partitions: mr.Range{To: 1}, Hold: a.budget / 32}
-		if s.Runs, err = h.runner.datasets.get(a.ctx, access, d.Runs); err != nil {
+		s := shuffle.Selection{Stage: task.StageID{Job: t.ID.Job, Stage: d.Stage}, Partitions: mr.Range{To: d.Partitions}, Hold: a.budget / 32}
+		if s.Runs, err = h.runner.runs(a, d); err != nil {
 			return work, err
 		}
-		s.Makers = mr.Range{To: len(s.Runs)}
-		if i < len(t.From) {
-			s.Partitions, work.FromStages = mr.Range{From: t.ID.Index, To: t.ID.Index + 1}, append(work.FromStages, d.Name)
+		name := nameOf(t, d)
+		if s.Makers = (mr.Range{To: len(s.Runs)}); i < len(t.From) {
+			s.Partitions, s.Makers = shareOf(t, d, len(s.Runs))
+			work.FromStages = append(work.FromStages, name)
 		}
-		h.sources[d.Name] = shuffle.NewInput(a.ctx, access, s)
-		work.Runs[d.Name] = h.sources[d.Name].Parts()
+		h.sources[name] = shuffle.NewInput(a.ctx, access, s)
+		work.Runs[name] = h.sources[name].Parts()
 	}
 	prefix := blob.WorkPrefix(t.ID.Job)
 	if t.Cache {
@@ -152,7 +153,9 @@ func (h *host) createPart() error {
 // commit finishes the attempt's output, and returns the content of Report.Staged.
 func (h *host) commit(report *task.Report) (staged []byte, err error) {
 	if h.staging == nil {
-		report.Output, err = h.run.Commit()
+		if report.Output, err = h.run.Commit(); h.attempt.task.Stage.Measured {
+			report.Sizes = task.PackSizes(h.run.Sizes())
+		}
 		return nil, err
 	}
 	if out := h.attempt.task.Stage.Output; !out.PerFile && (h.part || !out.OmitEmpty) {

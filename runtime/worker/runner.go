@@ -29,7 +29,8 @@ type runner struct {
 	depot    *ship.Depot
 	tallies  reader.Tallies
 	children *child.Pool
-	datasets datasetCache
+	datasets blobCache[[]task.Run]
+	configs  blobCache[[]byte]
 	env      []string
 }
 
@@ -125,7 +126,11 @@ func (r *runner) execute(a *attempt, work executor.Attempt, h *host) (counters m
 		}
 	}
 	if stage.Code.IsZero() {
-		return executor.Run(a.ctx, &fn, work, h)
+		grown, err := r.grown(a, &fn)
+		if err != nil {
+			return nil, err
+		}
+		return executor.Run(a.ctx, grown, work, h)
 	}
 	executable, release, err := r.depot.Executable(a.ctx, stage.Code, platform, a.progress)
 	defer release()

@@ -7,6 +7,7 @@ import (
 
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/task"
 )
 
@@ -19,10 +20,14 @@ const (
 	Recheck Kind = "take up its earlier work" // in place of Reserve, for a step that has begun
 	Lay     Kind = "list the input"
 	Build   Kind = "plan a stage"
+	Grow    Kind = "extend the plan"
 	Publish Kind = "publish files"
 	Commit  Kind = "commit the output"
 	Abandon Kind = "tidy the output"
 )
+
+// Plans reports whether a chore only plans, so that its outcome may be dropped.
+func (k Kind) Plans() bool { return k == Lay || k == Build || k == Grow }
 
 // A Chore is I/O that the coordinator does for one step of a job, and whose
 // outcome is events. It holds all that it needs, and may be repeated.
@@ -32,7 +37,9 @@ type Chore struct {
 	Spec *spec.Job
 	Position
 	Layout *Layout
+	Graph  *graph.Graph // the plan of the pass or, for chores that do not plan, of the last pass so far
 	Sealed bool
+	Budget int64 // a task's usual memory, if any worker has said
 
 	// Stages are the step's stages so far.
 	Stages []*Snapshot
@@ -46,6 +53,8 @@ type Chore struct {
 	Delivered []*Snapshot
 
 	Past *Past // for Recheck, and the Commit of a step with --update
+
+	unseen []int // for Grow
 }
 
 // Past is what a step did before a restart, a takeover or a resume.
@@ -108,16 +117,16 @@ func (c *Chore) Input(i int) string {
 // Output returns where the chore's step writes, or nil if only later steps read it.
 func (c *Chore) Output() *task.Output { return c.StepSpec().Destination(c.Job) }
 
-// result returns the format of a step's result, given the counters of its last stage.
-func (l *Layout) result(counters map[string]int64) mr.Format {
-	if f := l.Plan.Result(); f != mr.Plain || counters[mr.Headless] == 0 {
+// result returns the format of a plan's result, given the counters of its last stage.
+func result(g *graph.Graph, counters map[string]int64) mr.Format {
+	if f := g.Format; f != mr.Plain || counters[mr.Headless] == 0 {
 		return f
 	}
 	return mr.Excerpt
 }
 
 // StoredFormat returns the format to store with the output of a step that has finished.
-func (c *Chore) StoredFormat() mr.Format { return c.Layout.result(c.Stages[len(c.Stages)-1].Counters) }
+func (c *Chore) StoredFormat() mr.Format { return result(c.Graph, c.Stages[len(c.Stages)-1].Counters) }
 
 // TooManyRejects reports whether the step has rejected more than it may.
 func (c *Chore) TooManyRejects() bool {
@@ -143,6 +152,12 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 	if kind == Recheck || kind == Commit && c.StepSpec().Update {
 		c.Past = j.past(at.Step)
 	}
+	if c.Graph = step.graph(at.Pass); !kind.Plans() && len(step.Stages) > 0 {
+		c.Graph = step.graph(step.last().Pass)
+	}
+	if kind == Grow {
+		c.unseen = step.unseen(at.Pass)
+	}
 	if kind != Lay && kind != Build {
 		return c
 	}
@@ -154,7 +169,7 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 		var format mr.Format
 		if from >= 0 {
 			maker := &j.Steps[from]
-			format = maker.Layout.result(maker.last().Counters)
+			format = result(maker.graph(maker.last().Pass), maker.last().Counters)
 		}
 		c.Feeds, c.Formats = append(c.Feeds, feed), append(c.Formats, format)
 	}
@@ -163,12 +178,12 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 		if i < 0 {
 			i = len(c.Stages)
 		}
-		c.Feeds[0], c.Formats[0] = c.Stages[i-1], c.Layout.result(c.Stages[i-1].Counters)
+		c.Feeds[0], c.Formats[0] = c.Stages[i-1], result(step.graph(at.Pass-1), c.Stages[i-1].Counters)
 	}
 	return c
 }
 
-// Current reports whether the results that a Build chore worked from still stand.
+// Current reports whether the results that a chore planned from still stand.
 func (j *Job) Current(c *Chore) bool {
 	for _, s := range slices.Concat(c.Stages, c.Feeds) {
 		if s == nil {
@@ -179,60 +194,4 @@ func (j *Job) Current(c *Chore) bool {
 		}
 	}
 	return true
-}
-
-// Frame returns the stage that a Build chore adds, without its tasks' share:
-// its place in the graph, and the counters that it may read.
-func (c *Chore) Frame() StageSpec {
-	plan := &c.Layout.Plan
-	stage := &plan.Stages[c.Index]
-	s := StageSpec{Position: c.Position}
-	s.Shared.Totals = map[string]int64{}
-	from := slices.Clone(stage.From)
-	if c.Round > 0 {
-		from[len(from)-1] = stage.Name
-	}
-	for i, name := range slices.Concat(from, stage.Side) {
-		read := c.Latest(name)
-		if i < len(from) {
-			s.From = append(s.From, read.Number)
-		} else {
-			s.Side = append(s.Side, read.Number)
-		}
-		for counter, n := range read.Counters {
-			s.Shared.Totals[counter] += n
-		}
-	}
-	if n := len(c.Stages); n > 0 {
-		s.After = append(s.After, c.Stages[n-1].Number)
-	}
-	for i, feed := range c.Feeds {
-		if feed != nil {
-			s.After = append(s.After, feed.Number)
-			if c.ReadsInput(i) {
-				s.Sources = append(s.Sources, feed.Number)
-			}
-		}
-	}
-	if read := stage.Read; read != nil {
-		s.Aside = read.Sample || read.Scan || read.Aside
-		s.Reads = !s.Aside
-	}
-	return s
-}
-
-// ReadsInput reports whether the stage to build reads an input of its step.
-func (c *Chore) ReadsInput(i int) bool {
-	read := c.Layout.Plan.Stages[c.Index].Read
-	return read != nil && (len(read.Inputs) == 0 || slices.Contains(read.Inputs, i))
-}
-
-// Latest returns the newest of the step's stages with a name.
-func (c *Chore) Latest(name string) *Snapshot {
-	for _, s := range slices.Backward(c.Stages) {
-		if s.Shared.Name == name {
-			return s
-		}
-	}
-	return nil
 }

@@ -34,6 +34,7 @@ type Event struct {
 
 	Submitted *Submission `json:"submitted,omitempty"`
 	Laid      *Layout     `json:"laid,omitempty"`
+	Grown     *Growth     `json:"grown,omitempty"`
 	Tasks     *TaskBatch  `json:"tasks,omitempty"` // of the stage that follows
 	Stage     *StageSpec  `json:"stage,omitempty"`
 	Begun     []Start     `json:"begun,omitempty"`
@@ -62,7 +63,7 @@ type Submission struct {
 type Layout struct {
 	Step      int           `json:"step"`
 	Setup     mr.Setup      `json:"setup"`
-	Plan      mr.Plan       `json:"plan"`
+	Plan      Plan          `json:"plan"`
 	Listing   input.Listing `json:"listing"`
 	Reducers  int           `json:"reducers"`
 	SplitSize int64         `json:"split_size"`
@@ -72,6 +73,22 @@ type Layout struct {
 	Identity string `json:"identity,omitempty"`
 	// Recipe is the [task.Output.Recipe] of a per-file step.
 	Recipe string `json:"recipe,omitempty"`
+}
+
+// A Growth is what one call of a plan's Grow has decided.
+type Growth struct {
+	Step int `json:"step"`
+	Pass int `json:"pass,omitempty"`
+	// Seen lists, by index, the stages that it was the first to see done.
+	Seen []int `json:"seen,omitempty"`
+	// Read has, by index, the digest of each stage whose batches it read.
+	Read map[int]uint64 `json:"read,omitempty"`
+
+	Stages  []Planned `json:"stages,omitempty"`
+	Last    bool      `json:"last,omitempty"`
+	Format  mr.Format `json:"format,omitempty"`
+	Columns []string  `json:"columns,omitempty"`
+	Notes   []string  `json:"notes,omitempty"`
 }
 
 // A Position places a stage in its job.
@@ -120,6 +137,8 @@ type TaskSpec struct {
 
 	Fingerprint string `cbor:"7,keyasint,omitempty"` // set if the result may be cached
 	Known       []byte `cbor:"8,keyasint,omitempty"` // an encoded Result that needs no attempt
+
+	Share *task.Share `cbor:"9,keyasint,omitempty"`
 }
 
 // A Source is the task of an earlier step whose text a task reads.

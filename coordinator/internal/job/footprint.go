@@ -9,6 +9,7 @@ const (
 	// A job that will never run again has shed most of that.
 	endedTaskBytes = 256
 	attemptBytes   = 192
+	shareBytes     = 64
 )
 
 // Footprint returns the memory that some tasks take, given their encoded size.
@@ -26,6 +27,11 @@ func (j *Job) Footprint() (n int64) {
 	}
 	for s := range j.Stages {
 		n += Footprint(int64(s.Total()), s.encoded)
+	}
+	for _, step := range j.Steps {
+		for _, g := range step.grown {
+			n += g.bytes
+		}
 	}
 	return n
 }

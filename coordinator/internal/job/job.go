@@ -6,6 +6,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/task"
 )
 
@@ -42,10 +43,15 @@ type Job struct {
 // A Step is the progress of one step.
 type Step struct {
 	Layout *Layout
-	// Stages form a chain: each was planned when the one before was complete.
+	// Stages are in the order of their planning. That which writes the result of a
+	// pass comes after all others of the pass.
 	Stages            []*Stage
 	Sealed, Committed bool
 	exposed           bool // it has been sealed at some time, so its parts may be in the output
+
+	laid  *graph.Graph   // Layout's plan
+	grown map[int]*grown // by pass
+	at    map[place]*Stage
 }
 
 // Stage returns a stage by number, or nil if it has been voided.
@@ -79,14 +85,18 @@ func (j *Job) Apply(e Event) {
 		j.Steps, j.stages = make([]Step, len(j.Spec.Steps)), map[int]*Stage{}
 		j.Begun, j.presumed = map[string]Start{}, map[string]int{}
 	case e.Laid != nil:
-		j.Steps[e.Laid.Step].Layout, j.Replans = e.Laid, 0
+		step, plan := &j.Steps[e.Laid.Step], &e.Laid.Plan
+		step.Layout, step.laid, j.Replans = e.Laid, graph.New(plan.SDK(), plan.Grows, e.Laid.Reducers), 0
+		step.grown, step.at = map[int]*grown{}, map[place]*Stage{}
+	case e.Grown != nil:
+		j.grow(e.Grown)
 	case e.Replanned:
 		j.Replans++
 	case e.Tasks != nil:
 		// First drops the batches of a stage that a crash left unfinished.
 		j.incoming = append(j.incoming[:e.Tasks.First], e.Tasks.Specs...)
 	case e.Stage != nil:
-		j.addStage(*e.Stage)
+		j.addStage(*e.Stage, e.At)
 	case e.Begun != nil:
 		j.begin(e.Begun)
 	case e.Attempt != nil:
@@ -107,9 +117,7 @@ func (j *Job) Apply(e Event) {
 		}
 		*step = Step{exposed: step.exposed}
 	case e.Noted != "":
-		if len(j.Notes) < maxNotes && !slices.Contains(j.Notes, e.Noted) {
-			j.Notes = append(j.Notes, e.Noted)
-		}
+		j.note(e.Noted)
 	case e.Published != nil:
 		s := j.stages[e.Published.Stage]
 		s.unpublished = slices.DeleteFunc(s.unpublished, func(i int) bool { return slices.Contains(e.Published.Tasks, i) })
@@ -133,6 +141,12 @@ func (j *Job) Apply(e Event) {
 				s.troubles[i] = &Trouble{reported: t.reported}
 			}
 		}
+	}
+}
+
+func (j *Job) note(text string) {
+	if text != "" && len(j.Notes) < maxNotes && !slices.Contains(j.Notes, text) {
+		j.Notes = append(j.Notes, text)
 	}
 }
 
@@ -160,26 +174,39 @@ func (j *Job) shed() {
 		for s := range j.Stages {
 			s.shed()
 		}
+		for _, step := range j.Steps {
+			for _, g := range step.grown {
+				g.shed()
+			}
+		}
 	}
 }
 
-func (j *Job) addStage(spec StageSpec) {
+func (j *Job) addStage(spec StageSpec, at Time) {
 	s := &Stage{
-		StageSpec: spec, Number: j.numbered, Counters: map[string]int64{},
+		StageSpec: spec, Number: j.numbered, Counters: map[string]int64{}, began: at,
 		tasks: make([]taskState, spec.Shared.Tasks), troubles: map[int]*Trouble{}, former: map[int][]task.Blob{},
+	}
+	if spec.Shared.Measured {
+		s.sizes, s.taskSizes = make([]int64, spec.Shared.Partitions), make([]int64, len(s.tasks))
+		s.encoded += int64(8 * len(s.sizes))
 	}
 	for i := range s.tasks {
 		s.tasks[i].spec = j.incoming[i]
-		s.encoded += int64(len(j.incoming[i]))
-		if known := s.Spec(i).Known; known != nil {
-			s.accept(i, decode[Result](known), Remote, true)
+		if t := s.Spec(i); t.Known != nil {
+			s.accept(i, decode[Result](t.Known), Remote, true)
+			t.Known = nil
+			s.tasks[i].spec = task.Encode(&t)
 		}
+		s.encoded += int64(len(s.tasks[i].spec))
 	}
+	s.noteEnd(at)
 	j.numbered++
 	j.incoming, j.Replans = nil, 0
 	s.encoded += int64(len(task.Encode(&spec)))
 	j.stages[s.Number] = s
-	j.Steps[s.Step].Stages = append(j.Steps[s.Step].Stages, s)
+	step := &j.Steps[s.Step]
+	step.Stages, step.at[s.place()] = append(step.Stages, s), s
 }
 
 func (j *Job) endAttempt(e *Ending, at Time) {
@@ -194,6 +221,7 @@ func (j *Job) endAttempt(e *Ending, at Time) {
 			j.void(s)
 		}
 		s.accept(i, ResultOf(r), e.Near, false)
+		s.noteEnd(at)
 		return
 	}
 	t := s.trouble(i)
@@ -230,6 +258,7 @@ func (j *Job) void(s *Stage) {
 		}
 		stale[number] = true
 		delete(j.stages, number)
+		delete(step.at, later.place())
 		step.Stages = slices.DeleteFunc(step.Stages, func(x *Stage) bool { return x == later })
 	}
 }

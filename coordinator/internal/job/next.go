@@ -19,6 +19,10 @@ func (j *Job) Decide() (Event, bool) {
 	}
 	allDone, allCommitted := true, true
 	for i := range j.Steps {
+		if s := j.Steps[i].belied(); s != nil {
+			return Event{Verdict: failure("a lost result of %s came out differently the second time, after the plan had been grown from it; run the job anew",
+				j.Describe(s))}, true
+		}
 		allDone = allDone && j.finished(i) && j.Steps[i].complete()
 		allCommitted = allCommitted && (j.Steps[i].Committed || j.Spec.Steps[i].Output == "")
 	}
@@ -50,18 +54,22 @@ func (j *Job) Decide() (Event, bool) {
 func (j *Job) Due(i int) (Chore, bool) {
 	step := &j.Steps[i]
 	at, kind := Position{Step: i}, Kind("")
-	next, more := j.successor(i)
+	pass, over := j.pass(i)
 	switch {
 	case step.Committed:
 	case step.Sealed:
 		kind = Commit
 	case len(step.Stages) > 0 && len(step.last().unpublished) > 0:
 		kind = Publish
-	case !more || !j.fed(i) || !step.complete():
+	case over || !j.fed(i) || step.mending():
 	case step.Layout == nil:
 		kind = Lay
 	default:
-		at, kind = next, Build
+		if next, ok := step.ready(pass); ok {
+			at, kind = Position{i, pass, next.index, next.round}, Build
+		} else if step.graph(pass).Open && len(step.unseen(pass)) > 0 {
+			at.Pass, kind = pass, Grow
+		}
 	}
 	if kind == "" {
 		return Chore{}, false
@@ -91,31 +99,8 @@ func (j *Job) fed(i int) bool {
 
 // finished reports whether a step has run its last stage.
 func (j *Job) finished(i int) bool {
-	_, more := j.successor(i)
-	return !more && j.Steps[i].last().Complete()
-}
-
-// successor returns the position that follows the step's last stage, if the
-// step does not end there. It holds only once that stage is complete.
-func (j *Job) successor(i int) (Position, bool) {
-	step, s := &j.Steps[i], &j.Spec.Steps[i]
-	if len(step.Stages) == 0 {
-		return Position{Step: i}, true
-	}
-	last, plan := step.last(), &step.Layout.Plan
-	at := last.Position
-	if loop := plan.Loop; loop != nil && loop.Stage == last.Shared.Name && at.Round+1 < loop.MaxRounds &&
-		(loop.Counter == "" || last.Counters[loop.Counter] > loop.AtMost) {
-		at.Round++
-		return at, true
-	}
-	if at.Index+1 < len(plan.Stages) {
-		return Position{Step: i, Pass: at.Pass, Index: at.Index + 1}, true
-	}
-	if s.Repeat == nil || at.Pass+1 >= s.Repeat.Max {
-		return at, false
-	}
-	return Position{Step: i, Pass: at.Pass + 1}, s.Until == nil || !s.Until.Holds(step.count(at.Pass, s.Until.Counter))
+	_, over := j.pass(i)
+	return over
 }
 
 func (s *Step) last() *Stage { return s.Stages[len(s.Stages)-1] }

@@ -3,6 +3,7 @@ package job
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/drover/runtime/task"
 )
@@ -18,11 +19,12 @@ type Result struct {
 	Counters    map[string]int64 `cbor:"7,keyasint,omitempty"`
 	Transitions [][]uint8        `cbor:"8,keyasint,omitempty"`
 	Span        *task.Span       `cbor:"9,keyasint,omitempty"`
+	Sizes       task.Sizes       `cbor:"10,keyasint,omitempty"` // which a stage keeps only as sums
 }
 
 // ResultOf takes the result from a successful report.
 func ResultOf(r *task.Report) Result {
-	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions, r.Span}
+	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions, r.Span, r.Sizes}
 	if !r.Staged.IsZero() {
 		result.Attempt = r.Attempt.ID
 	}
@@ -47,6 +49,10 @@ type Stage struct {
 	changes     int                 // how often a lost result has come out differently
 	snapshot    *Snapshot
 	encoded     int64 // the bytes of its spec, and of its tasks' specs and results
+
+	began, ended     Time    // when it was planned, and first complete
+	digest           uint64  // of its finished tasks' outputs
+	sizes, taskSizes []int64 // if it is Measured: by partition and by task, of each task's first result
 }
 
 // Specs and results stay encoded, which makes a task a few hundred bytes.
@@ -106,11 +112,21 @@ func (s *Stage) trouble(i int) *Trouble {
 func (s *StageSpec) perFile() bool { return s.Shared.Output != nil && s.Shared.Output.PerFile }
 
 func (s *Stage) accept(i int, r Result, near Nearness, cached bool) {
+	if s.Shared.Measured && s.tasks[i].result == nil {
+		s.taskSizes[i] = r.Sizes.AddTo(s.sizes)
+	}
+	r.Sizes = nil
 	s.tasks[i] = taskState{spec: s.tasks[i].spec, result: task.Encode(r), near: near, done: true, cached: cached}
 	s.encoded += int64(len(s.tasks[i].result))
 	s.tally(i, r, +1)
 	if s.perFile() && !r.Staged.IsZero() {
 		s.unpublished = append(s.unpublished, i)
+	}
+}
+
+func (s *Stage) noteEnd(at Time) {
+	if s.ended == 0 && s.Complete() {
+		s.ended = max(at, 1)
 	}
 }
 
@@ -138,7 +154,8 @@ func (s *Stage) tally(i int, r Result, sign int) {
 	} else {
 		s.Near[s.tasks[i].near] += sign
 	}
-	if !s.Aside {
+	s.digest += uint64(sign) * uint64(2*i+1) * r.Output.Digest
+	if !s.Aside && (!s.Reads || s.Round == 0) { // later rounds meet the same records again
 		s.Rejected += int64(sign) * r.Rejected
 	}
 	for name, n := range r.Counters {
@@ -148,7 +165,7 @@ func (s *Stage) tally(i int, r Result, sign int) {
 
 // shed drops what only a resume would need.
 func (s *Stage) shed() {
-	s.snapshot = nil
+	s.snapshot, s.sizes, s.taskSizes = nil, nil, nil
 	if s.Rejected == 0 && s.Shared.Output == nil {
 		s.tasks = nil
 	}
@@ -167,15 +184,26 @@ type Snapshot struct {
 	Unpublished []int               // tasks of a per-file stage
 	Former      map[int][]task.Blob // by task, what its lost results had staged
 	changes     int
+	digest      uint64
 	results     [][]byte
+	progress    *measures // if it is Measured and complete
+}
+
+// The sizes of a stage that has once been complete never change.
+type measures struct {
+	sizes, taskSizes []int64
+	elapsed          time.Duration
 }
 
 // Snapshot returns the stage's results; the same value until they change.
 func (s *Stage) Snapshot() *Snapshot {
 	if s.snapshot == nil {
 		s.snapshot = &Snapshot{
-			StageSpec: &s.StageSpec, Number: s.Number, Rejected: s.Rejected, Counters: maps.Clone(s.Counters), changes: s.changes,
+			StageSpec: &s.StageSpec, Number: s.Number, Rejected: s.Rejected, Counters: maps.Clone(s.Counters), changes: s.changes, digest: s.digest,
 			Unpublished: slices.Clone(s.unpublished), Former: maps.Clone(s.former), results: make([][]byte, len(s.tasks)),
+		}
+		if s.Shared.Measured && s.Complete() {
+			s.snapshot.progress = &measures{s.sizes, s.taskSizes, time.Duration(max(s.ended-s.began, 0))}
 		}
 		for i, t := range s.tasks {
 			if t.done {

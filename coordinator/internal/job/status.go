@@ -85,7 +85,15 @@ func (j *Job) progress(i int) float64 {
 		}
 	}
 	last := step.last()
-	planned += float64(len(step.Layout.Plan.Stages) - last.Index - 1)
+	g := step.graph(last.Pass)
+	for i := range g.Stages {
+		if !g.Aside(i) && step.at[place{last.Pass, i, 0}] == nil {
+			planned++
+		}
+	}
+	if g.Open {
+		planned++
+	}
 	if repeat := j.Spec.Steps[i].Repeat; repeat != nil {
 		planned *= float64(repeat.Max) / float64(last.Pass+1)
 	}

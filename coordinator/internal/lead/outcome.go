@@ -28,7 +28,7 @@ type Chore struct {
 func (l *Loop) assign(b *Batch) {
 	for _, due := range b.Chores {
 		c := &Chore{Chore: due}
-		if b.Start = append(b.Start, c); c.Kind == job.Lay || c.Kind == job.Build {
+		if b.Start = append(b.Start, c); c.Kind.Plans() {
 			l.planning = append(l.planning, c)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"example.com/drover/coordinator/internal/lead"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/sched"
-	"example.com/drover/functions/builtin"
 )
 
 // A leader connects one term of the real loop to the world. It decides nothing.
@@ -28,7 +27,7 @@ type leader struct {
 	ousted  bool // the lease has gone to another
 }
 
-func newStandby() *lead.Standby { return &lead.Standby{Functions: builtin.All(), Life: time.Hour} }
+func newStandby() *lead.Standby { return &lead.Standby{Functions: functions, Life: time.Hour} }
 
 // lead starts the first coordinator, and waits until it leads.
 func (w *world) lead() {

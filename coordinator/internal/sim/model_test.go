@@ -11,7 +11,6 @@ import (
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/spec"
-	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/task"
 )
@@ -30,7 +29,8 @@ type model struct {
 
 	starts     int
 	firstStart time.Time
-	committed  map[int][]string // the staged parts of each step, once its commit has begun
+	committed  map[int][]string        // the staged parts of each step, once its commit has begun
+	grown      map[job.Position]string // the name of each stage that there has been
 }
 
 // An object is a run, or a staged part.
@@ -63,7 +63,10 @@ var (
 func shapes() []api.Spec {
 	repeated := step("", mapReduce, "/out", "/in")
 	repeated.Repeat = &api.Repeat{Max: 2}
+	regrown := api.Step{Function: grower.Name, Input: []string{"/in"}, Output: "/out", Repeat: repeated.Repeat}
 	return []api.Spec{
+		single(step("", diamond, "/out", "/in")), single(step("", rounds, "/out", "/in")), single(regrown),
+		{Steps: []api.Step{{Name: "a", Function: grower.Name, Input: []string{"/in"}}, step("b", diamond, "/b", "a")}},
 		single(step("", mapOnly, "/out", "/in")), single(step("", mapReduce, "/out", "/in")),
 		single(step("", sampled, "/out", "/in")), single(step("", looped, "/out", "/in")),
 		single(step("", perFile, "/out", "/in")), single(repeated),
@@ -72,9 +75,9 @@ func shapes() []api.Spec {
 }
 
 func (w *world) submit(s api.Spec, m model) *model {
-	checked, err := spec.Check(builtin.All(), s)
+	checked, err := spec.Check(functions, s)
 	w.require(err == nil, "bad spec: %v", err)
-	m.world, m.id, m.committed = w, w.name("job"), map[int][]string{}
+	m.world, m.id, m.committed, m.grown = w, w.name("job"), map[int][]string{}, map[job.Position]string{}
 	w.jobs[m.id], w.order = &m, append(w.order, m.id)
 	answered := false
 	var try func() // as a client does, until it has an answer
@@ -115,9 +118,11 @@ func (m *model) perform(c *job.Chore) []job.Event {
 	case job.Lay:
 		setup, p, err := c.StepSpec().Plan(nil)
 		m.require(err == nil, "bad plan: %v", err)
-		return []job.Event{{Laid: &job.Layout{Step: c.Step, Setup: setup, Plan: *p, Reducers: m.reducers}}}
+		return []job.Event{{Laid: &job.Layout{Step: c.Step, Setup: setup, Plan: job.PlanOf(p), Reducers: m.reducers}}}
 	case job.Build:
 		return job.AddStage(plan.Describe(c), m.tasks(c))
+	case job.Grow:
+		return m.grow(c)
 	case job.Publish:
 		last := c.Stages[len(c.Stages)-1]
 		return []job.Event{{Published: &job.Selection{Stage: last.Number, Tasks: last.Unpublished}}}
@@ -129,8 +134,8 @@ func (m *model) perform(c *job.Chore) []job.Event {
 }
 
 func (m *model) tasks(c *job.Chore) (tasks []job.TaskSpec) {
-	if c.Layout.Plan.Stages[c.Index].Read == nil {
-		return make([]job.TaskSpec, plan.Width(c.Layout, c.Index))
+	if c.Planned().Read == nil {
+		return plan.Tasks(c)
 	}
 	if feed := c.Feeds[0]; feed != nil {
 		for i := range feed.Shared.Tasks {
@@ -189,19 +194,10 @@ func (m *model) execute(a *attempt) task.Report {
 		starved = &task.Report{Outcome: task.Starved, Missing: from, MissingKey: run.Key}
 		return nil
 	}
-	for k, stage := range slices.Concat(a.message.From, a.message.Side) {
-		for i := range stage.Shared.Tasks {
-			from := task.ID{Job: m.id, Stage: stage.Number, Index: i}
-			if k < len(a.message.From) {
-				records = append(records, take(from, stage.Result(i).Output, t.ID.Index)...)
-			} else {
-				take(from, stage.Result(i).Output, 0)
-			}
-		}
-	}
+	records = gather(&a.message.Publication, take)
 	if t.Upstream != nil {
 		records = take(t.Upstream.Task, t.Upstream.Run, 0)
-	} else if len(a.message.From) == 0 {
+	} else if !t.Split.IsZero() {
 		for i := range m.records {
 			records = append(records, t.ID.Index*m.records+i)
 		}
@@ -218,18 +214,26 @@ func (m *model) execute(a *attempt) task.Report {
 func (m *model) emit(a *attempt, records []int) task.Report {
 	stage := a.message.Task.Stage
 	o := &object{store: a.Host, partitions: make([][]int, max(stage.Partitions, 1))}
+	sizes := make([]int64, len(o.partitions))
 	for _, r := range records {
+		if !keeps(stage.Name, r) {
+			continue
+		}
 		p := r % len(o.partitions)
-		if m.random {
+		if m.random && stage.Name != census {
 			p = m.rand.IntN(len(o.partitions))
 		}
 		o.partitions[p] = append(o.partitions[p], r)
+		sizes[p]++
 	}
 	key := "jobs/20270101-000000-000000000/work/" + a.ID
 	if m.records > 0 {
 		m.objects[key] = o
 	}
 	report := task.Report{Outcome: task.Succeeded, Counters: map[string]int64{"records": int64(len(records)), "tasks": 1}}
+	if stage.Measured {
+		report.Sizes = task.PackSizes(sizes)
+	}
 	if stage.Output != nil {
 		o.store, report.Staged = "", task.Blob{Key: key, Size: 1}
 		return report
@@ -270,6 +274,9 @@ func (m *model) check(j *job.Job) {
 		return
 	}
 	for s := range j.Stages {
+		name, known := m.grown[s.Position]
+		m.require(!known || name == s.Shared.Name, "%s has grown twice: stage %s has become %s", m.id, name, s.Shared.Name)
+		m.grown[s.Position] = s.Shared.Name
 		done := 0
 		for i := range s.Total() {
 			if s.IsDone(i) {
