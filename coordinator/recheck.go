@@ -40,7 +40,7 @@ func (t *term) recheck(ctx context.Context, c *job.Chore) (events []job.Event, e
 	if err != nil {
 		return nil, err
 	}
-	out, again := c.StepSpec().Output, anew || len(doubtful)+len(audit.Lost) > 0
+	out, again := c.StepSpec().ShownOutput(), anew || len(doubtful)+len(audit.Lost) > 0
 	switch {
 	case again && c.Past.Consumer != "":
 		return nil, files.Refusef("%s or its input has changed since %s began to publish from it; run the job anew", out, c.Past.Consumer)
@@ -72,7 +72,7 @@ func (t *term) glance(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	if !c.StepSpec().PerFile {
 		return nil, nil
 	}
-	r, out := t.outputs.held(c), c.StepSpec().Output
+	r, out := t.outputs.held(c), c.StepSpec().ShownOutput()
 	standing, tasks := audited(c)
 	audit, err := r.Glance(ctx, standing)
 	if err != nil || len(audit.Lost) == 0 {
@@ -86,7 +86,7 @@ func (t *term) glance(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 }
 
 func remadeNote(c *job.Chore) string {
-	return fmt.Sprintf("files in %s were removed or changed while the job ran, and are made again", c.StepSpec().Output)
+	return fmt.Sprintf("files in %s were removed or changed while the job ran, and are made again", c.StepSpec().ShownOutput())
 }
 
 // reopenLost reopens the tasks that an audit of what [audited] returns has found lost.

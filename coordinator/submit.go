@@ -33,7 +33,7 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 	if err != nil {
 		return api.Job{}, err
 	}
-	if len(task.Encode(checked.For(""))) > maxSubmission {
+	if len(task.Encode(checked.Steps())) > maxSubmission {
 		return api.Job{}, api.Errorf(api.Invalid, "", "the spec is larger than %s; name a folder or a glob in place of many files", api.Size(maxSubmission))
 	}
 

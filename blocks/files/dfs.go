@@ -47,8 +47,8 @@ func (a *Access) ViewOf(snapshot tree.Snapshot) *View {
 
 type dfsTree struct{ snapshot tree.Snapshot }
 
-func dfsFile(name string, e tree.Entry) File {
-	return File{At: Location{Kind: DFS, Path: e.Path}, Name: name, Size: e.File.Size, Blocks: &e.File}
+func dfsFile(root Location, name string, e tree.Entry) File {
+	return File{At: Location{Kind: DFS, Path: e.Path, Origin: root.Origin}, Name: name, Size: e.File.Size, Blocks: &e.File}
 }
 
 func (t dfsTree) Stat(ctx context.Context, l Location) (File, Type, error) {
@@ -61,7 +61,7 @@ func (t dfsTree) Stat(ctx context.Context, l Location) (File, Type, error) {
 	case e.IsDir():
 		return File{}, Folder, nil
 	}
-	return dfsFile(e.Name(), e), Regular, nil
+	return dfsFile(l, e.Name(), e), Regular, nil
 }
 
 func (t dfsTree) Walk(ctx context.Context, root Location, v Visitor) error {
@@ -72,16 +72,17 @@ func (t dfsTree) Walk(ctx context.Context, root Location, v Visitor) error {
 	if err != nil {
 		return err
 	}
-	return t.walk(ctx, e, len(root.prefix()), v)
+	return t.walk(ctx, root, e, v)
 }
 
-// walk visits a folder. Names begin at byte base of the paths.
-func (t dfsTree) walk(ctx context.Context, dir tree.Entry, base int, v Visitor) error {
+// walk visits a folder.
+func (t dfsTree) walk(ctx context.Context, root Location, dir tree.Entry, v Visitor) error {
+	base := len(root.prefix())
 	// The files of folder "a" sort after "a.txt", so folders wait their turn.
 	var waiting []tree.Entry
 	enterBefore := func(next string) error {
 		for n := len(waiting); n > 0 && (next == "" || waiting[n-1].Path+"/" < next); n-- {
-			if err := t.walk(ctx, waiting[n-1], base, v); err != nil {
+			if err := t.walk(ctx, root, waiting[n-1], v); err != nil {
 				return err
 			}
 			waiting = waiting[:n-1]
@@ -97,7 +98,7 @@ func (t dfsTree) walk(ctx context.Context, dir tree.Entry, base int, v Visitor) 
 		case e.IsDir():
 			waiting = append(waiting, e)
 		default:
-			err = v.File(dfsFile(e.Path[base:], e))
+			err = v.File(dfsFile(root, e.Path[base:], e))
 		}
 		if err != nil {
 			return err

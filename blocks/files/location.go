@@ -25,6 +25,8 @@ type Location struct {
 	Kind   Kind   `json:"kind,omitempty"`
 	Bucket string `json:"bucket,omitempty"`
 	Path   string `json:"path"` // begins with a slash, and ends with none unless it is the root
+
+	Origin Origin `json:"origin,omitzero"`
 }
 
 // A Refusal is an error that the user must mend before a job can start: a
@@ -75,7 +77,12 @@ func Parse(s string) (Location, error) {
 	return Location{Path: path.Clean("/" + name)}, nil
 }
 
+// String returns the name by which users know the location. For a copy of a client's
+// file that is its path on the client, which must never be opened here.
 func (l Location) String() string {
+	if o := l.Origin; o.Path != "" && len(l.Path) >= o.Cut {
+		return path.Join(o.Path, l.Path[o.Cut:])
+	}
 	switch l.Kind {
 	case DFS:
 		return "dfs://" + l.Path

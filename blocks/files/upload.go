@@ -1,19 +1,15 @@
 package files
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
 )
 
-// The folders of dfs:// through which a client's own files pass when its job
-// runs on a server. Each has a folder for each job's files, or for each output.
+// The folders of dfs:// through which a client's own files pass when its job runs
+// on a server. The first has a folder for each job, and the second for each output.
 const (
-	// UploadsFolder holds KEY/N/PATH, a copy of the client's absolute PATH.
 	UploadsFolder = "/" + OwnName + "/uploads"
-	// ResultsFolder holds KEY/PATH, an output that the client will fetch to its
-	// absolute PATH, or just KEY, one that it will print.
 	ResultsFolder = "/" + OwnName + "/results"
 )
 
@@ -21,15 +17,42 @@ const (
 // unless they name them.
 const OwnName = ".drover"
 
-// Shown returns the name by which users know a location: for an upload, its
-// path on the client. It is only for showing, and must never be opened.
-func (l Location) Shown() Location {
-	if rest, ok := strings.CutPrefix(l.Path, UploadsFolder+"/"); ok && l.Kind == DFS {
-		if parts := strings.SplitN(rest, "/", 3); len(parts) == 3 {
-			return Location{Path: "/" + parts[2]}
-		}
+// Stdout is the output that prints a job's result.
+const Stdout = "-"
+
+// An Origin says that a location is, or lies in, a copy of a client's folder.
+type Origin struct {
+	Path string `json:"path"` // of that folder
+	Cut  int    `json:"cut"`  // the length of its copy's path
+}
+
+// CopyOf returns l under the name of a client's folder, unless that is "".
+func (l Location) CopyOf(folder string) Location {
+	if folder != "" {
+		l.Origin = Origin{folder, len(l.Path)}
 	}
 	return l
+}
+
+// An Original is a client's folder, of which a job has a copy.
+type Original struct {
+	Path    string `json:"path"`
+	Skipped int64  `json:"skipped,omitempty"` // files that the job would skip, and that were not sent
+}
+
+// Originals are a client's folders, by the paths of their copies on dfs://.
+type Originals map[string]Original
+
+// Parse is [Parse], and gives a location in one of the copies its origin.
+func (o Originals) Parse(s string) (Location, error) {
+	l, err := Parse(s)
+	for dir := l.Path; l.Kind == DFS && len(o) > 0 && dir != "/"; dir = path.Dir(dir) {
+		if original, ok := o[dir]; ok {
+			l.Origin = Origin{original.Path, len(dir)}
+			break
+		}
+	}
+	return l, err
 }
 
 // Within returns the child of a dfs:// folder that l is or lies in.
@@ -37,22 +60,6 @@ func (l Location) Within(folder string) (path string, ok bool) {
 	rest, ok := strings.CutPrefix(l.Path, folder+"/")
 	key, _, _ := strings.Cut(rest, "/")
 	return folder + "/" + key, ok && l.Kind == DFS
-}
-
-// Stdout is the output that prints a job's result.
-const Stdout = "-"
-
-// Ticket returns the key under which a client awaits an output of a job, if any
-// does, and the name by which users know the output.
-func Ticket(output string) (key, shown string) {
-	at, _ := Parse(output)
-	if folder, ok := at.Within(ResultsFolder); ok {
-		return path.Base(folder), cmp.Or(strings.TrimPrefix(at.Path, folder), Stdout)
-	}
-	if key := path.Base(at.Path); at.Kind == Local && strings.HasSuffix(at.Path, path.Join("/", key, OwnName, key)) {
-		return key, Stdout
-	}
-	return "", output
 }
 
 // shelters reports whether a folder of Drover's own lies between l and inner.

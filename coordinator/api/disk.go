@@ -30,6 +30,7 @@ type Removal struct {
 type RemovedJob struct {
 	ID      string   `json:"id"`
 	Outputs []string `json:"outputs"`
+	Tickets []string `json:"tickets,omitempty" doc:"As in the job's status."`
 }
 
 // Cache is the state of the cache of map results.

@@ -34,6 +34,7 @@ type Job struct {
 	Progress float64          `json:"progress" doc:"An estimate from 0 to 1."`
 
 	Outputs   []string  `json:"outputs"`
+	Tickets   []string  `json:"tickets,omitempty" doc:"Under which the client awaits the outputs that are on its own machine, or printed."`
 	Stages    []Stage   `json:"stages,omitempty" doc:"Left out of lists."`
 	Submitted time.Time `json:"submitted"`
 	Started   time.Time `json:"started,omitzero" doc:"When the first attempt began."`

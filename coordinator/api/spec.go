@@ -13,6 +13,20 @@ type Spec struct {
 	TaskTimeout string `json:"task_timeout,omitempty" doc:"How long a task may show no progress; 10m by default."`
 	NoCache     bool   `json:"no_cache,omitempty" doc:"Neither use nor keep cached map results."`
 	NoBackups   bool   `json:"no_backups,omitempty" doc:"Start no second attempt beside a straggler."`
+
+	Transfer *Transfer `json:"transfer,omitempty" doc:"Says that the spec's absolute paths are the client's, which has sent their files. The command line fills this in."`
+}
+
+// A Transfer tells a server of the files that its client has sent for a job.
+type Transfer struct {
+	Key    string          `json:"key" doc:"Names the folder of the copies."`
+	Inputs map[string]Sent `json:"inputs,omitempty" doc:"By location, the inputs that are globs or hold skipped files."`
+}
+
+// Sent describes the copy of one input.
+type Sent struct {
+	Folder  string `json:"folder" doc:"The client's folder that holds the files."`
+	Skipped int64  `json:"skipped,omitempty" doc:"Files that the job would skip, and that were not sent."`
 }
 
 // A Step runs one function.

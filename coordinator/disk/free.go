@@ -92,7 +92,7 @@ func free(ctx context.Context, a *files.Access, jobs []Remains, prefix func(job 
 			writers = append(writers, r.Job)
 		}
 		if folders = append(append(folders, r.Uploads...), r.Results...); stuck[i] == nil {
-			done.Jobs = append(done.Jobs, api.RemovedJob{ID: r.Job, Outputs: append([]string{}, r.Outputs...)})
+			done.Jobs = append(done.Jobs, api.RemovedJob{ID: r.Job, Outputs: append([]string{}, r.Shown.Outputs...), Tickets: r.Shown.Tickets})
 		}
 	}
 	bytes, err := a.Namespace.Reclaim(ctx, writers, folders)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +25,8 @@ type Remains struct {
 	// Outputs are all of the job's, and Staging those where it may have unpublished files.
 	Outputs []string `json:"outputs,omitempty"`
 	Staging []string `json:"staging,omitempty"`
+	// Shown is the job as its removal is reported.
+	Shown api.RemovedJob `json:"-"`
 	// Uploads and Results are folders of dfs:// through which its client's files pass.
 	Uploads []string `json:"uploads,omitempty"`
 	Results []string `json:"results,omitempty"`
@@ -48,6 +49,8 @@ func Of(j *job.Job) Remains {
 			break
 		}
 	}
+	status := j.Status()
+	r.Shown = api.RemovedJob{Outputs: status.Outputs, Tickets: status.Tickets}
 	r.Uploads, r.Results = carried(j.Spec, files.UploadsFolder), carried(j.Spec, files.ResultsFolder)
 	r.Work, r.Target = identify(j.Spec, api.ClientOf(j.Key))
 	for i, step := range j.Steps {
@@ -113,30 +116,22 @@ func identify(j *spec.Job, client string) (work, target string) {
 	steps, shared, printed := slices.Clone(j.Steps), false, false
 	for i := range steps {
 		step := &steps[i]
-		if step.Output != "" {
-			ticket, shown := files.Ticket(step.Output)
-			if ticket != "" {
-				outputs = append(outputs, client)
-			}
-			outputs, shared, printed = append(outputs, shown), shared || step.PerFile, printed || shown == files.Stdout
+		if step.Ticket != "" {
+			outputs = append(outputs, client)
+		}
+		if *step = step.AsGiven(); step.Output != "" {
+			outputs, shared, printed = append(outputs, step.Output), shared || step.PerFile, printed || step.Output == files.Stdout
 		}
 		sources = append(append(sources, step.Function), step.Input...)
 		step.Output, step.Overwrite = "", false
 	}
 	text, _ := json.Marshal(steps) // a spec has been JSON
-	work = cache.Fingerprint([]string{client, withoutUploadKeys(string(text))})
+	work = cache.Fingerprint([]string{client, string(text)})
 	switch {
 	case shared: // jobs with other input add to the same folder
 		outputs = append(outputs, work)
 	case printed:
-		outputs = append(outputs, withoutUploadKeys(strings.Join(sources, "\x00")))
+		outputs = append(outputs, strings.Join(sources, "\x00"))
 	}
 	return work, cache.Fingerprint(outputs)
-}
-
-func withoutUploadKeys(text string) string {
-	if !strings.Contains(text, files.UploadsFolder) {
-		return text
-	}
-	return regexp.MustCompile(regexp.QuoteMeta(files.UploadsFolder)+`/\w+/\d+`).ReplaceAllString(text, "")
 }

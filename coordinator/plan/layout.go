@@ -135,7 +135,7 @@ func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) i
 
 // inputRequest names the inputs of a step that are locations.
 func inputRequest(id string, step *spec.Step) input.Request {
-	r := input.Request{Job: id, Inputs: slices.Clone(step.Input), Output: step.Output, AllowEmpty: step.AllowEmpty, Update: step.Update}
+	r := input.Request{Job: id, Inputs: slices.Clone(step.Input), Output: step.Output, Originals: step.Originals, AllowEmpty: step.AllowEmpty, Update: step.Update}
 	for i, from := range step.From {
 		if from >= 0 {
 			r.Inputs[i] = ""
@@ -145,7 +145,7 @@ func inputRequest(id string, step *spec.Step) input.Request {
 }
 
 func cargoes(id string, j *spec.Job, step *spec.Step) (list, code ship.Cargo) {
-	list, code = ship.Cargo{Job: id, Files: step.Files, Archives: step.Archives}, ship.Cargo{Job: id}
+	list, code = ship.Cargo{Job: id, Files: step.Files, Archives: step.Archives, Originals: step.Originals}, ship.Cargo{Job: id}
 	list.Results = map[string]func(string) bool{}
 	for side, from := range step.Awaits {
 		writer := &j.Steps[from]

@@ -149,7 +149,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 func (r *reading) divide(ctx context.Context, cut input.Cut, yield func(input.Planned) error) (int64, error) {
 	listing := &r.chore.Layout.Listing
 	if cut.Read.Documents != nil {
-		return documents.Splits(ctx, r.Access, listing, documents.Cut{Cut: cut, Output: r.stage.Shared.Output, Account: r.account}, yield)
+		return documents.Splits(ctx, r.Access, listing, documents.Cut{Cut: cut, Output: r.stage.Shared.Output, Originals: r.chore.StepSpec().Originals, Account: r.account}, yield)
 	}
 	return listing.Splits(ctx, r.Access, cut, yield)
 }

@@ -72,5 +72,5 @@ func (p *Planner) Covers(ctx context.Context, c *job.Chore) (bool, error) {
 		splits[i] = c.Past.Split(0, i)
 	}
 	cut := input.Cut{Job: c.Job, Read: *c.Graph.Stages[0].Read, Size: c.Layout.SplitSize, Text: stage.Shared.Text}
-	return documents.Covers(ctx, p.Access, &c.Layout.Listing, documents.Cut{Cut: cut, Output: stage.Shared.Output}, splits)
+	return documents.Covers(ctx, p.Access, &c.Layout.Listing, documents.Cut{Cut: cut, Output: stage.Shared.Output, Originals: c.StepSpec().Originals}, splits)
 }

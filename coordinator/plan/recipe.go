@@ -61,7 +61,7 @@ func (p *Planner) meaning(ctx context.Context, step *spec.Step, o mr.Option, val
 		return value, nil
 	}
 	at, err := files.Parse(value)
-	if manifest, _ := files.Parse(step.Documents().Manifest); err != nil || at.Shown() == manifest.Shown() {
+	if manifest, _ := files.Parse(step.Documents().Manifest); err != nil || at == manifest {
 		return "", err
 	}
 	var content string

@@ -49,7 +49,7 @@ func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 	}
 	stage.Shared.Inline = min(max(inlinePerStage/max(len(tasks), 1), minInline), maxInline)
 	stage.Unlisted, stage.Table = account.Lines, account.Table
-	return append(job.Notes(account.Notes(c.StepSpec().Output)...), job.AddStage(stage, tasks)...), nil
+	return append(job.Notes(account.Notes(c.StepSpec().ShownOutput())...), job.AddStage(stage, tasks)...), nil
 }
 
 // Describe returns the stage that a chore asks for, without its tasks.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
@@ -25,12 +26,9 @@ const (
 
 // Checked is a spec that has passed [Check], which alone makes one.
 type Checked struct {
-	given api.Spec
-	job   Job
+	job      Job
+	transfer *api.Transfer
 }
-
-// Spec returns the spec as it was given.
-func (c *Checked) Spec() api.Spec { return c.given }
 
 // Steps returns the job's steps, which must not be changed.
 func (c *Checked) Steps() []Step { return c.job.Steps }
@@ -50,6 +48,7 @@ type Job struct {
 func (j *Job) Open(functions registry.Functions) {
 	for i := range j.Steps {
 		j.Steps[i].functions = functions
+		j.Steps[i].recallOriginals()
 	}
 }
 
@@ -77,6 +76,14 @@ type Step struct {
 	// or is a single pure stage, whose result can then be cached.
 	Delivers bool `json:"delivers,omitempty"`
 
+	// Given is the output as its user gave it, if the step writes elsewhere for a client,
+	// which awaits the result under Ticket. Kept is the [task.Output.Kept] of an update.
+	Given  string `json:"given,omitempty"`
+	Ticket string `json:"ticket,omitempty"`
+	Kept   string `json:"kept,omitempty"`
+	// Originals are the client's folders of which the step reads copies.
+	Originals files.Originals `json:"originals,omitempty"`
+
 	functions registry.Functions
 	filter    bool // a pure built-in with one stage, which writes lines
 }
@@ -95,9 +102,13 @@ func (s *Step) Destination(job string) *task.Output {
 	if s.Output == "" {
 		return nil
 	}
+	origin := s.Given
+	if origin == files.Stdout {
+		origin = ""
+	}
 	return &task.Output{
 		Job: job, Location: s.Output, PartPrefix: s.PartPrefix, Compression: s.Compress,
-		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile,
+		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile, Origin: origin, Kept: s.Kept,
 	}
 }
 
@@ -177,13 +188,14 @@ func Check(functions registry.Functions, s api.Spec) (*Checked, error) {
 		within("priority", int64(s.Priority), -maxPriority, maxPriority),
 		within("max_attempts", int64(job.MaxAttempts), 1, 100),
 		checkName("name", s.Name),
+		checkTransfer(s.Transfer),
 	); err != nil {
 		return nil, err
 	}
 	if job.Steps, err = checkSteps(functions, s); err != nil {
 		return nil, err
 	}
-	return &Checked{s, job}, nil
+	return &Checked{job, s.Transfer}, nil
 }
 
 func checkStep(functions registry.Functions, given api.Step, path string) (Step, error) {
@@ -269,6 +281,13 @@ func (s *Step) checkPerFile(fn *mr.Function) error {
 		return invalid(s.Field("repeat"), "%s writes a file for each input, and cannot repeat", fn.Name)
 	case s.Output == "":
 		return invalid(s.Field("output"), "missing")
+	}
+	return nil
+}
+
+func checkTransfer(t *api.Transfer) error {
+	if t != nil && (t.Key == "" || len(t.Key) > 64 || strings.Trim(strings.ToLower(t.Key), "abcdefghijklmnopqrstuvwxyz0123456789") != "") {
+		return invalid("transfer.key", "%q is not from 1 to 64 letters and digits", t.Key)
 	}
 	return nil
 }

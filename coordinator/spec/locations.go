@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
@@ -14,7 +15,7 @@ import (
 // A Role is what a location is to its job.
 type Role int
 
-// The roles of locations.
+// The roles of locations. Client and server both name copies by their numbers.
 const (
 	Input Role = iota
 	Output
@@ -141,11 +142,14 @@ func IsLocal(location string) bool {
 	return !strings.HasPrefix(location, "dfs://") && !strings.HasPrefix(location, "s3://")
 }
 
-// Remote refuses a spec that names files of the machine that receives it.
+// Remote refuses a spec that names files of the machine that receives it. With a
+// transfer, absolute paths are the client's.
 func Remote(functions registry.Functions, s api.Spec) error {
 	_, err := Relocate(functions, s, func(p Place) (string, error) {
 		switch {
-		case !IsLocal(p.Location):
+		case p.Role == Output && strings.HasPrefix(p.Location, "dfs://"+files.ResultsFolder+"/"):
+			return "", invalid(p.Field, "only the server names outputs in dfs://%s; if an older drover has sent this job, upgrade it", files.ResultsFolder)
+		case !IsLocal(p.Location), s.Transfer != nil && (p.Location[0] == '/' || p.Role == Output && p.Location == files.Stdout):
 			return p.Location, nil
 		case (p.Role == Input || p.Role == Shipped) && len(s.Steps) > 0:
 			return "", invalid(p.Field, "%q is not an earlier step, nor a dfs:// or s3:// location%s", p.Location, Suggest(p.Location, StepNames(s.Steps)))

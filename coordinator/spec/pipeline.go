@@ -27,6 +27,7 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 		return nil, invalid("steps", "more than %d", MaxSteps)
 	}
 
+	unsent := func(in string) bool { return IsLocal(in) && (s.Transfer == nil || in[0] != '/') }
 	var steps []Step
 	result := map[string]int{} // by name, the step that holds the result
 	for i, g := range given {
@@ -66,7 +67,7 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 			step.Output, step.Passing, step.Overwrite = passingOutput("", i), true, false
 		}
 		steps = append(steps, step)
-		cacheable := step.filter && !s.NoCache && !slices.ContainsFunc(step.Input, IsLocal)
+		cacheable := step.filter && !s.NoCache && !slices.ContainsFunc(step.Input, unsent)
 		if step.Output != "" && (step.Repeat != nil || cacheable) {
 			copier := functions.Copier()
 			if copier == nil {

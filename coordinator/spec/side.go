@@ -113,7 +113,8 @@ func passingOutput(job string, step int) string {
 	return "dfs://" + path.Join(files.UploadsFolder, cmp.Or(job, "JOB"), "steps", fmt.Sprint(step))
 }
 
-// For returns the job of an id, whose folder holds its passing outputs.
+// For returns the job of an id, whose folder holds its passing outputs. It
+// names its client's files by their copies.
 func (c *Checked) For(id string) Job {
 	j := c.job
 	j.Steps = slices.Clone(j.Steps)
@@ -135,5 +136,9 @@ func (c *Checked) For(id string) Job {
 			}
 		}
 	}
+	if c.transfer != nil {
+		j.useCopies(c.transfer)
+	}
+	j.Open(j.Steps[0].functions) // as the journal will
 	return j
 }

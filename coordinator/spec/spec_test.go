@@ -92,14 +92,17 @@ func TestAServerRefusesItsOwnFiles(t *testing.T) {
 	for text, refused := range map[string]bool{
 		job: false,
 		"steps: [{name: a, input: 'dfs:///x'}, {input: a}]": false,
-		"input: /srv":                      true,
-		"input: file:///srv":               true,
-		"output: '-'":                      true,
-		job + "options: {manifest: /m}":    true,
-		job + "options: {manifest: [/m]}":  true,
-		job + "files: ['/f#dfs:///']":      true,
-		job + "archives: /f.tgz#d":         true,
-		"code: {executables: {linux: /e}}": true,
+		"input: /srv\noutput: '-'\ntransfer: {key: k}":      false,
+		"input: srv\ntransfer: {key: k}":                    true,
+		"output: dfs:///.drover/results/k/out":              true,
+		"input: /srv":                                       true,
+		"input: file:///srv":                                true,
+		"output: '-'":                                       true,
+		job + "options: {manifest: /m}":                     true,
+		job + "options: {manifest: [/m]}":                   true,
+		job + "files: ['/f#dfs:///']":                       true,
+		job + "archives: /f.tgz#d":                          true,
+		"code: {executables: {linux: /e}}":                  true,
 		"steps: [{name: /srv, function: sort, input: /srv, output: 'dfs:///o'}]": true,
 		"code: {plan: {stages: [{read: {documents: {manifest: /m}}}]}}":          true,
 	} {
@@ -126,6 +129,48 @@ func TestPlansThatWouldLoseRecordsAreRefused(t *testing.T) {
 		if _, err := spec.Check(nil, api.Spec{Step: step}); api.KindOf(err) != api.Invalid {
 			t.Errorf("%+v: %v", stages, err)
 		}
+	}
+}
+
+func TestATransferLeavesNoPathOfTheClientToOpen(t *testing.T) {
+	job, err := check(`
+transfer: {key: k, inputs: {"/home/*.tif": {folder: /home, skipped: 2}}}
+steps:
+- {name: a, function: tiff2pdf, input: ["/home/*.tif"], options: {manifest: /home/list.csv}, output: /home/pdf}
+- {name: b, function: sort, input: /home/lines, output: "-"}
+- {name: c, function: stream, input: a, options: {mapper: cat}, files: [b, /home/pdf/x.pdf#x, /home/lib], archives: /home/a.tgz#d, output: /home/out}
+- {name: d, input: /home/lines, output: "dfs:///d", code: {executables: {linux: /home/exe}, plan: {stages: [{read: {documents: {manifest: /home/list.csv}}}]}}}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var shown []string
+	for _, s := range job.Steps {
+		names := []string{s.Output}
+		for i, in := range s.Input {
+			if s.From[i] < 0 {
+				names = append(names, in)
+			}
+		}
+		for _, side := range s.Sides() {
+			names = append(names, side.Location)
+		}
+		if s.Code != nil {
+			names = append(names, s.Code.Executables["linux"])
+		}
+		for i, name := range names {
+			at, err := s.Originals.Parse(name)
+			if err != nil || name != "" && !strings.HasPrefix(name, "dfs:///") || strings.Contains(name, "home") {
+				t.Errorf("step %s opens %q: %v", s.Name, name, err)
+			} else if i > 0 && at.Origin.Path != "" {
+				shown = append(shown, at.String())
+			}
+		}
+		shown = append(shown, s.ShownOutput())
+	}
+	const want = "/home /home/list.csv /home/pdf /home/lines - /home/pdf/x.pdf /home/lib /home/a.tgz /home/out /home/lines /home/list.csv /home/exe dfs:///d"
+	if got := strings.Join(shown, " "); got != want {
+		t.Errorf("its user is shown %s", got)
 	}
 }
 

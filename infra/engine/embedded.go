@@ -133,6 +133,11 @@ func (e *Embedded) saved(id string) (status api.Job, err error) {
 	} else if err == nil {
 		err = json.Unmarshal(data, &status)
 	}
+	for i, output := range status.Outputs {
+		if ticket, given := spec.FormerTicket(output); ticket != "" {
+			status.Outputs[i], status.Tickets = given, append(status.Tickets, ticket)
+		}
+	}
 	return status, err
 }
 

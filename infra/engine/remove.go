@@ -9,6 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/disk"
 	"example.com/drover/runtime/worker"
@@ -64,9 +65,9 @@ func (e *Embedded) removeBatch(ctx context.Context, ids []string, done *api.Remo
 		}
 		defer func() { _ = lock.Unlock() }()
 		status, _ := e.saved(id) // without one, its process died as it began
-		r := disk.Remains{Job: id, Outputs: status.Outputs}
+		r := disk.Remains{Job: id, Outputs: status.Outputs, Shown: api.RemovedJob{Outputs: status.Outputs, Tickets: status.Tickets}}
 		if status.State != api.Succeeded {
-			r.Staging = r.Outputs
+			r.Staging = slices.DeleteFunc(slices.Clone(r.Outputs), func(out string) bool { return out == files.Stdout })
 		}
 		ended = append(ended, r)
 	}

@@ -283,7 +283,10 @@ func (c *Converter) keep(d *input.Document, o driver.Outcome) (reason string, er
 		err = c.Staging.Keep()
 	} else {
 		var sum string
-		if sum, err = c.sum(*d.Unlisted, io.Discard); err == nil && sum != entry.SHA256 {
+		if !output.IsKept(*d.Unlisted) {
+			sum, err = c.sum(*d.Unlisted, io.Discard)
+		}
+		if err == nil && sum != entry.SHA256 {
 			return fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", d.Name, files.ManifestName), nil
 		}
 	}

@@ -39,7 +39,8 @@ const (
 // A Cut says how to divide a listing into splits of documents.
 type Cut struct {
 	input.Cut
-	Output *task.Output
+	Output    *task.Output
+	Originals files.Originals
 	// Account, if set, is told what the step leaves out or replaces.
 	Account *Account
 }

@@ -26,7 +26,7 @@ func (r *group) add(origin string, f files.File) {
 		i, r.documents = len(r.documents), append(r.documents, input.Document{Blame: origin})
 	}
 	d := &r.documents[i]
-	if n := len(d.Files); n == 0 || d.Files[n-1].At.Shown() != f.At.Shown() { // unless it was named twice
+	if n := len(d.Files); n == 0 || d.Files[n-1].String() != f.String() { // unless it was named twice
 		d.Files = append(d.Files, f)
 	}
 }
@@ -106,7 +106,7 @@ func (g *gatherer) byFolder() error {
 		if r == nil {
 			r = open.find(stem)
 		}
-		folder, _ := f.At.Shown().Split()
+		folder, _ := f.At.Split()
 		r.add(folder.String(), f)
 		return err
 	})

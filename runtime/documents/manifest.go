@@ -59,13 +59,13 @@ func CheckManifest(ctx context.Context, a *files.Access, d *mr.Documents, format
 }
 
 func (g *gatherer) findManifest() (files.File, error) {
-	at, err := files.Parse(g.Read.Documents.Manifest)
+	at, err := g.Originals.Parse(g.Read.Documents.Manifest)
 	if err != nil {
 		return files.File{}, err
 	}
 	manifest, kind, err := g.access.View().Stat(g.ctx, at)
 	if err == nil && kind != files.Regular {
-		err = files.Refusef("the manifest %v does not exist, or is not a file", at.Shown())
+		err = files.Refusef("the manifest %v does not exist, or is not a file", at)
 	}
 	return manifest, err
 }
@@ -238,7 +238,7 @@ type finder struct {
 func (f *finder) find(whole string) (found []files.File, err error) {
 	for _, i := range f.Inputs {
 		in := &f.listing.Inputs[i]
-		name := strings.TrimPrefix(whole, in.Root.Shown().String()+"/")
+		name := strings.TrimPrefix(whole, in.Root.String()+"/")
 		key := [2]int{i, sort.Search(len(in.Pages), func(p int) bool { return in.Pages[p].First > name }) - 1}
 		if key[1] < 0 {
 			continue

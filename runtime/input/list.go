@@ -23,6 +23,7 @@ type Request struct {
 	// Formats, if set, has the format of each input that is the output of an earlier step.
 	Formats    []mr.Format
 	Output     string // if set, a location that no input may overlap
+	Originals  files.Originals
 	AllowEmpty bool
 	Documents  *mr.Documents // of a per-file step; Check wants some file that it takes
 	// See, if set, is shown by Check the files of each input, for as long as it asks for more.
@@ -145,7 +146,7 @@ func List(ctx context.Context, a *files.Access, r Request) (*Listing, error) {
 		if err != nil {
 			return nil, err
 		}
-		w.Root, w.Skipped = s.Root, s.Skipped
+		w.Root, w.Skipped = s.Root, s.Skipped+r.Originals[inputs[i].Path].Skipped
 	}
 	blobs, err := packer.Finish(ctx)
 	if err != nil {
@@ -167,7 +168,7 @@ func (r Request) parse() (inputs []files.Location, output files.Location, err er
 	}
 	for i := 0; err == nil && i < len(inputs); i++ {
 		if r.Inputs[i] != "" {
-			inputs[i], err = files.Parse(r.Inputs[i])
+			inputs[i], err = r.Originals.Parse(r.Inputs[i])
 		}
 	}
 	return inputs, output, err

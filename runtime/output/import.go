@@ -19,7 +19,7 @@ type Fetcher func(context.Context, io.Writer, files.File) error
 // made elsewhere.
 func (r *Reservation) Import(ctx context.Context, all []files.File, fetch Fetcher) error {
 	c := change{last: true, resumed: r.phase != Fresh}
-	previous, err := r.confirmKept(ctx, all, fetch)
+	previous, all, err := r.confirmKept(ctx, all, fetch)
 	if err != nil {
 		return err
 	}
@@ -63,26 +63,35 @@ func (r *Reservation) Import(ctx context.Context, all []files.File, fetch Fetche
 }
 
 // confirmKept makes sure that the output still has the files which an update has
-// left alone, and returns what it holds.
-func (r *Reservation) confirmKept(ctx context.Context, list []files.File, fetch Fetcher) (*Previous, error) {
+// left alone. It returns what the output holds, and the files to fetch: the markers,
+// and those that the new manifest vouches for.
+func (r *Reservation) confirmKept(ctx context.Context, list []files.File, fetch Fetcher) (*Previous, []files.File, error) {
 	previous, err := ReadPrevious(ctx, r.access, &r.out)
 	i := slices.IndexFunc(list, func(f files.File) bool { return f.Name == files.ManifestName })
 	if err != nil || !r.out.Update || i < 0 {
-		return previous, err
+		return previous, list, err
 	}
-	brought := map[string]bool{}
+	var wanted []files.File
+	made := map[string]files.File{}
 	for _, f := range list {
-		brought[f.Name] = true
+		if made[f.Name] = f; files.IsMarker(f.Name) {
+			wanted = append(wanted, f)
+		}
 	}
 	manifest := Stream(func(w io.Writer) error { return fetch(ctx, w, list[i]) })
 	defer func() { _ = manifest.Close() }()
-	return previous, readLines(manifest, list[i].At, func(line []byte) error {
+	err = readLines(manifest, list[i].At, func(line []byte) error {
 		e, err := parseEntry(line)
-		if err != nil || brought[e.Output] || e.Stale != "" || e.XXH128 == "" {
+		if err != nil || e.XXH128 == "" {
 			return err
+		} else if f, ok := made[e.Output]; ok && (f.Blocks == nil || f.Identity() == e.XXH128) {
+			wanted = append(wanted, f)
+		} else if e.Stale == "" {
+			return previous.confirm(r.at, e)
 		}
-		return previous.confirm(r.at, e)
+		return nil
 	})
+	return previous, wanted, err
 }
 
 // Stream returns a reader of what a function writes. The caller must close it.

@@ -92,7 +92,7 @@ func (p *Previous) carry(ctx context.Context, w io.Writer, stamps map[uint64]str
 // writeManifest writes the entries of the results, after those of the output's
 // present manifest that they do not replace.
 func (r *Reservation) writeManifest(ctx context.Context, w io.Writer, results []Result) error {
-	p, err := findPrevious(ctx, r.access, r.at, r.out.Job)
+	p, err := findPrevious(ctx, r.access, r.at, r.out.Job, r.out.Kept)
 	if err == nil && (p.manifest.Size > 0 || len(p.logs) > 0) {
 		err = r.carryOver(ctx, w, p, results)
 	}

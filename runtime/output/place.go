@@ -88,7 +88,7 @@ func findPlace(ctx context.Context, a *files.Access, out task.Output) (place, fi
 	if err != nil {
 		return nil, at, err
 	}
-	switch at.Kind {
+	switch at = at.CopyOf(out.Origin); at.Kind {
 	case files.DFS:
 		return &dfsPlace{access: a, at: at, job: out.Job}, at, nil
 	case files.S3:

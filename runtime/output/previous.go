@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -15,14 +16,12 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-// StandIn is the content of a file that a server need only know to exist. In an
-// output, the client has checked the real one against the manifest that it sends.
-const StandIn = "drover: this file has stayed with the client\n"
+// Kept has the size of each file in a client's output that it has not sent for an
+// update. The client has checked them against the manifest that it sends.
+type Kept map[string]int64
 
-var standInSum = blocks.Sum(xxh3.HashString128(StandIn).Bytes())
-
-// IsStandIn reports whether a file on a server has stayed with the client.
-func IsStandIn(f files.File) bool { return f.Blocks != nil && f.Blocks.Sum == standInSum }
+// IsKept reports whether a file of a [Finding] has stayed with the client, and cannot be read.
+func IsKept(f files.File) bool { return f.At.Kind == files.DFS && f.Blocks == nil }
 
 // A condition is how a listed output compares with its entry.
 type condition uint8
@@ -50,6 +49,7 @@ type listed struct {
 type Previous struct {
 	access   *files.Access
 	manifest files.File
+	kept     Kept
 	logs     []files.File
 	names    []uint64              // of the lines of those, as hashes
 	listed   map[uint64]listed     // by the hash of the name
@@ -65,7 +65,7 @@ func ReadPrevious(ctx context.Context, a *files.Access, out *task.Output) (*Prev
 	if err != nil {
 		return nil, err
 	}
-	p, err := findPrevious(ctx, a, at, "")
+	p, err := findPrevious(ctx, a, at.CopyOf(out.Origin), "", out.Kept)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +73,14 @@ func ReadPrevious(ctx context.Context, a *files.Access, out *task.Output) (*Prev
 	return p, p.compare(ctx, at, nil)
 }
 
-// findPrevious finds an output's manifest, and the logs of all jobs but one.
-func findPrevious(ctx context.Context, a *files.Access, at files.Location, but string) (p *Previous, err error) {
+// findPrevious finds an output's manifest, the logs of all jobs but one, and any list of kept files.
+func findPrevious(ctx context.Context, a *files.Access, at files.Location, but, kept string) (p *Previous, err error) {
 	p = &Previous{access: a, listed: map[uint64]listed{}}
+	if kept != "" {
+		if err := p.readKept(ctx, kept); err != nil {
+			return nil, err
+		}
+	}
 	if p.manifest, _, err = a.View().Stat(ctx, at.Join(files.ManifestName)); err != nil || at.Kind != files.Local {
 		return p, err
 	}
@@ -88,6 +93,21 @@ func findPrevious(ctx context.Context, a *files.Access, at files.Location, but s
 			return nil
 		},
 	})
+}
+
+func (p *Previous) readKept(ctx context.Context, location string) error {
+	at, _ := files.Parse(location) // the coordinator has named it
+	list, kind, err := p.access.View().Stat(ctx, at)
+	if err != nil {
+		return err
+	} else if kind != files.Regular {
+		return files.Refusef("%v, which the client sent, has been removed; run the job anew", at)
+	}
+	var data bytes.Buffer
+	if err := p.access.Copy(ctx, &data, list); err != nil {
+		return err
+	}
+	return task.Decode(data.Bytes(), &p.kept)
 }
 
 // compare finds the condition of each listed output, but for some that it leaves out.
@@ -125,38 +145,39 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 	group, reading := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
 	vouched := p.vouchedUntil()
-	err = p.access.View().Walk(reading, at, files.Visitor{
-		Wants: func(name string, _ bool) bool { return !files.IsMarker(name) },
-		File: func(f files.File) error {
-			name := xxh3.HashString(f.Name)
-			mu.Lock()
-			l, ok := p.listed[name]
-			mu.Unlock()
-			switch {
-			case !ok && p.unlisted != nil:
-				p.unlisted[f.Name] = f
-			case !ok:
-			case l.stale != gone:
-				note(name, l, l.stale)
-			case IsStandIn(f):
-				note(name, l, sound)
-			case f.Size != l.size:
-				note(name, l, changed)
-			case f.Blocks != nil:
-				note(name, l, l.judge(f.Blocks.Sum))
-			case f.Changed < vouched && !l.logged:
-				note(name, l, sound)
-			default:
-				group.Go(func() error {
-					sum := xxh3.New()
-					err := p.access.Copy(reading, sum, f)
-					note(name, l, l.judge(sum.Sum128().Bytes()))
-					return err
-				})
-			}
-			return nil
-		},
-	})
+	visit := func(f files.File) error {
+		name := xxh3.HashString(f.Name)
+		mu.Lock()
+		l, ok := p.listed[name]
+		mu.Unlock()
+		switch {
+		case !ok && p.unlisted != nil:
+			p.unlisted[f.Name] = f
+		case !ok:
+		case l.stale != gone:
+			note(name, l, l.stale)
+		case IsKept(f):
+			note(name, l, sound)
+		case f.Size != l.size:
+			note(name, l, changed)
+		case f.Blocks != nil:
+			note(name, l, l.judge(f.Blocks.Sum))
+		case f.Changed < vouched && !l.logged:
+			note(name, l, sound)
+		default:
+			group.Go(func() error {
+				sum := xxh3.New()
+				err := p.access.Copy(reading, sum, f)
+				note(name, l, l.judge(sum.Sum128().Bytes()))
+				return err
+			})
+		}
+		return nil
+	}
+	for name, size := range p.kept { // first, since the job may have replaced some
+		_ = visit(files.File{At: at.Join(name), Name: name, Size: size}) // it reads nothing
+	}
+	err = p.access.View().Walk(reading, at, files.Visitor{Wants: func(name string, _ bool) bool { return !files.IsMarker(name) }, File: visit})
 	if failure := group.Wait(); failure != nil {
 		return failure
 	}

@@ -23,9 +23,10 @@ const (
 
 // A Cargo names what to ship to each task.
 type Cargo struct {
-	Job      string
-	Files    []string // LOCATION or LOCATION#NAME; for Stage.Code, LOCATION#GOOS-GOARCH
-	Archives []string // LOCATION or LOCATION#DIR
+	Job       string
+	Files     []string // LOCATION or LOCATION#NAME; for Stage.Code, LOCATION#GOOS-GOARCH
+	Archives  []string // LOCATION or LOCATION#DIR
+	Originals files.Originals
 
 	// Results has the locations that earlier steps write, and says of each name in
 	// such a folder whether it is part of the result.
@@ -65,7 +66,7 @@ func (c Cargo) parcels(ctx context.Context, view *files.View, early bool) (parce
 	for i, arg := range append(c.Files[:len(c.Files):len(c.Files)], c.Archives...) {
 		p, err := c.result(arg)
 		if p.takes == nil {
-			p, err = findParcel(ctx, view, arg)
+			p, err = c.findParcel(ctx, view, arg)
 		} else if err == nil && !early {
 			err = p.findResult(ctx, view)
 		}
@@ -81,7 +82,7 @@ func (c Cargo) parcels(ctx context.Context, view *files.View, early bool) (parce
 		p.Name = filepath.Clean(p.Name)
 		for _, other := range parcels {
 			if strings.HasPrefix(p.Name+"/", other.Name+"/") || strings.HasPrefix(other.Name, p.Name+"/") {
-				return nil, files.Refusef("%v and %v would both be shipped as %s: give one another name with #NAME", other.at.Shown(), p.at.Shown(), min(p.Name, other.Name))
+				return nil, files.Refusef("%v and %v would both be shipped as %s: give one another name with #NAME", other.at, p.at, min(p.Name, other.Name))
 			}
 		}
 		parcels = append(parcels, p)
@@ -95,7 +96,7 @@ func (c Cargo) result(arg string) (p parcel, err error) {
 		arg, p.Name = arg[:i], arg[i+1:]
 	}
 	if p.takes = c.Results[arg]; p.takes != nil {
-		if p.at, err = files.Parse(arg); p.Name == "" {
+		if p.at, err = c.Originals.Parse(arg); p.Name == "" {
 			_, p.Name = p.at.Split()
 		}
 	}
@@ -114,9 +115,9 @@ func (p *parcel) findResult(ctx context.Context, view *files.View) error {
 }
 
 // findParcel takes a "#" as part of a name that exists.
-func findParcel(ctx context.Context, view *files.View, arg string) (p parcel, err error) {
+func (c Cargo) findParcel(ctx context.Context, view *files.View, arg string) (p parcel, err error) {
 	for {
-		if p.at, err = files.Parse(arg); err != nil {
+		if p.at, err = c.Originals.Parse(arg); err != nil {
 			return p, err
 		}
 		file, kind, err := view.Stat(ctx, p.at)

@@ -45,7 +45,7 @@ func openArchive(archive files.File, r io.Reader) (*packing.Reader, packing.Kind
 }
 
 func notAnArchive(l files.Location) string {
-	return fmt.Sprintf("%v is not a zip archive, nor a tar archive that is plain or compressed with gzip, bzip2 or zstd", l.Shown())
+	return fmt.Sprintf("%v is not a zip archive, nor a tar archive that is plain or compressed with gzip, bzip2 or zstd", l)
 }
 
 // checkArchive refuses a file that does not begin as an archive.

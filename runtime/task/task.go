@@ -118,6 +118,10 @@ type Output struct {
 	OmitEmpty   bool   `json:"omit_empty,omitempty"` // stage no part that holds nothing
 	// Recipe covers all that decides a per-file step's outputs, apart from their documents.
 	Recipe string `json:"recipe,omitempty"`
+	// Origin is the folder on a client for which the output is made, if any. Kept is
+	// then the location of the list of the files there that have not been sent.
+	Origin string `json:"origin,omitempty"`
+	Kept   string `json:"kept,omitempty"`
 }
 
 // A Dataset is the output of every task of one stage.

@@ -35,7 +35,7 @@ func (j *Job) Decide() (Event, bool) {
 				j.stepName(i), rejected, s.MaxRejects)}, true
 		case rejected > s.MaxRejects && step.Committed && (s.Feeds || allCommitted):
 			v := failure("%s rejected %d of its documents, and max_rejects allows %d; see %s/_rejects.jsonl",
-				j.stepName(i), rejected, s.MaxRejects, s.Output)
+				j.stepName(i), rejected, s.MaxRejects, s.ShownOutput())
 			v.Partial = true
 			return Event{Verdict: v}, true
 		// Outputs wait for the whole job, so that all come from one generation and

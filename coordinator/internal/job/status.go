@@ -20,7 +20,10 @@ func (j *Job) Status() api.Job {
 	for i, step := range j.Steps {
 		s := &j.Spec.Steps[i]
 		if s.Output != "" && !s.Passing {
-			status.Outputs = append(status.Outputs, s.Output)
+			status.Outputs = append(status.Outputs, s.ShownOutput())
+		}
+		if s.Ticket != "" {
+			status.Tickets = append(status.Tickets, s.Ticket)
 		}
 		status.Progress += j.progress(i) / float64(len(j.Steps))
 		for _, stage := range step.Stages {

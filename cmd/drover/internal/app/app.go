@@ -22,10 +22,10 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
 	"example.com/drover/coordinator/files/remote"
+	"example.com/drover/coordinator/transfer"
 	"example.com/drover/infra/engine"
 	"example.com/drover/infra/gofunc"
 	"example.com/drover/infra/settings"
-	"example.com/drover/runtime/output"
 )
 
 // An App opens nothing until it is asked, which must be after flags are parsed.
@@ -42,13 +42,13 @@ type App struct {
 	Node func() (*engine.Node, error)
 
 	embedded *engine.Embedded
-	programs map[string]*gofunc.Program     // by folder
-	held     map[string]*output.Reservation // local outputs that await a server's results, by key
+	courier  *transfer.Courier
+	programs map[string]*gofunc.Program // by folder
 }
 
 // New returns the app of this process.
 func New() *App {
-	a := &App{Stdout: os.Stdout, Stderr: os.Stderr, Flags: settings.Flags(), programs: map[string]*gofunc.Program{}, held: map[string]*output.Reservation{}}
+	a := &App{Stdout: os.Stdout, Stderr: os.Stderr, Flags: settings.Flags(), programs: map[string]*gofunc.Program{}}
 	a.Settings = sync.OnceValues(func() (*settings.Settings, error) {
 		s, err := settings.Load(a.Flags)
 		if err != nil {
@@ -134,24 +134,26 @@ func (a *App) Files(ctx context.Context) (*dfs.Client, error) {
 
 // BearOutages returns a context under which a command waits out a short outage of storage, and says so.
 func (a *App) BearOutages(ctx context.Context) context.Context {
-	return a.bear(ctx, object.Brief)
+	patience := object.Brief
+	patience.Notify = a.outageNotice()
+	return object.WithPatience(ctx, patience)
 }
 
-func (a *App) bear(ctx context.Context, patience object.Patience) context.Context {
+// outageNotice returns a function that says once of each outage that it is waited for.
+func (a *App) outageNotice() func(error) {
 	said := false
-	patience.Notify = func(err error) {
+	return func(err error) {
 		if err != nil && !said {
 			a.Say("waiting for storage: %v", err)
 		}
 		said = err != nil
 	}
-	return object.WithPatience(ctx, patience)
 }
 
 // Close stops what runs in this process.
 func (a *App) Close(ctx context.Context) error {
-	for _, r := range a.held {
-		_ = r.Abandon(ctx, nil) // removes empty folders only
+	if a.courier != nil {
+		a.courier.Close(ctx)
 	}
 	if a.embedded == nil {
 		return nil

@@ -3,9 +3,7 @@ package app
 import (
 	"context"
 	"errors"
-	"os"
 
-	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 )
 
@@ -33,12 +31,10 @@ func (a *App) Remove(ctx context.Context, ids []string) (api.Removal, error) {
 		done.Jobs, done.Freed, done.Problems = append(done.Jobs, one.Jobs...), done.Freed+one.Freed, append(done.Problems, one.Problems...)
 		err = errors.Join(err, failure)
 	}
+	c, _ := a.openCourier() // Jobs has succeeded
 	for _, job := range done.Jobs {
-		for i, output := range job.Outputs {
-			var key string
-			if key, job.Outputs[i] = files.Ticket(output); key != "" {
-				err = errors.Join(err, os.RemoveAll(a.ticketDir(key)))
-			}
+		for _, ticket := range job.Tickets {
+			err = errors.Join(err, c.Forget(ticket))
 		}
 	}
 	return done, err

@@ -79,9 +79,6 @@ func (j *jobCommands) list(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	jobs, err := all(j.limit, func(p api.Page) (api.List[api.Job], error) { return service.Jobs(cmd.Context(), p) })
-	for i, job := range jobs {
-		jobs[i] = app.Shown(job)
-	}
 	if err != nil {
 		return err
 	} else if j.json {
@@ -105,7 +102,7 @@ func (j *jobCommands) table(rows []string) error {
 
 func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) error {
 	job, err := jobs.Job(ctx, id)
-	if job = app.Shown(job); err != nil {
+	if err != nil {
 		return err
 	} else if j.json {
 		return j.JSON(job)
@@ -142,7 +139,7 @@ func (j *jobCommands) wait(ctx context.Context, _ api.Service, id string) error 
 	display := newDisplay(j.App, j.json)
 	job, err := j.Watch(ctx, api.Job{ID: id}, display.update)
 	if err == nil {
-		job, err = j.Deliver(ctx, job)
+		err = j.Deliver(ctx, job)
 	}
 	return display.end(job, err)
 }
@@ -152,7 +149,7 @@ func (j *jobCommands) cancel(ctx context.Context, jobs api.Service, id string) e
 	if err != nil {
 		return err
 	} else if j.json {
-		return j.JSON(app.Shown(job))
+		return j.JSON(job)
 	}
 	j.Say("job %s %s; to continue it: drover job resume %[1]s", id, job.State)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/files"
 	"example.com/drover/cmd/drover/internal/app"
+	"example.com/drover/runtime/output"
 )
 
 // getMerged writes the files that a job would read from the sources as one file.
@@ -23,11 +24,11 @@ func (s *session) getMerged(args []string) error {
 		return err
 	}
 	if last == "-" {
-		return app.Merge(s.ctx, s.out, access, files)
+		return output.Merge(s.ctx, s.out, access, files)
 	}
 	name, err := s.mergeTarget(last)
 	if err == nil {
-		err = app.WriteWhole(name, func(w io.Writer) error { return app.Merge(s.ctx, w, access, files) })
+		err = app.WriteWhole(name, func(w io.Writer) error { return output.Merge(s.ctx, w, access, files) })
 	}
 	if err != nil {
 		return err

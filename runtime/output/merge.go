@@ -1,21 +1,17 @@
-package app
+package output
 
 import (
 	"bufio"
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"path/filepath"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/output"
 )
 
 // Merge writes files one after another, unpacked, and a table's header once. It
@@ -58,7 +54,7 @@ func (m *merger) add(ctx context.Context, from *files.Access, f files.File) erro
 	if !packed && f.Format == mr.Plain {
 		return from.Copy(ctx, m.w, f)
 	}
-	stored := output.Stream(func(w io.Writer) error { return from.Copy(ctx, w, f) })
+	stored := Stream(func(w io.Writer) error { return from.Copy(ctx, w, f) })
 	defer func() { _ = stored.Close() }()
 	var text io.Reader = stored
 	if packed {
@@ -113,25 +109,3 @@ func (m *merger) takeHeader(rows *bufio.Reader, f files.File) error {
 }
 
 const maxHeaderBytes = 1 << 20 // of one that spans lines
-
-// WriteWhole makes a local file appear whole or not at all. A device or a link,
-// such as /dev/stdout, is written in place.
-func WriteWhole(name string, write func(io.Writer) error) error {
-	temporary := filepath.Join(filepath.Dir(name), ".drover-"+rand.Text())
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		temporary = name
-	} else if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(write(file), file.Close()); temporary == name {
-		return err
-	}
-	if err == nil {
-		return os.Rename(temporary, name)
-	}
-	return errors.Join(err, os.Remove(temporary))
-}

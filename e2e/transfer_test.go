@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/transfer"
+	"example.com/drover/functions/builtin"
 )
 
 // carried lists the files that clients have left on a server.
@@ -130,5 +132,59 @@ func TestWaitAndResumeDeliver(t *testing.T) {
 		must(t, err)
 		s.exits(0, "/"+next+"\n", "job", next, jobs.Items[0].ID)
 		same(t, s.parts(next), "line\n")
+	}
+}
+
+func TestTheGoClientCarriesLocalFiles(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	ctx, state := t.Context(), t.TempDir()
+	s.write("in/a.log", "a\n")
+	s.write("in/.hidden.log", "h\n")
+	names := map[string]any{"mapper": `cat; echo "$DROVER_INPUT_FILE"`}
+	courier := transfer.New(s.api, builtin.All(), state)
+	job, err := courier.Submit(ctx, api.Spec{Steps: []api.Step{
+		{Name: "a", Function: "stream", Options: names, Input: []string{s.path("in/*.log")}, Output: s.path("out")},
+		{Name: "b", Function: "stream", Options: names, Input: []string{"a"}, Output: "-"},
+	}})
+	must(t, err)
+	courier.Close(ctx)
+	job, err = api.Wait(ctx, s.api, job.ID)
+	must(t, err)
+	same(t, strings.Join(job.Outputs, " "), s.path("out")+" -")
+	if job.Counters["input_skipped"] != 1 {
+		t.Error(job.Counters)
+	}
+
+	var printed strings.Builder
+	later := transfer.New(s.api, builtin.All(), state)
+	later.Stdout = &printed
+	must(t, later.Deliver(ctx, job))
+	same(t, s.parts("out"), "a\n"+s.path("in/a.log")+"\n")
+	same(t, printed.String(), s.parts("out")+s.path("out/part-m-00000")+"\n")
+	eventually(t, "the server has dropped the copies", func() bool { return s.carried() == "" })
+}
+
+func TestAnUpdateSendsNothingInPlaceOfTheOutput(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	const text = "drover: this file has stayed with the client\n" // which once stood for such a file
+	args := []string{"run", "each", "--command", "cp {in} {out}", "--ext", "o", "in", "-o", "out", "--update"}
+	s.write("in/a", text)
+	s.ok(args...)
+	same(t, s.read("out/a.o"), text)
+
+	s.write("in/b", text)
+	s.write("in/taken", "new\n")
+	s.write("out/taken.o", "mine\n")
+	s.write("in/empty", "filled\n")
+	s.write("out/empty.o", "")
+	s.exits(3, s.path("out/_rejects.jsonl"), args...)
+	same(t, s.shell("cd out; cat a.o b.o taken.o empty.o; grep -c 'does not list' _rejects.jsonl"), text+text+"mine\nfilled\n1\n")
+	if carried := s.carried(); strings.Contains(carried, "a.o") || strings.Contains(carried, "taken.o") || strings.Contains(carried, s.path("in")) {
+		t.Error(carried)
+	}
+	if manifest := s.read("out/_manifest.jsonl"); strings.Count(manifest, "\n") != 3 || strings.Contains(manifest, ".drover") {
+		t.Error(manifest)
 	}
 }

@@ -1,4 +1,4 @@
-package app
+package transfer
 
 import (
 	"encoding/hex"
@@ -10,8 +10,7 @@ import (
 )
 
 func TestGoldenTicket(t *testing.T) {
-	t.Setenv("DROVER_DATA_DIR", t.TempDir())
-	a, want := New(), ticket{Version: ticketVersion, Output: task.Output{Job: "k", Location: "/o", Update: true}, Header: true, Delivered: 7}
+	a, want := New(nil, nil, t.TempDir()), ticket{Version: ticketVersion, Output: task.Output{Job: "k", Location: "/o", Update: true}, Header: true, Delivered: 7}
 	if err := a.saveTicket(want); err != nil {
 		t.Fatal(err)
 	}
@@ -19,6 +18,7 @@ func TestGoldenTicket(t *testing.T) {
 	if got := hex.EncodeToString(data); got != "a4010102a3636a6f62616b66757064617465f5686c6f636174696f6e622f6f03f50407" {
 		t.Errorf("it is written as %s", got)
 	}
+	want.Result = "/.drover/results/k/o" // where the jobs of such tickets write
 	if got, err := a.loadTicket("k"); err != nil || *got != want {
 		t.Errorf("it is read as %+v, %v", got, err)
 	}

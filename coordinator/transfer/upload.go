@@ -1,0 +1,221 @@
+package transfer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"example.com/drover/blocks"
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/tree"
+	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
+	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/task"
+)
+
+// The server keeps the last few large files that were shipped, executables
+// among them, by their content, so that a rerun need not send them.
+const (
+	cacheFolder   = dfs.System + "/shipped"
+	cachedFiles   = 16
+	minCacheBytes = 256 << 10
+)
+
+// load plans the upload of a local file, folder or glob.
+func (t *trip) load(ctx context.Context, p spec.Place) error {
+	at, name := files.Location{Path: p.Location}, spelled(p.Location)
+	to := spec.UploadOf(t.Key, spec.Place{Role: p.Role, Location: name})
+	if _, err := os.Lstat(p.Location + p.Suffix); err == nil { // a # is part of the path
+		at.Path, to = at.Path+p.Suffix, to+string([]rune(p.Suffix)) // as JSON will spell it
+	}
+	if t.loaded[to] {
+		return nil
+	}
+	t.loaded[to] = true
+	file, kind, err := local.View().Stat(ctx, at)
+	switch {
+	case err != nil:
+	case p.Role == spec.Input && (kind != files.Regular || !utf8.ValidString(file.Name)):
+		t.sources = append(t.sources, t.selected(ctx, at, name, to))
+	case kind == files.Regular:
+		if (p.Role == spec.Shipped || p.Role == spec.Executable) && file.Size >= minCacheBytes {
+			to, err = t.throughCache(ctx, file, to)
+		}
+		t.add(sourceOf(file, to))
+	case kind == files.Folder:
+		t.sources = append(t.sources, dfs.Local(at.Path, to))
+	default:
+		err = files.Refusef("%v does not exist", at)
+	}
+	return err
+}
+
+func (t *trip) add(s dfs.Source) {
+	t.sources = append(t.sources, func(yield func(dfs.Source, error) bool) { yield(s, nil) })
+}
+
+func sourceOf(f files.File, to string) dfs.Source {
+	return dfs.Source{Path: to, Size: f.Size, Open: func(ctx context.Context) (io.ReadCloser, error) { return local.Open(ctx, f, 0, f.Size) }}
+}
+
+func sourceOfBytes(data []byte, to string) dfs.Source {
+	return dfs.Source{Path: to, Size: int64(len(data)), Open: func(context.Context) (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(data)), nil
+	}}
+}
+
+var errStop = errors.New("stop")
+
+// pushed makes sources of a function that sends them until it gets an error.
+func pushed(push func(send func(dfs.Source) error) error) dfs.Sources {
+	return func(yield func(dfs.Source, error) bool) {
+		err := push(func(s dfs.Source) error {
+			if !yield(s, nil) {
+				return errStop
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStop) {
+			yield(dfs.Source{}, err)
+		}
+	}
+}
+
+// selected returns the files that a job would read of an input, and the markers of
+// their formats. It notes what else the job must know of them.
+func (t *trip) selected(ctx context.Context, at files.Location, name, to string) dfs.Sources {
+	return pushed(func(send func(dfs.Source) error) error {
+		if err := send(dfs.Source{Path: to}); err != nil {
+			return err
+		}
+		marked := map[string]bool{}
+		s, err := local.View().Select(ctx, at, files.Visitor{File: func(file files.File) error {
+			if folder := path.Dir(file.Name); file.Format != mr.Plain && !marked[folder] {
+				marked[folder] = true
+				if err := send(sourceOfBytes(nil, path.Join(to, folder, files.FormatName(file.Format)))); err != nil {
+					return err
+				}
+			}
+			return send(sourceOf(file, path.Join(to, file.Name)))
+		}})
+		if err == nil && (s.Root != at || s.Skipped > 0) {
+			t.Inputs[name] = api.Sent{Folder: spelled(s.Root.Path), Skipped: s.Skipped}
+		}
+		return err
+	})
+}
+
+// loadPrevious plans to send what --update needs to know of a local output: a
+// manifest that is true of its files, and their list or, if a later step reads them, the files.
+func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, read bool) error {
+	previous, err := output.ReadPrevious(ctx, local, &awaited.Output)
+	if err != nil {
+		return err
+	}
+	var size int64
+	if err := previous.WriteManifest(ctx, counter(func(n int) { size += int64(n) })); err != nil {
+		return err
+	}
+	t.add(dfs.Source{Path: path.Join(awaited.Result, files.ManifestName), Size: size, Open: func(ctx context.Context) (io.ReadCloser, error) {
+		return output.Stream(func(w io.Writer) error { return previous.WriteManifest(ctx, w) }), nil
+	}})
+	walk := func(visit func(files.File) error) error {
+		wants := func(name string, _ bool) bool { return !files.IsMarker(name) }
+		return local.View().Walk(ctx, files.Location{Path: awaited.Output.Location}, files.Visitor{Wants: wants, File: visit})
+	}
+	if read {
+		t.sources = append(t.sources, pushed(func(send func(dfs.Source) error) error {
+			return walk(func(f files.File) error { return send(sourceOf(f, path.Join(awaited.Result, f.Name))) })
+		}))
+		return nil
+	}
+	kept := output.Kept{}
+	err = walk(func(f files.File) error {
+		kept[f.Name] = f.Size
+		return nil
+	})
+	t.add(sourceOfBytes(task.Encode(kept), list))
+	return err
+}
+
+// A counter is a writer that is told only how much.
+type counter func(n int)
+
+func (c counter) Write(p []byte) (int, error) {
+	c(len(p))
+	return len(p), nil
+}
+
+// throughCache returns the place of a file in the server's cache, and plans its
+// copy from there.
+func (t *trip) throughCache(ctx context.Context, file files.File, to string) (string, error) {
+	r, err := local.Open(ctx, file, 0, file.Size)
+	if err != nil {
+		return "", err
+	}
+	sum, err := blocks.SumOf(r)
+	name := path.Join(cacheFolder, sum.String())
+	t.cached = append(t.cached, namespace.Copy(name, to, false))
+	return name, errors.Join(err, r.Close())
+}
+
+// upload sends all that has been planned.
+func (t *trip) upload(ctx context.Context) (err error) {
+	if t.client, err = t.Files(ctx); err != nil {
+		return err
+	}
+	before, err := t.client.Snapshot(ctx)
+	for i := 0; err == nil && i < len(t.steps); i++ {
+		if step := &t.steps[i]; strings.HasPrefix(step.Output, "dfs://") { // not after a long upload
+			err = output.Check(ctx, local.ViewOf(before), *step.Destination(""))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	add, done := func(int) {}, func() {}
+	_, err = t.client.Upload(ctx, dfs.Join(t.sources...), dfs.Options{
+		Planned:  func(files, bytes int64) { add, done = t.Meter("uploading", files, bytes) },
+		Progress: func(n int) { add(n) },
+	})
+	if done(); err != nil || len(t.cached) == 0 {
+		return err
+	}
+	stale, err := staleCache(ctx, before)
+	if err != nil {
+		return err
+	}
+	return t.client.Commit(ctx, append(t.cached, stale...)...)
+}
+
+func staleCache(ctx context.Context, s tree.Snapshot) (ops []namespace.Op, err error) {
+	folder, err := s.Stat(ctx, cacheFolder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var entries []tree.Entry
+	for e, err := range s.List(ctx, folder, "") {
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
+	}
+	slices.SortFunc(entries, func(a, b tree.Entry) int { return b.Modified.Compare(a.Modified) })
+	for _, e := range entries[min(cachedFiles, len(entries)):] {
+		ops = append(ops, discard(e.Path))
+	}
+	return ops, nil
+}
