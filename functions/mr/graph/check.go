@@ -74,7 +74,7 @@ func checkStage(s *mr.Stage, final bool, inputs int) error {
 	switch {
 	case s.Read != nil && len(s.From) > 0:
 		return errors.New("must have either Read or From, and not both")
-	case s.Read != nil && (inputs == 0 || slices.ContainsFunc(s.Read.Inputs, func(i int) bool { return i < 0 || i >= inputs })):
+	case s.Read != nil && slices.ContainsFunc(s.Read.Inputs, func(i int) bool { return i < 0 || i >= inputs }):
 		return fmt.Errorf("reads an input that is not among the %d given", inputs)
 	case s.Tasks < 0 || max(s.Tasks, len(s.Shares)) > MaxTasks:
 		return fmt.Errorf("has %d tasks", cmp.Or(s.Tasks, len(s.Shares)))

@@ -55,6 +55,10 @@ func (g *Graph) settle(first int) {
 	}
 	for i := first; i < len(g.Stages); i++ {
 		s, from := &g.Stages[i], g.partitioned(i)
+		if scan := g.Scan(i); scan >= 0 { // its transitions are those of its own pieces
+			s.Read = new(*s.Read)
+			s.Read.SplitBytes = g.Stages[scan].Read.SplitBytes
+		}
 		for _, maker := range from {
 			s.Tasks = cmp.Or(s.Tasks, len(s.Shares), maker.Partitions)
 		}
@@ -157,7 +161,7 @@ func (g *Graph) replaces() string {
 func (g *Graph) Scan(i int) int {
 	if read := g.Stages[i].Read; read != nil && !g.Aside(i) {
 		for k := i - 1; k >= 0; k-- {
-			if scan := g.Stages[k].Read; scan != nil && scan.Scan && slices.Equal(scan.Inputs, read.Inputs) {
+			if scan := g.Stages[k].Read; scan != nil && scan.Scan && slices.Equal(scan.Inputs, read.Inputs) && slices.Equal(scan.Files, read.Files) {
 				return k
 			}
 		}
