@@ -106,8 +106,8 @@ func (r *blockReader) Read(p []byte) (int, error) {
 			data, err := r.fetch(p)
 			return len(data), err
 		}
-		if r.frame == nil {
-			r.frame = make([]byte, frameSize)
+		if size := min(chunkSize, r.block.Size) + sumSize; int64(len(r.frame)) < size {
+			r.frame = make([]byte, size)
 		}
 		var err error
 		if r.ready, err = r.fetch(r.frame); err != nil {

@@ -18,25 +18,40 @@ type dataset struct {
 	get func() (task.Dataset, error)
 }
 
-// send publishes tasks. Those that read earlier stages may have to wait for a
-// store, which the loop must not.
+// send publishes tasks, beside the loop. Those that read earlier stages may have
+// to wait for a store, and go each on its own; the rest go together, in order.
 func (t *term) send(publications []sched.Publication) {
-	for _, p := range publications {
+	var ready []*sched.Publication
+	for i := range publications {
+		p := &publications[i]
 		from, side := t.datasetsOf(p.Task.ID.Job, p.From), t.datasetsOf(p.Task.ID.Job, p.Side)
+		if len(from)+len(side) == 0 {
+			ready = append(ready, p)
+		} else {
+			t.background.Go(func() { t.publish(p, from, side) })
+		}
+	}
+	if len(ready) > 0 {
 		t.background.Go(func() {
-			var err error
-			if p.Task.From, err = resolve(from); err == nil {
-				p.Task.Side, err = resolve(side)
+			for _, p := range ready {
+				t.publish(p, nil, nil)
 			}
-			if err == nil {
-				err = t.Queue.Publish(p.Lane, &p.Task)
-			}
-			if err != nil {
-				t.post(func() {
-					delete(t.datasets, p.Task.ID.Job) // they remember the error
-					t.loop.Unsent(&p.Task, err)
-				})
-			}
+		})
+	}
+}
+
+func (t *term) publish(p *sched.Publication, from, side []*dataset) {
+	var err error
+	if p.Task.From, err = resolve(from); err == nil {
+		p.Task.Side, err = resolve(side)
+	}
+	if err == nil {
+		err = t.Queue.Publish(p.Lane, &p.Task)
+	}
+	if err != nil {
+		t.post(func() {
+			delete(t.datasets, p.Task.ID.Job) // they remember the error
+			t.loop.Unsent(&p.Task, err)
 		})
 	}
 }

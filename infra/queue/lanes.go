@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/runtime/task"
@@ -22,6 +23,9 @@ const (
 	// mendRest lets what has been made anew elect a leader before it is judged again.
 	mendRest = 10 * time.Second
 
+	// answersPerBeat is how many publications are answered. More would tell nothing new, at a message each.
+	answersPerBeat = 100
+
 	keepingLanes = "keep the lanes"
 )
 
@@ -30,7 +34,8 @@ const (
 type lanes struct {
 	*Conn
 	ctx     context.Context
-	answers string // where the stream answers publications, or ""
+	answers string        // where the stream answers publications, or ""
+	asking  *rate.Limiter // for answers
 	stream  atomic.Pointer[jetstream.Stream]
 	onDisk  atomic.Bool // NATS has no memory for the stream
 
@@ -46,7 +51,7 @@ func (c *Conn) laneConsumer(lane string) string { return "lane-" + c.laneToken(l
 
 // openLanes empties the lanes. A leader goes on without them, since it alone can mend them.
 func (c *Conn) openLanes(ctx context.Context) (*lanes, error) {
-	l := &lanes{Conn: c, ctx: ctx, mended: map[string]time.Time{}}
+	l := &lanes{Conn: c, ctx: ctx, mended: map[string]time.Time{}, asking: rate.NewLimiter(rate.Every(c.Heartbeat/answersPerBeat), answersPerBeat)}
 	stream, err := l.open()
 	if err == nil && stream.CachedInfo().State.Msgs > 0 {
 		err = stream.Purge(ctx)
@@ -87,7 +92,11 @@ func (l *lanes) open() (jetstream.Stream, error) {
 
 // publish does not wait for the stream's answer. The scheduler notices a task that never starts.
 func (l *lanes) publish(lane string, t *task.Task) error {
-	err := l.nats.PublishMsg(&nats.Msg{Subject: l.taskSubject(lane, t.Ticket), Reply: l.answers, Data: task.Encode(t)})
+	m := &nats.Msg{Subject: l.taskSubject(lane, t.Ticket), Data: task.Encode(t)}
+	if l.asking.Allow() {
+		m.Reply = l.answers
+	}
+	err := l.nats.PublishMsg(m)
 	if errors.Is(err, nats.ErrMaxPayload) {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,7 @@ func (a *attempt) Write(p []byte) (int, error) {
 // execute runs an attempt and frees its slot.
 func (w *worker) execute(a *attempt) *task.Report {
 	defer a.stop(nil)
+	growStack()
 	start := time.Now()
 	var r *task.Report
 	if a.ctx.Err() != nil {
@@ -58,6 +60,7 @@ func (w *worker) execute(a *attempt) *task.Report {
 		done := make(chan *task.Report, 1)
 		go func() {
 			defer w.release(a)
+			growStack()
 			done <- w.runner.run(a)
 		}()
 		r = a.await(done)
@@ -65,6 +68,15 @@ func (w *worker) execute(a *attempt) *task.Report {
 	r.Attempt, r.Took = a.Attempt, time.Since(start)
 	r.Log = w.storeLog(a)
 	return r
+}
+
+// growStack grows a new goroutine's stack in one step, while there is little to
+// copy. Doubling it again and again deep in a codec is a tenth of a short task's cost.
+//
+//go:noinline
+func growStack() {
+	var room [12 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // await waits for the attempt, and stops it if it shows no progress. One that
