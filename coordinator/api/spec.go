@@ -68,7 +68,7 @@ type Repeat struct {
 // coordinator never runs it.
 type Code struct {
 	Function    mr.Function       `json:"function"`
-	Plan        mr.Plan           `json:"plan"`
+	Plan        Plan              `json:"plan"`
 	Executables map[string]string `json:"executables" doc:"A location for each platform, such as linux-amd64."`
 	Source      string            `json:"source,omitempty" doc:"A hash of its source, by which update knows it on any platform."`
 }

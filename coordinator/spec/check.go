@@ -145,7 +145,7 @@ func (s *Step) Func() (*mr.Function, error) { return Function(s.functions, s.Ste
 func Function(functions registry.Functions, s api.Step, path string) (*mr.Function, error) {
 	if s.Code != nil {
 		fn := s.Code.Function
-		fn.Plan = func(mr.Setup) (*mr.Plan, error) { return &s.Code.Plan, nil }
+		fn.Plan = func(mr.Setup) (*mr.Plan, error) { return s.Code.Plan.SDK(), nil }
 		return &fn, nil
 	}
 	if fn := functions.Find(s.Function); fn != nil {
@@ -237,7 +237,7 @@ func checkStep(functions registry.Functions, given api.Step, path string) (Step,
 
 // inputless reports whether the step is a user's function that reads no files.
 func (s *Step) inputless() bool {
-	return s.Code != nil && !slices.ContainsFunc(s.Code.Plan.Stages, func(stage mr.Stage) bool { return stage.Read != nil })
+	return s.Code != nil && !slices.ContainsFunc(s.Code.Plan.Stages, func(stage api.PlanStage) bool { return stage.Read != nil })
 }
 
 // namedInput returns the inputs that a step's options name, as its client has resolved them if it has.

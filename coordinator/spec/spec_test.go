@@ -125,7 +125,7 @@ func TestPlansThatWouldLoseRecordsAreRefused(t *testing.T) {
 		{read, {Name: "a", From: []string{"m"}, Side: []string{"m"}}},
 		{{Name: "m", Read: &mr.Read{Inputs: []int{1}}}},
 	} {
-		step := api.Step{Input: []string{"a"}, Output: "o", Code: &api.Code{Plan: mr.Plan{Stages: stages}}}
+		step := api.Step{Input: []string{"a"}, Output: "o", Code: &api.Code{Plan: api.PlanOf(&mr.Plan{Stages: stages})}}
 		if _, err := spec.Check(nil, api.Spec{Step: step}); api.KindOf(err) != api.Invalid {
 			t.Errorf("%+v: %v", stages, err)
 		}

@@ -21,7 +21,7 @@ type Plan struct {
 // Planned is an [mr.Stage] as the journal holds it.
 type Planned struct {
 	Name       string       `json:"name"`
-	Read       *mr.Read     `json:"read,omitempty"`
+	Read       *read        `json:"read,omitempty"`
 	From       []string     `json:"from,omitempty"`
 	Side       []string     `json:"side,omitempty"`
 	Tasks      int          `json:"tasks,omitempty"`
@@ -30,6 +30,23 @@ type Planned struct {
 	Sends      bool         `json:"sends,omitempty"`
 	Config     []byte       `json:"config,omitempty"`
 	Memory     int64        `json:"memory,omitempty"`
+}
+
+type read struct {
+	Inputs         []int         `json:"inputs,omitempty"`
+	Files          []string      `json:"files,omitzero"`
+	Binary         bool          `json:"binary,omitempty"`
+	SplitBytes     int64         `json:"split_bytes,omitempty"`
+	Sample         bool          `json:"sample,omitempty"`
+	Scan           bool          `json:"scan,omitempty"`
+	Aside          bool          `json:"aside,omitempty"`
+	LinesPerSplit  int           `json:"lines_per_split,omitempty"`
+	WholeUpTo      int64         `json:"whole_up_to,omitempty"`
+	OneFile        bool          `json:"one_file,omitempty"`
+	SkipUnderscore bool          `json:"skip_underscore,omitempty"`
+	Raw            bool          `json:"raw,omitempty"`
+	Headers        bool          `json:"headers,omitempty"`
+	Documents      *mr.Documents `json:"documents,omitempty"`
 }
 
 type loop struct {
@@ -60,14 +77,14 @@ func (p *Plan) SDK() *mr.Plan {
 // PlannedOf converts from the SDK's form.
 func PlannedOf(s mr.Stage) Planned {
 	return Planned{
-		Name: s.Name, Read: s.Read, From: s.From, Side: s.Side, Tasks: s.Tasks, Shares: convert(s.Shares, task.ShareOf),
+		Name: s.Name, Read: (*read)(s.Read), From: s.From, Side: s.Side, Tasks: s.Tasks, Shares: convert(s.Shares, task.ShareOf),
 		Partitions: s.Partitions, Sends: s.Sends, Config: s.Config, Memory: s.Memory,
 	}
 }
 
 func (s Planned) sdk() mr.Stage {
 	return mr.Stage{
-		Name: s.Name, Read: s.Read, From: s.From, Side: s.Side, Tasks: s.Tasks, Shares: convert(s.Shares, task.Share.SDK),
+		Name: s.Name, Read: (*mr.Read)(s.Read), From: s.From, Side: s.Side, Tasks: s.Tasks, Shares: convert(s.Shares, task.Share.SDK),
 		Partitions: s.Partitions, Sends: s.Sends, Config: s.Config, Memory: s.Memory,
 	}
 }

@@ -31,7 +31,7 @@ func story() []job.Event {
 	step := spec.Step{Step: api.Step{Function: "each", Input: []string{"/in\xff"}, Output: "/out"}, From: []int{-1}, PerFile: true}
 	events := []job.Event{
 		{Submitted: &job.Submission{Key: "key", Spec: spec.Job{Name: "name", Steps: []spec.Step{step}, MaxAttempts: 4}}},
-		{Laid: &job.Layout{Plan: job.Plan{Stages: []job.Planned{{Name: "map", Read: &mr.Read{}}}}, Reducers: 1, SplitSize: 64}},
+		{Laid: &job.Layout{Plan: job.PlanOf(&mr.Plan{Stages: []mr.Stage{{Name: "map", Read: &mr.Read{}}}}), Reducers: 1, SplitSize: 64}},
 	}
 	events = append(events, job.AddStage(job.StageSpec{Reads: true, Shared: task.Stage{Name: "map", Output: out}}, []job.TaskSpec{
 		{Label: "a", Bytes: 3, Hosts: []string{"h"}, Split: task.Blob{Stores: []string{"h"}, Key: "p", Size: 4, Sum: 5}},

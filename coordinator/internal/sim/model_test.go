@@ -40,7 +40,7 @@ type object struct {
 }
 
 func step(name string, p mr.Plan, output string, inputs ...string) api.Step {
-	return api.Step{Name: name, Function: "model", Code: &api.Code{Plan: p}, Input: inputs, Output: output}
+	return api.Step{Name: name, Function: "model", Code: &api.Code{Plan: api.PlanOf(&p)}, Input: inputs, Output: output}
 }
 
 func single(s api.Step) api.Spec { return api.Spec{Step: s} }
