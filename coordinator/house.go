@@ -3,6 +3,8 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"example.com/drover/blocks/namespace"
@@ -11,6 +13,7 @@ import (
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/task"
 )
@@ -84,6 +87,8 @@ func (t *term) tidy(effects *sched.Effects) {
 		case e.Attempt != nil && (e.Attempt.Report.Outcome == task.Lost || e.Attempt.Report.Outcome == task.Starved || e.Attempt.Report.Outcome == task.Stalled):
 			report := &e.Attempt.Report
 			t.Log.Warn("attempt "+string(report.Outcome), "task", report.Attempt.Task.String(), "worker", report.Attempt.Worker, "error", report.Error)
+		case e.Stage != nil && j != nil:
+			t.free(j.ID, j.Spent(e.Stage.Position))
 		case e.Verdict != nil:
 			t.Log.Info("job "+string(e.Verdict.State), "job", j.ID, "error", e.Verdict.Error)
 		case e.Ended:
@@ -122,6 +127,31 @@ func (t *term) ended(j *job.Job) {
 		oldest := t.sched.Oldest()
 		t.changeCache(func(ctx context.Context) error { return t.Cache.Trim(ctx, oldest) })
 	}
+}
+
+// free deletes the output of a loop's old rounds, if there is only one store. With
+// several it stays, so that the loss of one costs only that store's share of each round.
+func (t *term) free(id string, spent []*job.Snapshot) {
+	stores := t.Access.Stores.All()
+	if len(spent) == 0 || len(stores) != 1 {
+		return
+	}
+	t.later(id, "delete old rounds", func(ctx context.Context) error {
+		var keys []string
+		for _, stage := range spent {
+			for _, result := range stage.Results {
+				if strings.HasPrefix(result.Output.Key, blob.WorkPrefix(id)) { // and not the cache's
+					keys = append(keys, result.Output.Key)
+				}
+			}
+		}
+		for some := range slices.Chunk(keys, 1000) {
+			if err := stores[0].Delete(ctx, some...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // changeCache runs changes to the cache one after another.

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -92,7 +93,7 @@ func tallyStage(name string, config []byte) (mr.Stage, error) {
 }
 
 // chain grows one stage at a time, and reads no input.
-var chain = &mr.Function{Name: "chain", Options: []mr.Option{{Name: "stages", Type: mr.Int}}, Plan: func(s mr.Setup) (*mr.Plan, error) {
+var chain = &mr.Function{Name: "chain", Inputs: noInputs, Options: []mr.Option{{Name: "stages", Type: mr.Int}}, Plan: func(s mr.Setup) (*mr.Plan, error) {
 	link := func(t *mr.Task) error { t.EmitInt([]byte(t.Stage), 1); return nil }
 	return &mr.Plan{
 		Stages: []mr.Stage{{Name: "0", Run: link}},
@@ -104,9 +105,29 @@ var chain = &mr.Function{Name: "chain", Options: []mr.Option{{Name: "stages", Ty
 	}, nil
 }}
 
+// spin passes on a value that is too large to travel in a report, for six rounds.
+var spin = &mr.Function{Name: "spin", Inputs: noInputs, Plan: func(mr.Setup) (*mr.Plan, error) {
+	run := func(t *mr.Task) error {
+		_, value, _ := t.Records().Next()
+		switch {
+		case t.Stage != "end":
+			t.Emit(nil, append(slices.Clone(value), make([]byte, 100<<10)...))
+		case broken.Load():
+			return mr.Fatal(errors.New("broken"))
+		default:
+			t.EmitInt([]byte("KiB"), int64(len(value)>>10))
+		}
+		return nil
+	}
+	return &mr.Plan{Loop: &mr.Loop{Stage: "round", MaxRounds: 6}, Stages: []mr.Stage{
+		{Name: "start", Run: run, Partitions: 1}, {Name: "round", From: []string{"start"}, Run: run}, {Name: "end", From: []string{"round"}, Run: run},
+	}}, nil
+}}
+
+func noInputs(mr.Options) ([]string, error) { return nil, nil }
+
 func TestMain(m *testing.M) {
-	chain.Inputs = func(mr.Options) ([]string, error) { return nil, nil }
-	engine.Functions = append(engine.Functions, tally, chain)
+	engine.Functions = append(engine.Functions, tally, chain, spin)
 	os.Exit(m.Run())
 }
 
@@ -161,10 +182,10 @@ func (s *site) run(begin func(*engine.Embedded) (api.Job, error)) api.Job {
 
 func (s *site) submit(step api.Step) api.Job {
 	s.Helper()
-	if step.Function == tally.Name {
+	if step.Function == tally.Name && step.Input == nil {
 		step.Input, step.SplitSize = []string{filepath.Join(s.dir, "in")}, 17<<10
 	}
-	step.Output, step.Overwrite = filepath.Join(s.dir, "out"), true
+	step.Output, step.Overwrite = cmp.Or(step.Output, filepath.Join(s.dir, "out")), true
 	return s.run(func(e *engine.Embedded) (api.Job, error) { return e.Submit(s.Context(), api.Spec{Step: step}, "") })
 }
 
@@ -185,12 +206,38 @@ func TestAGrowingPlanGivesWhatMrtestGives(t *testing.T) {
 	if err != nil || !slices.Equal(result.Lines(), s.want) || result.Format != mr.TSV || len(result.Notes) != 1 {
 		t.Errorf("mrtest: %+v, %v", result, err)
 	}
-	for range 2 { // the second has its sizes from the cache
-		job := s.submit(api.Step{Function: tally.Name})
-		if job.State != api.Succeeded || !slices.Equal(s.lines(), s.want) || !slices.Equal(job.Notes, result.Notes) || job.Counters["titles"] != 4 {
+	s.submit(api.Step{Function: "copy", Input: []string{filepath.Join(s.dir, "in")}, Output: "dfs:///in"})
+	for run := range 2 { // the second has its sizes from the cache
+		job := s.submit(api.Step{Function: tally.Name, Input: []string{"dfs:///in"}, SplitSize: 17 << 10})
+		if job.State != api.Succeeded || !slices.Equal(s.lines(), s.want) || !slices.Equal(job.Notes, result.Notes) ||
+			job.Counters["titles"] != 4 || job.Tasks.Cached > 0 != (run > 0) {
 			t.Errorf("%+v\n%q", job, s.lines())
 		}
-		t.Log(job.Tasks)
+	}
+}
+
+// runs lists the objects that a job's attempts have stored.
+func (s *site) runs(job api.Job) []string {
+	list, err := filepath.Glob(filepath.Join(s.dir, "data", "store", "jobs", job.ID, "work", "*"))
+	s.must(err)
+	return list
+}
+
+func TestOldRoundsAreFreedAndCanBeMadeAgain(t *testing.T) {
+	s := newSite(t)
+	broken.Store(true)
+	failed := s.submit(api.Step{Function: spin.Name})
+	broken.Store(false)
+	kept := s.runs(failed)
+	if len(kept) != 3 {
+		t.Errorf("want the start and two rounds, not %q: %+v", kept, failed)
+	}
+	for _, name := range kept {
+		s.must(os.Remove(name))
+	}
+	job := s.run(func(e *engine.Embedded) (api.Job, error) { return e.Resume(t.Context(), failed.ID) })
+	if job.State != api.Succeeded || !slices.Equal(s.lines(), []string{"KiB\t700"}) {
+		t.Errorf("%+v\n%q", job, s.lines())
 	}
 }
 

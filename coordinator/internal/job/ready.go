@@ -83,3 +83,17 @@ func (s *Step) round(pass int) (round int, over bool) {
 func (s *Step) mending() bool {
 	return slices.ContainsFunc(s.Stages, func(s *Stage) bool { return s.ended != 0 && !s.Complete() })
 }
+
+// Spent returns, for the stage that begins a round of a loop, those of two rounds
+// before. No task will read their output, unless a later result is lost.
+func (j *Job) Spent(at Position) (spent []*Snapshot) {
+	step := &j.Steps[at.Step]
+	if at.Round < 2 || step.at[at.place()] == nil {
+		return nil
+	}
+	rounds := step.graph(at.Pass).Rounds
+	for i := rounds.From; i < rounds.To && at.Index == rounds.From; i++ {
+		spent = append(spent, step.at[place{at.Pass, i, at.Round - 2}].Snapshot())
+	}
+	return spent
+}
