@@ -81,9 +81,11 @@ func (d *display) clear() {
 func activity(job api.Job) string {
 	width, _, _ := term.GetSize(int(os.Stderr.Fd()))
 	text := "waiting " + job.Waiting
+	var running []string
 	for _, s := range job.Stages {
 		if job.Waiting == "" && s.Done < s.Total {
-			text = fmt.Sprintf("%s %d/%d", stageName(s), s.Done, s.Total)
+			running = append(running, fmt.Sprintf("%s %d/%d", stageName(s), s.Done, s.Total))
+			text = strings.Join(running, ", ")
 		}
 	}
 	return fmt.Sprintf("%.*s", max(40, width-50), app.Printable(text))
