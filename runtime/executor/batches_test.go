@@ -242,3 +242,43 @@ func FuzzBatches(f *testing.F) {
 		}
 	})
 }
+
+type nullHost struct{ host }
+
+func (*nullHost) WriteRun(int, []byte) error { return nil }
+
+func BenchmarkBatches(b *testing.B) {
+	const total = 64 << 20
+	for _, size := range []int{100, 16 << 10, 4 << 20} {
+		batch := make([]byte, size)
+		send := sending(func(t *mr.Task) {
+			for i := range total / size {
+				t.Send(i%t.Partitions, batch)
+			}
+		})
+		read := doing(func(t *mr.Task) {
+			batches := t.Batches("earlier")
+			for _, ok := batches.Next(); ok; _, ok = batches.Next() {
+			}
+		})
+		h := &host{out: map[int][]byte{}}
+		run := func(b *testing.B, stage mr.Stage, partitions int, h executor.Host) {
+			fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{stage}}, nil }}
+			a := executor.Attempt{Info: mr.Info{Partitions: partitions}, Runs: map[string]int{"earlier": 1}}
+			if _, err := executor.Run(b.Context(), fn, a, h); err != nil {
+				b.Fatal(err)
+			}
+		}
+		run(b, send, 1, h)
+		h.in = [][]byte{h.out[0]}
+		for name, stage := range map[string]mr.Stage{"send": send, "read": read} {
+			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
+				b.SetBytes(total)
+				b.ReportAllocs()
+				for b.Loop() {
+					run(b, stage, 16, &nullHost{host{in: h.in}})
+				}
+			})
+		}
+	}
+}

@@ -107,7 +107,3 @@ func TestBuffersGiveWayToReservations(t *testing.T) {
 		}
 	}
 }
-
-type nullHost struct{ host }
-
-func (*nullHost) WriteRun(int, []byte) error { return nil }

@@ -7,8 +7,13 @@ import (
 	"example.com/drover/runtime/executor/internal/memory"
 )
 
-// linkSize is the size of the offset that leads to a partition's next frame.
-const linkSize = 4
+const (
+	// A page holds frames of one partition. Its header has the offset of that
+	// partition's next page, or 0, and the size of the frames.
+	pageHeader = 8
+	// maxPage is room enough for small frames that they are drained with few cache misses.
+	maxPage = 8 << 10
+)
 
 // A sender is the sink of a stage that sends batches. Partition 0 comes first in
 // the output, so it goes straight to the host. The other partitions wait in an
@@ -19,7 +24,7 @@ type sender struct {
 	partition int  // that out is writing
 	begun     bool // out has written to it
 
-	arena  []byte // frames, each after its link
+	arena  []byte // of pages
 	used   int
 	limit  int
 	chains []chain // by partition
@@ -30,8 +35,11 @@ type sender struct {
 	length [lengthSize]byte
 }
 
-// A chain has the offsets of a partition's first and last frames, or zeros.
-type chain struct{ first, last uint32 }
+// A chain has the offsets of the frames in a partition's first and last pages, or zeros.
+type chain struct {
+	first, last int
+	end, free   int // of the last page
+}
 
 func newSender(e *engine) *sender {
 	s := &sender{engine: e, chains: make([]chain, e.Info.Partitions), spills: spillFile{engine: e}}
@@ -46,7 +54,7 @@ func (s *sender) EmitInt(_ []byte, _ int64) { s.Emit(nil, nil) }
 func (s *sender) EmitTo(_ int, _, _ []byte) { s.Emit(nil, nil) }
 
 func (s *sender) Send(partition int, batch []byte) {
-	need := linkSize + frameSize(len(batch))
+	size := frameSize(len(batch))
 	switch {
 	case uint(partition) >= uint(len(s.chains)):
 		_ = s.misuse("chose partition %d of %d", partition, len(s.chains))
@@ -55,11 +63,8 @@ func (s *sender) Send(partition int, batch []byte) {
 	case partition == 0:
 		s.begin(0)
 		s.putFrame(&s.out, batch)
-	case s.used+need <= s.limit, s.reclaim() && s.used+need <= s.limit:
-		s.hold(partition, batch)
-	case need <= s.limit:
-		s.spill()
-		s.hold(partition, batch)
+	case size <= s.chains[partition].free || s.addPage(&s.chains[partition], size):
+		s.hold(&s.chains[partition], batch)
 	default:
 		if s.chains[partition].first != 0 {
 			s.spill()
@@ -87,32 +92,51 @@ func (s *sender) putFrame(out *output, batch []byte) {
 	out.put(padding[:frameSize(len(batch))-lengthSize-len(batch)])
 }
 
-func (s *sender) hold(partition int, batch []byte) {
+// addPage makes room for a frame, unless that is larger than the arena.
+func (s *sender) addPage(c *chain, size int) bool {
+	if page := min(maxPage, s.limit/8/len(s.chains)); size <= page/4 {
+		size = page
+	}
+	need := pageHeader + size
+	if s.used+need > s.limit {
+		s.reclaim()
+	}
+	if need > s.limit {
+		return false
+	}
+	if s.used+need > s.limit {
+		s.spill()
+	}
 	if s.arena == nil {
 		s.arena = memory.ReuseBuffer(bufferSize(int(s.pool)))
 		memory.Discard(s.arena, s.limit, len(s.arena))
 	}
-	at := s.used + linkSize
-	s.used = at + frameSize(len(batch))
-	binary.LittleEndian.PutUint64(s.arena[at-linkSize:], uint64(len(batch))<<32) // no link yet, and the length
-	data := s.arena[at+lengthSize : s.used]
-	clear(data[copy(data, batch):])
-
-	c := &s.chains[partition]
+	at := s.used + pageHeader
+	clear(s.arena[s.used:at])
 	if c.first == 0 {
-		c.first = uint32(at)
+		c.first = at
 	} else {
-		binary.LittleEndian.PutUint32(s.arena[c.last-linkSize:], uint32(at))
+		binary.LittleEndian.PutUint32(s.arena[c.last-pageHeader:], uint32(at))
 	}
-	c.last = uint32(at)
+	c.last, c.end, c.free, s.used = at, at, size, at+size
+	return true
+}
+
+func (s *sender) hold(c *chain, batch []byte) {
+	frame := s.arena[c.end:][:frameSize(len(batch))]
+	clear(frame[len(frame)-batchAlign:])
+	binary.LittleEndian.PutUint32(frame, uint32(len(batch)))
+	copy(frame[lengthSize:], batch)
+	c.end, c.free = c.end+len(frame), c.free-len(frame)
+	binary.LittleEndian.PutUint32(s.arena[c.last-pageHeader/2:], uint32(c.end-c.last))
 }
 
 // drain writes a partition's frames, and returns their size.
 func (s *sender) drain(partition int, out *output) (size int64) {
-	for at := s.chains[partition].first; at != 0; at = binary.LittleEndian.Uint32(s.arena[at-linkSize:]) {
-		n := frameSize(int(binary.LittleEndian.Uint32(s.arena[at:])))
-		out.put(s.arena[at:][:n])
-		size += int64(n)
+	for at := s.chains[partition].first; at != 0; {
+		header := binary.LittleEndian.Uint64(s.arena[at-pageHeader:])
+		out.put(s.arena[at:][:header>>32])
+		at, size = int(uint32(header)), size+int64(header>>32)
 	}
 	s.chains[partition] = chain{}
 	return size

@@ -59,9 +59,10 @@ func (w *worker) execute(a *attempt) *task.Report {
 		a.progress()
 		done := make(chan *task.Report, 1)
 		go func() {
-			defer w.release(a)
 			growStack()
-			done <- w.runner.run(a)
+			r := w.runner.run(a)
+			w.release(a)
+			done <- r
 		}()
 		r = a.await(done)
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,6 +91,24 @@ func TestASmallJobOvertakesABacklog(t *testing.T) {
 	w.runUntil(time.Hour, func() bool { return small.starts > 0 })
 	if ahead, window := big.starts-before, 3*3; ahead > window {
 		t.Errorf("%d tasks went first; the lanes hold %d", ahead, window)
+	}
+}
+
+func TestWorkersKeepBroadcastsOnlyForStagesUnderWay(t *testing.T) {
+	w := calm(1, 1, 1)
+	w.submit(single(step("", mapReduce, "/out", "/in")), model{splits: 2, reducers: 2, records: 1, taskTime: time.Minute})
+	k := w.workers[0]
+	w.runFor(10 * beat)
+	for range 2 { // the maps, then the reducers
+		stage := k.running[0].Task.StageID()
+		k.broadcasts = append(k.broadcasts, stage, task.StageID{Job: "unknown"}, task.StageID{Job: stage.Job, Stage: 99})
+		if w.runFor(time.Minute); !slices.Equal(k.broadcasts, []task.StageID{stage}) {
+			t.Fatalf("in stage %v the worker keeps %v", stage, k.broadcasts)
+		}
+		w.runFor(time.Minute)
+	}
+	if w.runFor(10 * beat); len(k.broadcasts) > 0 {
+		t.Errorf("after the job the worker keeps %v", k.broadcasts)
 	}
 }
 

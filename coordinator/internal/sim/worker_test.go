@@ -27,6 +27,7 @@ type worker struct {
 	dead, draining bool
 	frozen, rests  time.Time
 	running        []*attempt
+	broadcasts     []task.StageID
 }
 
 type attempt struct {
@@ -69,7 +70,7 @@ func (k *worker) heartbeat() {
 	if k.dead || k.now.Before(k.frozen) {
 		return
 	}
-	b := task.Heartbeat{Worker: k.id, Host: k.host, Lane: k.lane, Slots: k.slots, Draining: k.draining}
+	b := task.Heartbeat{Worker: k.id, Host: k.host, Lane: k.lane, Slots: k.slots, Draining: k.draining, Broadcasts: slices.Clone(k.broadcasts)}
 	if !k.pulling() {
 		k.asking = time.Time{}
 	} else if k.asking.IsZero() {
@@ -158,6 +159,7 @@ func (k *worker) finish(a *attempt, r task.Report) {
 
 func (k *worker) obey(o task.Order) {
 	k.awake(func() {
+		k.broadcasts = slices.DeleteFunc(k.broadcasts, func(id task.StageID) bool { return slices.Contains(o.Over, id) })
 		if o.Rest > 0 {
 			k.rests = k.now.Add(o.Rest)
 		}

@@ -113,7 +113,7 @@ func TestSmallPartitionsTakeTwoRequestsForEachRunAllAtOnce(t *testing.T) {
 		p.Must(err)
 		runs = append(runs, run)
 	}
-	sites := slices.Clone(p.Access.Stores.All())
+	sites := slices.Clone(p.Stores.All())
 	store := &gatheringStore{Store: sites[0].Store, wanted: makers}
 	store.gathered.Add(makers)
 	sites[0].Store = store
