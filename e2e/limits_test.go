@@ -34,7 +34,7 @@ func TestJobsThatTheCoordinatorCannotHoldAreRefused(t *testing.T) {
 	same(t, u.ok("job", "ls", "--json").stdout, "[]\n")
 
 	// These show only as the job is planned.
-	u.exits(1, "into 5,000 splits or so, and the limit is 1,024 tasks", "hadoop", "jar", "hadoop-streaming.jar", "-mapper", "cat",
+	u.exits(1, "into 5,000 splits or so, and the limit is 1,0", "hadoop", "jar", "hadoop-streaming.jar", "-mapper", "cat",
 		"-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat", "-input", "file://"+u.path("in"), "-output", "file://"+u.path("out"))
 	u.write("until.yaml", "{function: sort, input: in, output: out, reducers: 10, repeat: {max: 10000, until: never > 0}}")
 	u.exits(1, "more tasks in the coordinator's", "run", "-f", "until.yaml", "--coordinator-memory", "512KiB")

@@ -58,7 +58,7 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 
 	parallel := parallelism(slots)
 	layout := &job.Layout{
-		Step: c.Step, Setup: setup, Plan: job.PlanOf(plan), Listing: *listing,
+		Step: c.Step, Setup: setup, Plan: job.PlanOf(withMeasurers(*plan)), Listing: *listing,
 		Reducers:  cmp.Or(step.Reducers, reducers(expanded, parallel)),
 		SplitSize: cmp.Or(int64(step.SplitSize), p.splitSize(step, plan.Pure, stored, parallel)),
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxSplits = 5_000_000 // of one stage
+	maxSplits = input.MaxSplits
 
 	// How many files of a step's input are measured at its submission. The first
 	// is one page of an S3 listing; the second is for splits of under minSplit.

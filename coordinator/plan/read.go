@@ -38,12 +38,16 @@ type reading struct {
 	scan    *job.Snapshot // the stage that found where records start, if any
 	scanned int           // how many of its tasks have been used
 	state   uint8
+
+	measure  int // as input.Cut has them
+	measured *input.Measured
 }
 
 func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageSpec, account *documents.Account) ([]job.TaskSpec, error) {
 	r := &reading{
 		Planner: p, chore: c, stage: stage, account: account, read: *c.Planned().Read,
 		splits: blob.NewPacker(p.Access, blob.WorkPrefix(c.Job), inlineSplits), basis: basis(c, stage),
+		measure: measures(c), measured: measured(c),
 	}
 	r.scan = r.findScan()
 	// Tasks follow the order of the inputs. Neighbouring locations are cut
@@ -59,7 +63,7 @@ func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageS
 			}
 			group = nil
 		}
-		if feed != nil && c.ReadsInput(i) && !r.read.Scan {
+		if feed != nil && c.ReadsInput(i) && !r.read.Scan && r.measure == 0 {
 			if err := p.admit(c, int64(len(r.tasks)+feed.Shared.Tasks), r.encoded); err != nil {
 				return nil, err
 			}
@@ -101,7 +105,12 @@ func basis(c *job.Chore, stage *job.StageSpec) string {
 }
 
 func (r *reading) findScan() *job.Snapshot {
-	return r.chore.Maker(graph.Edge{Stage: r.chore.Graph.Scan(r.chore.Index)})
+	i := r.chore.Graph.Scan(r.chore.Index)
+	if i < 0 {
+		return nil
+	}
+	r.read.SplitBytes = r.chore.Graph.Stages[i].Read.SplitBytes // its transitions are those of its pieces
+	return r.chore.Maker(graph.Edge{Stage: i})
 }
 
 // cut adds a task for each split of some listed inputs.
@@ -109,7 +118,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	if len(inputs) == 0 {
 		return nil
 	}
-	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text}
+	cut := input.Cut{Job: r.chore.Job, Read: r.read, Size: r.chore.Layout.SplitSize, Text: r.stage.Shared.Text, Measure: r.measure, Measured: r.measured}
 	cut.Read.Inputs, cut.Scanned = inputs, r.read.Scan || r.scan != nil
 	if r.read.SplitBytes > 0 && r.chore.StepSpec().SplitSize == 0 {
 		cut.Size = r.read.SplitBytes
@@ -135,7 +144,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 		if local && t.Hosts == nil { // only an embedded run reads local files
 			t.Hosts = []string{r.Access.Stores.Config().Host}
 		}
-		if r.basis != "" && split.Identity != "" && len(r.tasks) < cache.MaxEntries {
+		if r.basis != "" && r.measure == 0 && split.Identity != "" && len(r.tasks) < cache.MaxEntries {
 			t.Fingerprint = cache.Fingerprint(r.basis, split.Identity, t.States)
 		}
 		r.tasks, r.encoded = append(r.tasks, t), r.encoded+t.Weight()

@@ -141,7 +141,8 @@ type Read struct {
 	// with Sample and Scan, its counters and rejects are not the job's.
 	Aside bool `json:"aside,omitempty"`
 
-	// LinesPerSplit cuts the input by lines instead of bytes.
+	// LinesPerSplit cuts the input by lines instead of bytes. The job gets a
+	// stage before this one, which counts them.
 	LinesPerSplit int `json:"lines_per_split,omitempty"`
 
 	// WholeUpTo keeps a file of at most this many bytes in one piece, whatever

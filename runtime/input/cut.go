@@ -1,10 +1,6 @@
 package input
 
 import (
-	"bufio"
-	"cmp"
-	"errors"
-	"io"
 	"math"
 	"slices"
 
@@ -13,7 +9,6 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
-	"example.com/drover/runtime/internal/text"
 	"example.com/drover/runtime/internal/versioned"
 )
 
@@ -153,38 +148,4 @@ func (p *planner) sample() error {
 		next -= whole.Length
 		return nil
 	})
-}
-
-// cutByLines reads a file to cut it after every so many lines. One that cannot
-// be split stays whole.
-func (p *planner) cutByLines(whole Piece) error {
-	body, err := p.access.Open(p.ctx, whole.File, 0, whole.Length)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = body.Close() }()
-	r := bufio.NewReaderSize(body, 64<<10)
-	if ok, err := text.File(p.ctx, p.access, whole.File, p.Text).Splittable(); !ok || err != nil {
-		return cmp.Or(err, p.alone(&whole, 0, whole.Length))
-	}
-	var start int64
-	var last byte
-	for at, lines := int64(0), 0; ; at++ {
-		b, err := r.ReadByte()
-		if errors.Is(err, io.EOF) {
-			return p.alone(&whole, start, at-start)
-		}
-		if err != nil {
-			return err
-		}
-		if last == '\n' || last == '\r' && b != '\n' && !p.Text.KeepCR {
-			if lines++; lines == p.Read.LinesPerSplit {
-				if err := p.alone(&whole, start, at-start); err != nil {
-					return err
-				}
-				start, lines = at, 0
-			}
-		}
-		last = b
-	}
 }

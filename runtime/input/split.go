@@ -23,6 +23,8 @@ type Split struct {
 	Scan      bool       `cbor:"3,keyasint,omitempty"`
 	Sample    bool       `cbor:"4,keyasint,omitempty"`
 	Binary    bool       `cbor:"5,keyasint,omitempty"`
+	// Lines, if set, says that the task runs no function, but [Split.Measure].
+	Lines int `cbor:"6,keyasint,omitempty"`
 }
 
 // A Piece is the lines that start in one range of a file.
@@ -47,6 +49,16 @@ type Cut struct {
 	Text task.Text // for LinesPerSplit and a manifest
 	// Scanned says that a scan finds where rows start, so that a table may be cut.
 	Scanned bool
+
+	// Measure is the Lines of each split, in the stage before one with Read.LinesPerSplit.
+	// Measured is what that stage has found; without it, the files are read here.
+	Measure  int
+	Measured *Measured
+}
+
+// ByLines reports whether the cut needs to know where lines start.
+func (c Cut) ByLines() bool {
+	return c.Read.LinesPerSplit > 0 && !c.Read.Binary && !c.Read.Sample && c.Read.Documents == nil
 }
 
 // A Planned split is what the coordinator knows of one task's input.
@@ -85,7 +97,7 @@ func (l *Listing) Splits(ctx context.Context, a *files.Access, c Cut, yield func
 	switch {
 	case c.Read.Sample:
 		err = p.sample()
-	case c.Read.LinesPerSplit > 0 && !c.Read.Binary:
+	case c.ByLines():
 		err = p.eachFile(p.cutByLines)
 	default:
 		err = p.eachKnown(p.cutByBytes)
@@ -102,7 +114,7 @@ func (p *planner) flush() error {
 	if len(s.Pieces) == 0 {
 		return nil
 	}
-	s.Scan, s.Sample, s.Binary = p.Read.Scan, p.Read.Sample, p.Read.Binary
+	s.Scan, s.Sample, s.Binary, s.Lines = p.Read.Scan, p.Read.Sample, p.Read.Binary, p.Measure
 	p.next, p.weight = Split{Pieces: s.Pieces[:0]}, 0
 	return cmp.Or(p.ctx.Err(), p.yield(s.Plan(p.access)))
 }

@@ -2,8 +2,10 @@ package input_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -161,5 +163,23 @@ func TestSamplesAreSmallAndEven(t *testing.T) {
 				t.Errorf("%s: %d lines begin with %c", name, n, first)
 			}
 		}
+	}
+}
+
+func TestPlanningReadsNoLinesThatTasksHaveMeasured(t *testing.T) {
+	p := places.New(t, files.S3, 1)
+	p.Write(map[string]string{"in/a": inputs.Numbered(30_000), "in/b": "", "in/c": inputs.Gzipped("1\n2\n"), "in/d": strings.Repeat("1\r\n2\r3\n", 500)})
+	l, byLines := inputs.List(t, p, "in"), input.Cut{Read: mr.Read{LinesPerSplit: 1000}}
+	want, _ := inputs.Cut(t, p, l, byLines)
+	byLines.Measured = &input.Measured{}
+	whole, _ := inputs.Cut(t, p, l, input.Cut{Size: 5000, Measure: 1000, Read: mr.Read{WholeUpTo: math.MaxInt64}})
+	for _, s := range whole {
+		marks, err := inputs.Open(t, p, s, task.Stage{}).Measure(t.Context(), p.Access, task.Text{}, func() {})
+		p.Must(err)
+		byLines.Measured.Blobs = append(byLines.Measured.Blobs, task.Blob{Data: marks})
+	}
+	m := inputs.Metered(p)
+	if got, _ := inputs.Cut(t, p, l, byLines); len(got) != 30+1+1+2 || !reflect.DeepEqual(got, want) || m.Gets.Load() > 0 {
+		t.Errorf("%d splits, after %d requests", len(got), m.Gets.Load())
 	}
 }

@@ -57,6 +57,8 @@ type Report struct {
 
 	// Transitions has a scan's result for each piece of the split.
 	Transitions [][]uint8 `json:"transitions,omitempty"`
+	// Marks is the result of a task that finds where to cut files by lines.
+	Marks Blob `json:"marks,omitzero"`
 	// Span is set if the split is a part of one file. Rejects then counts lines from its start.
 	Span *Span `json:"span,omitempty"`
 }

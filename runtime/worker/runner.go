@@ -82,6 +82,9 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if h.Lines > 0 {
+		return r.measure(a, h)
+	}
 	counters, err := r.execute(a, work, h)
 	read, fault := h.Result()
 	// The function may have reworded or swallowed a fault of the host's.
@@ -102,6 +105,17 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	report.Staged = put(blob.WorkPrefix(a.Task.Job), staged)
 	report.Manifest = put(blob.WorkPrefix(a.Task.Job), read.Manifest)
 	report.Rejects = put(blob.KeepPrefix(a.Task.Job), read.Rejects)
+	return report, err
+}
+
+// measure finds where the next stage's files are to be cut.
+func (r *runner) measure(a *attempt, h *host) (*task.Report, error) {
+	marks, err := h.Measure(a.ctx, r.access, a.task.Stage.Text, a.progress)
+	if err != nil {
+		return nil, err
+	}
+	report := &task.Report{Outcome: task.Succeeded}
+	report.Marks, err = blob.Put(a.ctx, r.access, blob.WorkPrefix(a.Task.Job), marks, a.task.Stage.Inline)
 	return report, err
 }
 

@@ -20,11 +20,12 @@ type Result struct {
 	Transitions [][]uint8        `cbor:"8,keyasint,omitempty"`
 	Span        *task.Span       `cbor:"9,keyasint,omitempty"`
 	Sizes       task.Sizes       `cbor:"10,keyasint,omitempty"` // which a stage keeps only as sums
+	Marks       task.Blob        `cbor:"11,keyasint,omitzero"`
 }
 
 // ResultOf takes the result from a successful report.
 func ResultOf(r *task.Report) Result {
-	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions, r.Span, r.Sizes}
+	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions, r.Span, r.Sizes, r.Marks}
 	if !r.Staged.IsZero() {
 		result.Attempt = r.Attempt.ID
 	}
