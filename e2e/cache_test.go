@@ -128,3 +128,37 @@ func TestWhatIsCached(t *testing.T) {
 		t.Errorf("the cache holds %d bytes", size)
 	}
 }
+
+func TestAFiltersOutputIsItsCache(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).with("DROVER_DATA_DIR=data")
+	text := prose(6, 900_000)
+	u.write("in", text)
+	u.ok("fs", "put", "in", "dfs:///in")
+	grep := func(cached int, output string, more ...string) {
+		t.Helper()
+		job := u.job(append([]string{"run", "grep", "--pattern", "", "dfs:///in", "--split-size", "400KB", "--overwrite", "-o", output}, more...)...)
+		if job.Tasks.Total != 3 || job.Tasks.Cached != cached || job.Counters["output_bytes"] != int64(len(text)) || job.Counters["input_bytes"] != int64(len(text)) {
+			t.Errorf("%s: %+v, %v; want %d cached", output, job.Tasks, job.Counters, cached)
+		}
+		if more == nil {
+			same(t, u.parts(output), text)
+		}
+	}
+	grep(0, "dfs:///first")
+	if size := decodeJSON[api.Cache](t, u.ok("cache", "size", "--json").stdout); size.Bytes != 0 || size.Entries != 3 {
+		t.Errorf("the cache holds %+v", size)
+	}
+	grep(3, "packed", "--compress", "zstd")
+	grep(3, "out")
+	u.write("out/part-m-00000", strings.ToUpper(u.read("out/part-m-00000")))
+	must(t, os.Remove(u.path("out/part-m-00001")))
+	grep(1, "dfs:///mended")
+	grep(3, "dfs:///mended")
+	grep(3, "dfs:///mended")
+
+	few := []string{"run", "grep", "--pattern", "^" + text[:strings.IndexByte(text, '\n')], "dfs:///in", "-o", "-"}
+	if first, second := u.ok(few...), u.ok(few...); first.stdout != second.stdout || first.stdout == "" || u.job("job", "status").Tasks.Cached == 0 {
+		t.Errorf("%q, then %q", first.stdout, second.stdout)
+	}
+}

@@ -1,5 +1,6 @@
 // Package cache keeps the results of pure tasks under their fingerprints. An
 // entry may be lost at any time, and so may its object: the task then runs again.
+// A part of a step's output is not kept twice: its entry says where it was written.
 package cache
 
 import (

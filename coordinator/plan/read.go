@@ -87,10 +87,9 @@ func (p *Planner) readTasks(ctx context.Context, c *job.Chore, stage *job.StageS
 }
 
 // basis covers all that decides a task's result, apart from its own input.
-// Tasks that stage output files have no result to keep.
 func basis(c *job.Chore, stage *job.StageSpec) string {
 	s := &stage.Shared
-	if c.Layout.Identity == "" || s.Output != nil {
+	if c.Layout.Identity == "" || s.Output != nil && s.Output.PerFile {
 		return ""
 	}
 	var sides []uint64
@@ -101,7 +100,7 @@ func basis(c *job.Chore, stage *job.StageSpec) string {
 		}
 	}
 	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, job.PlannedOf(*c.Planned()), c.Round, s.Measured, s.Function, s.Setup.Options, s.Setup.Reducers,
-		s.Name, s.Env, s.Text, s.Partitions, s.Totals, sides, c.Graph.Format, c.Graph.Columns)
+		s.Name, s.Env, s.Text, s.Partitions, s.Output != nil, s.Totals, sides, c.Graph.Format, c.Graph.Columns)
 }
 
 func (r *reading) findScan() *job.Snapshot {
@@ -255,7 +254,9 @@ func (r *reading) reuse(ctx context.Context) {
 		fingerprints[i] = t.Fingerprint
 	}
 	for i, result := range r.Cache.Find(ctx, fingerprints) {
-		if result != nil {
+		if result != nil && r.stage.Shared.Output != nil {
+			r.tasks[i].Earlier = result.Part
+		} else if result != nil {
 			r.tasks[i].Known = task.Encode(result)
 		}
 	}

@@ -76,7 +76,7 @@ func (s *Scheduler) publish(f *flight, l *lane) *ticket {
 	p := Publication{Lane: l.name, Task: task.Task{
 		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Ticket: s.issued, Stage: &stage.Shared,
 		Split: f.spec.Split, States: f.spec.States, Share: f.spec.Share,
-		Cache: f.spec.Fingerprint != "", Alone: f.queue.suspect(f.index),
+		Cache: f.spec.Fingerprint != "", Earlier: f.spec.Earlier, Alone: f.queue.suspect(f.index),
 	}}
 	for _, n := range stage.From {
 		p.From = append(p.From, r.Stage(n).Snapshot())

@@ -134,7 +134,11 @@ func (s *Scheduler) succeed(q *queue, e job.Ending) {
 	}
 	s.taskSeconds += (report.Took.Seconds() - s.taskSeconds) / 16
 	// A task with rejects depends on the job's limit, and its list expires with the job.
-	if spec.Fingerprint != "" && report.Rejected == 0 {
+	switch {
+	case spec.Fingerprint == "" || report.Rejected > 0:
+	case report.Part != nil:
+		s.out.Cache = append(s.out.Cache, CacheEntry{spec.Fingerprint, job.Result{Part: report.Part}})
+	case q.stage.Shared.Output == nil:
 		s.out.Cache = append(s.out.Cache, CacheEntry{spec.Fingerprint, job.ResultOf(report)})
 	}
 }

@@ -85,7 +85,6 @@ type Step struct {
 	Originals files.Originals `json:"originals,omitempty"`
 
 	functions registry.Functions
-	filter    bool // a pure built-in with one stage, which writes lines
 }
 
 // Field returns the path of one of the step's fields.
@@ -231,7 +230,6 @@ func checkStep(functions registry.Functions, given api.Step, path string) (Step,
 	read := plan.Stages[0].Read
 	s.PartPrefix = plan.PartPrefix
 	s.PerFile = read != nil && read.Documents != nil
-	s.filter = plan.Pure && len(plan.Stages) == 1 && plan.Grow == nil && !s.PerFile && !fn.Ships && s.Code == nil
 	return s, cmp.Or(s.checkPerFile(fn), s.checkRepeat())
 }
 

@@ -27,7 +27,6 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 		return nil, invalid("steps", "more than %d", MaxSteps)
 	}
 
-	unsent := func(in string) bool { return IsLocal(in) && (s.Transfer == nil || in[0] != '/') }
 	var steps []Step
 	result := map[string]int{} // by name, the step that holds the result
 	for i, g := range given {
@@ -67,8 +66,7 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 			step.Output, step.Passing, step.Overwrite = passingOutput("", i), true, false
 		}
 		steps = append(steps, step)
-		cacheable := step.filter && !s.NoCache && !slices.ContainsFunc(step.Input, unsent)
-		if step.Output != "" && (step.Repeat != nil || cacheable) {
+		if step.Output != "" && step.Repeat != nil {
 			copier := functions.Copier()
 			if copier == nil {
 				return nil, invalid(step.Field("output"), "no function here can copy the result to it")

@@ -104,6 +104,9 @@ func (s *Staging) Keep() (err error) {
 	return s.explain(err)
 }
 
+// Current returns where the current file will be published.
+func (s *Staging) Current() files.Location { return s.at.Join(s.file.Name) }
+
 // Drop forgets the current file.
 func (s *Staging) Drop() { s.stager.drop() }
 
@@ -132,7 +135,7 @@ func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 }
 
-func (s *Staging) explain(err error) error { return explain(s.at.Join(s.file.Name), err) }
+func (s *Staging) explain(err error) error { return explain(s.Current(), err) }
 
 func explain(at files.Location, err error) error {
 	switch {

@@ -57,10 +57,24 @@ type Report struct {
 
 	// Transitions has a scan's result for each piece of the split.
 	Transitions [][]uint8 `json:"transitions,omitempty"`
+	// Part is for the cache, unless that has it already. Reused says that it is a copy of Task.Earlier.
+	Part   *Part `json:"part,omitempty"`
+	Reused bool  `json:"reused,omitempty"`
 	// Marks is the result of a task that finds where to cut files by lines.
 	Marks Blob `json:"marks,omitzero"`
 	// Span is set if the split is a part of one file. Rejects then counts lines from its start.
 	Span *Span `json:"span,omitempty"`
+}
+
+// A Part is what the cache knows of a task that wrote to a step's output. The file
+// is the user's, and may be changed or removed at any time.
+type Part struct {
+	Data     []byte           `cbor:"1,keyasint,omitempty"` // the content, if it is small enough to do without Location
+	Location string           `cbor:"2,keyasint,omitempty"`
+	Packed   bool             `cbor:"3,keyasint,omitempty"`
+	Size     int64            `cbor:"4,keyasint,omitempty"` // of the content, unpacked
+	Sum      [16]byte         `cbor:"5,keyasint"`           // its XXH3-128
+	Counters map[string]int64 `cbor:"6,keyasint,omitempty"`
 }
 
 // A Span is the range of a file that a task has read.

@@ -46,8 +46,10 @@ type Task struct {
 	Side  []Dataset `json:"side,omitempty"`
 	Share *Share    `json:"share,omitempty"`
 
-	// Cache stores the output where it outlives the job.
+	// Cache stores the output where it outlives the job or, if that is a part, reports where it will be.
 	Cache bool `json:"cache,omitempty"`
+	// Earlier is the part that an equal task has written. If it is still there, this one only copies it.
+	Earlier *Part `json:"earlier,omitempty"`
 	// Alone runs the task with nothing beside it: it is suspected of killing workers.
 	Alone bool `json:"alone,omitempty"`
 }

@@ -31,6 +31,7 @@ type host struct {
 	staging *output.Staging // if the task writes to a step's output
 	part    bool            // has been created
 	written int64           // to the part
+	memo    memo            // of the part, if it may be cached
 
 	mu  sync.Mutex
 	err error
@@ -137,6 +138,9 @@ func (h *host) WriteOutput(p []byte) (err error) {
 		if err = h.createPart(); err == nil {
 			_, err = h.staging.Write(p)
 		}
+		if t := h.attempt.task; t.Cache {
+			h.memo.add(p, t.Stage.Inline)
+		}
 	}
 	return h.fault(err)
 }
@@ -157,6 +161,9 @@ func (h *host) commit(report *task.Report) (staged []byte, err error) {
 			report.Sizes = task.PackSizes(h.run.Sizes())
 		}
 		return nil, err
+	}
+	if h.attempt.task.Cache {
+		report.Part = h.remember(report)
 	}
 	if out := h.attempt.task.Stage.Output; !out.PerFile && (h.part || !out.OmitEmpty) {
 		report.Counters["output_bytes"] += h.written

@@ -85,13 +85,19 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	if h.Lines > 0 {
 		return r.measure(a, h)
 	}
-	counters, err := r.execute(a, work, h)
+	var counters map[string]int64
+	reused := h.reuse(a.task.Earlier)
+	if reused {
+		counters = a.task.Earlier.Counters
+	} else {
+		counters, err = r.execute(a, work, h)
+	}
 	read, fault := h.Result()
 	// The function may have reworded or swallowed a fault of the host's.
 	if err = cmp.Or(context.Cause(a.ctx), h.fault(nil), fault, err); err != nil {
 		return nil, err
 	}
-	report = &task.Report{Outcome: task.Succeeded, Counters: read.Counters, Rejected: read.Rejected, Transitions: read.Transitions, Span: read.Span}
+	report = &task.Report{Outcome: task.Succeeded, Counters: read.Counters, Rejected: read.Rejected, Transitions: read.Transitions, Span: read.Span, Reused: reused}
 	for name, n := range counters {
 		report.Counters[name] += n
 	}

@@ -135,8 +135,9 @@ type TaskSpec struct {
 	Bytes  int64     `cbor:"5,keyasint,omitempty"`
 	Hosts  []string  `cbor:"6,keyasint,omitempty"`
 
-	Fingerprint string `cbor:"7,keyasint,omitempty"` // set if the result may be cached
-	Known       []byte `cbor:"8,keyasint,omitempty"` // an encoded Result that needs no attempt
+	Fingerprint string     `cbor:"7,keyasint,omitempty"` // set if the result may be cached
+	Known       []byte     `cbor:"8,keyasint,omitempty"` // an encoded Result that needs no attempt
+	Earlier     *task.Part `cbor:"10,keyasint,omitempty"`
 
 	Share *task.Share `cbor:"9,keyasint,omitempty"`
 }

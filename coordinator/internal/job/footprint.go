@@ -1,5 +1,7 @@
 package job
 
+import "example.com/drover/runtime/task"
+
 // What a job costs a coordinator in memory, with the slack that Go's collector
 // needs. At its peak, a job of 100,000 small tasks was seen to take 1.3 KB for each.
 const (
@@ -38,5 +40,9 @@ func (j *Job) Footprint() (n int64) {
 
 // Weight is about the encoded size of a task and its result.
 func (t *TaskSpec) Weight() int64 {
-	return int64(usualEncoded*3/4 + len(t.Label) + len(t.States) + len(t.Known) + len(t.Split.Data))
+	earlier := 0
+	if t.Earlier != nil {
+		earlier = len(task.Encode(t.Earlier))
+	}
+	return int64(earlier + usualEncoded*3/4 + len(t.Label) + len(t.States) + len(t.Known) + len(t.Split.Data))
 }

@@ -220,7 +220,7 @@ func (j *Job) endAttempt(e *Ending, at Time) {
 		if lost := s.Result(i); s.tasks[i].result != nil && (lost.Output.Digest != r.Output.Digest || !slices.EqualFunc(lost.Transitions, r.Transitions, slices.Equal)) {
 			j.void(s)
 		}
-		s.accept(i, ResultOf(r), e.Near, false)
+		s.accept(i, ResultOf(r), e.Near, r.Reused)
 		s.noteEnd(at)
 		return
 	}

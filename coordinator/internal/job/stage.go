@@ -21,11 +21,12 @@ type Result struct {
 	Span        *task.Span       `cbor:"9,keyasint,omitempty"`
 	Sizes       task.Sizes       `cbor:"10,keyasint,omitempty"` // which a stage keeps only as sums
 	Marks       task.Blob        `cbor:"11,keyasint,omitzero"`
+	Part        *task.Part       `cbor:"12,keyasint,omitempty"` // only in the cache, and then alone
 }
 
 // ResultOf takes the result from a successful report.
 func ResultOf(r *task.Report) Result {
-	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions, r.Span, r.Sizes, r.Marks}
+	result := Result{"", r.Output, r.Staged, r.Manifest, r.Rejects, r.Rejected, r.Counters, r.Transitions, r.Span, r.Sizes, r.Marks, nil}
 	if !r.Staged.IsZero() {
 		result.Attempt = r.Attempt.ID
 	}
