@@ -244,8 +244,8 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	for _, fault := range []struct{ name, file, sound, planted, symptom string }{
 		{"a second attempt's result is accepted", "../job/job.go", " || s.IsDone(id.Index) {", " {", "results"},
 		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
-		{"a rerun that differs voids only the first reader's edge", "../job/frame.go", "range g.Waits(c.Index) {", "range g.Waits(c.Index)[:len(g.Waits(c.Index))/2] {", "not each record once"},
-		{"a resume forgets how the plan has grown", "../job/job.go", "for s := range j.Stages {\n\t\t\tfor i, t :=", "for i, s := range j.Steps {\nif s.Layout != nil && !s.exposed && len(j.Steps) == 1 { j.Apply(Event{Voided: &i}) }\n}\nfor s := range j.Stages {\nfor i, t :=", "grown twice"},
+		{"a rerun that differs voids along only some edges", "../job/frame.go", "range g.Waits(c.Index) {", "range g.Waits(c.Index)[:len(g.Waits(c.Index))/2] {", "not each record once"},
+		{"a plan is grown from sizes counted twice", "../job/stage.go", " && s.tasks[i].result == nil {", " {", "has the sizes"},
 		{"a jammed lane is not mended", "../../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
 		{"a winner that reports twice is discarded", "../../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
 		{"a batch is released before its writes", "../lead/loop.go", "case len(l.writes) > 0:", "case len(l.writes) > 0 && !l.held:", "the journal has"},

@@ -3,7 +3,9 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"testing"
 
+	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/plan"
 	"example.com/drover/coordinator/registry"
@@ -110,4 +112,15 @@ func gather(p *sched.Publication, take func(task.ID, task.Run, int) []int) (reco
 		}
 	}
 	return records
+}
+
+func TestIndependentStagesRunTogether(t *testing.T) {
+	var wide mr.Plan
+	for i := range 9 {
+		wide.Stages = append(wide.Stages, mr.Stage{Name: fmt.Sprint(i)})
+	}
+	status, took := calm(1, 4, 2).submit(single(step("", wide, "/out")), model{taskTime: 10 * beat}).finish(t)
+	if status.State != api.Succeeded || took < 20*beat || took > 25*beat {
+		t.Errorf("eight stages of ten seconds, and then a last, took %v: %+v", took, status)
+	}
 }
