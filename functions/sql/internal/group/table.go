@@ -1,0 +1,263 @@
+package group
+
+import (
+	"math"
+	"slices"
+
+	"example.com/drover/functions/table/column"
+)
+
+// A table numbers distinct keys from 1, in the order in which they first come.
+//
+// It looks them up by hash. Two shortcuts go before that: one integer key is an
+// index into an array while its range is small, and coded keys are remembered by their codes.
+type table struct {
+	keys *column.Store
+	ids  []int32
+
+	hasher column.Hasher
+	slots  []uint64 // the high half of a hash, and a number
+	tried  []uint32 // for each row of a batch, the slot that it has reached
+	open   []int32
+	fresh  []int32
+
+	indexed bool
+	least   int64
+	index   []int32
+	seen    int
+
+	dicts  []*column.Dict
+	memo   []int32
+	codes  []int32
+	missed []int32
+}
+
+func newTable(types []column.Type) *table {
+	t := &table{keys: column.NewStore(types), indexed: len(types) == 1 && types[0].Storage() == column.Ints}
+	if len(types) == 0 {
+		t.keys.Add()
+	}
+	return t
+}
+
+func (t *table) groups() int { return t.keys.Len }
+
+func (t *table) bytes() int64 { return t.keys.Bytes() + int64(8*len(t.slots)+4*len(t.index)) }
+
+// assign returns the numbers of n rows' keys, valid until the next call.
+func (t *table) assign(keys []*column.Vector, n int) []int32 {
+	had := len(t.ids)
+	t.ids = column.Resize(t.ids, n)
+	switch b := (&column.Batch{Len: n, Columns: keys}); {
+	case len(keys) == 0:
+		for i := 0; i < n && n > had; i++ {
+			t.ids[i] = 1
+		}
+	case t.indexed && t.byIndex(b), t.byCodes(b):
+	default:
+		t.byHash(b, t.ids)
+	}
+	return t.ids
+}
+
+func (t *table) byIndex(b *column.Batch) bool {
+	v := b.Columns[0]
+	if t.seen += b.Len; v.HasNulls() || !t.cover(slices.Min(v.Ints), slices.Max(v.Ints)) {
+		t.indexed, t.index = false, nil
+		return false
+	}
+	ids, index, least, fresh, next := t.ids[:len(v.Ints)], t.index, t.least, t.fresh[:0], int32(t.groups())
+	for i, key := range v.Ints {
+		id := index[key-least]
+		if id == 0 {
+			next++
+			id, index[key-least], fresh = next, next, append(fresh, int32(i))
+		}
+		ids[i] = id
+	}
+	if t.fresh = fresh; len(fresh) > 0 {
+		t.keys.Append(b, fresh)
+	}
+	return true
+}
+
+// cover widens the index to a range, unless it would be mostly empty.
+func (t *table) cover(least, most int64) bool {
+	const perGroup, perRow, early = 32, 256, 1 << 21
+	if len(t.index) > 0 {
+		if last := t.least + int64(len(t.index)) - 1; least >= t.least && most <= last {
+			return true
+		}
+		least, most = min(least, t.least), max(most, t.least+int64(len(t.index))-1)
+	}
+	if least < math.MinInt64/4 || most > math.MaxInt64/4 || most-least > int64(max(perGroup*t.groups(), min(perRow*t.seen, early))) {
+		return false
+	}
+	// Room for half as much again, on the side where it grew.
+	if room := int64(len(t.index)) / 2; least < t.least {
+		least -= room
+	} else {
+		most += room
+	}
+	index := make([]int32, most-least+1)
+	if len(t.index) > 0 {
+		copy(index[t.least-least:], t.index)
+	}
+	t.least, t.index = least, index
+	return true
+}
+
+func (t *table) byCodes(b *column.Batch) bool {
+	// A large memo pays only for dictionaries that last.
+	const small, large = 1 << 12, 1 << 18
+	size, same := 1, len(t.dicts) > 0
+	for i, v := range b.Columns {
+		if v.Held != column.Codes {
+			return false
+		}
+		size, same = min(size*(len(v.Dict.Texts)+1), large+1), same && t.dicts[i] == v.Dict
+	}
+	if !same {
+		t.dicts, t.memo = t.dicts[:0], t.memo[:0]
+		for _, v := range b.Columns {
+			t.dicts = append(t.dicts, v.Dict)
+		}
+	}
+	if size > large || size > small && !same {
+		return false
+	}
+	if len(t.memo) == 0 {
+		t.memo = column.Resize(t.memo, size)
+		clear(t.memo)
+	}
+	t.codes = column.Resize(t.codes, b.Len)
+	codes := t.codes
+	clear(codes)
+	for _, v := range b.Columns {
+		null := int32(len(v.Dict.Texts))
+		for i, code := range v.Codes[:len(codes)] {
+			codes[i] = codes[i]*(null+1) + code
+		}
+		for i, isNull := range v.Nulls {
+			if isNull {
+				codes[i] += null - v.Codes[i]
+			}
+		}
+	}
+	if column.Gather(t.ids, t.memo, codes); !slices.Contains(t.ids, 0) {
+		return true
+	}
+	t.missed = t.missed[:0]
+	for i, code := range codes {
+		if t.memo[code] == 0 {
+			t.memo[code], t.missed = -1, append(t.missed, int32(i))
+		}
+	}
+	var missed column.Batch
+	missed.Gather(b, t.missed)
+	t.byHash(&missed, t.ids[:missed.Len])
+	for i, row := range t.missed {
+		t.memo[codes[row]] = t.ids[i]
+	}
+	column.Gather(t.ids, t.memo, codes)
+	return true
+}
+
+const tagBits = math.MaxUint32 << 32
+
+// byHash takes each row to the first slot that is empty or has its tag, and
+// then compares all their keys at once. The few that differ go on from there.
+func (t *table) byHash(b *column.Batch, ids []int32) {
+	t.makeRoom(b.Len)
+	hashes := t.hasher.Hash(b.Columns, b.Len)
+	slots, mask := t.slots, uint32(len(t.slots)-1)
+	t.tried = column.Resize(t.tried, b.Len)
+	for i, hash := range hashes {
+		t.tried[i] = uint32(hash >> 32)
+	}
+	for rows := column.All(b.Len); len(rows) > 0; rows = t.open {
+		fresh, next := t.fresh[:0], uint64(t.groups())
+		for _, row := range rows {
+			tag, at := hashes[row]&tagBits, t.tried[row]&mask
+			slot := slots[at]
+			for ; slot != 0 && slot&tagBits != tag; slot = slots[at] {
+				at = (at + 1) & mask
+			}
+			if slot == 0 {
+				next++
+				slot, slots[at], fresh = tag|next, tag|next, append(fresh, row)
+			}
+			ids[row], t.tried[row] = int32(slot), at+1
+		}
+		if t.fresh = fresh; len(fresh) > 0 {
+			t.keys.Append(b, fresh)
+		}
+		var differing []int32
+		for i := 0; i < len(b.Columns) && len(fresh) < len(rows); i++ {
+			differing = appendDiffering(differing, b.Columns[i], t.keys.Columns[i], rows, ids)
+		}
+		slices.Sort(differing)
+		t.open = slices.Compact(differing)
+	}
+}
+
+// makeRoom keeps the slots at most half full, with so many more keys.
+func (t *table) makeRoom(more int) {
+	if 2*(t.groups()+more) <= len(t.slots) {
+		return
+	}
+	size, old := max(2*len(t.slots), 16), t.slots
+	for size < 2*(t.groups()+more) {
+		size *= 2
+	}
+	if old == nil { // the keys that the index has had
+		for i, hash := range t.hasher.Hash(t.keys.Columns, t.groups()) {
+			old = append(old, hash&tagBits|uint64(i+1))
+		}
+	}
+	slots := make([]uint64, size)
+	for _, slot := range old {
+		if slot != 0 {
+			at := int(slot>>32) & (size - 1)
+			for slots[at] != 0 {
+				at = (at + 1) & (size - 1)
+			}
+			slots[at] = slot
+		}
+	}
+	t.slots = slots
+}
+
+// appendDiffering appends those of some rows of v that are not the keys that their numbers stand for.
+func appendDiffering(differing []int32, v, keys *column.Vector, rows, ids []int32) []int32 {
+	switch {
+	case v.Held != keys.Held:
+	case v.Held == column.Ints:
+		rows = unlike(v.Ints, keys.Ints, v.Nulls, keys.Nulls, rows, ids)
+	case v.Held == column.Texts:
+		rows = unlike(v.Texts, keys.Texts, v.Nulls, keys.Nulls, rows, ids)
+	case v.Held == column.Codes && v.Dict == keys.Dict:
+		rows = unlike(v.Codes, keys.Codes, v.Nulls, keys.Nulls, rows, ids)
+	}
+	texts := v.Type.Storage() == column.Texts
+	for _, row := range rows {
+		i, key := int(row), int(ids[row]-1)
+		if null := v.IsNull(i); null != keys.IsNull(key) ||
+			!null && (texts && v.Text(i) != keys.Text(key) || !texts && column.Compare(v.Type, v.Value(i), keys.Value(key)) != 0) {
+			differing = append(differing, row)
+		}
+	}
+	return differing
+}
+
+// unlike returns the rows that are not held just as their keys are. They may be equal all the same.
+func unlike[T comparable](values, keys []T, nulls, nullKeys []bool, rows, ids []int32) (others []int32) {
+	for _, row := range rows {
+		key := ids[row] - 1
+		null := len(nulls) > 0 && nulls[row]
+		if null != (len(nullKeys) > 0 && nullKeys[key]) || !null && values[row] != keys[key] {
+			others = append(others, row)
+		}
+	}
+	return others
+}
