@@ -33,7 +33,7 @@ type Reader interface {
 	Describe(p *mr.Piece, o mr.Options) (*File, error)
 
 	// Survey is Describe with types that fit every row that starts in the piece.
-	// It is called only for files with provisional columns.
+	// A reader whose types are never provisional returns nil.
 	Survey(p *mr.Piece, o mr.Options) (*File, error)
 
 	// Scan calls fn for the rows that belong to the piece, in order. Each row of
