@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -264,9 +265,11 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSeeds$", ".").CombinedOutput()
+		// It stops at the first seed that finds the fault, which any change to the model moves.
+		out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSeeds$", ".", "-seeds", "5000").CombinedOutput()
 		if !strings.Contains(string(out), fault.symptom) || !strings.Contains(string(out), "replay with") {
 			t.Errorf("not caught: %s\n%s", fault.name, out)
 		}
+		t.Logf("%s: %s", fault.name, regexp.MustCompile(`-seed \d+`).Find(out))
 	}
 }

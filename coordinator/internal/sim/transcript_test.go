@@ -226,7 +226,7 @@ func (s *script) settle() {
 			if action.Job == "" {
 				s.say("journal", "a mark")
 			}
-			s.loop.Written(s.journal.append(action))
+			s.loop.Written(s.append(action))
 		case lead.Listen:
 			s.say("queue", "is emptied, and workers are asked for heartbeats")
 			clear(s.queued)
