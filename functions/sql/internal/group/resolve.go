@@ -41,6 +41,13 @@ var functions = sync.OnceValue(func() map[string]function {
 		"list":       {resolve: resolveList, make: makeList, ordered: true},
 		"string_agg": {resolve: resolveJoin, make: overValues(joinTexts), ordered: true},
 		"mode":       {resolve: likeFirst(1), make: overValues(commonest), ordered: true},
+
+		"median":        {resolve: resolveQuantile, make: makeQuantile},
+		"quantile_cont": {resolve: resolveQuantile, make: makeQuantile},
+		"quantile_disc": {resolve: resolveQuantile, make: makeQuantile},
+
+		"approx_quantile":       {resolve: resolveQuantile, make: makeApproxQuantile},
+		"approx_count_distinct": {resolve: resolveCount, make: makeApproxDistinct, ignoresRepeats: true},
 	}
 	maps.Copy(all, statistics())
 	return all
@@ -49,7 +56,8 @@ var functions = sync.OnceValue(func() map[string]function {
 var aliases = map[string]string{
 	"count_star": "count", "countif": "count_if", "mean": "avg", "every": "bool_and", "argmin": "arg_min", "min_by": "arg_min", "argmax": "arg_max",
 	"max_by": "arg_max", "arbitrary": "first", "array_agg": "list", "listagg": "string_agg", "group_concat": "string_agg",
-	"variance": "var_samp", "stddev": "stddev_samp",
+	"variance": "var_samp", "stddev": "stddev_samp", "quantile": "quantile_disc",
+	"percentile_cont": "quantile_cont", "percentile_disc": "quantile_disc",
 }
 
 func canonical(name string) string {
@@ -105,8 +113,8 @@ func castAll(args []*logical.Expr, to column.Type) (cast []*logical.Expr, err er
 func isNumber(e *logical.Expr) bool { return e.Type.IsNumber() || e.Type.Kind == column.Null }
 
 func resolveCount(call *logical.Aggregate, args []*logical.Expr) ([]*logical.Expr, error) {
-	if call.Type = integer; len(args) > 1 {
-		return nil, takes("one value, or *")
+	if call.Type = integer; len(args) > 1 || len(args) == 0 && call.Name != "count" {
+		return nil, takes("one value")
 	}
 	return args, nil
 }
