@@ -9,8 +9,9 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/drover/blocks/files"
+
 	"example.com/drover/blocks"
-	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
 )
 
@@ -146,7 +147,7 @@ func TestDFSWrites(t *testing.T) {
 			c.ok("fs", "gc", "--now")
 			return uploader.stdout.String()+uploader.stderr.String() != ""
 		})
-		result, count := decodeJSON[dfs.Transfer](t, uploader.wait().stdout), int64(0)
+		result, count := decodeJSON[files.Transfer](t, uploader.wait().stdout), int64(0)
 		for range sent.Range {
 			count++
 		}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/drover/blocks/files"
+
 	"github.com/google/uuid"
 
 	"example.com/drover/blocks"
@@ -55,7 +57,7 @@ func New(b Backend, journals string) *Client {
 	return &Client{Backend: b, forest: tree.NewForest(b.Stores()), journals: journals}
 }
 
-// Snapshot returns the namespace as it is now, to stat, list, walk and glob.
+// Snapshot returns the namespace as it is now, to stat and list.
 func (c *Client) Snapshot(ctx context.Context) (tree.Snapshot, error) {
 	root, err := c.Root(ctx)
 	return tree.Snapshot{Forest: c.forest, Root: root}, err
@@ -88,6 +90,17 @@ func (c *Client) Open(ctx context.Context, e tree.Entry, offset, length int64) i
 	}
 	return c.Stores().Open(ctx, tree.URL(e.Path), e.File, offset, length)
 }
+
+// OpenFile implements [files.BlockStore].
+func (c *Client) OpenFile(ctx context.Context, f files.File, offset, length int64) io.ReadCloser {
+	if g, ok := c.Backend.(Guide); ok {
+		return g.Open(ctx, *f.Entry, offset, length)
+	}
+	return c.Stores().Open(ctx, f.String(), *f.Blocks, offset, length)
+}
+
+// View returns a view of the client's dfs:// and of local files.
+func (c *Client) View() *files.View { return (&files.System{DFS: c}).View() }
 
 // Commit applies operations that bring no new blocks, all or none.
 func (c *Client) Commit(ctx context.Context, ops ...namespace.Op) error {
@@ -124,10 +137,10 @@ func (c *Client) Restore(ctx context.Context, patterns []string, overwrite bool)
 	if err != nil {
 		return nil, nil, err
 	}
-	var found []tree.Entry
+	var found []files.File
 	for _, pattern := range patterns {
 		pattern = tree.Clean(pattern)
-		removals, err := removalsAt(ctx, s, bins, pattern)
+		removals, err := removalsAt(ctx, c.View().ViewOf(s), bins, pattern)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -139,9 +152,9 @@ func (c *Client) Restore(ctx context.Context, patterns []string, overwrite bool)
 		}
 	}
 	var ops []namespace.Op
-	for _, e := range Outermost(found) {
-		_, p, _ := strings.Cut(strings.TrimPrefix(e.Path, namespace.Trash+"/"), "/")
-		restored, ops = append(restored, "/"+p), append(ops, namespace.Move(e.Path, p, overwrite))
+	for _, e := range files.Outermost(found) {
+		_, p, _ := strings.Cut(strings.TrimPrefix(e.At.Path, namespace.Trash+"/"), "/")
+		restored, ops = append(restored, "/"+p), append(ops, namespace.Move(e.At.Path, p, overwrite))
 	}
 	return restored, more, c.Commit(ctx, ops...)
 }
@@ -149,19 +162,18 @@ func (c *Client) Restore(ctx context.Context, patterns []string, overwrite bool)
 // removalsAt returns what a pattern matches in the bins where it matches
 // anything, or at least the first two. A name that is in one bin is not read as
 // a pattern in the others.
-func removalsAt(ctx context.Context, s tree.Snapshot, bins []tree.Entry, pattern string) ([][]tree.Entry, error) {
+func removalsAt(ctx context.Context, view *files.View, bins []tree.Entry, pattern string) ([][]files.File, error) {
 	if tree.Within(pattern, namespace.Trash) && pattern != namespace.Trash {
 		bins = []tree.Entry{{}} // the pattern names its own
 	}
-	var named, matched [][]tree.Entry
+	var named, matched [][]files.File
 	for _, bin := range bins {
 		p := tree.Clean(bin.Path + pattern)
-		matches, err := s.Glob(ctx, p)
+		matches, err := view.Glob(ctx, files.Location{Kind: files.DFS, Path: p}, false)
 		switch {
-		case errors.Is(err, fs.ErrInvalid): // it can only be a name
 		case err != nil:
 			return nil, err
-		case len(matches) > 0 && matches[0].Path == p:
+		case len(matches) > 0 && matches[0].At.Path == p:
 			named = append(named, matches)
 		case len(matches) > 0:
 			matched = append(matched, matches)
@@ -176,20 +188,5 @@ func removalsAt(ctx context.Context, s tree.Snapshot, bins []tree.Entry, pattern
 	return matched, nil
 }
 
-// Outermost drops repeats, and the entries that lie under others.
-func Outermost(entries []tree.Entry) (outer []tree.Entry) {
-	entries = slices.Clone(entries)
-	slices.SortFunc(entries, func(a, b tree.Entry) int { return strings.Compare(a.Path+"/", b.Path+"/") })
-	for _, e := range entries {
-		if len(outer) == 0 || !tree.Within(e.Path, outer[len(outer)-1].Path) {
-			outer = append(outer, e)
-		}
-	}
-	return outer
-}
-
 // System holds the inputs and code that are uploaded for jobs.
 const System = "/.drover"
-
-// IsInternal reports whether a clean path is in the trash or Drover's own folder.
-func IsInternal(p string) bool { return tree.Within(p, namespace.Trash) || tree.Within(p, System) }

@@ -15,10 +15,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"example.com/drover/blocks/files"
+
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/internal/rig"
 	"example.com/drover/blocks/namespace"
-	"example.com/drover/blocks/tree"
 )
 
 func newClient(t *testing.T) (*Client, *rig.Store) {
@@ -27,68 +28,80 @@ func newClient(t *testing.T) (*Client, *rig.Store) {
 }
 
 // A name that ends in a slash is an empty folder.
-func writeTree(t *testing.T, files map[string]string) string {
+func writeTree(t *testing.T, content map[string]string) string {
 	dir := t.TempDir()
-	for name, content := range files {
+	for name, data := range content {
 		rig.Check(os.MkdirAll(filepath.Dir(dir+"/"+name), 0o700))
 		if !strings.HasSuffix(name, "/") {
-			rig.Check(os.WriteFile(dir+"/"+name, []byte(content), 0o600))
+			rig.Check(os.WriteFile(dir+"/"+name, []byte(data), 0o600))
 		}
 	}
 	return dir
 }
 
 func readTree(dir string) map[string]string {
-	files := map[string]string{}
+	content := map[string]string{}
 	rig.Check(filepath.WalkDir(dir, func(name string, e fs.DirEntry, err error) error {
 		if rel := strings.TrimPrefix(name, dir+"/"); err == nil && !e.IsDir() {
-			files[rel] = string(rig.Must(os.ReadFile(name)))
+			content[rel] = string(rig.Must(os.ReadFile(name)))
 		} else if err == nil && name != dir && len(rig.Must(os.ReadDir(name))) == 0 {
-			files[rel+"/"] = ""
+			content[rel+"/"] = ""
 		}
 		return err
 	}))
-	return files
+	return content
 }
 
 func (c *Client) get(t *testing.T, p string) map[string]string {
 	dir := t.TempDir()
-	rig.Must(c.Download(t.Context(), []Target{{rig.Must(c.Stat(t.Context(), p)), dir}}, Options{}))
+	rig.Must(c.download(t, p, dir, false))
 	return readTree(dir)
+}
+
+func (c *Client) pair(t *testing.T, from, to files.Location) files.Pair {
+	return files.Pair{From: rig.Must(c.View().Glob(t.Context(), from, false))[0], To: to}
+}
+
+func (c *Client) download(t *testing.T, p, dir string, overwrite bool) (files.Transfer, error) {
+	pair := c.pair(t, files.Location{Kind: files.DFS, Path: p}, files.Location{Path: dir})
+	return c.View().CopyAll(t.Context(), []files.Pair{pair}, files.CopyOptions{Overwrite: overwrite})
+}
+
+func (c *Client) local(t *testing.T, name, p string) files.Sources {
+	return c.View().Sources(t.Context(), c.pair(t, files.Location{Path: name}, files.Location{Kind: files.DFS, Path: p}))
 }
 
 func TestRoundTrip(t *testing.T) {
 	c, store := newClient(t)
 	ctx := t.Context()
-	files := map[string]string{"empty": "", "hollow/": "", ".dot/x": "1", "big": string(rig.Noise(1, 10_500))}
+	content := map[string]string{"empty": "", "hollow/": "", ".dot/x": "1", "big": string(rig.Noise(1, 10_500))}
 	for _, name := range []string{"a+b", "a b", "a%20b", "x,y", "q?", "p.*>", "$(id)", "-rf", "é"} {
-		files["odd/"+name] = name
+		content["odd/"+name] = name
 	}
-	dir := writeTree(t, files)
+	dir := writeTree(t, content)
 	var planned, moved atomic.Int64
 	o := Options{Planned: func(_, bytes int64) { planned.Store(bytes) }, Progress: func(n int) { moved.Add(int64(n)) }}
-	if result := rig.Must(c.Upload(ctx, Local(dir, "/in/put"), o)); result.Files != 12 || result.Bytes != planned.Load() || result.Bytes != moved.Load() {
+	if result := rig.Must(c.Upload(ctx, c.local(t, dir, "/in/put"), o)); result.Files != 12 || result.Bytes != planned.Load() || result.Bytes != moved.Load() {
 		t.Errorf("%+v, with %d planned and %d reported", result, planned.Load(), moved.Load())
 	}
-	if got := c.get(t, "/in/put"); !maps.Equal(got, files) {
+	if got := c.get(t, "/in/put"); !maps.Equal(got, content) {
 		t.Errorf("got %.300v", got)
 	}
 
 	sent := len(store.Keys(blocks.DataPrefix))
-	if result := rig.Must(c.Upload(ctx, Local(dir, "/in/put"), Options{})); result != (Transfer{Unchanged: 12}) {
+	if result := rig.Must(c.Upload(ctx, c.local(t, dir, "/in/put"), Options{})); result != (files.Transfer{Unchanged: 12}) {
 		t.Errorf("again: %+v", result)
 	}
 	changed := writeTree(t, map[string]string{"added": "2", ".dot/x": "2"})
-	if _, err := c.Upload(ctx, Local(changed, "/in/put"), Options{}); !errors.Is(err, fs.ErrExist) || len(store.Keys(blocks.DataPrefix)) != sent {
+	if _, err := c.Upload(ctx, c.local(t, changed, "/in/put"), Options{}); !errors.Is(err, fs.ErrExist) || len(store.Keys(blocks.DataPrefix)) != sent {
 		t.Errorf("a different file: %v", err)
 	}
-	rig.Must(c.Upload(ctx, Local(changed, "/in/put"), Options{Overwrite: true}))
-	target := []Target{{rig.Must(c.Stat(ctx, "/in/put")), dir}}
-	if _, err := c.Download(ctx, target, Options{}); !errors.Is(err, fs.ErrExist) || !maps.Equal(readTree(dir), files) {
+	rig.Must(c.Upload(ctx, c.local(t, changed, "/in/put"), Options{Overwrite: true}))
+	if _, err := c.download(t, "/in/put", dir, false); !errors.Is(err, fs.ErrExist) || !maps.Equal(readTree(dir), content) {
 		t.Errorf("a different local file: %v", err)
 	}
-	result := rig.Must(c.Download(ctx, target, Options{Overwrite: true}))
-	if maps.Copy(files, readTree(changed)); result.Files != 2 || !maps.Equal(readTree(dir), files) {
+	result := rig.Must(c.download(t, "/in/put", dir, true))
+	if maps.Copy(content, readTree(changed)); result.Files != 2 || !maps.Equal(readTree(dir), content) {
 		t.Errorf("overwriting: %+v", result)
 	}
 }
@@ -108,7 +121,7 @@ func TestAFileThatGrowsIsTakenWhole(t *testing.T) {
 	grow := func(int64, int64) {
 		rig.Check(errors.Join(os.WriteFile(dir+"/empty", []byte("1"), 0), os.WriteFile(dir+"/log", []byte("12345"), 0)))
 	}
-	rig.Must(c.Upload(t.Context(), Local(dir, "/d"), Options{Planned: grow}))
+	rig.Must(c.Upload(t.Context(), c.local(t, dir, "/d"), Options{Planned: grow}))
 	if got := c.get(t, "/d"); !maps.Equal(got, readTree(dir)) {
 		t.Errorf("got %v", got)
 	}
@@ -118,21 +131,18 @@ func TestBadSourcesPublishNothing(t *testing.T) {
 	c, _ := newClient(t)
 	loop, dangling := writeTree(t, map[string]string{"a": "1"}), writeTree(t, map[string]string{"a": "1"})
 	rig.Check(errors.Join(os.Symlink(".", loop+"/loop"), os.Symlink("none", dangling+"/dangling")))
-	keys := rig.Sites("a")[0]
-	rig.Of(keys).Set("in/../up", []byte("1"))
-	shrunk := func(yield func(Source, error) bool) {
+	shrunk := func(yield func(files.Source, error) bool) {
 		for s, err := range Stream(strings.NewReader("1"), "/d") {
 			s.Size = 2
 			yield(s, err)
 		}
 	}
-	for want, sources := range map[string]Sources{
-		"loop is a link":         Local(loop, "/d"),
-		"dangling: no such file": Local(dangling, "/d"),
-		"two sources":            Join(Local(loop+"/a", "/d"), Local(dangling+"/a", "/d")),
-		"cannot be a path":       Objects(t.Context(), keys, "in/", "", "/d", func(string) bool { return true }),
-		"shrank":                 shrunk,
-		"only rm":                Local(loop+"/a", "/.trash/d"),
+	for want, sources := range map[string]files.Sources{
+		"loop is a pipe, a device or a link":         c.local(t, loop, "/d"),
+		"dangling is a link to a file that does not": c.local(t, dangling, "/d"),
+		"two sources": Join(c.local(t, loop+"/a", "/d"), c.local(t, dangling+"/a", "/d")),
+		"shrank":      shrunk,
+		"only rm":     c.local(t, loop+"/a", "/.trash/d"),
 	} {
 		if _, err := c.Upload(t.Context(), sources, Options{}); err == nil || !strings.Contains(err.Error(), want) || len(c.get(t, "/")) > 0 {
 			t.Errorf("got %v, want %q", err, want)
@@ -174,7 +184,7 @@ func TestResume(t *testing.T) {
 				}
 				return nil
 			})
-			upload := func() (Transfer, error) {
+			upload := func() (files.Transfer, error) {
 				return c.Upload(t.Context(), Stream(bytes.NewReader(data), "/d/f"), Options{Resume: "name"})
 			}
 			if _, err := upload(); err == nil || rig.Must(c.Stat(t.Context(), "/d")).Files() > 0 {
@@ -206,10 +216,10 @@ func TestManyFilesMergeIntoAFolder(t *testing.T) {
 	c, _ := newClient(t)
 	const total = maxRemembered*5/4 + 100
 	for round := range 2 {
-		sources := func(yield func(Source, error) bool) {
+		sources := func(yield func(files.Source, error) bool) {
 			for i := 0; i < total; i += 5 - 4*round { // every fifth, then all
 				open := func(context.Context) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("x")), nil }
-				if !yield(Source{Path: fmt.Sprintf("/d/%06d", i), Size: 1, Open: open}, nil) {
+				if !yield(files.Source{Path: fmt.Sprintf("/d/%06d", i), Size: 1, Open: open}, nil) {
 					return
 				}
 			}
@@ -225,10 +235,10 @@ func TestManyFilesMergeIntoAFolder(t *testing.T) {
 
 func TestFailedDownloadLeavesNoPartialFile(t *testing.T) {
 	c, store := newClient(t)
-	rig.Must(c.Upload(t.Context(), Local(writeTree(t, map[string]string{"_SUCCESS": "", "part": string(rig.Noise(1, 9000))}), "/out"), Options{}))
+	rig.Must(c.Upload(t.Context(), c.local(t, writeTree(t, map[string]string{"_SUCCESS": "", "part": string(rig.Noise(1, 9000))}), "/out"), Options{}))
 	store.Flip(store.Keys(blocks.DataPrefix)[3], 20)
 	dir := t.TempDir()
-	_, err := c.Download(t.Context(), []Target{{rig.Must(c.Stat(t.Context(), "/out")), dir}}, Options{})
+	_, err := c.download(t, "/out", dir, false)
 	if err == nil || !strings.HasPrefix(err.Error(), "dfs:///out/part") || strings.Contains(err.Error(), "\n") || len(readTree(dir)) > 0 {
 		t.Errorf("got %v, and %d files", err, len(readTree(dir)))
 	}
@@ -236,14 +246,14 @@ func TestFailedDownloadLeavesNoPartialFile(t *testing.T) {
 
 func TestALostFileIsNotCalledUnchanged(t *testing.T) {
 	c, store := newClient(t)
-	files := map[string]string{"big": string(rig.Noise(1, 3000))}
-	sources := Local(writeTree(t, files), "/d")
+	content := map[string]string{"big": string(rig.Noise(1, 3000))}
+	sources := c.local(t, writeTree(t, content), "/d")
 	rig.Must(c.Upload(t.Context(), sources, Options{}))
 	store.Set(store.Keys(blocks.DataPrefix)[1], nil)
 	if result, err := c.Upload(t.Context(), sources, Options{}); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %+v, %v", result, err)
 	}
-	if rig.Must(c.Upload(t.Context(), sources, Options{Overwrite: true})); !maps.Equal(c.get(t, "/d"), files) {
+	if rig.Must(c.Upload(t.Context(), sources, Options{Overwrite: true})); !maps.Equal(c.get(t, "/d"), content) {
 		t.Error("overwriting did not mend it")
 	}
 }
@@ -252,7 +262,7 @@ func TestRestore(t *testing.T) {
 	c, _ := newClient(t)
 	ctx := t.Context()
 	for _, version := range []string{"1", "2"} {
-		rig.Must(c.Upload(ctx, Local(writeTree(t, map[string]string{"a": version, "b": version}), "/d"), Options{}))
+		rig.Must(c.Upload(ctx, c.local(t, writeTree(t, map[string]string{"a": version, "b": version}), "/d"), Options{}))
 		rig.Check(c.Commit(ctx, namespace.Remove("/d")))
 	}
 	if _, more, err := c.Restore(ctx, []string{"/d/*"}, false); err != nil || len(more) != 1 {
@@ -270,9 +280,6 @@ func TestRestore(t *testing.T) {
 	if _, _, err := c.Restore(ctx, []string{"/none"}, false); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("restoring nothing: %v", err)
 	}
-	if got := Outermost([]tree.Entry{{Path: "/a/b"}, {Path: "/a.x"}, {Path: "/a"}, {Path: "/a"}}); len(got) != 2 {
-		t.Errorf("the outermost are %v", got)
-	}
 }
 
 // Stored bytes must stay readable: add a version rather than change these.
@@ -280,29 +287,5 @@ func TestGoldenNote(t *testing.T) {
 	n := note{Version: 1, Lease: "l", Content: blocks.Sum{1}, Block: blocks.Block{ID: blocks.ID{2}, Size: 3, Stores: []string{"s"}}}
 	if got := hex.EncodeToString(blocks.Marshal(n)); got != "8401616c500100000000000000000000000000000083500200000000000000000000000000000003816173" {
 		t.Errorf("a note is %s", got)
-	}
-}
-
-func TestDownloadReplacesNothingUnasked(t *testing.T) {
-	c, _ := newClient(t)
-	ctx := t.Context()
-	rig.Must(c.Upload(ctx, Local(writeTree(t, map[string]string{"a/x": "1", "b/x": "2"}), "/"), Options{}))
-	a, b := rig.Must(c.Stat(ctx, "/a")), rig.Must(c.Stat(ctx, "/b"))
-	for _, overwrite := range []bool{false, true} {
-		dir := t.TempDir()
-		if _, err := c.Download(ctx, []Target{{a, dir}, {b, dir}}, Options{Overwrite: overwrite}); !errors.Is(err, fs.ErrExist) || len(readTree(dir)) > 0 {
-			t.Errorf("two files of one name: %v, and %v", err, readTree(dir))
-		}
-	}
-
-	// So it is too with X and x, where the file system ignores case.
-	dir := t.TempDir()
-	appear := func(_, _ int64) { rig.Check(os.WriteFile(dir+"/x", []byte("mine"), 0o600)) }
-	if _, err := c.Download(ctx, []Target{{a, dir}}, Options{Planned: appear}); !errors.Is(err, fs.ErrExist) || !maps.Equal(readTree(dir), map[string]string{"x": "mine"}) {
-		t.Errorf("a file that appeared meanwhile: %v, and %v", err, readTree(dir))
-	}
-	rig.Must(c.Download(ctx, []Target{{a, dir}}, Options{Overwrite: true}))
-	if mode := rig.Must(os.Stat(dir + "/x")).Mode(); mode != 0o600 || readTree(dir)["x"] != "1" {
-		t.Errorf("a private file was replaced by %v, with mode %v", readTree(dir), mode)
 	}
 }

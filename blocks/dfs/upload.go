@@ -8,7 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/blocks/files"
 
 	"github.com/google/uuid"
 
@@ -22,11 +27,13 @@ const (
 	parallelBlocks = 4
 	// stageEvery bounds how many files wait in memory for their blocks to be sent.
 	stageEvery = 50_000
+	// parallelCompares is how many sources are read at once to see if they are there already.
+	parallelCompares = 16
 	// maxRemembered is the most sources that are listed once rather than twice.
 	maxRemembered = 120_000
 )
 
-// Options shape an upload or a download. All may be left out.
+// Options shape an upload. All may be left out.
 type Options struct {
 	Overwrite bool // replace files that differ
 
@@ -36,18 +43,11 @@ type Options struct {
 	// Progress is told of each run of bytes, perhaps from several goroutines.
 	Progress func(bytes int)
 
-	// The rest are for uploads.
 	BlockSize int64
 	Replicas  int
 	// Resume names the upload. After an interruption, one of the same name
 	// reads its sources again and sends only the blocks that are not there yet.
 	Resume string
-}
-
-func (o Options) planned(files, bytes int64) {
-	if o.Planned != nil {
-		o.Planned(files, bytes)
-	}
 }
 
 // A meter reports what is read through it.
@@ -64,35 +64,24 @@ func (m meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A Transfer is the result of an upload or a download.
-type Transfer struct {
-	Files     int64 `json:"files"`
-	Bytes     int64 `json:"bytes"`
-	Unchanged int64 `json:"unchanged"`     // further files that were there already
-	Resumed   int64 `json:"resumed_bytes"` // bytes that an interrupted upload had sent
-	// UnderReplicated counts the files that dead or draining stores left short of replicas.
-	UnderReplicated int64 `json:"under_replicated,omitempty"`
-	Resumable       bool  `json:"-"` // an upload failed, and has left blocks to carry on from
-}
-
 // Upload stores files and folders, which appear all at once or not at all.
 // Missing parents are made. A path that is taken is refused before any block is
 // sent, where that can be known.
-func (c *Client) Upload(ctx context.Context, sources Sources, o Options) (Transfer, error) {
+func (c *Client) Upload(ctx context.Context, sources files.Sources, o Options) (files.Transfer, error) {
 	if stores := len(c.Stores().All()); o.Replicas < 0 || o.Replicas > stores {
-		return Transfer{}, namespace.Refusal(fmt.Sprintf("there cannot be %d replicas on %d stores", o.Replicas, stores))
+		return files.Transfer{}, namespace.Refusal(fmt.Sprintf("there cannot be %d replicas on %d stores", o.Replicas, stores))
 	}
 	before, err := c.Snapshot(ctx)
 	if err != nil {
-		return Transfer{}, err
+		return files.Transfer{}, err
 	}
-	u := &upload{Client: c, Options: o, before: before, stored: map[blocks.ID]bool{}}
+	u := &upload{Client: c, Options: o, before: before}
 	if sources, err = u.plan(ctx, sources); err != nil {
-		return Transfer{}, err
+		return files.Transfer{}, err
 	}
 	journal, err := c.openJournal(ctx, o)
 	if err != nil {
-		return Transfer{}, err
+		return files.Transfer{}, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -131,12 +120,12 @@ type upload struct {
 	*Client
 	Options
 	before tree.Snapshot
-	stored map[blocks.ID]bool // blocks of before that have been seen to be there
-	result Transfer
+	stored sync.Map // of the blocks of before that have been seen to be there
+	result files.Transfer
 }
 
 // present reports whether a source can be left out, given that plan has passed it.
-func (u *upload) present(ctx context.Context, s Source) bool {
+func (u *upload) present(ctx context.Context, s files.Source) bool {
 	if u.Overwrite || s.Open == nil || s.Size < 0 || u.result.Unchanged == 0 {
 		return false
 	}
@@ -146,36 +135,45 @@ func (u *upload) present(ctx context.Context, s Source) bool {
 
 // plan measures the sources and checks them against what is there. It returns
 // those that are needed, to go through once.
-func (u *upload) plan(ctx context.Context, sources Sources) (Sources, error) {
-	var files, bytes int64
-	var needed []Source
+func (u *upload) plan(ctx context.Context, sources files.Sources) (files.Sources, error) {
+	comparing, planning := errgroup.WithContext(ctx)
+	comparing.SetLimit(parallelCompares)
+	var count, bytes int64
+	var needed []files.Source
 	unknown, many := false, false
 	for s, err := range sources {
-		if err = cmp.Or(err, ctx.Err(), namespace.CheckTarget(tree.Clean(s.Path))); err != nil {
-			return nil, err
+		var old *tree.Entry
+		if err = cmp.Or(err, planning.Err(), namespace.CheckTarget(tree.Clean(s.Path))); err == nil {
+			old, err = u.twin(ctx, s)
 		}
-		same, err := u.compare(ctx, s)
 		if err != nil {
-			return nil, err
+			comparing.Go(func() error { return err }) // unless a comparison has failed first
+			break
 		}
-		if same {
+		if old != nil {
+			comparing.Go(func() error { return u.compare(planning, s, *old) })
 			u.result.Unchanged++
 			continue
 		}
 		if s.Open != nil {
-			files, bytes, unknown = files+1, bytes+s.Size, unknown || s.Size < 0
+			count, bytes, unknown = count+1, bytes+s.Size, unknown || s.Size < 0
 		}
 		if needed = append(needed, s); many || len(needed) > maxRemembered {
 			needed, many = nil, true
 		}
 	}
+	if err := comparing.Wait(); err != nil {
+		return nil, err
+	}
 	if unknown {
 		bytes = -1
 	}
-	u.planned(files, bytes)
-	return func(yield func(Source, error) bool) {
+	if u.Planned != nil {
+		u.Planned(count, bytes)
+	}
+	return func(yield func(files.Source, error) bool) {
 		for i, s := range needed {
-			if needed[i] = (Source{}); !yield(s, nil) {
+			if needed[i] = (files.Source{}); !yield(s, nil) {
 				return
 			}
 		}
@@ -190,41 +188,47 @@ func (u *upload) plan(ctx context.Context, sources Sources) (Sources, error) {
 	}, nil
 }
 
-func (u *upload) compare(ctx context.Context, s Source) (same bool, err error) {
+// twin returns the file in a source's place, if that must be equal to it.
+func (u *upload) twin(ctx context.Context, s files.Source) (*tree.Entry, error) {
 	old, err := u.before.Stat(ctx, s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return nil, nil
 	} else if err != nil {
-		return false, err
+		return nil, err
 	}
 	var e tree.Entry
 	if s.Open == nil {
 		e.Folder = new(tree.Link)
 	}
 	if e.IsDir() || old.IsDir() || u.Overwrite || s.Size < 0 {
-		return false, namespace.Clash(old, e, true)
+		return nil, namespace.Clash(old, e, true)
 	}
+	return new(old), nil
+}
+
+func (u *upload) compare(ctx context.Context, s files.Source, old tree.Entry) error {
+	var e tree.Entry
 	if s.Size == old.File.Size {
 		r, err := s.Open(ctx)
 		if err != nil {
-			return false, err
+			return err
 		}
 		e.File.Sum, err = blocks.SumOf(r)
 		if err := errors.Join(err, r.Close()); err != nil {
-			return false, err
+			return err
 		}
 	}
 	if err := namespace.Clash(old, e, false); err != nil {
-		return false, err
+		return err
 	}
-	return true, u.checkStored(ctx, old)
+	return u.checkStored(ctx, old)
 }
 
 // checkStored reads a byte of each block of a file that is about to be called
 // unchanged, since its owner may then remove the source.
 func (u *upload) checkStored(ctx context.Context, e tree.Entry) error {
 	for _, extent := range e.File.Extents {
-		if u.stored[extent.Block.ID] {
+		if _, seen := u.stored.Load(extent.Block.ID); seen {
 			continue
 		}
 		r := u.Open(ctx, e, extent.At, 1)
@@ -234,13 +238,13 @@ func (u *upload) checkStored(ctx context.Context, e tree.Entry) error {
 		} else if err != nil {
 			return err
 		}
-		u.stored[extent.Block.ID] = true
+		u.stored.Store(extent.Block.ID, nil)
 	}
 	return nil
 }
 
 // run builds a tree of its own under the lease, and merges that into the namespace.
-func (u *upload) run(ctx context.Context, sources Sources, journal *journal) error {
+func (u *upload) run(ctx context.Context, sources files.Sources, journal *journal) error {
 	options := blocks.WriteOptions{Lease: journal.lease, BlockSize: u.BlockSize, Replicas: u.Replicas, Parallel: parallelBlocks}
 	if journal.file != nil {
 		options.Journal = journal
@@ -261,7 +265,7 @@ func (u *upload) run(ctx context.Context, sources Sources, journal *journal) err
 		waiting = waiting[:0]
 		return err
 	}
-	for s, err := range prefetch(ctx, sources) {
+	for s, err := range files.ReadAhead(ctx, sources) {
 		var e tree.Entry
 		if err == nil {
 			e, err = u.write(ctx, w, s)
@@ -283,7 +287,7 @@ func (u *upload) run(ctx context.Context, sources Sources, journal *journal) err
 	return u.Apply(ctx, namespace.Change{Lease: journal.lease, Key: uuid.NewString(), Ops: []namespace.Op{namespace.Merge("/", root, u.Overwrite)}})
 }
 
-func (u *upload) write(ctx context.Context, w *blocks.Writer, s Source) (tree.Entry, error) {
+func (u *upload) write(ctx context.Context, w *blocks.Writer, s files.Source) (tree.Entry, error) {
 	if s.Open == nil {
 		return tree.Entry{Path: s.Path, Folder: new(tree.Link)}, nil
 	}

@@ -2,21 +2,71 @@ package files
 
 import (
 	"context"
+	"io"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
+	"example.com/drover/blocks/tree"
 )
 
-// Access is what a process needs to reach locations and the cluster's stores.
-type Access struct {
-	Stores *blocks.Stores
-	// Namespace names the files of dfs://. Workers need none.
-	Namespace *namespace.Namespace
-	// Bucket opens a user's S3 bucket. It is first called when a job names one,
+// A System lists, reads and copies files. The zero System reaches local files,
+// and refuses the others. Its methods may be called at once.
+type System struct {
+	DFS BlockStore
+	// Bucket opens a user's S3 bucket. It is first called when one is named,
 	// and then for every read, so it must be cheap.
 	Bucket func(ctx context.Context, name string) (object.Bucket, error)
+}
+
+// A BlockStore is dfs://, as a node, a client or a task's command reaches it.
+type BlockStore interface {
+	Snapshot(ctx context.Context) (tree.Snapshot, error)
+	// OpenFile reads a range of a file. Its errors come from Read, and name the file.
+	OpenFile(ctx context.Context, f File, offset, length int64) io.ReadCloser
+}
+
+func (s *System) bucket(ctx context.Context, l Location) (object.Bucket, error) {
+	if s.Bucket == nil {
+		return nil, Refusef("%v cannot be reached from here", l)
+	}
+	return s.Bucket(ctx, l.Bucket)
+}
+
+// Access is the System of a coordinator or a worker, which also writes blocks
+// and commits to the namespace.
+type Access struct {
+	System
+	Stores    *blocks.Stores
+	Namespace *namespace.Namespace
 	// LockDir is a folder where the coordinators on one data folder note the
-	// outputs that they have reserved. Workers need none.
+	// outputs that they have reserved.
 	LockDir string
+}
+
+// NewAccess returns the access of a process that holds the stores' credentials.
+func NewAccess(ns *namespace.Namespace, bucket func(context.Context, string) (object.Bucket, error), lockDir string) *Access {
+	return &Access{System{DFS: direct{ns}, Bucket: bucket}, ns.Stores(), ns, lockDir}
+}
+
+type direct struct{ *namespace.Namespace }
+
+func (d direct) OpenFile(ctx context.Context, f File, offset, length int64) io.ReadCloser {
+	return d.Stores().Open(ctx, f.String(), *f.Blocks, offset, length)
+}
+
+// Pin returns a view in which those of the locations that are on dfs:// stay
+// readable, whatever is removed, for as long as the job's lease lasts.
+func (a *Access) Pin(ctx context.Context, job string, locations []Location) (*View, error) {
+	var paths []string
+	for _, l := range locations {
+		if l.Kind == DFS {
+			paths = append(paths, l.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return a.View(), nil
+	}
+	snapshot, err := a.Namespace.Pin(ctx, job, paths...)
+	return a.ViewOf(snapshot), err
 }

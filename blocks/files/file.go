@@ -4,25 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strconv"
-	"syscall"
+	"time"
 
 	"example.com/drover/blocks"
-	"example.com/drover/blocks/object"
+	"example.com/drover/blocks/tree"
 	"example.com/drover/functions/mr"
 )
 
 // ErrChanged means that a file is no longer the version that was listed.
 var ErrChanged = errors.New("has changed or vanished since the job began")
 
-// A File is one version of a file.
+// A File is one version of a file or, where a listing says so, a folder.
 type File struct {
 	At   Location `cbor:"1,keyasint,omitzero"`
 	Name string   `cbor:"2,keyasint,omitempty"` // relative to the folder that was listed
-	Size int64    `cbor:"3,keyasint,omitempty"`
+	Size int64    `cbor:"3,keyasint,omitempty"` // negative for a pipe or a device, which only a Source reads
 
 	Modified int64        `cbor:"4,keyasint,omitempty"` // local, in Unix nanoseconds
 	Inode    uint64       `cbor:"5,keyasint,omitempty"` // local
@@ -36,7 +35,24 @@ type File struct {
 	// Format is known of the parts of a result, when they are selected with their folder.
 	Format mr.Format `cbor:"20,keyasint,omitempty"`
 
-	Cold bool `cbor:"-"` // S3, in a walk: it may be archived
+	// The rest is known only to the process that listed the file.
+	Entry  *tree.Entry `cbor:"-"` // dfs
+	Folder bool        `cbor:"-"`
+	Cold   bool        `cbor:"-"` // S3, in a walk: it may be archived
+}
+
+// Time returns when a listed file was last written. A bucket's folders have no time.
+func (f File) Time() time.Time {
+	if f.Entry != nil {
+		return f.Entry.Modified
+	}
+	if f.At.Kind == Local {
+		return time.Unix(0, f.Modified).UTC()
+	}
+	if f.Folder {
+		return time.Time{}
+	}
+	return time.Unix(0, f.Changed).UTC()
 }
 
 // Identity is equal only for equal content. It is empty for a local file.
@@ -82,114 +98,15 @@ func (f File) match(now File) error {
 
 // Recheck fails with ErrChanged unless a local file or an S3 object is still the
 // version that was listed. Touched says that a local one may differ all the same.
-func (a *Access) Recheck(ctx context.Context, f File) (touched bool, err error) {
+func (s *System) Recheck(ctx context.Context, f File) (touched bool, err error) {
 	if f.At.Kind == DFS {
 		return false, nil
 	}
-	now, kind, err := a.View().Stat(ctx, f.At)
+	now, kind, err := s.View().Stat(ctx, f.At)
 	if err != nil {
 		return false, err
 	} else if kind != Regular {
 		return false, f.changed()
 	}
 	return f.At.Kind == Local && f.Changed != 0 && now.Changed != f.Changed, f.match(now)
-}
-
-// Open reads a range of a file, which must lie within it. It returns exactly
-// those bytes of that version, or an error that names the file.
-func (a *Access) Open(ctx context.Context, f File, offset, length int64) (io.ReadCloser, error) {
-	r := &rangeReader{file: f, left: length}
-	switch {
-	case f.At.Kind == Local:
-		file, err := os.OpenFile(f.At.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the flag spares four system calls
-		if absent(err) {
-			return nil, f.changed()
-		}
-		if errors.Is(err, fs.ErrPermission) {
-			return nil, Refusef("%v cannot be read: permission denied", f.At)
-		}
-		if err != nil {
-			return nil, err
-		}
-		r.Reader, r.Closer, r.local = io.NewSectionReader(file, offset, length), file, file
-	case f.At.Kind == DFS:
-		body := a.Stores.Open(ctx, f.String(), *f.Blocks, offset, length)
-		r.Reader, r.Closer = body, body
-	case length == 0:
-		r.Closer = io.NopCloser(nil)
-	default:
-		bucket, err := a.Bucket(ctx, f.At.Bucket)
-		if err != nil {
-			return nil, err
-		}
-		body, err := bucket.Get(ctx, f.At.Key(), object.Range{Offset: offset, Length: length, Version: f.Version})
-		if err != nil {
-			return nil, r.explain(err)
-		}
-		r.Reader, r.Closer = body, body
-	}
-	return r, nil
-}
-
-type rangeReader struct {
-	io.Reader
-	io.Closer
-	file  File
-	local *os.File
-	left  int64
-}
-
-func (r *rangeReader) Read(p []byte) (n int, err error) {
-	done := r.left == 0
-	if !done {
-		n, err = r.Reader.Read(p)
-		r.left -= int64(n)
-	}
-	// Looking after each read means that no byte of a later version is returned.
-	if r.local != nil && (!done || r.file.Size == 0) {
-		if err := r.file.compare(r.local.Stat()); err != nil {
-			return 0, err
-		}
-	}
-	switch {
-	case r.left == 0:
-		return n, io.EOF
-	case err != nil:
-		return n, r.explain(err)
-	}
-	return n, nil
-}
-
-func (r *rangeReader) explain(err error) error {
-	switch {
-	case r.file.At.Kind == DFS:
-		return NoEOF(err)
-	case errors.Is(err, object.ErrChanged), errors.Is(err, object.ErrNotFound):
-		return r.file.changed()
-	case errors.Is(err, object.ErrArchived):
-		return S3Error(err)
-	case r.file.At.Kind == S3: // a bucket's errors name the object
-		return NoEOF(err)
-	}
-	return fmt.Errorf("%v: %w", r.file.At, NoEOF(err))
-}
-
-// NoEOF keeps a failure, such as a dropped connection, from passing for the end
-// of the data.
-func NoEOF(err error) error {
-	if errors.Is(err, io.EOF) {
-		return object.Opaque(err)
-	}
-	return err
-}
-
-// Copy writes all of a file to w.
-func (a *Access) Copy(ctx context.Context, w io.Writer, f File) error {
-	r, err := a.Open(ctx, f, 0, f.Size)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = r.Close() }()
-	_, err = io.CopyBuffer(struct{ io.Writer }{w}, r, make([]byte, min(f.Size+1, 256<<10)))
-	return err
 }

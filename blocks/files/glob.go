@@ -1,62 +1,135 @@
 package files
 
 import (
+	"cmp"
+	"context"
+	"io/fs"
+	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
-// A pattern is the part of a glob from its first segment with a wildcard.
-type pattern string
-
-const wildcards = "*?[{"
-
-// glob reads l as a glob whose first from bytes are literal. The pattern is
-// empty if l cannot be one.
-func (l Location) glob(from int) (root Location, p pattern) {
-	wild := strings.IndexAny(l.Path[from:], wildcards)
-	if wild < 0 {
-		return l, ""
+// locate returns what is at l or, if nothing is, reads l as a glob under a root.
+// Folders that exist under names with wildcards, such as "photos [2020]", are taken literally.
+func (v *View) locate(ctx context.Context, l Location, dots bool) (file File, root Location, glob *pattern, err error) {
+	file, kind, err := v.Stat(ctx, l)
+	if root, glob = l.glob(0, dots); kind != Missing || err != nil && (glob == nil || !IsHidden(err)) {
+		return file, l, nil, err
 	}
-	slash := strings.LastIndexByte(l.Path[:from+wild], '/')
-	if !doublestar.ValidatePattern(l.Path[slash+1:]) {
-		return l, ""
+	for ; glob != nil; root, glob = l.glob(len(root.Path), dots) {
+		first, _, more := strings.Cut(glob.text, "/")
+		if !more {
+			break
+		}
+		if _, kind, err := v.Stat(ctx, root.Join(first)); err != nil && !IsHidden(err) {
+			return File{}, l, nil, err
+		} else if kind != Folder {
+			break
+		}
+		root = root.Join(first)
 	}
-	root = l
-	root.Path = l.Path[:max(slash, 1)]
-	return root, pattern(l.Path[slash+1:])
+	return File{}, root, glob, nil
 }
 
-// Head returns what every match of a pattern begins with.
-func Head(pattern string) string { return pattern[:strings.IndexAny(pattern+"*", wildcards+`\`)] }
+// Glob returns the file, folder or pipe at l or, if there is none, the files and
+// folders that l matches, a folder before what it holds. No match is no error.
+// The Name of a match begins at the first wildcard's segment. Unless dots is set,
+// a name that begins with a dot is matched only by a segment that does, as in a shell.
+func (v *View) Glob(ctx context.Context, l Location, dots bool) (matches []File, err error) {
+	file, root, glob, err := v.locate(ctx, l, dots)
+	if file.At == l {
+		return []File{file}, nil
+	} else if glob == nil {
+		return nil, err
+	}
+	err = v.Walk(ctx, root, Visitor{
+		glob:    glob,
+		Shallow: !strings.Contains(glob.text, "/") && !strings.Contains(glob.text, "**"),
+		Wants: func(name string, folder bool) bool {
+			matched, deeper := glob.match(name)
+			return matched || folder && deeper
+		},
+		File: func(f File) error {
+			matches = append(matches, f)
+			return nil
+		},
+		Folder: func(f File) error {
+			matched, deeper := glob.match(f.Name)
+			if matched {
+				matches = append(matches, f)
+			}
+			if !deeper {
+				return fs.SkipDir
+			}
+			return nil
+		},
+	})
+	return matches, err
+}
 
-// selects reports whether the pattern matches a name or a folder above it.
-func (p pattern) selects(name string) bool {
-	for {
-		if doublestar.MatchUnvalidated(string(p), name) {
-			return true
+// Outermost drops repeats, and the files and folders that lie under others.
+func Outermost(all []File) (outer []File) {
+	all = slices.Clone(all)
+	slices.SortFunc(all, func(a, b File) int { return strings.Compare(a.At.String()+"/", b.At.String()+"/") })
+	for _, f := range all {
+		// In a bucket, an object may have the name of a folder.
+		if n := len(outer) - 1; n < 0 || !outer[n].At.Holds(f.At) || !outer[n].Folder && (f.Folder || outer[n].At != f.At) {
+			outer = append(outer, f)
 		}
-		i := strings.LastIndexByte(name, '/')
-		if i < 0 {
+	}
+	return outer
+}
+
+// A Selection describes the files that an INPUT argument stands for.
+type Selection struct {
+	Root    Location // which their names are relative to
+	Skipped int64    // dot files, markers and the like; a folder counts as one
+}
+
+// Select visits the files that a job takes from a file, a folder or a glob. A
+// name that exists is never read as a glob. It sets the visitor's Wants and Odd.
+func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selection, error) {
+	file, root, glob, err := v.locate(ctx, l, true)
+	s := Selection{Root: root}
+	switch {
+	case err != nil:
+		return s, err
+	case file.At != l && glob == nil:
+		return s, Refusef("%v does not exist", l)
+	case file.At == l && !file.Folder:
+		s.Root, _ = l.Split()
+		return s, visitor.File(file)
+	}
+	visitor.glob = glob
+	formats := Formats{}
+	visitor.Odd = func(string) { s.Skipped++ }
+	var refusal error
+	visitor.Wants = func(name string, folder bool) bool {
+		selected, deeper := glob.selects(name)
+		if !selected && (!folder || !deeper) {
 			return false
 		}
-		name = name[:i]
-	}
-}
-
-// reaches reports whether the pattern could select something in a folder.
-func (p pattern) reaches(folder string) bool {
-	if p.selects(folder) {
+		if !folder && formats.Note(name) {
+			return false
+		}
+		base := name[strings.LastIndexByte(name, '/')+1:]
+		table := loggedTable(name, base, folder)
+		if table != "" && selected && refusal == nil {
+			refusal = Refusef("%v belongs to %s table, whose files may hold deleted and replaced rows: export the table first, or name its files with a pattern", s.Root.Join(name), table)
+		}
+		if table != "" || strings.HasPrefix(base, ".") || IsMarker(base) || isForeignMarker(base, folder) {
+			s.Skipped++
+			return false
+		}
 		return true
 	}
-	for i := range len(p) {
-		if p[i] != '/' {
-			continue
+	visit := visitor.File
+	visitor.File = func(f File) error {
+		if refusal != nil {
+			return refusal
 		}
-		// A slash within braces leaves a head that cannot be judged.
-		if head := string(p[:i]); !doublestar.ValidatePattern(head) || doublestar.MatchUnvalidated(head, folder) {
-			return true
-		}
+		f.Format = formats.Of(f.Name)
+		return visit(f)
 	}
-	return false
+	err = v.Walk(ctx, s.Root, visitor)
+	return s, cmp.Or(err, refusal)
 }

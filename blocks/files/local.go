@@ -17,7 +17,11 @@ func absent(err error) bool {
 
 func localFile(at Location, name string, info fs.FileInfo) File {
 	stat := info.Sys().(*syscall.Stat_t)
-	return File{At: at, Name: name, Size: info.Size(), Modified: info.ModTime().UnixNano(), Inode: stat.Ino, Changed: changeTime(stat)}
+	f := File{At: at, Name: name, Folder: info.IsDir(), Modified: info.ModTime().UnixNano(), Inode: stat.Ino, Changed: changeTime(stat)}
+	if !f.Folder {
+		f.Size = info.Size()
+	}
+	return f
 }
 
 // unreadable makes a refusal of an error that the user can mend.
@@ -30,38 +34,44 @@ func unreadable(l Location, err error) error {
 	return err
 }
 
+func notAFile(l Location) error {
+	return Refusef("%v is a pipe or a device, not a file or a folder: save it to a file first", l)
+}
+
 type localTree struct{}
 
 func (localTree) Stat(_ context.Context, l Location) (File, Type, error) {
 	info, err := os.Stat(l.Path)
+	_, name := l.Split()
 	switch {
 	case absent(err):
 		return File{}, Missing, nil
 	case err != nil:
 		return File{}, Missing, unreadable(l, err)
 	case info.IsDir():
-		return File{}, Folder, nil
+		return localFile(l, name, info), Folder, nil
 	case !info.Mode().IsRegular():
-		return File{}, Missing, Refusef("%v is a pipe or a device, not a file or a folder: save it to a file first", l)
+		return File{At: l, Name: name, Size: -1}, Missing, notAFile(l)
 	}
-	_, name := l.Split()
 	return localFile(l, name, info), Regular, nil
 }
 
 func (localTree) Walk(ctx context.Context, root Location, v Visitor) error {
-	return walkLocal(ctx, root, "", nil, v)
+	info, err := os.Stat(root.Path)
+	if absent(err) {
+		return nil
+	} else if err != nil {
+		return unreadable(root, err)
+	}
+	return walkLocal(ctx, root, "", []fs.FileInfo{info}, v)
 }
 
 // walkLocal visits the folder dir, which is empty or ends in a slash. It follows
-// symbolic links, except to the folders above.
+// symbolic links, except to that folder and those above.
 func walkLocal(ctx context.Context, root Location, dir string, above []fs.FileInfo, v Visitor) error {
-	self, names, err := readFolder(root, dir)
+	names, err := readFolder(root, dir)
 	if err != nil {
 		return unreadable(root.Join(dir), err)
-	}
-	if slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, self) }) {
-		v.odd(strings.TrimSuffix(dir, "/"))
-		return nil
 	}
 	for _, e := range names {
 		if err := ctx.Err(); err != nil {
@@ -77,10 +87,22 @@ func walkLocal(ctx context.Context, root Location, dir string, above []fs.FileIn
 				return err
 			}
 		}
-		if folder {
-			err = walkLocal(ctx, root, name+"/", append(above, self), v)
-		} else {
-			err = visitLocal(at, name, e.link, v)
+		info, err := os.Stat(at.Path)
+		switch {
+		case absent(err) && e.link:
+			err = Refusef("%v is a link to a file that does not exist", at)
+		case absent(err): // removed since the folder was read
+			continue
+		case err != nil:
+			err = unreadable(at, err)
+		case info.Mode().IsRegular():
+			err = v.File(localFile(at, name, info))
+		case !info.IsDir() || slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+			v.odd(name)
+		default:
+			if folder, err = v.enter(localFile(at, name, info)); folder {
+				err = walkLocal(ctx, root, name+"/", append(above, info), v)
+			}
 		}
 		if err != nil {
 			return err
@@ -89,39 +111,20 @@ func walkLocal(ctx context.Context, root Location, dir string, above []fs.FileIn
 	return nil
 }
 
-func visitLocal(at Location, name string, link bool, v Visitor) error {
-	info, err := os.Stat(at.Path)
-	switch {
-	case absent(err) && link:
-		return Refusef("%v is a link to a file that does not exist", at)
-	case absent(err): // removed since the folder was read
-		return nil
-	case err != nil:
-		return unreadable(at, err)
-	case !info.Mode().IsRegular():
-		v.odd(name)
-		return nil
-	}
-	return v.File(localFile(at, name, info))
-}
-
 type entry struct {
 	name string // a folder's ends in a slash, which sorts it where its files belong
 	link bool
 }
 
-func readFolder(root Location, dir string) (self fs.FileInfo, entries []entry, err error) {
+func readFolder(root Location, dir string) (entries []entry, err error) {
 	f, err := os.Open(root.Join(dir).Path)
 	if absent(err) {
-		return nil, nil, nil
+		return nil, nil
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	if self, err = f.Stat(); err != nil {
-		return nil, nil, err
-	}
 	for {
 		batch, err := f.ReadDir(1024)
 		for _, d := range batch {
@@ -139,9 +142,9 @@ func readFolder(root Location, dir string) (self fs.FileInfo, entries []entry, e
 			break
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-	return self, entries, nil
+	return entries, nil
 }

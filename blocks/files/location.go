@@ -1,13 +1,17 @@
-// Package files names, lists and reads files in the three places where users
+// Package files names, lists, reads and copies files in the three places where users
 // keep them: local folders, dfs:// and s3://.
 package files
 
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/tree"
 )
 
 // A Kind is one of the places where files are kept.
@@ -58,8 +62,7 @@ func Parse(s string) (Location, error) {
 	}
 	scheme, rest, ok := strings.Cut(s, "://")
 	if !ok || strings.ContainsAny(scheme, "/ ") {
-		abs, err := filepath.Abs(s)
-		return Location{Path: abs}, err
+		return parseLocal(s)
 	}
 	host, name, _ := strings.Cut(rest, "/")
 	switch scheme = strings.ToLower(scheme); {
@@ -74,7 +77,30 @@ func Parse(s string) (Location, error) {
 	case scheme == "dfs":
 		return Location{Kind: DFS, Path: path.Clean("/" + name)}, nil
 	}
-	return Location{Path: path.Clean("/" + name)}, nil
+	return parseLocal("/" + name)
+}
+
+func parseLocal(name string) (Location, error) {
+	var base string
+	var err error
+	if rest, ok := strings.CutPrefix(name, "~/"); ok { // no shell has seen a path in a spec or in quotes
+		base, err = os.UserHomeDir()
+		name = rest
+	} else if !filepath.IsAbs(name) {
+		base, err = os.Getwd()
+	}
+	if err != nil {
+		return Location{}, Refusef("%s cannot be found: %v", name, err)
+	}
+	name = base + "/" + name + "/"
+	// After a symbolic link, ".." is not the folder that the name suggests.
+	if i := strings.LastIndex(name, "/../"); i >= 0 {
+		named := Location{Path: path.Clean(name[:i+3])}
+		if real, err := filepath.EvalSymlinks(name[:i+3]); err == nil && real != named.Real().Path {
+			name = real + name[i+3:]
+		}
+	}
+	return Location{Path: path.Clean(name)}, nil
 }
 
 // String returns the name by which users know the location. For a copy of a client's
@@ -119,6 +145,11 @@ func (l Location) Holds(other Location) bool {
 	return l.Kind == other.Kind && l.Bucket == other.Bucket && strings.HasPrefix(other.prefix(), l.prefix())
 }
 
+// IsInternal reports whether l is in the trash of dfs:// or in Drover's own folder there.
+func (l Location) IsInternal() bool {
+	return l.Kind == DFS && (tree.Within(l.Path, namespace.Trash) || tree.Within(l.Path, "/"+OwnName))
+}
+
 // Real returns l with the symbolic links in its existing part resolved.
 func (l Location) Real() Location {
 	if l.Kind != Local || l.Path == "/" {
@@ -138,9 +169,10 @@ func Overlap(in, out Location) bool {
 	if in.Holds(out) || out.Holds(in) {
 		return !in.shelters(out)
 	}
-	root, pattern := in.glob(0)
-	if pattern == "" || !root.Holds(out) || root.shelters(out) {
+	root, pattern := in.glob(0, true)
+	if pattern == nil || !root.Holds(out) || root.shelters(out) {
 		return false
 	}
-	return pattern.reaches(strings.TrimPrefix(out.Path, root.prefix()))
+	_, reaches := pattern.selects(strings.TrimPrefix(out.Path, root.prefix()))
+	return reaches
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 
 	"example.com/drover/blocks/object"
@@ -33,10 +34,11 @@ func IsHidden(err error) bool {
 // Stat needs leave only for what it finds: to read the object, or to list the folder.
 func (t s3Tree) Stat(ctx context.Context, l Location) (file File, kind Type, err error) {
 	var unseen error // why there is no object
+	_, name := l.Split()
+	folder := File{At: l, Name: name, Folder: true}
 	if l.Path == "/" {
-		kind = Folder
+		file, kind = folder, Folder
 	} else if info, err := t.bucket.Stat(ctx, l.Key()); err == nil {
-		_, name := l.Split()
 		// Some tools mark a folder with an empty object of its name.
 		if file, kind = s3File(l, name, info), Regular; info.Size > 0 {
 			return file, kind, nil
@@ -47,7 +49,7 @@ func (t s3Tree) Stat(ctx context.Context, l Location) (file File, kind Type, err
 	for _, err := range t.bucket.List(ctx, l.prefix()[1:]) {
 		switch denied := errors.Is(err, object.ErrDenied); {
 		case err == nil:
-			return File{}, Folder, nil
+			return folder, Folder, nil
 		case denied && kind == Regular:
 			return file, kind, nil
 		case denied && errors.Is(unseen, object.ErrHidden):
@@ -60,42 +62,55 @@ func (t s3Tree) Stat(ctx context.Context, l Location) (file File, kind Type, err
 	return file, kind, nil
 }
 
+// Walk takes one listing, whatever the depth, and infers the folders from its keys.
 func (t s3Tree) Walk(ctx context.Context, root Location, v Visitor) error {
 	prefix := root.prefix()[1:]
-	folders := flatWalk{Visitor: v}
-	for info, err := range object.ListNear(ctx, t.bucket, prefix, v.head) {
+	last, open := "", true // the folder last met, with its slash, and whether it was entered
+	for info, err := range t.list(ctx, prefix, v) {
 		if err != nil {
 			return S3Error(err)
 		}
 		name := info.Key[len(prefix):]
-		if marker := name == "" || strings.HasSuffix(name, "/"); marker || !folders.admits(name) {
+		slashed := strings.HasSuffix(name, "/")
+		if name == "" || slashed && v.Folder == nil || !open && strings.HasPrefix(name, last) {
 			continue
 		}
-		if err := v.File(s3File(root.Join(name), name, info)); err != nil {
+		open = true
+		for i := 0; i < len(name) && open; i++ {
+			if name[i] != '/' || strings.HasPrefix(last, name[:i+1]) {
+				continue
+			}
+			if last, open = name[:i+1], v.wants(name[:i], true); open {
+				open, err = v.enter(File{At: root.Join(name[:i]), Name: name[:i], Folder: true})
+			}
+		}
+		if marker := slashed && info.Size == 0; open && !marker && v.wants(name, false) {
+			err = v.File(s3File(root.Join(name), name, info))
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// A flatWalk asks a visitor about the folders that sorted file names imply.
-type flatWalk struct {
-	Visitor
-	last    string // the folder last asked about, with its slash
-	refused bool
-}
-
-func (w *flatWalk) admits(name string) bool {
-	if w.refused && strings.HasPrefix(name, w.last) {
-		return false
+// list asks only for the names that begin as the visitor's glob does, unless a
+// policy allows just the whole folder.
+func (t s3Tree) list(ctx context.Context, folder string, v Visitor) iter.Seq2[object.Info, error] {
+	list, head := t.bucket.List, v.glob.head()
+	if v.Shallow {
+		list = t.bucket.ListShallow
 	}
-	for i := range len(name) {
-		if name[i] != '/' || strings.HasPrefix(w.last, name[:i+1]) {
-			continue
-		}
-		if w.last, w.refused = name[:i+1], !w.wants(name[:i], true); w.refused {
-			return false
+	return func(yield func(object.Info, error) bool) {
+		widen := head != ""
+		for info, err := range list(ctx, folder+head) {
+			if widen && errors.Is(err, object.ErrDenied) {
+				list(ctx, folder)(yield)
+				return
+			}
+			if widen = false; !yield(info, err) {
+				return
+			}
 		}
 	}
-	return w.wants(name, false)
 }

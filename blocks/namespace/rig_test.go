@@ -97,9 +97,14 @@ func erase(p string) Op {
 func (c *cluster) read(root tree.Entry, p string) map[string]string {
 	n, got := c.open(), map[string]string{}
 	s := n.snapshot(root)
-	for e, err := range s.Walk(c.Context(), rig.Must(s.Stat(c.Context(), p))) {
-		if rig.Check(err); !e.IsDir() {
+	for queue := []tree.Entry{rig.Must(s.Stat(c.Context(), p))}; len(queue) > 0; queue = queue[1:] {
+		e := queue[0]
+		if !e.IsDir() {
 			got[e.Path] = string(rig.Must(io.ReadAll(n.stores.Open(c.Context(), e.Path, e.File, 0, -1))))
+		}
+		for child, err := range s.List(c.Context(), e, "") {
+			rig.Check(err)
+			queue = append(queue, child)
 		}
 	}
 	return got

@@ -54,23 +54,6 @@ func Probe(ctx context.Context, s Store, key string) error {
 	return body.Close()
 }
 
-// ListNear lists a folder's objects whose names begin with head, or all of them
-// where a policy allows only that.
-func ListNear(ctx context.Context, s Store, folder, head string) iter.Seq2[Info, error] {
-	return func(yield func(Info, error) bool) {
-		widen := head != ""
-		for info, err := range s.List(ctx, folder+head) {
-			if widen && errors.Is(err, ErrDenied) {
-				s.List(ctx, folder)(yield)
-				return
-			}
-			if widen = false; !yield(info, err) {
-				return
-			}
-		}
-	}
-}
-
 // A Writer is an object in the making. Abort after Commit does nothing.
 type Writer interface {
 	io.Writer
@@ -115,6 +98,12 @@ type Bucket interface {
 	Store
 	// Stat describes one object.
 	Stat(ctx context.Context, key string) (Info, error)
+	// ListShallow is List, but keys that have a slash after the prefix give just
+	// one Info for each folder, whose key ends with that slash.
+	ListShallow(ctx context.Context, prefix string) iter.Seq2[Info, error]
+	// PutNew is Put, but fails with ErrExists rather than replace an object, if
+	// the service can promise that.
+	PutNew(ctx context.Context, key string, data []byte) error
 	// Stage opens an upload that stays invisible until Publish.
 	Stage(ctx context.Context, key string) (Stager, error)
 	// Publish completes an upload, from any process, any number of times.

@@ -14,5 +14,5 @@ type Guide interface {
 	List(ctx context.Context, dir Entry, after string) iter.Seq2[Entry, error]
 }
 
-// Guided returns a forest that can only stat, list, walk and glob.
+// Guided returns a forest that can only stat and list.
 func Guided(g Guide) *Forest { return &Forest{guide: g} }

@@ -2,16 +2,11 @@ package tree
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"path"
-	"slices"
 	"strings"
 	"sync"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // A Snapshot is the namespace at one moment. Its methods may be called at once.
@@ -107,112 +102,10 @@ func (f *Forest) loading(ctx context.Context, link Link) loading {
 	return func() (*node, error) { return f.load(ctx, link) }
 }
 
-// Walk yields an entry and then all that is under it, depth first, in the
-// order of List.
-func (f *Forest) Walk(ctx context.Context, top Entry) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) { f.walk(ctx, top, yield) }
-}
-
-func (f *Forest) walk(ctx context.Context, e Entry, yield func(Entry, error) bool) bool {
-	if !yield(e, nil) {
-		return false
-	}
-	if !e.IsDir() {
-		return true
-	}
-	for child, err := range f.List(ctx, e, "") {
-		if err != nil {
-			yield(Entry{}, err)
-			return false
-		}
-		if !f.walk(ctx, child, yield) {
-			return false
-		}
-	}
-	return true
-}
-
-const wildcards = `*?[{\`
-
-// Glob returns what a pattern matches, in the order of Walk; no match is no
-// error. It knows *, ?, [a-z], {a,b} and **. As in a shell, a name that begins
-// with a dot is matched only by a part that does. A pattern that is the name
-// of something matches just that.
-func (s Snapshot) Glob(ctx context.Context, pattern string) ([]Entry, error) {
-	return s.match(ctx, pattern, false)
-}
-
-// GlobDots is Glob with wildcards that match a leading dot too.
-func (s Snapshot) GlobDots(ctx context.Context, pattern string) ([]Entry, error) {
-	return s.match(ctx, pattern, true)
-}
-
-func (s Snapshot) match(ctx context.Context, pattern string, dots bool) ([]Entry, error) {
-	e, err := s.Stat(ctx, pattern)
-	if err == nil {
-		return []Entry{e}, nil
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	parts := split(pattern)
-	if slices.ContainsFunc(parts, func(part string) bool { return !doublestar.ValidatePattern(part) }) {
-		return nil, Invalid(pattern, "no such file or folder, and not a valid pattern")
-	}
-	var found []Entry
-	err = s.glob(ctx, Entry{Path: "/", Folder: s.Root.Folder, Pass: s.Root.Pass}, [][]string{parts}, dots, &found)
-	return found, err
-}
-
-// glob matches the entries of dir against what may be left of a pattern.
-func (s Snapshot) glob(ctx context.Context, dir Entry, tails [][]string, dots bool, found *[]Entry) error {
-	for i := 0; i < len(tails); i++ {
-		if tail := tails[i]; tail[0] == "**" && len(tail) > 1 {
-			tails = append(tails, tail[1:])
-		}
-	}
-	children := s.List(ctx, dir, "")
-	if name := tails[0][0]; len(tails) == 1 && !strings.ContainsAny(name, wildcards) {
-		children = func(yield func(Entry, error) bool) {
-			if e, err := s.Stat(ctx, path.Join(dir.Path, name)); !errors.Is(err, fs.ErrNotExist) {
-				yield(e, err)
-			}
-		}
-	}
-	for e, err := range children {
-		if err != nil {
-			return err
-		}
-		var next [][]string
-		matched := false
-		for _, tail := range tails {
-			if e.Hidden() && !dots && tail[0][0] != '.' || tail[0] != e.Name() && !doublestar.MatchUnvalidated(tail[0], e.Name()) {
-				continue
-			}
-			matched = matched || len(tail) == 1
-			if tail[0] != "**" {
-				tail = tail[1:]
-			}
-			if len(tail) > 0 && !slices.ContainsFunc(next, func(other []string) bool { return len(other) == len(tail) }) {
-				next = append(next, tail)
-			}
-		}
-		if matched {
-			*found = append(*found, e)
-		}
-		if e.IsDir() && len(next) > 0 {
-			if err := s.glob(ctx, e, next, dots, found); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // FixedPart returns the longest path that holds all that a pattern can match.
 func FixedPart(pattern string) string {
 	pattern = Clean(pattern)
-	if i := strings.IndexAny(pattern, wildcards); i >= 0 {
+	if i := strings.IndexAny(pattern, `*?[{\`); i >= 0 {
 		return path.Dir(pattern[:i])
 	}
 	return pattern

@@ -30,8 +30,8 @@ func begin() (*Editor, *rig.Store) {
 
 func sizes(s Snapshot) map[string]int64 {
 	got, last := map[string]int64{}, ""
-	for e, err := range s.Walk(context.Background(), s.Root) {
-		rig.Check(err)
+	var walk func(Entry)
+	walk = func(e Entry) {
 		if order := strings.ReplaceAll(e.Path, "/", "\x00"); order > last {
 			last = order
 		} else {
@@ -40,7 +40,12 @@ func sizes(s Snapshot) map[string]int64 {
 		if !e.IsDir() {
 			got[e.Path] = e.Size()
 		}
+		for child, err := range s.List(context.Background(), e, "") {
+			rig.Check(err)
+			walk(child)
+		}
 	}
+	walk(s.Root)
 	return got
 }
 
@@ -114,33 +119,6 @@ func TestABigFolderIsSharded(t *testing.T) {
 	}
 	if fmt.Sprint(names) != "[099998 099999]" {
 		t.Errorf("the last page is %v", names)
-	}
-}
-
-func TestGlob(t *testing.T) {
-	ctx := t.Context()
-	e, _ := begin()
-	for _, p := range []string{"/.trash/a.gz", "/l/.x.gz", "/l/1/2/c.gz", "/l/1/b.gz", "/l/a.gz", "/l/a.txt", "/l/p.*>", "/l/q?", "/l/qq", "/l/[x/f", "/l/\xff.gz"} {
-		rig.Check(e.Set(ctx, p, file(1)))
-	}
-	s := Snapshot{e.forest, rig.Must(e.Save(ctx))}
-	for pattern, want := range map[string]string{
-		"/*": "l", "/": "/", "/l/*.gz": "a.gz \xff.gz", "/**/*.gz": "c.gz b.gz a.gz \xff.gz", "/l/.*": ".x.gz", "/l/a.{gz,txt}": "a.gz a.txt",
-		"/l/q?": "q?", "/l/q*": "q? qq", "/l/p.*>": "p.*>", "/l/[x/f": "f", "/*/1/*": "2 b.gz", "/l/1/**": "2 c.gz b.gz", "/**/**/c.gz": "c.gz",
-		"/none/*": "", "/l/a.gz/*": "", "/l/none": "",
-	} {
-		var names []string
-		for _, match := range rig.Must(s.Glob(ctx, pattern)) {
-			if names = append(names, match.Name()); !Within(match.Path, FixedPart(pattern)) {
-				t.Errorf("%s is outside the fixed part of %s", match.Path, pattern)
-			}
-		}
-		if got := strings.Join(names, " "); got != want {
-			t.Errorf("%s matches %q, want %q", pattern, got, want)
-		}
-	}
-	if _, err := s.Glob(ctx, "/l/[y"); !errors.Is(err, fs.ErrInvalid) {
-		t.Errorf("a bad pattern gives %v", err)
 	}
 }
 

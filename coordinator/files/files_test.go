@@ -21,6 +21,7 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
+	layer "example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
@@ -160,7 +161,7 @@ func TestReadOnlyClientKeepsItsSnapshot(t *testing.T) {
 	f := serve(t, "file://"+dir)
 	writer, reader := f.client("write"), f.client("read")
 	const many = 5000 // over one page
-	var sources []dfs.Sources
+	var sources []layer.Sources
 	for i := range many {
 		sources = append(sources, dfs.Stream(strings.NewReader("old"), fmt.Sprintf("/d/\xff%d", i)))
 	}
@@ -170,18 +171,18 @@ func TestReadOnlyClientKeepsItsSnapshot(t *testing.T) {
 	if err := writer.Commit(ctx, namespace.Remove("/d/\xff1")); err != nil {
 		t.Fatal(err)
 	}
-	found := must(snapshot.Glob(ctx, "/*/*"))
+	found := must(reader.View().ViewOf(snapshot).Glob(ctx, layer.Location{Kind: layer.DFS, Path: "/*/*"}, false))
 	if len(found) != many {
 		t.Fatalf("found %d files", len(found))
 	}
 	for _, e := range found[:2] {
-		if got := must(io.ReadAll(reader.Open(ctx, e, 1, -1))); string(got) != "ld" {
-			t.Errorf("%q: %q", e.Path, got)
+		if got := must(io.ReadAll(reader.OpenFile(ctx, e, 1, -1))); string(got) != "ld" {
+			t.Errorf("%q: %q", e, got)
 		}
 	}
 
 	// A pass that this server did not sign stands for the present.
-	replaced, unchanged := found[0], found[2]
+	replaced, unchanged := *found[0].Entry, *found[2].Entry
 	posing := append(make([]byte, sha256.Size), blocks.Marshal(must(snapshot.Stat(ctx, "/d")))...)
 	replaced.Pass = base64.RawURLEncoding.EncodeToString(posing)
 	unchanged.Pass = replaced.Pass

@@ -48,7 +48,7 @@ func (c *Courier) Deliver(ctx context.Context, job api.Job) error {
 
 func (c *Courier) deliver(ctx context.Context, job api.Job, t ticket) error {
 	key := t.Output.Job
-	at, access, view, remove := files.Location{Path: c.printFolder(key)}, local, local.View(), func() error { return nil }
+	at, view, remove := files.Location{Path: c.printFolder(key)}, local.View(), func() error { return nil }
 	if c.server != nil {
 		client, err := c.Files(ctx)
 		if err != nil {
@@ -57,12 +57,8 @@ func (c *Courier) deliver(ctx context.Context, job api.Job, t ticket) error {
 		folder := path.Join(files.ResultsFolder, key)
 		release, _ := client.Keep(ctx, folder) // against a job rm; reading says what else is wrong
 		defer release()
-		snapshot, err := client.Snapshot(ctx)
-		if err != nil {
-			return err
-		}
-		at, access = files.Location{Kind: files.DFS, Path: t.Result}, &files.Access{Stores: client.Stores()}
-		view, remove = access.ViewOf(snapshot), func() error { return client.Commit(ctx, discard(folder)) }
+		at, view = files.Location{Kind: files.DFS, Path: t.Result}, client.View()
+		remove = func() error { return client.Commit(ctx, discard(folder)) }
 	}
 	var list []files.File
 	err := view.Walk(ctx, at, files.Visitor{File: func(f files.File) error {
@@ -79,9 +75,9 @@ func (c *Courier) deliver(ctx context.Context, job api.Job, t ticket) error {
 	case !finished && (!t.Output.PerFile || len(list) == 0): // another step of the job has failed
 		return nil
 	case t.Output.Location == files.Stdout:
-		err = c.print(ctx, access, list, t.Header, job.ID)
+		err = c.print(ctx, view.System, list, t.Header, job.ID)
 	default:
-		err = c.download(ctx, access, list, t)
+		err = c.download(ctx, view.System, list, t)
 	}
 	if err != nil {
 		return err
@@ -114,7 +110,7 @@ func (c *Courier) release(ctx context.Context, key string) {
 	}
 }
 
-func (c *Courier) download(ctx context.Context, from *files.Access, list []files.File, t ticket) error {
+func (c *Courier) download(ctx context.Context, from *files.System, list []files.File, t ticket) error {
 	out, phase := t.Output, output.Fresh
 	if t.Delivered != 0 { // what is there is this job's own
 		out.Update, out.Overwrite, phase = out.PerFile, !out.PerFile, output.Committing
@@ -147,7 +143,7 @@ func (c *Courier) download(ctx context.Context, from *files.Access, list []files
 }
 
 // print writes parts to Stdout, for as long as anyone reads it.
-func (c *Courier) print(ctx context.Context, from *files.Access, list []files.File, header bool, job string) error {
+func (c *Courier) print(ctx context.Context, from *files.System, list []files.File, header bool, job string) error {
 	var parts []files.File
 	formats := files.Formats{}
 	for _, f := range list {

@@ -101,12 +101,6 @@ func resolve(p spec.Place, steps []api.Step) (string, error) {
 		return "", api.Errorf(api.Invalid, p.Field, "%q is neither a step nor a file%s", p.Location, spec.Suggest(p.Location, spec.StepNames(steps)))
 	case missing != nil && p.Role == spec.Shipped && slices.Contains(spec.StepNames(steps), p.Location):
 		return "", api.Errorf(api.Invalid, p.Field, "%q is neither an earlier step nor a file", p.Location)
-	case strings.HasPrefix(p.Location, "~/"): // no shell has seen a path in a spec or in quotes
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", api.Errorf(api.Invalid, p.Field, "%s: %v", p.Location, err)
-		}
-		p.Location = home + p.Location[1:]
 	}
 	l, err := files.Parse(p.Location)
 	return l.String(), err

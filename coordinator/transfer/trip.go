@@ -35,7 +35,7 @@ type trip struct {
 
 	client  *dfs.Client // once something is to be uploaded
 	loaded  map[string]bool
-	sources []dfs.Sources
+	sources []files.Sources
 	cached  []namespace.Op // copies out of the server's cache, once the sources are there
 }
 

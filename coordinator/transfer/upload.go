@@ -54,49 +54,38 @@ func (t *trip) load(ctx context.Context, p spec.Place) error {
 		}
 		t.add(sourceOf(file, to))
 	case kind == files.Folder:
-		t.sources = append(t.sources, dfs.Local(at.Path, to))
+		t.sources = append(t.sources, files.Pushed(func(send func(files.Source) error) error {
+			each := func(f files.File) error { return send(sourceOf(f, path.Join(to, f.Name))) }
+			if err := send(files.Source{Path: to}); err != nil {
+				return err
+			}
+			return local.View().Walk(ctx, at, files.Visitor{File: each}) // as a job on this machine would
+		}))
 	default:
 		err = files.Refusef("%v does not exist", at)
 	}
 	return err
 }
 
-func (t *trip) add(s dfs.Source) {
-	t.sources = append(t.sources, func(yield func(dfs.Source, error) bool) { yield(s, nil) })
+func (t *trip) add(s files.Source) {
+	t.sources = append(t.sources, func(yield func(files.Source, error) bool) { yield(s, nil) })
 }
 
-func sourceOf(f files.File, to string) dfs.Source {
-	return dfs.Source{Path: to, Size: f.Size, Open: func(ctx context.Context) (io.ReadCloser, error) { return local.Open(ctx, f, 0, f.Size) }}
+func sourceOf(f files.File, to string) files.Source {
+	return files.Source{Path: to, Size: f.Size, Open: func(ctx context.Context) (io.ReadCloser, error) { return local.Open(ctx, f, 0, f.Size) }}
 }
 
-func sourceOfBytes(data []byte, to string) dfs.Source {
-	return dfs.Source{Path: to, Size: int64(len(data)), Open: func(context.Context) (io.ReadCloser, error) {
+func sourceOfBytes(data []byte, to string) files.Source {
+	return files.Source{Path: to, Size: int64(len(data)), Open: func(context.Context) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(data)), nil
 	}}
 }
 
-var errStop = errors.New("stop")
-
-// pushed makes sources of a function that sends them until it gets an error.
-func pushed(push func(send func(dfs.Source) error) error) dfs.Sources {
-	return func(yield func(dfs.Source, error) bool) {
-		err := push(func(s dfs.Source) error {
-			if !yield(s, nil) {
-				return errStop
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, errStop) {
-			yield(dfs.Source{}, err)
-		}
-	}
-}
-
 // selected returns the files that a job would read of an input, and the markers of
 // their formats. It notes what else the job must know of them.
-func (t *trip) selected(ctx context.Context, at files.Location, name, to string) dfs.Sources {
-	return pushed(func(send func(dfs.Source) error) error {
-		if err := send(dfs.Source{Path: to}); err != nil {
+func (t *trip) selected(ctx context.Context, at files.Location, name, to string) files.Sources {
+	return files.Pushed(func(send func(files.Source) error) error {
+		if err := send(files.Source{Path: to}); err != nil {
 			return err
 		}
 		marked := map[string]bool{}
@@ -127,7 +116,7 @@ func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, re
 	if err := previous.WriteManifest(ctx, counter(func(n int) { size += int64(n) })); err != nil {
 		return err
 	}
-	t.add(dfs.Source{Path: path.Join(awaited.Result, files.ManifestName), Size: size, Open: func(ctx context.Context) (io.ReadCloser, error) {
+	t.add(files.Source{Path: path.Join(awaited.Result, files.ManifestName), Size: size, Open: func(ctx context.Context) (io.ReadCloser, error) {
 		return output.Stream(func(w io.Writer) error { return previous.WriteManifest(ctx, w) }), nil
 	}})
 	walk := func(visit func(files.File) error) error {
@@ -135,7 +124,7 @@ func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, re
 		return local.View().Walk(ctx, files.Location{Path: awaited.Output.Location}, files.Visitor{Wants: wants, File: visit})
 	}
 	if read {
-		t.sources = append(t.sources, pushed(func(send func(dfs.Source) error) error {
+		t.sources = append(t.sources, files.Pushed(func(send func(files.Source) error) error {
 			return walk(func(f files.File) error { return send(sourceOf(f, path.Join(awaited.Result, f.Name))) })
 		}))
 		return nil

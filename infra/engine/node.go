@@ -102,11 +102,13 @@ func newNode(s *settings.Settings, log *slog.Logger, state blocks.KV) (*Node, er
 		}
 	}
 	stores := blocks.NewStores(sites, blocks.Config{Host: s.Host, BlockSize: int64(s.BlockSize), Replicas: s.Replicas})
+	return &Node{Settings: s, Log: log, kv: state, Access: files.NewAccess(namespace.New(state, stores), Buckets(s), s.Path("locks"))}, nil
+}
+
+// Buckets returns the means to open users' buckets.
+func Buckets(s *settings.Settings) func(context.Context, string) (object.Bucket, error) {
 	s3 := awss3.New(awss3.Options{RequesterPays: s.S3RequesterPays, Encryption: s.S3Encryption, KMSKey: s.S3KMSKey, Addressing: s.S3Addressing})
-	return &Node{Settings: s, Log: log, kv: state, Access: &files.Access{
-		Stores: stores, Namespace: namespace.New(state, stores), LockDir: s.Path("locks"),
-		Bucket: func(_ context.Context, name string) (object.Bucket, error) { return s3.Bucket(name), nil },
-	}}, nil
+	return func(_ context.Context, name string) (object.Bucket, error) { return s3.Bucket(name), nil }
 }
 
 const idTime = "20060102-150405-"

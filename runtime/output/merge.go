@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
@@ -16,22 +17,15 @@ import (
 
 // Merge writes files one after another, unpacked, and a table's header once. It
 // goes by their declared formats, and fails rather than mix two tables.
-func Merge(ctx context.Context, w io.Writer, from *files.Access, list []files.File) error {
+func Merge(ctx context.Context, w io.Writer, from *files.System, list []files.File) error {
 	for _, f := range list {
 		if first := list[0]; f.Format.HasHeader() != first.Format.HasHeader() {
 			return files.Refusef("only one of %v and %v is a part of a table, so they cannot share a file", first, f)
 		}
 	}
 	m := &merger{w: w, last: '\n'}
-	for _, f := range list {
-		if f.Size == 0 {
-			continue
-		}
-		if err := errors.Join(ctx.Err(), m.add(ctx, from, f)); err != nil {
-			return err
-		}
-	}
-	return nil
+	list = slices.DeleteFunc(slices.Clone(list), func(f files.File) bool { return f.Size == 0 })
+	return from.ReadEach(ctx, files.Listed(list), func(f files.File, stored io.Reader) error { return m.add(ctx, f, stored) })
 }
 
 type merger struct {
@@ -48,15 +42,13 @@ func (m *merger) Write(p []byte) (int, error) {
 	return m.w.Write(p)
 }
 
-func (m *merger) add(ctx context.Context, from *files.Access, f files.File) error {
+func (m *merger) add(ctx context.Context, f files.File, stored io.Reader) error {
 	ext := path.Ext(f.Name)
 	packed := ext == ".gz" || ext == ".zst" // as --compress names parts
 	if !packed && f.Format == mr.Plain {
-		return from.Copy(ctx, m.w, f)
+		return files.Pour(ctx, m.w, stored)
 	}
-	stored := Stream(func(w io.Writer) error { return from.Copy(ctx, w, f) })
-	defer func() { _ = stored.Close() }()
-	var text io.Reader = stored
+	text := stored
 	if packed {
 		unpacked, err := packing.Open(f.Name, stored)
 		if err != nil {

@@ -4,6 +4,8 @@ import (
 	"io"
 	"sync"
 
+	"example.com/drover/blocks/files"
+
 	"example.com/drover/blocks"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/scratch"
@@ -17,7 +19,12 @@ type visit struct {
 	source *text.Source
 	lines  bool  // it has asked for some
 	random int64 // bytes that it has read at random
+
+	local *files.Handle // once it has read a local file at random
 }
+
+// maxHandles bounds the files that a task keeps open. It opens others for each read.
+const maxHandles = 64
 
 // bytesRead returns the counter input_bytes. A piece counts with its length, unless
 // it is read only at random, or more than that.
@@ -42,12 +49,7 @@ func (r *Reader) ReadFileAt(piece int, p []byte, offset int64) (n int, err error
 		return 0, err
 	}
 	if length := min(int64(len(p)), v.source.Size-offset); length > 0 {
-		body, err := v.source.Open(offset, length)
-		if err != nil {
-			return 0, r.fail(err)
-		}
-		defer func() { _ = body.Close() }()
-		if n, err = io.ReadFull(io.TeeReader(body, scratch.Progress(r.Progress)), p[:length]); err != nil {
+		if n, err = r.readAt(v, p[:length], offset); err != nil {
 			return n, r.fail(err)
 		}
 	}
@@ -57,6 +59,34 @@ func (r *Reader) ReadFileAt(piece int, p []byte, offset int64) (n int, err error
 		return n, io.EOF
 	}
 	return n, nil
+}
+
+func (r *Reader) readAt(v *visit, p []byte, offset int64) (int, error) {
+	progress := scratch.Progress(r.Progress)
+	if h, err := r.handle(v); err != nil {
+		return 0, err
+	} else if h != nil {
+		_, _ = progress.Write(p)
+		return h.ReadAt(p, offset)
+	}
+	body, err := v.source.Open(offset, int64(len(p)))
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = body.Close() }()
+	return io.ReadFull(io.TeeReader(body, progress), p)
+}
+
+// handle returns a piece's local file, open, or nil.
+func (r *Reader) handle(v *visit) (h *files.Handle, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if f := &r.Pieces[v.index].File; v.local == nil && f.At.Kind == files.Local && r.upstream == nil && len(r.handles) < maxHandles {
+		if v.local, err = r.Access.OpenRandom(r.ctx, *f); err == nil {
+			r.handles = append(r.handles, v.local)
+		}
+	}
+	return v.local, err
 }
 
 // source returns the file of a piece, at no cost. Its Open may be called at once.

@@ -48,10 +48,11 @@ type Reader struct {
 	strayed  bool         // lines has some from beyond it
 	last     *text.Source // that has been read
 
-	mu     sync.Mutex // Reject and ReadFileAt may overlap the rest
-	taken  []*visit   // the pieces that NextPiece has returned
-	result Result
-	err    error
+	mu      sync.Mutex // Reject and ReadFileAt may overlap the rest
+	taken   []*visit   // the pieces that NextPiece has returned
+	handles []*files.Handle
+	result  Result
+	err     error
 }
 
 // Open returns the reader of a task's input, which the caller must close.
@@ -95,6 +96,11 @@ func (r *Reader) openUpstream(u *task.Upstream) error {
 func (r *Reader) Close() {
 	r.closeText()
 	r.Converter.Close()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, h := range r.handles {
+		_ = h.Close() // it was only read
+	}
 }
 
 // Result returns what was read, or the first fault that the reader met, which

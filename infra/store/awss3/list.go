@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -12,14 +13,20 @@ import (
 	"example.com/drover/blocks/object"
 )
 
-// page returns one page of a listing, with its keys decoded.
+// page returns one page of a listing, with its keys decoded and any folders among them.
 func (b *bucket) page(ctx context.Context, in *s3.ListObjectsV2Input) (*s3.ListObjectsV2Output, error) {
 	in.Bucket, in.EncodingType = &b.name, types.EncodingTypeUrl // XML cannot carry every key
 	page, err := call(b, func(c *s3.Client) (*s3.ListObjectsV2Output, error) { return c.ListObjectsV2(ctx, in) })
+	for i := 0; err == nil && i < len(page.CommonPrefixes); i++ {
+		page.Contents = append(page.Contents, types.Object{Key: page.CommonPrefixes[i].Prefix})
+	}
 	for i := 0; err == nil && page.EncodingType == types.EncodingTypeUrl && i < len(page.Contents); i++ {
 		var key string
 		key, err = url.QueryUnescape(aws.ToString(page.Contents[i].Key))
 		page.Contents[i].Key = &key
+	}
+	if err == nil && in.Delimiter != nil {
+		slices.SortFunc(page.Contents, func(a, b types.Object) int { return strings.Compare(aws.ToString(a.Key), aws.ToString(b.Key)) })
 	}
 	return page, err
 }
@@ -31,14 +38,26 @@ func cold(o types.Object) bool {
 }
 
 func (b *bucket) List(ctx context.Context, prefix, after string, yield func(object.Info) bool) error {
-	in := &s3.ListObjectsV2Input{Prefix: &prefix}
+	return b.list(ctx, &s3.ListObjectsV2Input{Prefix: &prefix}, after, yield)
+}
+
+// shallow is a bucket whose listings stop at the next slash.
+type shallow struct{ *bucket }
+
+func (b shallow) List(ctx context.Context, prefix, after string, yield func(object.Info) bool) error {
+	return b.list(ctx, &s3.ListObjectsV2Input{Prefix: &prefix, Delimiter: new("/")}, after, func(info object.Info) bool {
+		return info.Key == after || yield(info) // a folder comes again, for the keys in it
+	})
+}
+
+func (b *bucket) list(ctx context.Context, in *s3.ListObjectsV2Input, after string, yield func(object.Info) bool) error {
 	if after != "" {
 		in.StartAfter = &after
 	}
 	for {
 		page, err := b.page(ctx, in)
 		if err != nil {
-			return b.explain(prefix, err)
+			return b.explain(*in.Prefix, err)
 		}
 		// Not every service can say what is restored, so only one with archives is asked.
 		if in.OptionalObjectAttributes == nil && slices.ContainsFunc(page.Contents, cold) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"net"
 	"net/http"
 	"sync"
@@ -67,6 +68,14 @@ type patient struct {
 
 func (p patient) Stat(ctx context.Context, key string) (object.Info, error) {
 	return remote.Call(ctx, p.Store, func() (object.Info, error) { return p.bucket.Stat(ctx, key) })
+}
+
+func (p patient) ListShallow(ctx context.Context, prefix string) iter.Seq2[object.Info, error] {
+	return (&remote.Store{Server: shallow{p.bucket}, Retry: p.Retry}).List(ctx, prefix)
+}
+
+func (p patient) PutNew(ctx context.Context, key string, data []byte) error {
+	return p.Retry(ctx, func() error { return p.bucket.put(ctx, key, data, true) })
 }
 
 func (p patient) Stage(ctx context.Context, key string) (object.Stager, error) {

@@ -65,13 +65,21 @@ func (b *bucket) whyBroken(ctx context.Context, c *s3.Client, key string, err er
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
+	return b.put(ctx, key, data, false)
+}
+
+func (b *bucket) put(ctx context.Context, key string, data []byte, exclusive bool) error {
 	encryption, kmsKey := b.encryption()
-	_, err := call(b, func(c *s3.Client) (*s3.PutObjectOutput, error) {
-		out, err := c.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: b.digest(data), ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey,
+	err := b.write(exclusive, func(c *s3.Client, ifNoneMatch *string) error {
+		_, err := c.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: b.digest(data),
+			ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey, IfNoneMatch: ifNoneMatch,
 		})
-		return out, b.whyBroken(ctx, c, key, err)
+		return b.whyBroken(ctx, c, key, err)
 	})
+	if taken(err) {
+		return fmt.Errorf("%s: %w", b.url(key), object.ErrExists)
+	}
 	return b.explain(key, err)
 }
 
@@ -112,12 +120,16 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 	for i := range parts {
 		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: &u.ETags[i]}
 	}
-	err := b.complete(ctx, u, parts)
+	err := b.write(u.Exclusive, func(c *s3.Client, ifNoneMatch *string) error {
+		_, err := c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+			Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts}, IfNoneMatch: ifNoneMatch,
+		})
+		return err
+	})
 	// Only the object can say what became of an upload that is gone. And while
 	// another request completes one, servers answer with success or missing parts.
 	gone := code(err) == "NoSuchUpload"
-	taken := status(err) == http.StatusPreconditionFailed || code(err) == "ConditionalRequestConflict"
-	if err != nil && !gone && !taken && code(err) != "InvalidPart" {
+	if err != nil && !gone && !taken(err) && code(err) != "InvalidPart" {
 		return b.explain(u.Key, err)
 	}
 	for pause := firstPause; ; pause *= 2 {
@@ -125,7 +137,7 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 		switch {
 		case headErr == nil && info.Mark == u.Mark:
 			return nil
-		case headErr == nil && taken:
+		case headErr == nil && taken(err):
 			return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrExists)
 		case headErr != nil && !errors.Is(headErr, object.ErrNotFound):
 			if err == nil && !errors.Is(headErr, object.ErrUnavailable) {
@@ -143,23 +155,24 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 	}
 }
 
-// complete does without the condition of an exclusive upload once the service has refused one.
-func (b *bucket) complete(ctx context.Context, u object.Upload, parts []types.CompletedPart) error {
-	in := &s3.CompleteMultipartUploadInput{Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts}}
-	send := func() error {
-		_, err := call(b, func(c *s3.Client) (*s3.CompleteMultipartUploadOutput, error) {
-			return c.CompleteMultipartUpload(ctx, in)
-		})
+// taken reports whether an exclusive write has met another object.
+func taken(err error) bool {
+	return status(err) == http.StatusPreconditionFailed || code(err) == "ConditionalRequestConflict"
+}
+
+// write makes an object appear. It does without the condition of an exclusive
+// write once the service has refused one.
+func (b *bucket) write(exclusive bool, request func(c *s3.Client, ifNoneMatch *string) error) error {
+	send := func(ifNoneMatch *string) error {
+		_, err := call(b, func(c *s3.Client) (struct{}, error) { return struct{}{}, request(c, ifNoneMatch) })
 		return err
 	}
-	if !u.Exclusive || b.unconditional.Load() {
-		return send()
+	if !exclusive || b.unconditional.Load() {
+		return send(nil)
 	}
-	in.IfNoneMatch = aws.String("*")
-	err := send()
+	err := send(new("*"))
 	if status(err) == http.StatusNotImplemented || status(err) == http.StatusBadRequest {
-		in.IfNoneMatch = nil
-		err = send()
+		err = send(nil)
 		b.unconditional.Store(err == nil)
 	}
 	return err

@@ -51,7 +51,7 @@ func New(t testing.TB, kind files.Kind, stores int) *Place {
 		sites = append(sites, object.Site{Name: name, Host: name, Store: folder.New(filepath.Join(p.StoreDir, name))})
 	}
 	set := blocks.NewStores(sites, blocks.Config{Host: "h0", Replicas: 1})
-	p.Access = &files.Access{Stores: set, Namespace: namespace.New(kv.NewFolder(filepath.Join(dir, "kv")), set), LockDir: filepath.Join(dir, "locks")}
+	p.Access = files.NewAccess(namespace.New(kv.NewFolder(filepath.Join(dir, "kv")), set), nil, filepath.Join(dir, "locks"))
 	switch kind {
 	case files.Local:
 		p.Root.Path = filepath.Join(dir, "place")
@@ -62,6 +62,13 @@ func New(t testing.TB, kind files.Kind, stores int) *Place {
 		p.Bucket = func(_ context.Context, name string) (object.Bucket, error) { return service.Bucket(name), nil }
 	}
 	return p
+}
+
+// Sub returns a folder of the place, for a subtest.
+func (p *Place) Sub(t testing.TB, name string) *Place {
+	sub := *p
+	sub.t, sub.Root = t, p.Root.Join(name)
+	return &sub
 }
 
 // Must ends the test at an error.

@@ -132,6 +132,15 @@ func (a *App) Files(ctx context.Context) (*dfs.Client, error) {
 	return dfs.New(backend, s.Path("uploads")), nil
 }
 
+// Buckets returns the means to open users' buckets, with this process's credentials.
+func (a *App) Buckets() (func(context.Context, string) (object.Bucket, error), error) {
+	s, err := a.Settings()
+	if err != nil {
+		return nil, err
+	}
+	return engine.Buckets(s), nil
+}
+
 // BearOutages returns a context under which a command waits out a short outage of storage, and says so.
 func (a *App) BearOutages(ctx context.Context) context.Context {
 	patience := object.Brief

@@ -1,11 +1,8 @@
 package fscmd
 
 import (
-	"errors"
-	"io/fs"
-	"path"
+	"example.com/drover/blocks/files"
 
-	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
 )
@@ -51,76 +48,56 @@ func (s *session) mkdir(args []string) error {
 	return s.commit(ops)
 }
 
-func (s *session) mv(args []string) error { return s.transfer(args, namespace.Move) }
+func (s *session) mv(args []string) error {
+	pairs, d, err := s.route(inDFS, args[:len(args)-1], args[len(args)-1])
+	if err != nil {
+		return err
+	}
+	return s.rename(pairs, d, namespace.Move)
+}
 
-func (s *session) cp(args []string) error { return s.transfer(args, namespace.Copy) }
-
-func (s *session) transfer(args []string, op func(from, to string, overwrite bool) namespace.Op) error {
-	args, last := args[:len(args)-1], args[len(args)-1]
-	p, err := dfsPath(last)
-	if err != nil {
-		return err
-	}
-	d, err := s.destination(last, p, len(args))
-	if err != nil {
-		return err
-	}
-	snapshot, err := s.client.Snapshot(s.ctx)
-	if err != nil {
-		return err
-	}
-	pairs, err := s.pairs(snapshot, args, d)
-	if err != nil {
-		return err
-	}
+// rename moves or copies within dfs://, which changes only names.
+func (s *session) rename(pairs []pair, d destination, op func(from, to string, overwrite bool) namespace.Op) error {
 	var ops []namespace.Op
 	for _, p := range pairs {
-		if !p.contents || !d.into {
-			ops = append(ops, op(p.from.Path, p.to, s.overwrite))
-			continue
+		add := func(f files.File) error {
+			if p.From.At.Path != "/" || !f.At.IsInternal() {
+				ops = append(ops, op(f.At.Path, p.To.Join(f.Name).Path, s.overwrite))
+			}
+			return nil
 		}
-		for e, err := range snapshot.List(s.ctx, p.from, "") {
-			if err != nil {
-				return err
-			}
-			if p.from.Path != "/" || !dfs.IsInternal(e.Path) {
-				ops = append(ops, op(e.Path, path.Join(p.to, e.Name()), s.overwrite))
-			}
+		if !p.contents || !d.into {
+			ops = append(ops, op(p.From.At.Path, p.To.Path, s.overwrite))
+		} else if err := s.view.Walk(s.ctx, p.From.At, files.Visitor{File: add, Folder: add, Shallow: true}); err != nil {
+			return err
 		}
 	}
 	return s.commit(ops)
 }
 
 func (s *session) rm(args []string) error {
-	snapshot, err := s.client.Snapshot(s.ctx)
+	all, err := s.match(inDFS, args)
 	if err != nil {
 		return err
 	}
-	var all []tree.Entry
-	for _, arg := range args {
-		found, err := glob(s.ctx, snapshot, arg)
-		if err != nil && (!s.force || !errors.Is(err, fs.ErrNotExist)) {
-			return err
-		}
-		all = append(all, found...)
-	}
 	var ops []namespace.Op
-	var files int64
+	var removed int64
 	trashed := false
-	for _, e := range dfs.Outermost(all) {
+	for _, f := range files.Outermost(all) {
+		e := f.Entry
 		if e.IsDir() && e.Folder.Length > 0 && !s.recursive {
 			return tree.Invalid(e.Path, "is a folder that is not empty; -r removes it")
 		}
 		op := namespace.Remove(e.Path)
 		op.SkipTrash = s.skipTrash
-		ops, files = append(ops, op), files+e.Files()
+		ops, removed = append(ops, op), removed+e.Files()
 		trashed = trashed || !s.skipTrash && !tree.Within(e.Path, namespace.Trash)
 	}
 	if err := s.commit(ops); err != nil {
 		return err
 	}
 	if trashed {
-		s.note("Moved %s to the trash. For a day, `drover fs restore` can undo this.", count(files, "file"))
+		s.note("Moved %s to the trash. For a day, `drover fs restore` can undo this.", count(removed, "file"))
 	}
 	s.tidy()
 	return nil

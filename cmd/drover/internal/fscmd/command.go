@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,7 +34,8 @@ type command struct {
 	flags            func(*pflag.FlagSet)
 }
 
-const about = `Work with dfs://, Drover's replicated block store.
+const about = `Work with dfs://, Drover's replicated block store. ls, cat, du, cp and get also
+take s3://BUCKET/KEY.
 
 A path is dfs:///PATH or, except for put and get, just /PATH. It may be a pattern
 with *, ?, [a-z], {a,b} and **; quote it, so that the shell leaves it alone.`
@@ -54,7 +56,7 @@ func (f *flags) commands() []command {
 Everything appears at once or not at all. After an interruption, the same command
 sends only what is missing. Files that are there already are skipped.
 --replicas and --block-size apply to the new files.`, two, (*session).put, overwrite},
-		{"get dfs:///SOURCE... [DEST]", "Download files and folders", copyRules + `
+		{"get SOURCE... [DEST]", "Download files and folders from dfs:// or s3://", copyRules + `
 
 With --merge, DEST is one file, or - for standard output, and SOURCE may be local
 too. It gets the parts of a result in order and unpacked, and a table's header once.`, one, (*session).get, func(set *pflag.FlagSet) {
@@ -80,7 +82,10 @@ too. It gets the parts of a result in order and unpacked, and a table's header o
 			set.Lookup("parents").Hidden = true
 		}},
 		{"mv SOURCE... DEST", "Move or rename files and folders", copyRules, two, (*session).mv, overwrite},
-		{"cp SOURCE... DEST", "Copy files and folders, which then share their blocks", copyRules, two, (*session).cp, func(set *pflag.FlagSet) {
+		{"cp SOURCE... DEST", "Copy files and folders among dfs://, s3:// and local folders", copyRules + `
+
+Within dfs:// a copy shares its blocks. A local path is relative, or file:///PATH.
+Files that are there already are skipped, so the same command finishes a copy.`, two, (*session).cp, func(set *pflag.FlagSet) {
 			set.BoolP("recursive", "r", true, "")
 			set.Lookup("recursive").Hidden = true
 			overwrite(set)
@@ -109,17 +114,26 @@ too. It gets the parts of a result in order and unpacked, and a table's header o
 	}
 }
 
+// beyondDFS are the commands that may not need dfs://.
+var beyondDFS = []string{"ls", "cat", "du", "cp", "get"}
+
 // Command returns "drover fs".
 func Command(a *app.App) *cobra.Command {
-	top := &cobra.Command{Use: "fs", Short: "Work with files in the block store", Long: about}
+	top := &cobra.Command{Use: "fs", Short: "Work with files in the block store and in buckets", Long: about}
 	f := new(flags)
 	for _, c := range f.commands() {
 		cmd := &cobra.Command{Use: c.use, Short: c.short, Args: c.args, RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := a.Files(cmd.Context())
+			buckets, err := a.Buckets()
 			if err != nil {
 				return err
 			}
-			s := &session{app: a, client: client, flags: *f, ctx: cmd.Context(), in: cmd.InOrStdin(), out: bufio.NewWriterSize(a.Stdout, 64<<10)}
+			system := &files.System{Bucket: buckets}
+			s := &session{app: a, view: system.View(), flags: *f, ctx: cmd.Context(), in: cmd.InOrStdin(), out: bufio.NewWriterSize(a.Stdout, 64<<10)}
+			if !slices.Contains(beyondDFS, cmd.Name()) {
+				if err := s.connect(); err != nil {
+					return err
+				}
+			}
 			err = c.run(s, args)
 			return explain(cmp.Or(err, s.out.Flush()))
 		}}

@@ -87,6 +87,8 @@ func TestWhereFilesGo(t *testing.T) {
 		"put src/a.txt dfs:///p/q":                            "p/q",
 		"put **/*.txt dfs:///g":                               "g/other/a.txt g/src/a.txt g/src/sub/b.txt",
 		"put src/s* dfs:///g":                                 "g/sub/b.txt",
+		"cp src dfs:///d":                                     "d/a.txt d/sub/b.txt",
+		start + "cp dfs:///d/ out; cp out/sub dfs:///e":       "d/a.txt d/sub/b.txt e/b.txt",
 		"put - dfs:///in":                                     "in",
 		start + "mv /d /e":                                    "e/a.txt e/sub/b.txt",
 		start + "mv /d/a.txt /d/sub":                          "d/sub/a.txt d/sub/b.txt",
@@ -126,6 +128,11 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"put src dfs:///d/a.txt/x":           "is a file",
 		"get dfs:///d/a.txt other":           "other/a.txt: a different file exists; --overwrite",
 		"get dfs:///d dfs:///x":              "not a local path",
+		"cp /d s3://test/x":                  "write file:///d or dfs:///d",
+		"cp src /x":                          "write file:///x or dfs:///x",
+		"cp src src/sub":                     "inside itself",
+		"cp - dfs:///x":                      "fs put -",
+		"get src out":                        "not in the block store or a bucket",
 		"cat /d/*.gz":                        "no such file",
 		"rm /d/a.txt /d/sub":                 "-r removes it",
 		"rm /d/a.txt /none":                  "dfs:///none: no such file",
@@ -191,5 +198,40 @@ func TestPutFromS3(t *testing.T) {
 	}
 	if _, err := s.try("put s3://test/i dfs:///5"); !files.IsRefusal(err) {
 		t.Errorf("a prefix that is no folder: %v", err)
+	}
+}
+
+func TestS3(t *testing.T) {
+	testenv.S3(t).Setenv(t)
+	s := newShell(t)
+	s.run("cp src s3://test/d; cp s3://test/d/sub s3://test/e/; cp s3://test/d/**/*.txt dfs:///g; cp dfs:///g/ s3://test/g")
+	for _, test := range [][2]string{
+		{"ls s3://test", `^ +-  - +-  s3://test/d/\n.*/e/\n.*/g/\n$`},
+		{"ls -a s3://test/d", `^ +9  -  \d{4}-\S+ \S+  s3://test/d/.dot\n +10 .*/d/a.txt\n.*/d/sub/\n$`},
+		{"ls -R s3://test/g s3://test/e/sub/b.txt", `^.*/g/a.txt\n.*/g/sub/\n.*/g/sub/b.txt\n.*/e/sub/b.txt\n$`},
+		{"ls --json s3://test/g", `^\[\n{"path":"s3://test/g/a.txt","name":"a.txt","type":"file","size":10,"modified":"[^"]+"},\n{"path":"s3://test/g/sub","name":"sub","type":"folder"}\n\]\n$`},
+		{"du s3://test/d", `^ +9 +1 file .*\n +10 +1 file .*\n +31 +2 files  s3://test/d/sub\n +50 +4 files  s3://test/d\n$`},
+		{"du -s --json s3://test/[de]", `"name":"d","type":"folder","size":50,"files":4},\n.*"size":31,"files":2}`},
+		{"du -s s3://test/d/a.txt /g/a.txt src", `^ +10 +1 file .*\n +10 +1 file .*\n +50 +4 files .*\n$`},
+		{"cat s3://test/d s3://test/*/.dot", `^src/a.txt\nsrc/sub/b.txt\nsrc/.dot\n$`},
+		{"get --merge s3://test/d -", `^src/a.txt\nsrc/sub/b.txt\n$`},
+		{"get s3://test/d out; cp --json out/ s3://test/d", `"files": 0,\s+"bytes": 0,\s+"unchanged": 4`},
+		{"cp --overwrite other/a.txt s3://test/d; cat s3://test/d/a.txt", `^other/a.txt\n$`},
+	} {
+		if got := s.run(test[0]); !regexp.MustCompile(test[1]).MatchString(got) {
+			t.Errorf("%s prints\n%s", test[0], got)
+		}
+	}
+	for line, want := range map[string]string{
+		"cp src/ s3://test/d":   "s3://test/d/a.txt: a different file exists; --overwrite",
+		"get s3://test/d/ src":  "src/a.txt: a different file exists; --overwrite",
+		"ls s3://test/none":     "s3://test/none: no such file",
+		"cp src s3://absent/d":  "no such bucket",
+		"rm s3://test/d":        "not in the block store",
+		"mv s3://test/d /moved": "not in the block store",
+	} {
+		if _, err := s.try(line); !files.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v, want %q", line, err, want)
+		}
 	}
 }

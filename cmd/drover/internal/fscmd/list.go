@@ -1,10 +1,13 @@
 package fscmd
 
 import (
+	"context"
 	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/drover/blocks/files"
 
 	"github.com/dustin/go-humanize"
 
@@ -48,51 +51,75 @@ func (s *session) size(n int64) string {
 func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
 func (s *session) ls(args []string) error {
-	snapshot, found, err := s.match(args)
+	found, err := s.match(anywhere, args)
 	if err != nil {
 		return err
 	}
-	for _, e := range found {
-		if !e.IsDir() || s.itself {
-			s.lsRow(e)
-		} else if err := s.lsFolder(snapshot, e); err != nil {
-			return err
+	shown := func(name string, _ bool) bool {
+		return s.all || !strings.HasPrefix(name[strings.LastIndexByte(name, '/')+1:], ".")
+	}
+	walk := func(ctx context.Context, top files.File, emit func(files.File) error) error {
+		if !top.Folder || s.itself {
+			return emit(top)
 		}
+		return s.view.Walk(ctx, top.At, files.Visitor{File: emit, Folder: emit, Wants: shown, Shallow: !s.recursive})
+	}
+	err = files.WalkEach(s.ctx, found, walk, func(_ int, f files.File) error {
+		s.lsRow(&f)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return s.endRows()
 }
 
-func (s *session) lsFolder(snapshot tree.Snapshot, dir tree.Entry) error {
-	for e, err := range snapshot.List(s.ctx, dir, "") {
-		if err != nil {
-			return err
-		}
-		if e.Hidden() && !s.all {
-			continue
-		}
-		if s.lsRow(e); s.recursive && e.IsDir() {
-			if err := s.lsFolder(snapshot, e); err != nil {
-				return err
-			}
-		}
-	}
-	return s.ctx.Err()
+// A listed is a row of a JSON listing outside dfs://, where a folder's size and time may not be known.
+type listed struct {
+	Path     string    `json:"path"`
+	Name     string    `json:"name"`
+	Type     string    `json:"type"`
+	Size     *int64    `json:"size,omitempty"`
+	Files    int64     `json:"files,omitempty"`
+	Modified time.Time `json:"modified,omitzero"`
 }
 
-func (s *session) lsRow(e tree.Entry) {
+// describe returns a file's row of a JSON listing. The total of a folder may be nil.
+func describe(f *files.File, total *usage) any {
+	if f.Entry != nil {
+		return dfs.Info(*f.Entry)
+	}
+	_, name := f.At.Split()
+	row := listed{Path: f.String(), Name: name, Type: "folder", Modified: f.Time()}
+	if !f.Folder {
+		row.Type, row.Size = "file", new(f.Size)
+	} else if total != nil {
+		row.Size, row.Files = new(total.bytes), total.files
+	}
+	return row
+}
+
+func (s *session) lsRow(f *files.File) {
 	if s.json {
-		s.row(dfs.Info(e), nil)
+		s.row(describe(f, nil), nil)
 		return
 	}
 	// Most files of a big folder share their minute.
-	if at := e.Modified.Unix() / 60; at != s.minuteAt || s.minute == "" {
-		s.minuteAt, s.minute = at, minute(e.Modified)
+	if t := f.Time(); t.IsZero() {
+		s.minuteAt, s.minute = t.Unix()/60, "               -"
+	} else if at := t.Unix() / 60; at != s.minuteAt || s.minute == "" {
+		s.minuteAt, s.minute = at, minute(t)
 	}
-	size, replicas, slash := s.size(e.Size()), strconv.Itoa(e.File.Replicas), ""
-	if e.IsDir() {
-		replicas, slash = "-", when(e.Path != "/", "/")
+	size, replicas, scheme, name := "-", "-", "dfs://", f.At.Path
+	if f.Entry != nil {
+		size = s.size(f.Entry.Size())
+	} else if scheme, name = "", f.String(); !f.Folder {
+		size = s.size(f.Size)
 	}
-	scheme, name := "dfs://", e.Path
+	if f.Blocks != nil {
+		replicas = strconv.Itoa(f.Blocks.Replicas)
+	}
+	slash := when(f.Folder && f.At.Path != "/", "/")
 	if !printable(name) {
 		scheme, name, slash = "", show(scheme+name+slash), ""
 	}
@@ -105,37 +132,69 @@ func (s *session) lsRow(e tree.Entry) {
 	_, _ = s.out.Write(line)
 }
 
+// A usage totals a file or a folder.
+type usage struct {
+	of           files.File
+	files, bytes int64
+}
+
+// add counts a file. Only dfs:// knows the totals of its folders.
+func (u *usage) add(f files.File) {
+	if f.Entry != nil {
+		u.files, u.bytes = u.files+f.Entry.Files(), u.bytes+f.Entry.Size()
+	} else if !f.Folder {
+		u.files, u.bytes = u.files+1, u.bytes+f.Size
+	}
+}
+
 func (s *session) du(args []string) error {
-	snapshot, found, err := s.match(args)
+	found, err := s.match(anywhere, args)
 	if err != nil {
 		return err
 	}
-	row := func(e tree.Entry) {
-		s.row(dfs.Info(e), func() {
-			s.printf("%13s %15s  %s\n", s.size(e.Size()), count(e.Files(), "file"), show(tree.URL(e.Path)))
-		})
+	row := func(u *usage) {
+		s.row(describe(&u.of, u), func() { s.printf("%13s %15s  %s\n", s.size(u.bytes), count(u.files, "file"), show(u.of.String())) })
 	}
-	for _, e := range found {
-		if !s.itself {
-			for child, err := range snapshot.List(s.ctx, e, "") {
-				if err != nil {
-					return err
-				}
-				row(child)
+	walk := func(ctx context.Context, top files.File, emit func(files.File) error) error {
+		if known := top.Entry != nil; top.Folder && (!known || !s.itself) {
+			if err := s.view.Walk(ctx, top.At, files.Visitor{File: emit, Folder: emit, Shallow: known}); err != nil {
+				return err
 			}
 		}
-		row(e)
+		return emit(top)
+	}
+	var child *usage
+	var total usage
+	err = files.WalkEach(s.ctx, found, walk, func(i int, f files.File) error {
+		if f == found[i] || !strings.Contains(f.Name, "/") {
+			if child != nil && !s.itself {
+				row(child)
+			}
+			child = &usage{of: f}
+		}
+		child.add(f)
+		if total.add(f); f == found[i] {
+			if total.of = f; f.Entry != nil {
+				total = *child
+			}
+			row(&total)
+			child, total = nil, usage{}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return s.endRows()
 }
 
 func (s *session) stat(args []string) error {
-	_, found, err := s.match(args)
+	found, err := s.match(inDFS, args)
 	if err != nil {
 		return err
 	}
-	for i, e := range found {
-		info := s.client.Describe(e)
+	for i, f := range found {
+		info := s.client.Describe(*f.Entry)
 		if s.json {
 			s.emit(info)
 			continue
@@ -145,7 +204,7 @@ func (s *session) stat(args []string) error {
 		}
 		s.printf("Path:      %s\nType:      %s\nSize:      %d (%s)\nModified:  %s\n",
 			show(info.Path), info.Type, info.Size, humanize.IBytes(uint64(info.Size)), info.Modified.Local().Format(time.DateTime))
-		if e.IsDir() {
+		if f.Folder {
 			s.printf("Files:     %d\n", info.Files)
 			continue
 		}

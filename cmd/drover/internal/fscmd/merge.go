@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/files"
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/runtime/output"
@@ -18,43 +17,35 @@ func (s *session) getMerged(args []string) error {
 		return app.Usage("--merge takes a folder, and then the file to write or -")
 	}
 	sources, last := args[:len(args)-1], args[len(args)-1]
-	access := &files.Access{Stores: s.client.Stores()}
-	files, err := s.selected(access, sources)
+	parts, err := s.selected(sources)
 	if err != nil {
 		return err
 	}
 	if last == "-" {
-		return output.Merge(s.ctx, s.out, access, files)
+		return output.Merge(s.ctx, s.out, s.view.System, parts)
 	}
 	name, err := s.mergeTarget(last)
 	if err == nil {
-		err = app.WriteWhole(name, func(w io.Writer) error { return output.Merge(s.ctx, w, access, files) })
+		err = files.WriteWhole(name, func(w io.Writer) error { return output.Merge(s.ctx, w, s.view.System, parts) })
 	}
 	if err != nil {
 		return err
 	}
-	merged := dfs.Transfer{Files: int64(len(files))}
-	for _, f := range files {
+	merged := files.Transfer{Files: int64(len(parts))}
+	for _, f := range parts {
 		merged.Bytes += f.Size
 	}
 	return s.summarize("Merged", merged)
 }
 
-func (s *session) selected(access *files.Access, sources []string) (list []files.File, err error) {
-	snapshot, err := s.client.Snapshot(s.ctx)
+func (s *session) selected(sources []string) (list []files.File, err error) {
+	locations, err := s.locate(files.Parse, sources...)
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range sources {
-		at, err := files.Parse(source)
-		if err != nil {
-			return nil, err
-		}
-		if at.Kind == files.S3 {
-			return nil, files.Refusef("%s: --merge reads dfs:// and local folders", source)
-		}
+	for _, at := range locations {
 		before := len(list)
-		selection, err := access.ViewOf(snapshot).Select(s.ctx, at, files.Visitor{File: func(f files.File) error {
+		selection, err := s.view.Select(s.ctx, at, files.Visitor{File: func(f files.File) error {
 			list = append(list, f)
 			return nil
 		}})

@@ -1,16 +1,16 @@
 package fscmd
 
 import (
-	"context"
-	"errors"
-	"io/fs"
+	"cmp"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"example.com/drover/blocks/dfs"
+	"golang.org/x/sync/errgroup"
+
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/tree"
 )
@@ -32,99 +32,135 @@ func fullPath(arg string) (string, error) {
 	return l.Path, err
 }
 
-// glob returns what an argument matches, which must be something.
-func glob(ctx context.Context, s tree.Snapshot, arg string) ([]tree.Entry, error) {
-	pattern, err := dfsPath(arg)
-	if err != nil {
-		return nil, err
-	}
-	found, err := s.Glob(ctx, pattern)
-	if err == nil && len(found) == 0 {
-		err = tree.NotFound(pattern)
-	}
-	return found, err
+// A parser reads an argument.
+type parser func(arg string) (files.Location, error)
+
+// inDFS reads an argument of a command that works only in dfs://.
+func inDFS(arg string) (files.Location, error) {
+	p, err := dfsPath(arg)
+	return files.Location{Kind: files.DFS, Path: p}, err
 }
 
-// match returns a snapshot and what the arguments match in it; with none, the root.
-func (s *session) match(args []string) (snapshot tree.Snapshot, all []tree.Entry, err error) {
+// anywhere reads any location, and /PATH as dfs:///PATH.
+func anywhere(arg string) (files.Location, error) {
+	if strings.HasPrefix(arg, "/") {
+		return inDFS(arg)
+	}
+	return files.Parse(arg)
+}
+
+// locate reads arguments, and connects to dfs:// if one is there.
+func (s *session) locate(parse parser, args ...string) (all []files.Location, err error) {
+	all = make([]files.Location, len(args))
+	for i := 0; i < len(args) && err == nil; i++ {
+		if all[i], err = parse(args[i]); err == nil && all[i].Kind == files.DFS {
+			err = s.connect()
+		}
+	}
+	return all, err
+}
+
+// lookupsAtOnce is how many arguments are looked for side by side.
+const lookupsAtOnce = 16
+
+// globs returns what each argument matches, which must be something unless the command is forced.
+func (s *session) globs(args []string, at []files.Location) ([][]files.File, error) {
+	found, errs := make([][]files.File, len(args)), make([]error, len(args))
+	var group errgroup.Group
+	group.SetLimit(lookupsAtOnce)
+	for i, l := range at {
+		group.Go(func() error {
+			found[i], errs[i] = s.view.Glob(s.ctx, l, false)
+			// In a bucket, a folder may have the name of an object.
+			if f := found[i]; l.Kind == files.S3 && strings.HasSuffix(args[i], "/") && len(f) == 1 && f[0].At == l && !f[0].Folder {
+				if _, kind, _ := s.view.Stat(s.ctx, files.Location{Kind: l.Kind, Bucket: l.Bucket, Path: l.Path + "/"}); kind == files.Folder {
+					f[0] = files.File{At: l, Name: f[0].Name, Folder: true}
+				}
+			}
+			if errs[i] == nil && len(found[i]) == 0 && !s.force {
+				errs[i] = files.Refusef("%v: no such file or folder", l)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return found, cmp.Or(errs...)
+}
+
+// match returns what the arguments match; with none, the root of dfs://.
+func (s *session) match(parse parser, args []string) ([]files.File, error) {
 	if len(args) == 0 {
 		args = []string{"/"}
 	}
-	if snapshot, err = s.client.Snapshot(s.ctx); err != nil {
-		return snapshot, nil, err
+	at, err := s.locate(parse, args...)
+	if err != nil {
+		return nil, err
 	}
-	for _, arg := range args {
-		found, err := glob(s.ctx, snapshot, arg)
-		if err != nil {
-			return snapshot, nil, err
-		}
-		all = append(all, found...)
-	}
-	return snapshot, all, nil
+	found, err := s.globs(args, at)
+	return slices.Concat(found...), err
 }
 
 // A destination is the last argument of put, get, cp or mv.
 type destination struct {
-	path string
+	files.Location
 	into bool // it is a folder, in which sources keep their names
 }
 
-func (s *session) destination(arg, p string, sources int) (destination, error) {
-	e, err := s.client.Stat(s.ctx, p)
-	if errors.Is(err, fs.ErrNotExist) {
+func (s *session) destination(parse parser, arg string, sources int) (d destination, err error) {
+	at, err := s.locate(parse, arg)
+	if err != nil {
+		return d, err
+	}
+	f, _, err := s.view.Stat(s.ctx, at[0])
+	if files.IsHidden(err) || f.Size < 0 { // the copy says what is wrong, if anything is
 		err = nil
 	}
-	return destination{p, e.IsDir() || sources > 1 || strings.HasSuffix(arg, "/")}, err
+	return destination{at[0], f.Folder || sources > 1 || strings.HasSuffix(arg, "/")}, err
 }
 
-// of returns where a source goes, which the argument arg names in full.
-func (d destination) of(arg string, folder bool) string {
-	name := path.Base(arg)
-	if !d.into || folder && (strings.HasSuffix(arg, "/") || name == "." || name == "..") {
-		return d.path
-	}
-	return path.Join(d.path, name)
-}
-
-// ofMatch returns where a match of a pattern goes. It keeps its folders from
-// the first wildcard on, so that no two matches collide.
-func (d destination) ofMatch(pattern, match string) string {
-	return path.Join(d.path, strings.TrimPrefix(tree.Clean(match), tree.FixedPart(pattern)))
-}
-
-// A pair is something in dfs:// and the path that it goes to.
+// A pair is a source and the location that it goes to.
 type pair struct {
-	from     tree.Entry
-	to       string
+	files.Pair
 	contents bool // the folder's contents were asked for, not the folder
 }
 
-func (s *session) pairs(snapshot tree.Snapshot, args []string, d destination) (all []pair, err error) {
-	for _, arg := range args {
-		found, err := glob(s.ctx, snapshot, arg)
-		if err != nil {
-			return nil, err
-		}
-		if pattern, _ := dfsPath(arg); found[0].Path == pattern {
-			e := found[0]
-			if !e.IsDir() {
-				arg = e.Path // whose last part cannot be ".."
+// pairs returns where sources go. A match of a pattern keeps its folders from the
+// first wildcard on, so that no two matches collide.
+func (s *session) pairs(parse parser, args []string, d destination) (all []pair, err error) {
+	at, err := s.locate(parse, args...)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.globs(args, at)
+	for i := 0; i < len(args) && err == nil; i++ {
+		f, name := found[i][0], path.Base(args[i])
+		contents := f.Folder && (strings.HasSuffix(args[i], "/") || name == "." || name == "..")
+		switch {
+		case f.At != at[i]:
+			for _, f := range files.Outermost(found[i]) {
+				all = append(all, pair{Pair: files.Pair{From: f, To: d.Join(f.Name)}})
 			}
-			all = append(all, pair{e, d.of(arg, e.IsDir()), e.IsDir() && strings.HasSuffix(arg, "/")})
-		} else {
-			for _, e := range dfs.Outermost(found) {
-				all = append(all, pair{from: e, to: d.ofMatch(pattern, e.Path)})
-			}
+		case contents || !d.into:
+			all = append(all, pair{files.Pair{From: f, To: d.Location}, contents})
+		case f.At.Kind == files.S3 && f.At.Path == "/":
+			all = append(all, pair{Pair: files.Pair{From: f, To: d.Join(f.At.Bucket)}})
+		default:
+			all = append(all, pair{Pair: files.Pair{From: f, To: d.Join(strings.TrimPrefix(f.Name, "/"))}})
 		}
 	}
-	taken := map[string]bool{}
+	return all, err
+}
+
+// distinct refuses two sources for one name.
+func distinct(all []pair) error {
+	taken := map[files.Location]bool{}
 	for _, p := range all {
-		if taken[p.to] && !p.contents {
-			return nil, files.Refusef("two sources would both become %s", show(p.to))
+		if taken[p.To] && !p.contents {
+			return files.Refusef("two sources would both become %s", show(p.To.String()))
 		}
-		taken[p.to] = true
+		taken[p.To] = true
 	}
-	return all, nil
+	return nil
 }
 
 // show quotes a name that would disturb a terminal or a line of a listing.

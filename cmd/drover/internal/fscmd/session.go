@@ -9,6 +9,8 @@ import (
 	"os"
 	"time"
 
+	"example.com/drover/blocks/files"
+
 	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -21,7 +23,8 @@ import (
 type session struct {
 	flags
 	app    *app.App
-	client *dfs.Client
+	view   *files.View
+	client *dfs.Client // once connected
 	ctx    context.Context
 	in     io.Reader
 	out    *bufio.Writer // keeps its first error for Flush
@@ -29,6 +32,15 @@ type session struct {
 	rows     int // of a JSON listing, so far
 	minute   string
 	minuteAt int64
+}
+
+// connect opens dfs://, which a command that names only buckets and local files does without.
+func (s *session) connect() (err error) {
+	if s.client == nil {
+		s.client, err = s.app.Files(s.ctx)
+		s.view.DFS = s.client
+	}
+	return err
 }
 
 func (s *session) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.out, format, args...) }
@@ -87,7 +99,7 @@ func (s *session) spin(label string) (finish func()) {
 }
 
 // meter returns the options of a transfer that shows its progress until finish.
-func (s *session) meter(verb string) (o dfs.Options, finish func()) {
+func (s *session) meter(verb string) (o files.CopyOptions, finish func()) {
 	var bar *progressbar.ProgressBar
 	o.Overwrite = s.overwrite
 	o.Planned = func(files, bytes int64) {
@@ -101,7 +113,7 @@ func (s *session) meter(verb string) (o dfs.Options, finish func()) {
 	return o, func() { remove(bar) }
 }
 
-func (s *session) summarize(verb string, t dfs.Transfer) error {
+func (s *session) summarize(verb string, t files.Transfer) error {
 	if s.json {
 		s.emit(t)
 		return nil

@@ -51,14 +51,14 @@ func (s *session) setrep(args []string) error {
 	if err != nil {
 		return files.Refusef("the first argument must be a number of replicas")
 	}
-	_, found, err := s.match(args[1:])
+	found, err := s.match(inDFS, args[1:])
 	if err != nil {
 		return err
 	}
 	var ops []namespace.Op
-	scope := found[0].Path
+	scope := found[0].At.Path
 	for _, e := range found {
-		for ops = append(ops, namespace.SetReplicas(e.Path, n)); !tree.Within(e.Path, scope); {
+		for ops = append(ops, namespace.SetReplicas(e.At.Path, n)); !tree.Within(e.At.Path, scope); {
 			scope = path.Dir(scope)
 		}
 	}

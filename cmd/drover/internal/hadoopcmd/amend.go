@@ -9,8 +9,9 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
+
+	"example.com/drover/blocks/files"
 
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
@@ -43,17 +44,17 @@ func (s *shell) touch(operands []string) (err error) {
 			})
 		}
 		s.report(err)
-		s.report(s.visit(items, func(i item) error { return touch(i.Path) }))
+		s.report(s.visit(items, func(i item) error { return touch(i.At.Path) }))
 	}
 	return nil
 }
 
 func (s *shell) removeEmpty(operands []string) error {
 	return s.each(operands, func(i item) error {
-		if !i.Dir {
+		if !i.Folder {
 			return pathError(i.String(), errNotDir)
 		}
-		switch err := s.client.Commit(s.ctx, namespace.RemoveEmpty(i.Path)); {
+		switch err := s.client.Commit(s.ctx, namespace.RemoveEmpty(i.At.Path)); {
 		case !errors.Is(err, fs.ErrExist):
 			return err
 		case s.flags["-ignore-fail-on-non-empty"]:
@@ -94,7 +95,8 @@ func (s *shell) appendTo(operands []string) error {
 	} else if e.IsDir() {
 		return pathError(target.asked, errIsDir)
 	}
-	names := s.localNames(operands[:last])
+	s.source = s.localPlace
+	items := s.gather(operands[:last])
 	if s.failed {
 		return nil
 	}
@@ -107,8 +109,8 @@ func (s *shell) appendTo(operands []string) error {
 	if err := os.Remove(held.Name()); err != nil {
 		return err
 	}
-	for _, name := range names {
-		if err := s.copyIn(held, name); err != nil {
+	for _, i := range items {
+		if err := s.copyIn(held, i); err != nil {
 			return err
 		}
 	}
@@ -119,19 +121,15 @@ func (s *shell) appendTo(operands []string) error {
 }
 
 // copyIn writes a local file, or standard input, to w.
-func (s *shell) copyIn(w io.Writer, name string) error {
-	r := s.in
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		r = file
+func (s *shell) copyIn(w io.Writer, i item) error {
+	if i.isStdin() {
+		return files.Pour(s.ctx, w, s.in)
+	} else if i.Folder {
+		return pathError(i.String(), errIsDir)
 	}
-	_, err := io.Copy(w, r)
-	if errors.Is(err, syscall.EISDIR) {
-		return pathError(name, errIsDir)
+	r, err := s.view.Source(i.File, "").Open(s.ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	return errors.Join(files.Pour(s.ctx, w, r), r.Close())
 }

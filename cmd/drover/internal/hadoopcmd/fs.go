@@ -2,6 +2,7 @@ package hadoopcmd
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,9 @@ type shell struct {
 	flags   map[string]bool
 	values  map[string]string // of the flags that take one
 	paths   *resolver
-	files   taskfs.Files
+	source  parser // of the operands that must exist
+	hdfs    taskfs.Files
+	view    *files.View
 	client  *dfs.Client // nil in a task
 	cluster func(context.Context) (api.Cluster, error)
 	in      io.Reader
@@ -212,11 +215,15 @@ func (h *session) connect(s *shell, c fsCommand, options generic, operands []str
 	if err != nil {
 		return err
 	}
-	if s.files = taskfs.InTask(); s.files == nil {
+	system := new(files.System)
+	if s.hdfs = taskfs.InTask(); s.hdfs == nil {
 		s.client, err = h.dfs(s.ctx)
-		s.files = taskfs.Direct(s.client)
+		s.hdfs, system.Bucket = taskfs.Direct(s.client), h.bucket
 	} else if c.writes {
 		err = errors.New("a task may only read files; its result is what it prints")
+	}
+	if system.DFS, s.view, s.source = s.hdfs, system.View(), s.readPlace; c.writes {
+		s.source = s.dfsPlace
 	}
 	return err
 }
@@ -256,37 +263,80 @@ func (s *shell) dfsPlace(asked string) (place, error) {
 	return p, pathError(asked, errors.New("is not in HDFS; use -put, -get or drover fs"))
 }
 
-// An item is an entry, and the operand that led to it.
+// readPlace reads a path that is in HDFS, or says where else it is.
+func (s *shell) readPlace(asked string) (place, error) {
+	if p, err := s.paths.remote(asked); p.origin != "" {
+		return p, err
+	}
+	return s.dfsPlace(asked)
+}
+
+// A parser reads an operand.
+type parser func(asked string) (place, error)
+
+// An item is a file or a folder, and the operand that led to it.
 type item struct {
-	taskfs.Entry
+	files.File
 	from place
 }
 
-func (i item) String() string { return i.from.spell(i.Path) }
+func (i item) String() string { return i.from.spell(i.At.Path) }
 
-// expand returns what an operand matches, which is not nothing.
+// expand returns what an operand matches, which is not nothing. As in Hadoop,
+// wildcards match a leading dot.
 func (s *shell) expand(operand string) ([]item, error) {
-	p, err := s.dfsPlace(operand)
+	p, err := s.source(operand)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.files.Glob(s.ctx, oneLevel(p.Path))
-	if err == nil && len(entries) == 0 {
+	if operand == "-" && p.Kind == files.Local {
+		return []item{{files.File{At: p.Location, Size: -1}, p}}, nil
+	}
+	pattern := p.Location
+	pattern.Path = oneLevel(p.Path)
+	matches, err := s.view.Glob(s.ctx, pattern, true)
+	items := itemsOf(matches, p)
+	if err == nil && len(items) == 0 {
 		err = pathError(operand, errMissing)
 	}
-	return itemsOf(entries, p), err
+	return items, err
+}
+
+// walk visits what a folder holds, but for Drover's own folders.
+func (s *shell) walk(dir item, deep bool, visit func(files.File)) error {
+	each := func(f files.File) error {
+		visit(f)
+		return nil
+	}
+	wants := func(name string, folder bool) bool {
+		return !folder || dir.At.IsInternal() || !dir.At.Join(name).IsInternal()
+	}
+	return s.view.Walk(s.ctx, dir.At, files.Visitor{File: each, Folder: each, Wants: wants, Shallow: !deep})
 }
 
 func (s *shell) children(dir item) ([]item, error) {
-	entries, err := s.files.List(s.ctx, dir.Path)
-	return itemsOf(entries, dir.from), err
+	var all []files.File
+	err := s.walk(dir, false, func(f files.File) { all = append(all, f) })
+	return itemsOf(all, dir.from), err
 }
 
-func itemsOf(entries []taskfs.Entry, from place) []item {
-	items := make([]item, len(entries))
-	for i, e := range entries {
-		items[i] = item{e, from}
+// itemsOf puts files in Hadoop's order. It leaves out Drover's own, unless they were asked for.
+func itemsOf(all []files.File, from place) (items []item) {
+	for _, f := range all {
+		if from.IsInternal() || !f.At.IsInternal() {
+			items = append(items, item{f, from})
+		}
 	}
+	slices.SortFunc(items, func(a, b item) int { // by segments, in which a slash comes before all else
+		x, y := a.At.Path, b.At.Path
+		for x != "" && y != "" && x[0] == y[0] {
+			x, y = x[1:], y[1:]
+		}
+		if x != "" && y != "" && (x[0] == '/' || y[0] == '/') {
+			return cmp.Compare(strings.IndexByte(y[:1], '/'), strings.IndexByte(x[:1], '/'))
+		}
+		return strings.Compare(x, y)
+	})
 	return items
 }
 
@@ -319,4 +369,4 @@ func (s *shell) visit(items []item, fn func(item) error) error {
 	return nil
 }
 
-func (i item) name() string { return path.Base(i.Path) }
+func (i item) name() string { return path.Base(i.At.Path) }

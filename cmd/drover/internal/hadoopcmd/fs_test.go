@@ -15,8 +15,11 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
+	"example.com/drover/infra/engine"
 	"example.com/drover/infra/kv"
+	"example.com/drover/infra/settings"
 	"example.com/drover/infra/store"
+	"example.com/drover/infra/testenv"
 )
 
 // replay runs the commands of a transcript, in a folder with a few files. Each
@@ -63,6 +66,7 @@ func replay(t *testing.T, transcript string) {
 			}
 		} else {
 			h := session{in: strings.NewReader("piped\n"), out: &out, errs: &errs, dfs: func(context.Context) (*dfs.Client, error) { return client, nil }}
+			h.bucket = engine.Buckets(new(settings.Settings))
 			code = h.main(t.Context(), "hadoop", strings.Fields("fs "+command))
 		}
 		got := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d`).ReplaceAllString(out.String(), "TIME")
@@ -413,4 +417,38 @@ exit 1
 $ -fs hdfs://nn -cat /keep hdfs://NN:8020/keep
 one
 one`)
+}
+
+func TestBuckets(t *testing.T) {
+	testenv.S3(t).Setenv(t)
+	replay(t, `
+$ -put d a /
+$ -cp /d /a s3a://test/x/
+$ -cp /a s3a://test/x
+! cp: 's3a://test/x/a': File exists
+exit 1
+$ -ls -R s3a://test/x
+-rw-r--r--   1 me supergroup          4 TIME s3a://test/x/a
+drwxr-xr-x   - me supergroup          0 TIME s3a://test/x/d
+-rw-r--r--   1 me supergroup          5 TIME s3a://test/x/d/b
+drwxr-xr-x   - me supergroup          0 TIME s3a://test/x/d/sub
+-rw-r--r--   1 me supergroup          6 TIME s3a://test/x/d/sub/c
+$ -du -s s3a://test/x
+15  15  s3a://test/x
+$ -cat s3a://test/x/* s3a://test/x/d/b
+one
+two!
+! cat: 's3a://test/x/d': Is a directory
+exit 1
+$ -get s3a://test/x/d copy
+$ show copy/sub/c
+three
+$ -cp s3a://test/x/d /back
+$ -getmerge /back s3a://test/x merged
+$ show merged
+two!
+one
+$ -rm s3a://test/x/a
+! rm: 's3a://test/x/a': is not in HDFS; use -put, -get or drover fs
+exit 1`)
 }

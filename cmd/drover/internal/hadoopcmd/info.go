@@ -10,57 +10,95 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/drover/blocks/files"
 )
 
 // There are no owners or permissions; these are shown in their place.
 const group = "supergroup"
 
 func (i item) mode() (symbolic, octal string) {
-	if i.Dir {
+	if i.Folder {
 		return "rwxr-xr-x", "755"
 	}
 	return "rw-r--r--", "644"
 }
 
-// length is the size as Hadoop gives it: 0 for a folder.
-func (i item) length() int64 {
-	if i.Dir {
+func (i item) replicas() int {
+	switch {
+	case i.Folder:
 		return 0
+	case i.Blocks != nil:
+		return i.Blocks.Replicas
 	}
-	return i.Size
+	return 1
+}
+
+// modified gives the start of 1970 for a folder in a bucket.
+func (i item) modified() time.Time {
+	if t := i.Time(); !t.IsZero() {
+		return t
+	}
+	return time.Unix(0, 0)
+}
+
+// blockSize is the size of a file's full blocks, given that of new files.
+func (i item) blockSize(usual int64) int64 {
+	switch {
+	case i.Folder:
+		return 0
+	case i.Blocks != nil && len(i.Blocks.Extents) > 1:
+		return i.Blocks.Extents[0].Length
+	}
+	return max(usual, i.Size)
 }
 
 func (s *shell) list(operands []string) error {
 	owner := userName()
 	show := func(i item) {
-		kind, replicas := "-", strconv.Itoa(i.Replicas)
-		if i.Dir {
+		kind, replicas := "-", strconv.Itoa(i.replicas())
+		if i.Folder {
 			kind, replicas = "d", "-"
 		}
 		if mode, _ := i.mode(); !s.flags["C"] {
-			s.printf("%s%s %3s %s %s %10s %s ", kind, mode, replicas, owner, group, s.size(i.length()), i.Modified.Local().Format("2006-01-02 15:04"))
+			s.printf("%s%s %3s %s %s %10s %s ", kind, mode, replicas, owner, group, s.size(i.Size), i.modified().Local().Format("2006-01-02 15:04"))
 		}
 		s.printf("%s\n", i)
 	}
 	var contents func(dir item) error
+	children := s.children
 	contents = func(dir item) error {
-		items, err := s.children(dir)
+		items, err := children(dir)
 		if len(items) > 0 && !s.flags["R"] && !s.flags["C"] {
 			s.printf("Found %d items\n", len(items))
 		}
 		for _, i := range s.sorted(items) {
-			if show(i); i.Dir && s.flags["R"] {
+			if show(i); i.Folder && s.flags["R"] {
 				err = cmp.Or(err, contents(i))
 			}
 		}
 		return err
 	}
 	return s.visit(s.sorted(s.gather(operands)), func(i item) error {
-		if i.Dir && !s.flags["d"] {
-			return contents(i)
+		if !i.Folder || s.flags["d"] {
+			show(i)
+			return nil
 		}
-		show(i)
-		return nil
+		if children = s.children; i.At.Kind == files.S3 && s.flags["R"] { // one listing, not one for each folder
+			held := map[string][]files.File{}
+			children = func(dir item) ([]item, error) {
+				defer delete(held, dir.At.Path) // a key such as a//b leads back to its folder
+				return itemsOf(held[dir.At.Path], dir.from), nil
+			}
+			err := s.walk(i, true, func(f files.File) {
+				dir, _ := f.At.Split()
+				held[dir.Path] = append(held[dir.Path], f)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return contents(i)
 	})
 }
 
@@ -72,9 +110,9 @@ func (s *shell) sorted(items []item) []item {
 	}
 	switch {
 	case s.flags["t"]:
-		slices.SortStableFunc(items, func(a, b item) int { return sign * b.Modified.Compare(a.Modified) })
+		slices.SortStableFunc(items, func(a, b item) int { return sign * b.modified().Compare(a.modified()) })
 	case s.flags["S"]:
-		slices.SortStableFunc(items, func(a, b item) int { return sign * cmp.Compare(b.length(), a.length()) })
+		slices.SortStableFunc(items, func(a, b item) int { return sign * cmp.Compare(b.Size, a.Size) })
 	case s.flags["r"]:
 		slices.Reverse(items)
 	}
@@ -97,18 +135,19 @@ func (s *shell) size(bytes int64) string {
 type summary struct{ folders, files, bytes, replicaBytes int64 }
 
 func (s *shell) summarize(sum *summary, top item) error {
-	if !top.Dir {
+	add := func(f files.File) {
+		if f.Folder {
+			sum.folders++
+			return
+		}
 		sum.files++
-		sum.bytes += top.Size
-		sum.replicaBytes += top.Size * int64(top.Replicas)
+		sum.bytes += f.Size
+		sum.replicaBytes += f.Size * int64(item{File: f}.replicas())
+	}
+	if add(top.File); !top.Folder {
 		return nil
 	}
-	sum.folders++
-	items, err := s.children(top)
-	for i := 0; err == nil && i < len(items); i++ {
-		err = s.summarize(sum, items[i])
-	}
-	return err
+	return s.walk(top, true, add)
 }
 
 // summaries calls fn with the summary of each item.
@@ -129,7 +168,7 @@ func (s *shell) usage(operands []string) error {
 	}
 	return s.each(operands, func(top item) (err error) {
 		items := []item{top}
-		if top.Dir && !s.flags["s"] {
+		if top.Folder && !s.flags["s"] {
 			items, err = s.children(top)
 		}
 		return cmp.Or(err, s.summaries(items, func(i item, sum summary) {
@@ -200,16 +239,20 @@ func (s *shell) describe(operands []string) error {
 	if len(operands) == 0 {
 		return errTooFew
 	}
+	usual, err := s.hdfs.BlockSize(s.ctx)
+	if err != nil {
+		return err
+	}
 	return s.each(operands, func(i item) error {
 		kind, name := "regular file", strings.TrimPrefix(i.name(), "/")
-		if i.Dir {
+		if i.Folder {
 			kind = "directory"
 		}
 		symbolic, octal := i.mode()
-		date, ms := i.Modified.UTC().Format(time.DateTime), i.Modified.UnixMilli()
+		date, ms := i.modified().UTC().Format(time.DateTime), i.modified().UnixMilli()
 		fields := map[string]any{
-			"a": octal, "A": symbolic, "b": i.length(), "F": kind, "g": group, "n": name, "o": i.BlockSize,
-			"r": i.Replicas, "u": userName(), "x": date, "X": ms, "y": date, "Y": ms,
+			"a": octal, "A": symbolic, "b": i.Size, "F": kind, "g": group, "n": name, "o": i.blockSize(usual),
+			"r": i.replicas(), "u": userName(), "x": date, "X": ms, "y": date, "Y": ms,
 		}
 		s.printf("%s\n", statField.ReplaceAllStringFunc(format, func(field string) string {
 			if value, ok := fields[field[1:]]; ok {
@@ -226,10 +269,10 @@ func (s *shell) test(operands []string) error {
 		"e": func(item) bool { return true },
 		"r": func(item) bool { return true },
 		"w": func(item) bool { return s.client != nil },
-		"d": func(i item) bool { return i.Dir },
-		"f": func(i item) bool { return !i.Dir },
-		"s": func(i item) bool { return !i.Dir && i.Size > 0 },
-		"z": func(i item) bool { return i.Dir || i.Size == 0 },
+		"d": func(i item) bool { return i.Folder },
+		"f": func(i item) bool { return !i.Folder },
+		"s": func(i item) bool { return !i.Folder && i.Size > 0 },
+		"z": func(i item) bool { return i.Folder || i.Size == 0 },
 	}
 	var check func(item) bool
 	for flag, c := range checks {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -72,29 +70,19 @@ func (h *session) checkPaths(ctx context.Context, j *streamJob) error {
 	if err != nil {
 		return err
 	}
-	list, err := client.Snapshot(ctx)
-	if err != nil {
-		return err
-	}
-	err = fs.ErrNotExist // S3 has no empty folders
-	switch j.output.Kind {
-	case files.Local:
-		_, err = os.Stat(j.output.Path)
-	case files.DFS:
-		_, err = list.Stat(ctx, j.output.Path)
-	}
-	if err == nil {
-		return api.Errorf(api.Conflict, "", "Output directory %s already exists", hadoop.URI(j.Output))
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
+	view := client.View()
+	if j.output.Kind != files.S3 { // which has no empty folders
+		if _, kind, err := view.Stat(ctx, j.output.Location); err != nil {
+			return err
+		} else if kind != files.Missing {
+			return api.Errorf(api.Conflict, "", "Output directory %s already exists", hadoop.URI(j.Output))
+		}
 	}
 	j.AllowEmpty = true
 	for _, input := range j.Input {
-		pattern, inDFS := strings.CutPrefix(input, "dfs://")
-		if !inDFS {
+		if at, _ := files.Parse(input); at.Kind != files.DFS {
 			j.AllowEmpty = false // leaving the coordinator to refuse a mistyped glob
-		} else if matches, err := list.Glob(ctx, pattern); err != nil || len(matches) == 0 {
+		} else if matches, err := view.Glob(ctx, at, false); err != nil || len(matches) == 0 {
 			return cmp.Or(err, fmt.Errorf("no such input: %s", hadoop.URI(input)))
 		}
 	}

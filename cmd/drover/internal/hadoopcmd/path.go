@@ -151,7 +151,11 @@ func (r *resolver) local(asked string) (place, error) {
 		return r.remote(asked)
 	}
 	l, err := files.Parse(asked)
-	return place{Location: l, asked: asked}, err
+	p := place{Location: l, asked: asked}
+	if !path.IsAbs(asked) {
+		p.home, _ = os.Getwd() // only for messages
+	}
+	return p, err
 }
 
 // spell writes a path that was found from p in the way that p was written.

@@ -6,53 +6,60 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"example.com/drover/blocks/files"
 
 	"example.com/drover/blocks/dfs"
 )
 
-func (s *shell) put(operands []string) error { return s.upload(operands, false) }
+func (s *shell) put(operands []string) error { return s.putLocal(operands, false) }
 
-func (s *shell) moveFromLocal(operands []string) error { return s.upload(operands, true) }
+func (s *shell) moveFromLocal(operands []string) error { return s.putLocal(operands, true) }
 
-func (s *shell) upload(operands []string, move bool) error {
+func (s *shell) putLocal(operands []string, move bool) error {
 	if len(operands) == 1 {
 		operands = append(operands, ".")
 	}
 	last := len(operands) - 1
-	names := s.localNames(operands[:last])
-	d, err := s.destination(operands[last], len(names))
+	s.source = s.localPlace
+	return s.upload(s.gather(operands[:last]), operands[last], move)
+}
+
+// isStdin reports whether the item stands for standard input.
+func (i item) isStdin() bool { return i.from.asked == "-" && i.Size < 0 }
+
+func (s *shell) upload(items []item, last string, move bool) error {
+	d, err := s.destination(last, len(items))
 	if err != nil {
 		return err
 	}
-	var sources []dfs.Sources
+	var sources []files.Sources
+	var pairs []files.Pair
 	var moved []localFile
 	taken := map[string]bool{}
-	for _, name := range names {
-		info, err := os.Stat(name)
-		isDir := err == nil && info.IsDir()
-		full, _ := filepath.Abs(name)
-		switch target, err := s.target(d, filepath.Base(full), isDir && !move); {
+	for _, i := range items {
+		switch target, err := s.target(d, i.name(), i.Folder && !move); {
 		case err != nil:
 			s.report(err)
 		case taken[target]:
 			s.report(pathError(d.spell(target), errExists))
-		case name == "-":
+		case i.name() == "." || i.name() == "..":
+			s.report(pathError(i.String(), errors.New("cannot be a path in HDFS")))
+		case i.isStdin():
 			sources = append(sources, dfs.Stream(s.in, target))
 		default:
-			sources, taken[target] = append(sources, dfs.Local(name, target)), true
+			pairs, taken[target] = append(pairs, files.Pair{From: i.File, To: files.Location{Kind: files.DFS, Path: target}}), true
 			if move {
-				if moved, err = survey(moved, name); err != nil {
+				if moved, err = survey(moved, i.At.Path); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	if sources == nil {
+	if len(sources)+len(pairs) == 0 {
 		return nil
 	}
+	sources = append(sources, s.view.Sources(s.ctx, pairs...))
 	if _, err = s.client.Upload(s.ctx, dfs.Join(sources...), dfs.Options{Overwrite: s.flags["f"]}); err != nil {
 		return err
 	}
@@ -69,20 +76,12 @@ type localFile struct {
 }
 
 // survey appends a path and all under it, without following links.
-func survey(files []localFile, top string) ([]localFile, error) {
-	top = strings.TrimRight(top, "/")
-	info, err := os.Lstat(top)
-	if err != nil {
-		return nil, err
-	}
-	if files = append(files, localFile{top, info}); !info.IsDir() {
-		return files, nil
-	}
-	entries, err := os.ReadDir(top)
-	for i := 0; err == nil && i < len(entries); i++ {
-		files, err = survey(files, top+"/"+entries[i].Name()) // as dfs.Local joins them
-	}
-	return files, err
+func survey(all []localFile, top string) ([]localFile, error) {
+	err := filepath.Walk(top, func(name string, info fs.FileInfo, err error) error {
+		all = append(all, localFile{name, info})
+		return err
+	})
+	return all, err
 }
 
 // remove spares what the upload may have missed: a file that has changed, and a
@@ -98,31 +97,4 @@ func (f localFile) remove() error {
 		return pathError(f.name, errors.New("changed while it was copied, and was not removed"))
 	}
 	return os.Remove(f.name)
-}
-
-// localNames returns the local files that operands match, and reports those that match nothing.
-func (s *shell) localNames(operands []string) (names []string) {
-	for _, operand := range operands {
-		matches, err := s.localMatches(operand)
-		s.report(err)
-		names = append(names, matches...)
-	}
-	return names
-}
-
-// localMatches returns the local file of that name, or else those that it
-// matches as a pattern.
-func (s *shell) localMatches(operand string) ([]string, error) {
-	name, err := s.localPath(operand)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(name); name == "-" || !errors.Is(err, fs.ErrNotExist) {
-		return []string{name}, nil
-	}
-	matches, _ := doublestar.FilepathGlob(oneLevel(name)) // a bad pattern is a missing name
-	if len(matches) == 0 {
-		return nil, pathError(operand, errMissing)
-	}
-	return matches, nil
 }

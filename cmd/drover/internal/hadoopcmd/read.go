@@ -6,24 +6,42 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
-	"example.com/drover/cmd/drover/internal/app"
 )
 
-func (s *shell) copyOut(w io.Writer, i item) error { return s.copyRange(w, i, 0, -1) }
-
-func (s *shell) copyRange(w io.Writer, i item, offset, length int64) error {
-	if i.Dir {
+func (s *shell) copyRange(i item, offset, length int64) error {
+	if i.Folder {
 		return pathError(i.String(), errIsDir)
 	}
-	return s.files.Copy(s.ctx, w, i.Path, offset, length)
+	return s.view.CopyRange(s.ctx, s.out, i.File, offset, length)
+}
+
+// readEach calls read with the content of each file. It goes on after errors.
+func (s *shell) readEach(items []item, read func(item, io.Reader) error) error {
+	for len(items) > 0 && s.ctx.Err() == nil {
+		all := items
+		err := s.view.ReadEach(s.ctx, func(send func(files.File) error) error {
+			return files.Listed(all)(func(i item) error { return send(i.File) })
+		}, func(_ files.File, r io.Reader) error {
+			if i := items[0]; i.Folder {
+				s.report(pathError(i.String(), errIsDir))
+			} else {
+				s.report(read(i, r))
+			}
+			items = items[1:]
+			return nil
+		})
+		if err != nil && s.ctx.Err() == nil {
+			s.report(err)
+			items = items[min(1, len(items)):]
+		}
+	}
+	return s.ctx.Err()
 }
 
 // glimpse is how many bytes -head and -tail show.
@@ -33,7 +51,7 @@ func (s *shell) head(operands []string) error {
 	if len(operands) > 1 {
 		return errTooMany
 	}
-	return s.each(operands, func(i item) error { return s.copyRange(s.out, i, 0, min(i.Size, glimpse)) })
+	return s.each(operands, func(i item) error { return s.copyRange(i, 0, min(i.Size, glimpse)) })
 }
 
 func (s *shell) tail(operands []string) error {
@@ -46,7 +64,7 @@ func (s *shell) tail(operands []string) error {
 	}
 	return s.each(operands, func(i item) error {
 		for from := max(i.Size-glimpse, 0); ; {
-			if err := s.copyRange(s.out, i, from, i.Size-from); err != nil || !s.flags["f"] {
+			if err := s.copyRange(i, from, i.Size-from); err != nil || !s.flags["f"] {
 				return err
 			}
 			if err := s.out.Flush(); err != nil {
@@ -57,6 +75,7 @@ func (s *shell) tail(operands []string) error {
 				return s.ctx.Err()
 			case <-time.After(time.Duration(pause) * time.Millisecond):
 			}
+			s.view = s.view.View()
 			now, err := s.expand(i.String())
 			if err != nil {
 				return err
@@ -69,17 +88,14 @@ func (s *shell) tail(operands []string) error {
 }
 
 func (s *shell) cat(operands []string) error {
-	return s.each(operands, func(i item) error { return s.copyOut(s.out, i) })
+	return s.readEach(s.gather(operands), func(_ item, r io.Reader) error { return files.Pour(s.ctx, s.out, r) })
 }
 
 func (s *shell) text(operands []string) error {
-	return s.each(operands, func(i item) error {
-		if i.Dir || i.Size == 0 {
-			return s.copyOut(s.out, i)
+	return s.readEach(s.gather(operands), func(i item, raw io.Reader) error {
+		if i.Size == 0 {
+			return nil
 		}
-		raw, w := io.Pipe()
-		defer func() { _ = raw.Close() }()
-		go func() { w.CloseWithError(s.copyOut(w, i)) }()
 		text, err := packing.OpenText(i.name(), raw)
 		if err == nil {
 			_, err = io.Copy(s.out, text)
@@ -92,16 +108,13 @@ func (s *shell) text(operands []string) error {
 	})
 }
 
-// localPath reads an operand that must be the caller's own.
-func (s *shell) localPath(asked string) (string, error) {
+// localPlace reads an operand that must be the caller's own.
+func (s *shell) localPlace(asked string) (place, error) {
 	p, err := s.paths.local(asked)
 	if err == nil && p.Kind != files.Local {
 		err = pathError(asked, errors.New("is not a local path"))
 	}
-	if p.origin == "" {
-		return asked, err
-	}
-	return p.Path, err
+	return p, err
 }
 
 func (s *shell) get(operands []string) error {
@@ -112,76 +125,74 @@ func (s *shell) get(operands []string) error {
 	if operands[last] == "-" {
 		return s.cat(operands[:last])
 	}
-	target, err := s.localPath(operands[last])
+	target, err := s.localPlace(operands[last])
 	if err != nil {
 		return err
 	}
-	items := s.gather(operands[:last])
-	info, err := os.Stat(target)
-	into := err == nil && info.IsDir()
-	if !into && (len(items) > 1 || strings.HasSuffix(target, "/")) {
-		if err == nil {
-			return pathError(target, errNotDir)
-		}
-		return pathError(target, errMissing)
-	}
-	for _, i := range items {
-		name := target
-		if into {
-			name = filepath.Join(target, i.name())
-		}
-		s.report(s.download(i, name))
-	}
-	return nil
+	return s.copyOut(s.gather(operands[:last]), target)
 }
 
-func (s *shell) download(top item, name string) error {
-	if !top.Dir {
-		if _, err := os.Lstat(name); err == nil && !s.flags["f"] {
-			return pathError(name, errExists)
+// copyOut copies to a local folder or a bucket.
+func (s *shell) copyOut(items []item, target place) error {
+	old, kind, _ := s.view.Stat(s.ctx, target.Location) // the copy reports what matters
+	slash := strings.HasSuffix(target.asked, "/")
+	into := old.Folder || slash && target.Kind == files.S3
+	if !into && (len(items) > 1 || slash) {
+		if kind != files.Missing {
+			return pathError(target.asked, errNotDir)
 		}
-		return app.WriteWhole(name, func(w io.Writer) error { return s.copyOut(w, top) })
+		return pathError(target.asked, errMissing)
 	}
-	items, err := s.children(top)
-	if err == nil {
-		err = os.MkdirAll(name, 0o777)
+	var pairs []files.Pair
+	for _, i := range items {
+		p := files.Pair{From: i.File, To: target.Location}
+		if into {
+			p.To = p.To.Join(strings.TrimPrefix(i.name(), "/"))
+		}
+		switch info, err := os.Lstat(p.To.Path); {
+		case err != nil || i.Folder || target.Kind != files.Local || s.flags["f"] && info.Mode().IsRegular():
+			pairs = append(pairs, p)
+		case s.flags["f"]: // a device or a link
+			s.report(files.WriteWhole(p.To.Path, func(w io.Writer) error { return s.view.Copy(s.ctx, w, i.File) }))
+		default:
+			s.report(pathError(target.spell(p.To.Path), errExists))
+		}
 	}
-	// A copy that is cut short must not look finished.
-	if i := slices.IndexFunc(items, func(i item) bool { return i.name() == "_SUCCESS" }); i >= 0 {
-		items = slices.Concat(items[:i], items[i+1:], items[i:i+1])
-	}
-	for i := 0; i < len(items) && err == nil; i++ {
-		err = s.download(items[i], filepath.Join(name, items[i].name()))
+	_, err := s.view.CopyAll(s.ctx, pairs, files.CopyOptions{Overwrite: s.flags["f"], Exclusive: !s.flags["f"]})
+	if taken, ok := errors.AsType[*files.ExistsError](err); ok {
+		return pathError(target.spell(taken.At.Path), errExists)
 	}
 	return err
 }
 
 func (s *shell) getMerge(operands []string) error {
 	last := len(operands) - 1
-	target, err := s.localPath(operands[last])
+	target, err := s.localPlace(operands[last])
 	if err != nil {
 		return err
 	}
-	var list []item
+	var parts []files.File
 	for _, top := range s.gather(operands[:last]) {
 		items := []item{top}
-		if top.Dir {
+		if top.Folder {
 			items, err = s.children(top)
 			s.report(err)
 		}
-		list = append(list, slices.DeleteFunc(items, func(i item) bool {
-			return i.Dir || i.Size == 0 && (s.flags["skip-empty-file"] || files.IsFormatName(i.name()))
-		})...)
+		for _, i := range items {
+			if !i.Folder && (i.Size != 0 || !s.flags["skip-empty-file"] && !files.IsFormatName(i.name())) {
+				parts = append(parts, i.File)
+			}
+		}
 	}
 	if s.failed {
 		return nil
 	}
-	return app.WriteWhole(target, func(w io.Writer) (err error) {
-		for i := 0; i < len(list) && err == nil; i++ {
-			if err = s.copyOut(w, list[i]); err == nil && s.flags["nl"] {
-				_, err = io.WriteString(w, "\n")
+	return files.WriteWhole(target.Path, func(w io.Writer) error {
+		return s.view.ReadEach(s.ctx, files.Listed(parts), func(_ files.File, r io.Reader) error {
+			if s.flags["nl"] {
+				r = io.MultiReader(r, strings.NewReader("\n"))
 			}
-		}
-		return err
+			return files.Pour(s.ctx, w, r)
+		})
 	})
 }

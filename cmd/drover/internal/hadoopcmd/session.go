@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 )
 
@@ -40,6 +41,7 @@ type session struct {
 	confDir   string // from --config
 
 	dfs     func(context.Context) (*dfs.Client, error)
+	bucket  func(ctx context.Context, name string) (object.Bucket, error)
 	cluster func(context.Context) (api.Cluster, error)
 	run     func(ctx context.Context, spec api.Spec, update func(api.Job)) (api.Job, error)
 }

@@ -120,34 +120,35 @@ func (s *shell) target(d destination, name string, merges bool) (string, error) 
 }
 
 func (s *shell) copy(operands []string) error {
-	isLocal := func(operand string) bool {
-		p, err := s.paths.remote(operand)
-		return err == nil && p.Kind == files.Local
-	}
 	last := len(operands) - 1
-	switch {
-	case isLocal(operands[last]):
-		return s.get(operands)
-	case !slices.ContainsFunc(operands[:last], func(operand string) bool { return !isLocal(operand) }):
-		return s.put(operands)
+	s.source = s.paths.remote
+	items := s.gather(operands[:last])
+	switch target, err := s.paths.remote(operands[last]); {
+	case err != nil:
+		return err
+	case target.Kind != files.DFS:
+		return s.copyOut(items, target)
+	case slices.ContainsFunc(items, func(i item) bool { return i.At.Kind != files.DFS }):
+		return s.upload(items, operands[last], false)
 	}
-	return s.transfer(operands, true, namespace.Copy)
+	return s.transfer(items, operands[last], true, namespace.Copy)
 }
 
-func (s *shell) move(operands []string) error { return s.transfer(operands, false, namespace.Move) }
-
-func (s *shell) transfer(operands []string, merges bool, op func(from, to string, overwrite bool) namespace.Op) error {
+func (s *shell) move(operands []string) error {
 	last := len(operands) - 1
-	items := s.gather(operands[:last])
-	d, err := s.destination(operands[last], len(items))
+	return s.transfer(s.gather(operands[:last]), operands[last], false, namespace.Move)
+}
+
+func (s *shell) transfer(items []item, last string, merges bool, op func(from, to string, overwrite bool) namespace.Op) error {
+	d, err := s.destination(last, len(items))
 	if err != nil {
 		return err
 	}
 	var ops []namespace.Op
 	for _, i := range items {
-		target, err := s.target(d, i.name(), merges && i.Dir)
+		target, err := s.target(d, i.name(), merges && i.Folder)
 		if s.report(err); err == nil {
-			ops = append(ops, op(i.Path, target, s.flags["f"]))
+			ops = append(ops, op(i.At.Path, target, s.flags["f"]))
 		}
 	}
 	return s.commit(ops)
@@ -169,11 +170,11 @@ func (s *shell) remove(operands []string) error {
 			s.report(err)
 		}
 		for _, i := range items {
-			if i.Dir && !s.flags["r"] && !s.flags["R"] {
+			if i.Folder && !s.flags["r"] && !s.flags["R"] {
 				s.report(pathError(i.String(), errIsDir))
 				continue
 			}
-			op := namespace.Remove(i.Path)
+			op := namespace.Remove(i.At.Path)
 			op.SkipTrash = s.flags["skipTrash"]
 			ops = append(ops, op)
 			fmt.Fprintf(&removed, "Deleted %s\n", i)
@@ -193,10 +194,10 @@ func (s *shell) setReplicas(operands []string) error {
 	}
 	n = min(n, len(s.client.Stores().All())) // Hadoop accepts more than it can place
 	return s.each(operands[1:], func(i item) error {
-		if err := s.client.Commit(s.ctx, namespace.SetReplicas(i.Path, n)); err != nil {
+		if err := s.client.Commit(s.ctx, namespace.SetReplicas(i.At.Path, n)); err != nil {
 			return err
 		}
-		if _, err := s.client.Tend(s.ctx, namespace.Chore{Path: i.Path, Repair: true}); err != nil {
+		if _, err := s.client.Tend(s.ctx, namespace.Chore{Path: i.At.Path, Repair: true}); err != nil {
 			return err
 		}
 		s.printf("Replication %d set: %s\n", n, i)
