@@ -103,13 +103,14 @@ func checkSets(at, sets int) {
 // product joins each left set with each right one. It uses up the left ones.
 func (b *binder) product(at int, left, right [][]int) (sets [][]int) {
 	checkSets(at, len(left)*len(right))
+	last := len(right) - 1
 	for _, l := range left {
-		for _, r := range right[1:] {
+		for _, r := range right[:last] {
 			b.spend(at, len(l)+len(r))
 			sets = append(sets, slices.Concat(l, r))
 		}
-		b.spend(at, 1+len(right[0]))
-		sets = append(sets, append(l, right[0]...))
+		b.spend(at, 1+len(right[last]))
+		sets = append(sets, append(l, right[last]...))
 	}
 	return sets
 }

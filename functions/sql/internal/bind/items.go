@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -38,16 +39,22 @@ type selectList struct {
 	items  []*item
 	byName map[string][]*item // in lower case
 	byText map[string]*item
+
+	// These have the last item with each alias.
+	exact, folded map[string]*item
 }
 
 func newSelectList() selectList {
-	return selectList{byName: map[string][]*item{}, byText: map[string]*item{}}
+	return selectList{byName: map[string][]*item{}, byText: map[string]*item{}, exact: map[string]*item{}, folded: map[string]*item{}}
 }
 
 func (l *selectList) add(items ...*item) {
 	for _, it := range items {
 		key := strings.ToLower(it.name)
 		l.items, l.byName[key] = append(l.items, it), append(l.byName[key], it)
+		if it.aliased {
+			l.exact[it.name], l.folded[key] = it, it
+		}
 	}
 }
 
@@ -56,13 +63,8 @@ func (l *selectList) named(name string) []*item {
 }
 
 // alias returns the last item that was given a name, or nil.
-func (l *selectList) alias(name string) (found *item) {
-	for _, it := range l.byName[strings.ToLower(name)] {
-		if it.aliased && (found == nil || it.name == name || found.name != name) {
-			found = it
-		}
-	}
-	return found
+func (l *selectList) alias(name string) *item {
+	return cmp.Or(l.exact[name], l.folded[strings.ToLower(name)])
 }
 
 // itemLike returns the item at a position or with the same text, or nil.

@@ -37,7 +37,14 @@ func (k *block) complete(w *syntax.Window) *syntax.Window {
 	case w.Partition != nil && base.Partition != nil, w.Order != nil && base.Order != nil, w.Frame != nil && base.Frame != nil:
 		logical.Fail(w.Base.At, "this window cannot replace the PARTITION BY, ORDER BY or frame of %q", w.Base.Text)
 	}
-	return &syntax.Window{Partition: slices.Concat(base.Partition, w.Partition), Order: slices.Concat(base.Order, w.Order), Frame: cmp.Or(w.Frame, base.Frame)}
+	whole := &syntax.Window{Partition: w.Partition, Order: w.Order, Frame: cmp.Or(w.Frame, base.Frame)}
+	if w.Partition == nil {
+		whole.Partition = base.Partition
+	}
+	if w.Order == nil {
+		whole.Order = base.Order
+	}
+	return whole
 }
 
 func (b *binder) windowCall(s *scope, e *syntax.Expr) *expr {
