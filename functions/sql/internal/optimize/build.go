@@ -8,29 +8,9 @@ import (
 	"example.com/drover/functions/table/column"
 )
 
-// walkAll is Walk that also enters subqueries.
-func walkAll(n *node, fn func(*node)) {
-	n.Walk(func(n *node) {
-		fn(n)
-		eachPart(n, func(e *expr) {
-			if e.Query != nil {
-				walkAll(e.Query, fn)
-			}
-		})
-	})
-}
-
-// eachPart calls fn for every part of n's own expressions.
-func eachPart(n *node, fn func(*expr)) {
-	n.EachExpr(func(e *expr) *expr {
-		e.Walk(fn)
-		return e
-	})
-}
-
 // has reports whether any operator of a tree passes a test.
 func has(n *node, test func(*node) bool) (found bool) {
-	walkAll(n, func(n *node) { found = found || test(n) })
+	n.WalkAll(func(n *node) { found = found || test(n) })
 	return found
 }
 
@@ -61,42 +41,6 @@ func (s set) covers(e *expr) bool {
 // touches reports whether e names any column of the set.
 func (s set) touches(e *expr) bool {
 	return slices.ContainsFunc(logical.Refs(e), func(id logical.ID) bool { return s[id] })
-}
-
-// outerColumns returns the columns that a tree names and does not make.
-func outerColumns(tree *node) (outer []logical.Column) {
-	known := set{}
-	walkAll(tree, func(n *node) {
-		for i, c := range n.Columns {
-			known[c.ID] = known[c.ID] || n.Op != logical.Project && len(n.Inputs) == 0 || makes(n, i)
-		}
-	})
-	walkAll(tree, func(n *node) {
-		eachPart(n, func(e *expr) {
-			if e.Form == logical.Ref && !known[e.Column] {
-				known[e.Column], outer = true, append(outer, logical.Column{ID: e.Column, Type: e.Type, Name: e.Name})
-			}
-		})
-	})
-	return outer
-}
-
-// makes reports whether column i of n is not one that it merely passes on.
-func makes(n *node, i int) bool {
-	id := n.Columns[i].ID
-	switch n.Op {
-	case logical.Filter, logical.Sort, logical.Limit:
-		return false
-	case logical.Project:
-		return n.Exprs[i].Form != logical.Ref || n.Exprs[i].Column != id
-	case logical.Join:
-		return id == n.Mark
-	case logical.Group:
-		return n.Sets != nil || i >= len(n.Keys)
-	case logical.Window, logical.Unnest:
-		return i >= len(n.Columns)-len(n.Calls)-len(n.Exprs)
-	}
-	return true
 }
 
 // substitute replaces references in e, within its subqueries too, which it changes.
@@ -131,29 +75,8 @@ func (o *optimizer) clone(tree *node) *node {
 		o.refuse(tree.At, "the query's subqueries and common tables are nested too deeply to plan")
 		return &node{Op: logical.Values, Columns: o.fresh(tree.Columns)}
 	}
-	tree = tree.Copy()
-	with := map[logical.ID]*expr{}
-	walkAll(tree, func(n *node) {
-		o.copies++
-		for i, c := range n.Columns {
-			if makes(n, i) {
-				with[c.ID] = o.NewColumn(c.Name, c.Type).Expr()
-			}
-		}
-	})
-	substituteAll(tree, with)
-	rename := func(id *logical.ID) {
-		if other := with[*id]; other != nil {
-			*id = other.Column
-		}
-	}
-	walkAll(tree, func(n *node) {
-		n.EachID(rename)
-		for i := range n.Columns {
-			rename(&n.Columns[i].ID)
-		}
-	})
-	return tree
+	tree.WalkAll(func(*node) { o.copies++ })
+	return o.Clone(tree)
 }
 
 // fresh returns new columns like some others.
@@ -282,5 +205,5 @@ func (o *optimizer) share(tree *node) *node {
 
 // shareable reports whether a tree gives the same rows wherever it stands.
 func shareable(tree *node) bool {
-	return len(outerColumns(tree)) == 0 && !has(tree, func(n *node) bool { return n.Op == logical.Previous })
+	return len(tree.Outer()) == 0 && !has(tree, func(n *node) bool { return n.Op == logical.Previous })
 }

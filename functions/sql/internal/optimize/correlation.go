@@ -13,7 +13,7 @@ import (
 func (o *optimizer) apply(n *node) *node {
 	left, right := n.Inputs[0], n.Inputs[1]
 	outer := setOf(left.Columns)
-	used, _ := partition(outerColumns(right), func(c logical.Column) bool { return outer[c.ID] })
+	used, _ := partition(right.Outer(), func(c logical.Column) bool { return outer[c.ID] })
 	if len(used) == 0 {
 		return n
 	}
@@ -39,7 +39,7 @@ func (o *optimizer) apply(n *node) *node {
 
 // correlated reports whether a tree refers to any of some columns.
 func correlated(n *node, outer set) bool {
-	return slices.ContainsFunc(outerColumns(n), func(c logical.Column) bool { return outer[c.ID] })
+	return slices.ContainsFunc(n.Outer(), func(c logical.Column) bool { return outer[c.ID] })
 }
 
 // graft returns the inner join of left with a right side that begins with one row,

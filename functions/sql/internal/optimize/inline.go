@@ -7,7 +7,7 @@ import "example.com/drover/functions/sql/internal/logical"
 func (o *optimizer) inline() {
 	uses := map[int]int{}
 	o.eachTree(false, func(tree *node) *node {
-		walkAll(tree, func(n *node) {
+		tree.WalkAll(func(n *node) {
 			if n.Op == logical.Reuse {
 				uses[n.Table]++
 			}
@@ -16,7 +16,7 @@ func (o *optimizer) inline() {
 	})
 	o.eachTree(false, func(tree *node) *node {
 		var readers []*node
-		walkAll(tree, func(n *node) {
+		tree.WalkAll(func(n *node) {
 			if n.Op == logical.Reuse && (uses[n.Table] == 1 || cheap(o.Common[n.Table])) {
 				readers = append(readers, n)
 			}

@@ -76,11 +76,11 @@ func (o *optimizer) commonOrder() (order []int) {
 	visit = func(n *node) {
 		if n.Op == logical.Reuse && !seen[n.Table] {
 			seen[n.Table] = true
-			walkAll(o.Common[n.Table], visit)
+			o.Common[n.Table].WalkAll(visit)
 			order = append(order, n.Table)
 		}
 	}
-	walkAll(o.Root, visit)
+	o.Root.WalkAll(visit)
 	return order
 }
 

@@ -90,7 +90,7 @@ func (p *pruner) keep(n *node, needed set) *node {
 		n.Calls = pick(n.Calls, made, needed)
 	}
 	p.keepInputs(n, needed)
-	if n.Op == logical.Project && !slices.ContainsFunc(n.Columns, func(c logical.Column) bool { return makes(n, logical.Position(n.Columns, c.ID)) }) {
+	if n.Op == logical.Project && !slices.ContainsFunc(n.Columns, func(c logical.Column) bool { return n.Makes(logical.Position(n.Columns, c.ID)) }) {
 		return n.Inputs[0]
 	}
 	return n

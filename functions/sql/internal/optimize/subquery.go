@@ -80,7 +80,7 @@ func (o *optimizer) filterBy(n *node, conditions []*expr) *node {
 
 // anyRow returns a tree that has a row if the given one has.
 func (o *optimizer) anyRow(n *node) *node {
-	if len(outerColumns(n)) > 0 {
+	if len(n.Outer()) > 0 {
 		return n
 	}
 	return &node{Op: logical.Limit, Inputs: []*node{n}, Columns: slices.Clone(n.Columns), Count: 1}
@@ -110,7 +110,7 @@ func (o *optimizer) attach(to **node, e *expr, lax bool) *expr {
 	case logical.Scalar:
 		rows := o.removeSubqueries(e.Query)
 		single := join(logical.Single, *to, rows)
-		if single.At = e.At; len(outerColumns(rows)) == 0 {
+		if single.At = e.At; len(rows.Outer()) == 0 {
 			// As exactly one row, it can take any place in the order of joins.
 			if !exactlyOneRow(rows) {
 				single = rejoin(single, oneRow(), rows)
