@@ -12,6 +12,7 @@ import (
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/graph"
+	"example.com/drover/functions/suggest"
 	"example.com/drover/runtime/task"
 )
 
@@ -153,7 +154,7 @@ func Function(functions registry.Functions, s api.Step, path string) (*mr.Functi
 	if s.Function == "" {
 		return nil, invalid(join(path, "function"), "missing")
 	}
-	return nil, invalid(join(path, "function"), "there is no function %q%s", s.Function, Suggest(s.Function, functions.Names()))
+	return nil, invalid(join(path, "function"), "there is no function %q%s", s.Function, suggest.Nearest(s.Function, functions.Names()))
 }
 
 // Plan returns the step's plan for inputs of the given sizes and, once those are known, formats.

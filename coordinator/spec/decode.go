@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"example.com/drover/coordinator/registry"
+	"example.com/drover/functions/suggest"
 )
 
 // A decoder knows functions only to tell a misplaced option from an unknown field.
@@ -88,7 +87,7 @@ func (d decoder) assignStruct(to reflect.Value, fields map[string]any, path stri
 		if name, _ := fields["function"].(string); !ok && d.hasOption(name, key) {
 			return invalid(join(path, key), "this is an option of %s: put it under options", name)
 		} else if !ok {
-			return invalid(join(path, key), "unknown field%s", Suggest(key, slices.Collect(maps.Keys(known))))
+			return invalid(join(path, key), "unknown field%s", suggest.Nearest(key, slices.Collect(maps.Keys(known))))
 		}
 		if err := d.assign(to.FieldByIndex(index), fields[key], join(path, key)); err != nil {
 			return err
@@ -158,17 +157,4 @@ func join(path, field string) string {
 		return field
 	}
 	return path + "." + field
-}
-
-// Suggest returns the end of a message about an unknown name, which names the
-// nearest known one.
-func Suggest(name string, known []string) string {
-	if len(known) == 0 {
-		return ""
-	}
-	name = strings.ToLower(name[:min(len(name), 64)])
-	nearest := slices.MinFunc(slices.Sorted(slices.Values(known)), func(a, b string) int {
-		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
-	})
-	return fmt.Sprintf("; the nearest is %q", nearest)
 }

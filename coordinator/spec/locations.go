@@ -10,6 +10,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/suggest"
 )
 
 // A Role is what a location is to its job.
@@ -152,7 +153,7 @@ func Remote(functions registry.Functions, s api.Spec) error {
 		case !IsLocal(p.Location), s.Transfer != nil && (p.Location[0] == '/' || p.Role == Output && p.Location == files.Stdout):
 			return p.Location, nil
 		case (p.Role == Input || p.Role == Shipped) && len(s.Steps) > 0:
-			return "", invalid(p.Field, "%q is not an earlier step, nor a dfs:// or s3:// location%s", p.Location, Suggest(p.Location, StepNames(s.Steps)))
+			return "", invalid(p.Field, "%q is not an earlier step, nor a dfs:// or s3:// location%s", p.Location, suggest.Nearest(p.Location, StepNames(s.Steps)))
 		}
 		return "", invalid(p.Field, "%q is not a dfs:// or s3:// location; a server does not use its own files", p.Location)
 	})

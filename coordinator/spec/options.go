@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/suggest"
 )
 
 // Options checks given values against a function's declarations and fills in
@@ -21,7 +22,7 @@ func Options(fn *mr.Function, given map[string]any, path string) (mr.Options, er
 			for _, o := range fn.Options {
 				names = append(names, o.Name)
 			}
-			return nil, invalid(field, "%s has no such option%s", fn.Name, Suggest(key, names))
+			return nil, invalid(field, "%s has no such option%s", fn.Name, suggest.Nearest(key, names))
 		}
 		values, err := optionValues(declared, given[key], field)
 		if err != nil {

@@ -22,6 +22,7 @@ import (
 	"example.com/drover/coordinator/files/remote"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/suggest"
 	"example.com/drover/runtime/blob"
 )
 
@@ -98,7 +99,7 @@ func resolve(p spec.Place, steps []api.Step) (string, error) {
 	case p.Role == spec.Output && p.Location == files.Stdout:
 		return p.Location, nil
 	case missing != nil && p.Role == spec.Input && len(steps) > 0 && !strings.ContainsAny(p.Location, "/*?[{"):
-		return "", api.Errorf(api.Invalid, p.Field, "%q is neither a step nor a file%s", p.Location, spec.Suggest(p.Location, spec.StepNames(steps)))
+		return "", api.Errorf(api.Invalid, p.Field, "%q is neither a step nor a file%s", p.Location, suggest.Nearest(p.Location, spec.StepNames(steps)))
 	case missing != nil && p.Role == spec.Shipped && slices.Contains(spec.StepNames(steps), p.Location):
 		return "", api.Errorf(api.Invalid, p.Field, "%q is neither an earlier step nor a file", p.Location)
 	}

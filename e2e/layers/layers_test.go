@@ -57,7 +57,7 @@ func violation(file, imported string) string {
 		if !under(target, "functions") {
 			return "an example uses only the SDK"
 		}
-	case !test && under(pkg, "blocks", "runtime", "coordinator", "infra") && under(target, "functions") && !under(target, "functions/mr", "functions/table"):
+	case !test && under(pkg, "blocks", "runtime", "coordinator", "infra") && under(target, "functions") && !under(target, "functions/mr", "functions/suggest", "functions/table"):
 		if pkg != "infra/engine" || target != "functions/builtin" {
 			return "built-in functions are known only through the registry, which the engine fills"
 		}

@@ -12,6 +12,7 @@ import (
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/suggest"
 	"example.com/drover/infra/engine"
 )
 
@@ -26,7 +27,7 @@ func group(cmd *cobra.Command) {
 		for _, sub := range cmd.Commands() {
 			names = append(names, sub.Name())
 		}
-		return fmt.Errorf("unknown command %q%s", args[0], spec.Suggest(args[0], names))
+		return fmt.Errorf("unknown command %q%s", args[0], suggest.Nearest(args[0], names))
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 }
@@ -37,7 +38,7 @@ func usage(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-		hint = spec.Suggest("--"+unknown.GetSpecifiedName(), names)
+		hint = suggest.Nearest("--"+unknown.GetSpecifiedName(), names)
 	}
 	return app.Usage("%s%s; see %s --help", strings.Join(strings.Fields(err.Error()), " "), hint, cmd.CommandPath())
 }
