@@ -36,7 +36,7 @@ var tally = &mr.Function{Name: "tally", Options: []mr.Option{{Name: "fault"}}, P
 	}}
 	title := mr.Stage{Name: "title", Sends: true, Partitions: 3, Run: func(t *mr.Task) error {
 		t.Send(2, []byte("lines"))
-		t.Send(0, []byte("word"))
+		t.Send(0, append([]byte("word"), make([]byte, 100<<10)...)) // too large to travel in a report
 		return nil
 	}}
 	grow := func(p *mr.Progress) (g mr.Growth, err error) {
@@ -53,11 +53,16 @@ var tally = &mr.Function{Name: "tally", Options: []mr.Option{{Name: "fault"}}, P
 				g.Notes = []string{"a hot partition was cut"}
 			}
 		case p.Stage("count") != nil && p.Stage("count").Done && p.Stage("title").Done:
+			if fault == "late" && broken.Load() {
+				return g, errors.New("broken")
+			}
 			var names [][]byte
-			names, err = p.Read("title")
+			if names, err = p.Read("title"); err != nil {
+				return g, err
+			}
 			g = mr.Growth{Last: true, Format: mr.TSV, Stages: []mr.Stage{{Name: "write", From: []string{"count"}, Side: []string{"title"}}}}
 			for _, name := range names {
-				g.Columns = append(g.Columns, string(name))
+				g.Columns = append(g.Columns, string(bytes.TrimRight(name, "\x00")))
 			}
 		}
 		growths.Add(int64(len(g.Stages)))
@@ -242,16 +247,27 @@ func TestOldRoundsAreFreedAndCanBeMadeAgain(t *testing.T) {
 }
 
 func TestAResumedJobKeepsItsGrowths(t *testing.T) {
-	s := newSite(t)
-	growths.Store(0)
-	broken.Store(true)
-	failed := s.submit(api.Step{Function: tally.Name})
-	if broken.Store(false); failed.State != api.Failed {
-		t.Fatalf("%+v", failed)
-	}
-	job := s.run(func(e *engine.Embedded) (api.Job, error) { return e.Resume(t.Context(), failed.ID) })
-	if job.State != api.Succeeded || !slices.Equal(s.lines(), s.want) || growths.Load() != 2 {
-		t.Errorf("%d growths: %+v", growths.Load(), job)
+	for _, fault := range []string{"in the last stage", "late"} { // or just before the plan reads a stage
+		s := newSite(t)
+		growths.Store(0)
+		broken.Store(true)
+		failed := s.submit(api.Step{Function: tally.Name, Options: map[string]any{"fault": fault}})
+		if broken.Store(false); failed.State != api.Failed {
+			t.Fatalf("%+v", failed)
+		}
+		stored := s.runs(failed)
+		if len(stored) < 2 {
+			t.Fatalf("want runs and a config, not %q", stored)
+		}
+		for _, name := range stored {
+			if info, err := os.Stat(name); err == nil && info.Size() < 200<<10 { // all but the config
+				s.must(os.Remove(name))
+			}
+		}
+		job := s.run(func(e *engine.Embedded) (api.Job, error) { return e.Resume(t.Context(), failed.ID) })
+		if job.State != api.Succeeded || !slices.Equal(s.lines(), s.want) || growths.Load() != 2 {
+			t.Errorf("%s: %d growths: %+v", fault, growths.Load(), job)
+		}
 	}
 }
 
