@@ -43,7 +43,7 @@ func (v Value) Digits() Wide {
 	return v.Wide
 }
 
-// Compare orders two values of a type. NULL is the greatest, and equals NULL.
+// Compare orders two values of a type, whatever a decimal's precision. NULL is the greatest, and equals NULL.
 func Compare(t Type, a, b Value) int {
 	switch {
 	case a.Null || b.Null:
@@ -56,10 +56,8 @@ func Compare(t Type, a, b Value) int {
 		return cmp.Compare(FloatOrder(a.Float), FloatOrder(b.Float))
 	case Texts:
 		return strings.Compare(a.Text, b.Text)
-	case Wides:
-		return a.Wide.Compare(b.Wide)
 	}
-	return cmp.Compare(a.Int, b.Int)
+	return a.Digits().Compare(b.Digits())
 }
 
 // FloatOrder returns an integer that compares as f does in SQL: both zeros are

@@ -187,11 +187,7 @@ func (m *maker) sorted(s *collection, rows []string) []string {
 		a, b = column.Parts(a[:0], s.row, column.Value{Text: x}), column.Parts(b[:0], s.row, column.Value{Text: y})
 		for i, key := range m.Order {
 			i += len(m.Args)
-			order := column.Compare(s.row.Part(i), a[i], b[i])
-			if nulls := a[i].Null || b[i].Null; nulls && key.NullsFirst || !nulls && key.Descending {
-				order = -order
-			}
-			if order != 0 {
+			if order := key.Compare(s.row.Part(i), a[i], b[i]); order != 0 {
 				return order
 			}
 		}

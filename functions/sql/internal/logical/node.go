@@ -140,6 +140,14 @@ type SortKey struct {
 	NullsFirst bool
 }
 
+// Compare orders two values of the key's column, which has a type.
+func (k SortKey) Compare(t column.Type, a, b column.Value) int {
+	if nulls := a.Null || b.Null; nulls && k.NullsFirst || !nulls && k.Descending {
+		a, b = b, a
+	}
+	return column.Compare(t, a, b)
+}
+
 // An Aggregate is a call of an aggregate or window function. It refers to
 // columns of its operator's input.
 type Aggregate struct {
