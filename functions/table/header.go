@@ -11,6 +11,7 @@ import (
 
 	"example.com/drover/functions/internal/quoting"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table/format"
 )
 
 // sampleRows is the most rows of a sample that are looked at.
@@ -121,7 +122,7 @@ func (r *reading) choose(q Query) {
 	}
 	wanted := map[string]bool{}
 	for _, name := range q.Columns[:len(q.Columns)-q.Optional] {
-		wanted[Fold(name)] = true
+		wanted[format.Fold(name)] = true
 	}
 	if r.matched = r.rows[r.header].has(wanted); r.matched || q.HeaderLine > 0 {
 		return
@@ -139,7 +140,7 @@ func (r *reading) choose(q Query) {
 func (row sampleRow) has(wanted map[string]bool) bool {
 	found := map[string]bool{}
 	for _, cell := range row.cells {
-		if name := Fold(string(cell)); wanted[name] {
+		if name := format.Fold(string(cell)); wanted[name] {
 			found[name] = true
 		}
 	}
@@ -238,7 +239,7 @@ func openCSV(q Query, head []byte, whole bool) (*csvLayout, error) {
 // match finds the query's columns in the header.
 func (l *csvLayout) match(q Query) error {
 	written := l.names
-	l.names = Distinct(written)
+	l.names = format.Distinct(written)
 	t := twins{}
 	t.add(l.names)
 	q.addTwins(t)

@@ -11,6 +11,7 @@ import (
 
 	"example.com/drover/functions/internal/quoting"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table/format"
 )
 
 // Blanks, as the separator of a list, is tabs in a line that has one between two
@@ -289,7 +290,7 @@ func (r *listReader) takeHeader(row sampleRow, declared bool) bool {
 	for column, names := range r.Columns {
 		field := -1
 		for i := 0; i < len(names) && field < 0; i++ {
-			field = slices.IndexFunc(row.cells, func(cell []byte) bool { return Fold(string(cell)) == Fold(names[i]) })
+			field = slices.IndexFunc(row.cells, func(cell []byte) bool { return format.Fold(string(cell)) == format.Fold(names[i]) })
 		}
 		if r.fields = append(r.fields, field); field >= 0 {
 			found++

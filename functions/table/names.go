@@ -4,40 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/unicode/norm"
+
+	"example.com/drover/functions/table/format"
 )
-
-// Fold returns what is compared of a column's name: "Unit  Price", "unit_price"
-// and "UNIT-PRICE" are one.
-func Fold(name string) string {
-	words := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(name)), func(r rune) bool {
-		return r == '_' || r == '-' || unicode.IsSpace(r)
-	})
-	return strings.Join(words, " ")
-}
-
-// Distinct renames each repeated name by adding _2, _3 and so on.
-func Distinct(names []string) []string {
-	next := make(map[string]int, len(names)) // the suffix to try; 0 until the name is used
-	for _, name := range names {
-		next[name] = 0
-	}
-	out := slices.Clone(names)
-	for i, name := range names {
-		n := next[name]
-		for taken := n > 0; taken; n++ {
-			out[i] = name + "_" + strconv.Itoa(n)
-			_, taken = next[out[i]]
-		}
-		next[out[i]], next[name] = 2, max(n, 2)
-	}
-	return out
-}
 
 // twins is a set of folded names that stand for several columns. Those are
 // matched exactly.
@@ -47,7 +19,7 @@ type twins map[string]bool
 func (t twins) add(names []string) {
 	spelling := make(map[string]string, len(names))
 	for _, name := range names {
-		folded := Fold(name)
+		folded := format.Fold(name)
 		if other, ok := spelling[folded]; ok && other != name {
 			t[folded] = true
 		}
@@ -57,7 +29,7 @@ func (t twins) add(names []string) {
 
 // identity is equal for two names of one column.
 func (t twins) identity(name string) string {
-	if folded := Fold(name); !t[folded] {
+	if folded := format.Fold(name); !t[folded] {
 		return folded
 	}
 	return "_" + name // as no folded name begins
@@ -97,7 +69,7 @@ func unknownColumn(name string, known []string) error {
 	}
 	distance := make(map[string]int, len(known))
 	for _, k := range known {
-		distance[k] = levenshtein.ComputeDistance(Fold(name), Fold(k[:min(len(k), longest)]))
+		distance[k] = levenshtein.ComputeDistance(format.Fold(name), format.Fold(k[:min(len(k), longest)]))
 	}
 	known = slices.Clone(known)
 	slices.SortStableFunc(known, func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })

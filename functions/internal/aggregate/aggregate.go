@@ -7,6 +7,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table"
+	naming "example.com/drover/functions/table/format"
 )
 
 // Function is "drover run aggregate".
@@ -98,9 +99,9 @@ func parse(o mr.Options) (*aggregation, error) {
 	if len(a.header) == 0 {
 		return nil, errors.New("aggregate needs --by, --count, --sum, --min, --max or --mean")
 	}
-	a.header = table.Distinct(a.header)
+	a.header = naming.Distinct(a.header)
 	for _, column := range a.query.Columns {
-		a.asText = append(a.asText, slices.ContainsFunc(o.List("as-text"), func(name string) bool { return table.Fold(name) == table.Fold(column) }))
+		a.asText = append(a.asText, slices.ContainsFunc(o.List("as-text"), func(name string) bool { return naming.Fold(name) == naming.Fold(column) }))
 	}
 	return a, nil
 }

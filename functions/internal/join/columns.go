@@ -6,6 +6,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/format"
 )
 
 // columnsStage finds the columns of both sides, in all their files.
@@ -72,13 +73,13 @@ func (j *joiner) header(rest [2][]string) []string {
 	names := slices.Concat(j.keys[left].Columns, rest[left])
 	taken := map[string]bool{}
 	for _, name := range names {
-		taken[table.Fold(name)] = true
+		taken[format.Fold(name)] = true
 	}
 	for _, name := range rest[right] {
-		if taken[table.Fold(name)] {
+		if taken[format.Fold(name)] {
 			name += "_right"
 		}
 		names = append(names, name)
 	}
-	return table.Distinct(names)
+	return format.Distinct(names)
 }

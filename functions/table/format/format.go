@@ -91,9 +91,13 @@ type Stats struct {
 type Request struct {
 	Options mr.Options
 
-	// Fields are found by [Find], and read as their type, which [Holds] the
+	// Fields are found by [Request.Find], and read as their type, which [Holds] the
 	// file's own. One that the file lacks is NULL.
 	Fields []column.Field
+
+	// Names are those of all the table's columns. They matter only where two differ
+	// in nothing but letter case, and a file has just one of them.
+	Names []string
 
 	// Known, if set, names all the columns of the table, which were taken from a
 	// sample. A row that has another is a misfit.

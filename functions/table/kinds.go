@@ -1,0 +1,49 @@
+package table
+
+import (
+	"fmt"
+	"io"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table/column"
+	"example.com/drover/functions/table/format"
+)
+
+// Describe finds the kind of a piece's file, and says what it holds. The piece
+// is a whole file, of a stage that reads with Binary. It returns nil for a file
+// that holds nothing.
+func Describe(p *mr.Piece, o mr.Options) (*format.File, error) {
+	kind, err := binaryKind(p, o)
+	if err != nil {
+		return nil, err
+	}
+	if kind == "" {
+		return describeText(p, o)
+	}
+	return Reader(kind).Describe(p, o)
+}
+
+// Reader returns the reader of a kind that [Describe] has given.
+func Reader(kind format.Kind) format.Reader {
+	if kind.Binary() {
+		return binaryReader(kind)
+	}
+	return textReader(kind)
+}
+
+// WriteOptions say how text is written.
+type WriteOptions struct {
+	NoHeader bool // the rows go on from those of another writer
+	Verbatim bool // a cell that a spreadsheet would run is not guarded
+}
+
+// NewWriter returns a writer of one file. Closing it does not close w.
+func NewWriter(kind format.Kind, w io.Writer, fields []column.Field, o WriteOptions) (format.Writer, error) {
+	switch {
+	case kind.Binary():
+		return newBinaryWriter(kind, w, fields)
+	case kind == format.CSV:
+		return newCSVWriter(w, fields, o), nil
+	}
+	return nil, fmt.Errorf("tables cannot be written as %s", kind)
+}
