@@ -38,10 +38,7 @@ func (b *binder) block(outer *scope, from *relation, text *syntax.Block, order [
 	b.groupBy(s.in("GROUP BY", aliases))
 	k.having = b.condition(s.in("HAVING", aggregates|aliases|aliasesFirst), k.Having)
 
-	late := aggregates | windows | aliases
-	if k.grouped {
-		late |= aliasesFirst
-	}
+	const late = aggregates | windows | aliases
 	if k.qualify = b.condition(s.in("QUALIFY", late), k.Qualify); k.qualify != nil && k.windows.all == nil {
 		logical.Fail(k.Qualify.At, "QUALIFY needs a window function, in itself or in the select list")
 	}

@@ -95,7 +95,7 @@ const (
 	windows
 	unnests
 	aliases
-	aliasesFirst // an alias wins over a column that is not a key of the groups
+	aliasesFirst // as in DuckDB's HAVING, an alias wins over a column that is not a key
 )
 
 // in returns the scope for another clause.
