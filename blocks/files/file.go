@@ -72,7 +72,7 @@ func (f File) Stamp() string {
 }
 
 // String returns the name by which users know the file.
-func (f File) String() string { return f.At.String() }
+func (f File) String() string { return f.At.recalled().String() }
 
 func (f File) changed() error { return fmt.Errorf("%v %w", f.At, ErrChanged) }
 

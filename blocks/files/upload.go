@@ -52,7 +52,18 @@ func (o Originals) Parse(s string) (Location, error) {
 			break
 		}
 	}
-	return l, err
+	return l.recalled(), err
+}
+
+// recalled gives its origin to a copy that release 0.1.0 made, at KEY/N/PATH among the uploads.
+func (l Location) recalled() Location {
+	if rest, ok := strings.CutPrefix(l.Path, UploadsFolder+"/"); ok && l.Kind == DFS && l.Origin.Path == "" {
+		const maxDigits = 9 // today's folders have longer names
+		if parts := strings.SplitN(rest, "/", 3); len(parts) == 3 && len(parts[1]) <= maxDigits && strings.Trim(parts[1], "0123456789") == "" {
+			l.Origin = Origin{"/", len(l.Path) - len(parts[2])}
+		}
+	}
+	return l
 }
 
 // Within returns the child of a dfs:// folder that l is or lies in.

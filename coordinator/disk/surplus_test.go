@@ -55,6 +55,9 @@ func TestJobsAreKnownByTheirUsersNames(t *testing.T) {
 		{"stream cat " + uploads + "k/0/in " + results + "k/out", "stream cat " + uploads + "q/0/other " + results + "q/elsewhere", false, false},
 		{"stream cat dfs:///in " + results + "k", "stream tac dfs:///in " + results + "q", false, true},
 		{"stream cat dfs:///in " + results + "k", "stream cat dfs:///other " + results + "q", false, false},
+		{"stream cat /in /out", "stream cat /in /out", true, true},
+		{"stream cat /in /out", "stream cat /other /elsewhere", false, false},
+		{"stream cat /in -", "stream tac /in -", false, true},
 		{"each cat dfs:///in dfs:///out", "each cat dfs:///other dfs:///out", false, false},
 	} {
 		var work, target [2]string
@@ -64,11 +67,13 @@ func TestJobsAreKnownByTheirUsersNames(t *testing.T) {
 			if words[0] == "each" {
 				options = map[string]any{"command": words[1], "ext": "t"}
 			}
-			j, err := spec.Check(builtin.All(), api.Spec{Step: api.Step{Function: words[0], Options: options, Input: words[2:3], Output: words[3]}})
+			j, err := spec.Check(builtin.All(), api.Spec{Step: api.Step{Function: words[0], Options: options, Input: words[2:3], Output: words[3]}, Transfer: &api.Transfer{Key: "ab"[i:]}})
 			if err != nil {
 				t.Fatal(err)
 			}
-			work[i], target[i] = identify(new(j.For("id")), "")
+			stored := j.For("id")
+			stored.Open(builtin.All())
+			work[i], target[i] = identify(&stored, "")
 		}
 		if (work[0] == work[1]) != c.work || (target[0] == target[1]) != c.target {
 			t.Errorf("%+v: work %q, target %q", c, work, target)

@@ -48,8 +48,10 @@ type Job struct {
 // Open gives a job that has been read from the journal its functions again.
 func (j *Job) Open(functions registry.Functions) {
 	for i := range j.Steps {
-		j.Steps[i].functions = functions
-		j.Steps[i].recallOriginals()
+		s := &j.Steps[i]
+		if s.functions = functions; s.Ticket == "" {
+			s.Ticket, s.Given = FormerTicket(s.Output)
+		}
 	}
 }
 

@@ -139,6 +139,5 @@ func (c *Checked) For(id string) Job {
 	if c.transfer != nil {
 		j.useCopies(c.transfer)
 	}
-	j.Open(j.Steps[0].functions) // as the journal will
 	return j
 }

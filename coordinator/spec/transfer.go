@@ -123,27 +123,6 @@ func (s *Step) relocate(move func(Place) string) {
 	}
 }
 
-// recallOriginals fills in a step of release 0.1.0, whose copies were named after their originals.
-func (s *Step) recallOriginals() {
-	if s.Ticket == "" {
-		s.Ticket, s.Given = FormerTicket(s.Output)
-	}
-	if s.Originals != nil {
-		return
-	}
-	probe := *s
-	probe.relocate(func(p Place) string {
-		rest, ok := strings.CutPrefix(p.Location, "dfs://"+files.UploadsFolder+"/")
-		if parts := strings.SplitN(rest, "/", 3); ok && len(parts) == 3 && parts[1] != "steps" {
-			if s.Originals == nil {
-				s.Originals = files.Originals{}
-			}
-			s.Originals[path.Join(files.UploadsFolder, parts[0], parts[1])] = files.Original{Path: "/"}
-		}
-		return p.Location
-	})
-}
-
 // FormerTicket returns the ticket and the user's name of an output that a client
 // of release 0.1.0 awaits, or nothing for any other output.
 func FormerTicket(output string) (ticket, given string) {
