@@ -54,13 +54,8 @@ func (t *trip) load(ctx context.Context, p spec.Place) error {
 		}
 		t.add(sourceOf(file, to))
 	case kind == files.Folder:
-		t.sources = append(t.sources, files.Pushed(func(send func(files.Source) error) error {
-			each := func(f files.File) error { return send(sourceOf(f, path.Join(to, f.Name))) }
-			if err := send(files.Source{Path: to}); err != nil {
-				return err
-			}
-			return local.View().Walk(ctx, at, files.Visitor{File: each}) // as a job on this machine would
-		}))
+		t.add(files.Source{Path: to})
+		t.addFolder(ctx, at, to, nil)
 	default:
 		err = files.Refusef("%v does not exist", at)
 	}
@@ -69,6 +64,14 @@ func (t *trip) load(ctx context.Context, p spec.Place) error {
 
 func (t *trip) add(s files.Source) {
 	t.sources = append(t.sources, func(yield func(files.Source, error) bool) { yield(s, nil) })
+}
+
+// addFolder takes the files that a job on this machine would find, so no pipes or devices.
+func (t *trip) addFolder(ctx context.Context, at files.Location, to string, wants func(name string, folder bool) bool) {
+	t.sources = append(t.sources, files.Pushed(func(send func(files.Source) error) error {
+		each := func(f files.File) error { return send(sourceOf(f, path.Join(to, f.Name))) }
+		return local.View().Walk(ctx, at, files.Visitor{Wants: wants, File: each})
+	}))
 }
 
 func sourceOf(f files.File, to string) files.Source {
@@ -119,21 +122,16 @@ func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, re
 	t.add(files.Source{Path: path.Join(awaited.Result, files.ManifestName), Size: size, Open: func(ctx context.Context) (io.ReadCloser, error) {
 		return output.Stream(func(w io.Writer) error { return previous.WriteManifest(ctx, w) }), nil
 	}})
-	walk := func(visit func(files.File) error) error {
-		wants := func(name string, _ bool) bool { return !files.IsMarker(name) }
-		return local.View().Walk(ctx, files.Location{Path: awaited.Output.Location}, files.Visitor{Wants: wants, File: visit})
-	}
+	at, wants := files.Location{Path: awaited.Output.Location}, func(name string, _ bool) bool { return !files.IsMarker(name) }
 	if read {
-		t.sources = append(t.sources, files.Pushed(func(send func(files.Source) error) error {
-			return walk(func(f files.File) error { return send(sourceOf(f, path.Join(awaited.Result, f.Name))) })
-		}))
+		t.addFolder(ctx, at, awaited.Result, wants)
 		return nil
 	}
 	kept := output.Kept{}
-	err = walk(func(f files.File) error {
+	err = local.View().Walk(ctx, at, files.Visitor{Wants: wants, File: func(f files.File) error {
 		kept[f.Name] = f.Size
 		return nil
-	})
+	}})
 	t.add(sourceOfBytes(task.Encode(kept), list))
 	return err
 }
