@@ -42,6 +42,8 @@ require (
 	golang.org/x/time v0.16.0
 )
 
+require github.com/itchyny/timefmt-go v0.1.9
+
 require (
 	github.com/antithesishq/antithesis-sdk-go v0.9.0-default-no-op // indirect
 	github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream v1.7.28 // indirect

@@ -88,15 +88,18 @@ func findNulls(f *frame) {
 }
 
 func extreme(sign int) body {
-	return general(func(f *frame, args []value) value {
-		best := args[0]
-		for _, v := range args[1:] {
-			if best.Null || !v.Null && column.Compare(f.call.Type, v, best)*sign > 0 {
-				best = v
-			}
+	return general(func(f *frame, args []value) value { return best(f.call.Type, args, sign) }).safe().takingNulls()
+}
+
+// best returns the greatest (1) or least (-1) of the values that are not NULL.
+func best(t column.Type, values []value, sign int) value {
+	found := column.NullValue
+	for _, v := range values {
+		if found.Null || !v.Null && column.Compare(t, v, found)*sign > 0 {
+			found = v
 		}
-		return best
-	}).safe().takingNulls()
+	}
+	return found
 }
 
 // branches returns a branch for each expression. The first is for all rows, so

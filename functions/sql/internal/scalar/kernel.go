@@ -24,6 +24,7 @@ type body struct {
 }
 
 func (b body) takingNulls() body { b.lenient = true; return b }
+func (b body) fallible() body    { b.fails = true; return b }
 func (b body) safe() body        { b.fails = false; return b }
 
 // batched is the body of a kernel that keeps nothing between calls.
@@ -230,11 +231,7 @@ func eachValue(fn func(f *frame, args []value) value) kernel {
 	}
 }
 
-func failing(k kernel) body {
-	b := batched(k)
-	b.fails = true
-	return b
-}
+func failing(k kernel) body { return batched(k).fallible() }
 
 // bit compiles to an instruction that does not branch.
 func bit(b bool) int64 {

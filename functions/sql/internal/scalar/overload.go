@@ -93,7 +93,8 @@ func functions() registry {
 		registered.all = make(registry, 512)
 		for _, family := range []func(registry){
 			addChoices, addComparisons, addArithmetic, addNumbers, addText, addLike,
-			addDateArithmetic, addDateParts, addDates,
+			addRegexps, addFormats, addEncodings, addDateArithmetic, addDateParts, addDates, addTimeFormats,
+			addLists, addRanges, addStructs, addMaps, addJSON,
 		} {
 			family(registered.all)
 		}
