@@ -8,6 +8,7 @@ import (
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/scalar"
 	"example.com/drover/functions/sql/internal/syntax"
+	"example.com/drover/functions/sql/internal/window"
 	"example.com/drover/functions/suggest"
 )
 
@@ -17,12 +18,14 @@ func (b *binder) function(s *scope, e *syntax.Expr) *expr {
 	aggregate := group.Known(e.Name)
 	special := slices.Contains(ownFunctions, e.Name)
 	switch {
-	case c.Over != nil && aggregate:
+	case c.Over != nil && (aggregate || window.Known(e.Name)):
 		return b.windowCall(s, e)
 	case aggregate && c.IgnoreNulls:
 		logical.Fail(e.At, "IGNORE NULLS needs OVER; in an aggregate, use FILTER")
 	case aggregate:
 		return b.aggregate(s, e)
+	case window.Known(e.Name):
+		logical.Fail(e.At, "%s is a window function, and needs OVER", e.Name)
 	case !special && !scalar.Known(e.Name):
 		unknownFunction(e)
 	case c.Over != nil || c.Distinct || c.Filter != nil || c.Order != nil || c.IgnoreNulls:
@@ -43,7 +46,7 @@ func unknownFunction(e *syntax.Expr) {
 	case "transform", "apply", "filter", "reduce":
 		logical.Fail(e.At, "%s takes a lambda, and those are not supported; use unnest and list()", e.Name)
 	}
-	known := slices.Concat(scalar.Names(), group.Names(), ownFunctions)
+	known := slices.Concat(scalar.Names(), group.Names(), window.Names(), ownFunctions)
 	logical.Fail(e.At, "no function %q%s", e.Name, suggest.Nearest(e.Name, known))
 }
 

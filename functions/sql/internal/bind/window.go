@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/drover/functions/sql/internal/group"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/syntax"
+	"example.com/drover/functions/sql/internal/window"
 	"example.com/drover/functions/suggest"
 	"example.com/drover/functions/table/column"
 )
@@ -51,7 +51,7 @@ func (b *binder) windowCall(s *scope, e *syntax.Expr) *expr {
 	s.use(e.At, windows, "the window function "+e.Name)
 	s = s.in("a window function", s.allows&^(windows|unnests))
 	w := s.block.complete(e.Call.Over)
-	c := b.resolve(s, e, group.Resolve)
+	c := b.resolve(s, e, window.Resolve)
 	c.partition, c.windowOrder = b.exprList(s, w.Partition), b.sortKeys(s, w.Order)
 	c.Frame = logical.Frame{End: logical.Bound{Edge: logical.Current}}
 	if w.Frame != nil {
