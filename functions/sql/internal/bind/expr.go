@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/drover/functions/sql/internal/logical"
+	"example.com/drover/functions/sql/internal/scalar"
 	"example.com/drover/functions/sql/internal/syntax"
 	"example.com/drover/functions/table/column"
 )
@@ -55,10 +56,9 @@ func (b *binder) form(s *scope, e *syntax.Expr) *expr {
 	case syntax.Case:
 		return b.choice(s, e)
 	case syntax.Cast:
-		return b.convert(e.At, b.expr(s, e.Args[0]), b.typeOf(e.Type), e.Name == logical.TryCast)
+		return b.convert(e.At, b.operand(s, e.Args[0]), b.typeOf(e.Type), e.Name == logical.TryCast)
 	case syntax.Between:
-		args := b.operands(s, e)
-		return logical.Test(logical.And, b.call(e.At, logical.AtLeast, args[0], args[1]), b.call(e.At, logical.AtMost, args[0], args[2]))
+		return b.between(e.At, b.operands(s, e))
 	case syntax.Interval:
 		return b.interval(e.At, b.expr(s, e.Args[0]), e.Name)
 	case syntax.Row:
@@ -88,10 +88,27 @@ func (b *binder) operator(s *scope, e *syntax.Expr) *expr {
 // while text literals among them can still take another type.
 func (b *binder) operands(s *scope, e *syntax.Expr) []*expr {
 	if slices.ContainsFunc(e.Args, func(arg *syntax.Expr) bool { return arg.Form != syntax.Row }) {
-		return b.exprList(s, e.Args)
+		return each(e.Args, func(arg *syntax.Expr) *expr { return b.operand(s, arg) })
 	}
 	rows := b.rows(s, each(e.Args, func(row *syntax.Expr) []*syntax.Expr { return row.Args }))
 	return each(rows, func(row []*expr) *expr { return b.row(e.At, row) })
+}
+
+// operand binds what is to be cast or compared. A row loses its members' names, so that it meets a struct by position.
+func (b *binder) operand(s *scope, e *syntax.Expr) *expr {
+	bound := b.expr(s, e)
+	if e.Form != syntax.Row {
+		return bound
+	}
+	unnamed := each(bound.Type.Fields, func(f column.Field) column.Field { return column.Field{Type: f.Type} })
+	return b.cast(e.At, bound, column.StructOf(unnamed...))
+}
+
+func (b *binder) between(at int, args []*expr) *expr {
+	if scalar.Volatile(args[0]) {
+		logical.Fail(at, "BETWEEN of a value that differs each time is not supported; select it in a subquery")
+	}
+	return logical.Test(logical.And, b.call(at, logical.AtLeast, args[0], args[1]), b.call(at, logical.AtMost, args[0], args[2]))
 }
 
 func (b *binder) choice(s *scope, e *syntax.Expr) *expr {

@@ -59,7 +59,7 @@ func (b *binder) interval(at int, amount *expr, unit string) *expr {
 	return b.fold(at, b.call(at, "*", b.cast(at, text("1 "+unit), column.Interval.Type()), amount))
 }
 
-// row returns a struct whose members are known by their positions.
+// row returns a struct whose members are named v1, v2 and so on.
 func (b *binder) row(at int, members []*expr) *expr {
 	var args []*expr
 	for i, member := range members {
