@@ -16,6 +16,7 @@ import (
 	"example.com/drover/functions/internal/tiff2pdf"
 	"example.com/drover/functions/internal/wordcount"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/sql"
 )
 
 // All returns the built-in functions, in the order that help lists them.
@@ -25,6 +26,7 @@ func All() []*mr.Function {
 		wordcount.Function,
 		grep.Function,
 		sort.Function,
+		sql.Function,
 		aggregate.Function,
 		join.Function,
 		backlinks.Function,

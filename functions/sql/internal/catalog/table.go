@@ -1,0 +1,94 @@
+// Package catalog makes tables of the files that a query names.
+package catalog
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/format"
+)
+
+// A Source is a table before its files are looked at.
+type Source struct {
+	Name    string // as the query has it
+	Inputs  []int  // of the step
+	Options mr.Options
+}
+
+// A Table is files with their columns settled.
+type Table struct {
+	Source
+	Files []File
+	Rows  int64
+
+	// Columns ends with Folders columns that come from folders named key=value.
+	Columns []format.Column
+	Folders int
+
+	// Notes are for the job's summary, and How for DESCRIBE.
+	Notes, How []string
+}
+
+// A File is a file of a table, and holds something.
+type File struct {
+	_     struct{} `cbor:",toarray"`
+	Path  string
+	Kind  format.Kind
+	Size  int64
+	Whole bool
+}
+
+// maxNotes is the most notes, and ways of reading, that a table lists.
+const maxNotes = 10
+
+// New makes a table of the descriptions of its files and, if they have been
+// surveyed, those of their pieces.
+func New(source Source, files, surveys []*format.File, surveyed bool) (*Table, error) {
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s is empty, so it has no columns", source.Name)
+	}
+	columns, err := table.Merge(slices.Concat(files, surveys))
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Source: source, Columns: columns}
+	for i := range t.Columns {
+		t.Columns[i].Provisional = t.Columns[i].Provisional && !surveyed
+	}
+	add := func(list []string, text string) []string {
+		if text == "" || len(list) >= maxNotes || slices.Contains(list, text) {
+			return list
+		}
+		return append(list, text)
+	}
+	for _, f := range files {
+		t.Files, t.Rows = append(t.Files, File{Path: f.Path, Kind: f.Kind, Size: f.Size, Whole: f.Whole}), t.Rows+f.Rows
+		t.How = add(t.How, f.How)
+		for _, note := range f.Notes {
+			t.Notes = add(t.Notes, note)
+		}
+	}
+	t.addFolders()
+	return t, nil
+}
+
+// Provisional reports whether any of the table's types may yet be widened.
+func (t *Table) Provisional() bool {
+	return slices.ContainsFunc(t.Columns, func(c format.Column) bool { return c.Provisional })
+}
+
+// Open reports whether the table may have columns that its samples did not show.
+func (t *Table) Open() bool {
+	return t.Provisional() && slices.ContainsFunc(t.Files, func(f File) bool { return f.Kind == format.JSON })
+}
+
+// Names returns the names of the table's columns.
+func (t *Table) Names() []string {
+	names := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		names[i] = c.Name
+	}
+	return names
+}

@@ -1,0 +1,94 @@
+// Package sql answers a query as a job. docs/sql.md describes the language.
+//
+// The job first looks at each file, and one task binds and optimises the query.
+// The plan then grows as its stages end. If a scan meets a cell that does not fit
+// its column, the table is surveyed, and the query is planned and run again.
+package sql
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"slices"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/sql/internal/logical"
+	"example.com/drover/functions/sql/internal/physical"
+	"example.com/drover/functions/sql/internal/run"
+	"example.com/drover/functions/sql/internal/stage"
+	"example.com/drover/functions/table"
+)
+
+// Function is "drover sql".
+var Function = &mr.Function{
+	Name:    "sql",
+	Summary: "Answer a SQL query over Parquet, CSV, JSON, Avro and workbooks",
+	Options: append([]mr.Option{
+		{Name: "query", Type: mr.String, Required: true, Help: "the query"},
+		{Name: "table", Type: mr.Repeated, Help: "NAME=LOCATION: a table that the query names"},
+		{Name: "tables", Type: mr.String, Help: "a folder in which each file or folder is a table"},
+		{Name: "param", Type: mr.Repeated, Help: "NAME=VALUE: the value of $NAME in the query"},
+		{Name: "format", Type: mr.String, Choices: []string{"csv", "tsv", "jsonl", "parquet", "xlsx"}, Help: "of the result (default: the output's extension, or csv)"},
+		{Name: "join-method", Type: mr.String, Choices: []string{stage.Broadcast, stage.Shuffle}, Help: "how to join (default: by the tables' sizes)"},
+	}, tableOptions...),
+	Inputs: func(o mr.Options) ([]string, error) {
+		q, err := parse(o)
+		if err != nil {
+			return nil, err
+		}
+		return q.locations, nil
+	},
+	Plan: plan,
+}
+
+// tableOptions say how every table is read, unless the query says otherwise for it.
+var tableOptions = slices.DeleteFunc(table.Options(), func(o mr.Option) bool { return o.Name == "format" })
+
+func plan(s mr.Setup) (*mr.Plan, error) {
+	j := &job{Setup: s}
+	return &mr.Plan{
+		Stages: []mr.Stage{{Name: physical.Describe, Read: &mr.Read{Binary: true, Aside: true, WholeUpTo: math.MaxInt64}, Sends: true, Run: j.guard(j.describe)}},
+		Grow:   j.grow,
+		Grown:  j.code,
+	}, nil
+}
+
+// A job is one run of the function. It is made for every task, so it parses the query only where that is needed.
+type job struct{ mr.Setup }
+
+// code returns what a stage that was added runs.
+func (j *job) code(name string, config []byte) (mr.Stage, error) {
+	switch physical.Role(name) {
+	case physical.Planning:
+		return configured(j, config, j.plan)
+	case physical.Survey:
+		return configured(j, config, survey)
+	case physical.Starts:
+		return configured(j, config, func(t *mr.Task, o *mr.Options) error {
+			return t.Pieces(func(p *mr.Piece) error { return table.Starts(p, *o) })
+		})
+	}
+	return configured(j, config, func(t *mr.Task, f *physical.Fragment) error { return run.Fragment(t, f, j.result) })
+}
+
+func configured[T any](j *job, config []byte, body func(*mr.Task, *T) error) (mr.Stage, error) {
+	decoded, err := physical.Decode[T](config)
+	return mr.Stage{Run: j.guard(func(t *mr.Task) error { return body(t, decoded) })}, err
+}
+
+// guard makes a fault in the query fail the job at once, and shows its place.
+func (j *job) guard(body func(*mr.Task) error) func(*mr.Task) error {
+	return func(t *mr.Task) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				_, _ = t.Log().Write(debug.Stack())
+				err = mr.Fatal(fmt.Errorf("the query met a bug in Drover: %v", cause))
+			}
+		}()
+		if err = body(t); errors.As(err, new(*logical.Error)) {
+			return mr.Fatal(locate(j.Options.String("query"), err))
+		}
+		return err
+	}
+}
