@@ -18,7 +18,7 @@ import (
 type ticket struct {
 	Version int         `cbor:"1,keyasint"`
 	Output  task.Output `cbor:"2,keyasint"`
-	Header  bool        `cbor:"3,keyasint,omitempty"` // every part begins with the same record, though no marker may say so
+	Header  bool        `cbor:"3,keyasint,omitempty"` // of release 0.1.0, which wrote no marker: every part begins with the same record
 	// Delivered is when the job had ended, in Unix nanoseconds, if the partial
 	// result that it had then has been delivered.
 	Delivered int64 `cbor:"4,keyasint,omitempty"`

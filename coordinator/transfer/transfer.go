@@ -78,13 +78,11 @@ func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err 
 		t.undo(ctx)
 		return job, err
 	}
-	switch {
-	case c.server != nil:
+	if c.server != nil {
 		job, err = c.server.Submit(ctx, given, c.name()+"/"+uuid.NewString())
-	case len(t.tickets) > 0:
-		job, err = c.Start(ctx, checked.PrintingTo(t.tickets[0], c.printFolder(t.tickets[0])), uuid.NewString())
-	default:
-		job, err = c.Start(ctx, checked, uuid.NewString())
+	} else {
+		key, _, _ := spec.ResultOf(t.Key, files.Stdout)
+		job, err = c.Start(ctx, checked.PrintingTo(key, c.printFolder(key)), uuid.NewString())
 	}
 	if api.KindOf(err) != "" { // after any other error the job may have begun
 		t.undo(ctx)

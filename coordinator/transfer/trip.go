@@ -3,9 +3,9 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -76,17 +76,10 @@ func isOwn(location string) bool { return path.IsAbs(location) }
 
 // spelled returns a path as a spec, which is JSON, can hold it.
 func spelled(name string) string {
-	var text strings.Builder
-	for name != "" {
-		r, n := utf8.DecodeRuneInString(name)
-		if r == utf8.RuneError && n == 1 {
-			fmt.Fprintf(&text, `\x%02x`, name[0])
-		} else {
-			text.WriteString(name[:n])
-		}
-		name = name[n:]
+	if utf8.ValidString(name) {
+		return name
 	}
-	return text.String()
+	return strings.Trim(strconv.Quote(name), `"`)
 }
 
 // undo removes what was prepared for a job that has not begun. It is only tidying.
@@ -154,13 +147,7 @@ func (t *trip) expectPrint(step *spec.Step) error {
 	}
 	t.prints = true
 	key, result, _ := spec.ResultOf(t.Key, files.Stdout)
-	awaited := ticket{Output: task.Output{Job: key, Location: files.Stdout}, Result: result}
-	for _, s := range t.steps { // a step may leave its output to one that copies it
-		if _, planned, err := s.Plan(slices.Repeat([]int64{-1}, len(s.Input))); err == nil && s.Path == step.Path {
-			awaited.Header = awaited.Header || planned.Header
-		}
-	}
-	return t.issue(awaited)
+	return t.issue(ticket{Output: task.Output{Job: key, Location: files.Stdout}, Result: result})
 }
 
 // expectFiles reserves a local output.

@@ -2,25 +2,23 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
-	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/output"
+	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
 
@@ -50,7 +48,10 @@ func (t *trip) load(ctx context.Context, p spec.Place) error {
 		t.sources = append(t.sources, t.selected(ctx, at, name, to))
 	case kind == files.Regular:
 		if (p.Role == spec.Shipped || p.Role == spec.Executable) && file.Size >= minCacheBytes {
-			to, err = t.throughCache(ctx, file, to)
+			var sum string
+			sum, err = ship.Identify(ctx, local, file)
+			t.cached = append(t.cached, namespace.Copy(path.Join(cacheFolder, sum), to, false))
+			to = path.Join(cacheFolder, sum)
 		}
 		t.add(sourceOf(file, to))
 	case kind == files.Folder:
@@ -144,32 +145,18 @@ func (c counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// throughCache returns the place of a file in the server's cache, and plans its
-// copy from there.
-func (t *trip) throughCache(ctx context.Context, file files.File, to string) (string, error) {
-	r, err := local.Open(ctx, file, 0, file.Size)
-	if err != nil {
-		return "", err
-	}
-	sum, err := blocks.SumOf(r)
-	name := path.Join(cacheFolder, sum.String())
-	t.cached = append(t.cached, namespace.Copy(name, to, false))
-	return name, errors.Join(err, r.Close())
-}
-
 // upload sends all that has been planned.
 func (t *trip) upload(ctx context.Context) (err error) {
 	if t.client, err = t.Files(ctx); err != nil {
 		return err
 	}
-	before, err := t.client.Snapshot(ctx)
-	for i := 0; err == nil && i < len(t.steps); i++ {
-		if step := &t.steps[i]; strings.HasPrefix(step.Output, "dfs://") { // not after a long upload
-			err = output.Check(ctx, local.ViewOf(before), *step.Destination(""))
+	before := t.client.View()
+	for _, step := range t.steps {
+		if strings.HasPrefix(step.Output, "dfs://") { // not after a long upload
+			if err := output.Check(ctx, before, *step.Destination("")); err != nil {
+				return err
+			}
 		}
-	}
-	if err != nil {
-		return err
 	}
 	add, done := func(int) {}, func() {}
 	_, err = t.client.Upload(ctx, dfs.Join(t.sources...), dfs.Options{
@@ -179,30 +166,14 @@ func (t *trip) upload(ctx context.Context) (err error) {
 	if done(); err != nil || len(t.cached) == 0 {
 		return err
 	}
-	stale, err := staleCache(ctx, before)
-	if err != nil {
-		return err
+	var old []files.File
+	err = t.client.View().Walk(ctx, files.Location{Kind: files.DFS, Path: cacheFolder}, files.Visitor{File: func(f files.File) error {
+		old = append(old, f)
+		return nil
+	}})
+	slices.SortFunc(old, func(a, b files.File) int { return b.Time().Compare(a.Time()) })
+	for _, f := range old[min(cachedFiles, len(old)):] { // after the copies, which may be of these
+		t.cached = append(t.cached, discard(f.At.Path))
 	}
-	return t.client.Commit(ctx, append(t.cached, stale...)...)
-}
-
-func staleCache(ctx context.Context, s tree.Snapshot) (ops []namespace.Op, err error) {
-	folder, err := s.Stat(ctx, cacheFolder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var entries []tree.Entry
-	for e, err := range s.List(ctx, folder, "") {
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, e)
-	}
-	slices.SortFunc(entries, func(a, b tree.Entry) int { return b.Modified.Compare(a.Modified) })
-	for _, e := range entries[min(cachedFiles, len(entries)):] {
-		ops = append(ops, discard(e.Path))
-	}
-	return ops, nil
+	return cmp.Or(err, t.client.Commit(ctx, t.cached...))
 }
