@@ -19,7 +19,7 @@ func Cast(e *logical.Expr, to column.Type, try bool) (*logical.Expr, error) {
 	if convert == nil {
 		return nil, placed(e.At, noCast(e.Type, to))
 	}
-	cast := &expr{Form: logical.Call, Type: to, Name: logical.Cast, Args: []*expr{e}, At: e.At}
+	cast := &expr{Form: logical.Call, Type: to, Name: logical.Cast, Args: []*expr{e}}
 	if isLiteral(e) {
 		v, ok := convert.apply(*e.Value, try)
 		if !ok {

@@ -22,8 +22,14 @@ func series(f *frame, args []value) value {
 		f.fail("the step has parts of both signs")
 		return value{}
 	}
+	if rises || falls {
+		stride := float64(step) + span.Length().Float(0)
+		if !f.grow(int64(min(max((float64(end)-float64(at))/stride, 0), maxBytes)), packedSize) {
+			return value{}
+		}
+	}
 	packed, element, closed := f.buf[:0], f.call.Type.Element(), f.call.Name != "range"
-	for ok := rises || falls; ok && (at == end && closed || at != end && at < end == rises) && f.grow(1, packedSize); {
+	for ok := rises || falls; ok && (at == end && closed || at != end && at < end == rises); {
 		if packed = column.Pack(packed, element, value{Int: at}); step != 0 {
 			at, ok = multiplyAdd(step, 1, at)
 		} else {

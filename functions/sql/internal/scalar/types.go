@@ -29,7 +29,7 @@ func implicitCost(arg *expr, to column.Kind) int {
 		return 4
 	case isHuge(arg.Type) && to == tInt:
 		return 10
-	case isUntyped(arg) && to != tDecimal && to < tList:
+	case isUntyped(arg) && to != tDecimal && to < tList && !wouldRound(arg, to.Type()):
 		return 20
 	case to == tAny:
 		return 30
@@ -198,6 +198,8 @@ func comparands(args []*expr, why purpose) ([]*expr, error) {
 	t, err := commonType(args, why)
 	if err != nil {
 		return nil, err
+	} else if slices.ContainsFunc(args, func(e *expr) bool { return wouldRound(e, t) }) {
+		t = tDouble.Type()
 	}
 	cast, err := castAll(args, t)
 	for i := range cast {
@@ -206,6 +208,18 @@ func comparands(args []*expr, why purpose) ([]*expr, error) {
 		}
 	}
 	return cast, err
+}
+
+// wouldRound reports whether e is a text literal, as a parameter is, with more
+// places than an exact type. DuckDB rounds it, so that 2 = '1.5'; here it is read as a double.
+func wouldRound(e *expr, t column.Type) bool {
+	if !isUntyped(e) || !isExact(t) {
+		return false
+	}
+	text := strings.TrimSpace(e.Value.Text)
+	written, isNumber := parseFloat(text, tDouble.Type())
+	rounded, fits := parseExact(text, t)
+	return isNumber && fits && rounded.Digits().Float(int(t.Scale)) != written.Float
 }
 
 // narrowLiterals gives all literals the type of the one other argument, if that changes no answer.
