@@ -69,7 +69,7 @@ func (p jsonPath) find(found []gjson.Result, r gjson.Result) []gjson.Result {
 		return append(found, r)
 	}
 	switch step := p[0]; {
-	case !(step.inObject && r.IsObject() || step.inArray && r.IsArray()):
+	case r.Type != gjson.JSON, r.IsObject() && !step.inObject, r.IsArray() && !step.inArray:
 	case !step.wild && r.IsObject():
 		return p[1:].find(found, property(r, step.key))
 	default:

@@ -52,31 +52,77 @@ func prepareLike(call *expr) (body, error) {
 	if err != nil {
 		return body{}, err
 	}
-	if call.Name == logical.Like {
-		return pure1(func(s string) int64 { return bit(matchLike(s, stretches)) }), nil
-	}
+	m, folds := matcher{stretches: stretches}, call.Name != logical.Like
 	for _, texts := range stretches {
-		for i, text := range texts {
-			texts[i] = strings.ToLower(text)
+		for i := 0; folds && i < len(texts); i++ {
+			texts[i] = strings.ToLower(texts[i])
 		}
+		m.rare = append(m.rare, rarest(texts[0]))
 	}
-	return pure1(func(s string) int64 { return bit(matchLike(strings.ToLower(s), stretches)) }), nil
+	if folds {
+		return pure1(func(s string) int64 { return bit(m.matches(strings.ToLower(s))) }), nil
+	}
+	return pure1(func(s string) int64 { return bit(m.matches(s)) }), nil
 }
 
-// matchLike fits the first stretch to the start and the last to the end, and
+type matcher struct {
+	stretches []stretch
+	rare      []int // for each, where its first text has the byte to search by
+}
+
+// matches fits the first stretch to the start and the last to the end, and
 // each other as early as it can. So it never goes back.
-func matchLike(s string, stretches []stretch) bool {
-	s, ok := stretches[0].cutPrefix(s)
-	last := len(stretches) - 1
+func (m *matcher) matches(s string) bool {
+	ok, last := true, len(m.stretches)-1
+	if p := m.stretches[0]; !p.isEmpty() {
+		s, ok = p.cutPrefix(s)
+	}
 	if !ok || last == 0 {
 		return ok && s == ""
 	}
-	s, ok = stretches[last].cutSuffix(s)
+	if p := m.stretches[last]; !p.isEmpty() {
+		s, ok = p.cutSuffix(s)
+	}
 	for i := 1; i < last && ok; i++ {
-		s, ok = stretches[i].cutFirst(s)
+		s, ok = m.stretches[i].cutFirst(s, m.rare[i])
 	}
 	return ok
 }
+
+// rarest returns the position of the byte that prose has least often.
+func rarest(text string) (at int) {
+	const rising = "zqxjkvbpygfwmucldrhsnioate "
+	for i := range len(text) {
+		if strings.IndexByte(rising, text[i]) < strings.IndexByte(rising, text[at]) {
+			at = i
+		}
+	}
+	return at
+}
+
+// search is strings.Index, which is slow on short texts. It first tries the places of one rare byte.
+func search(s, part string, rare int) int {
+	const tries = 4
+	from := 0
+	for i := 0; i < tries && part != ""; i++ {
+		if len(s)-from < len(part) {
+			return -1
+		}
+		at := strings.IndexByte(s[from+rare:], part[rare])
+		if at < 0 {
+			return -1
+		} else if from += at; strings.HasPrefix(s[from:], part) {
+			return from
+		}
+		from++
+	}
+	if at := strings.Index(s[from:], part); at >= 0 {
+		return from + at
+	}
+	return -1
+}
+
+func (p stretch) isEmpty() bool { return len(p) == 1 && p[0] == "" }
 
 func (p stretch) cutPrefix(s string) (_ string, ok bool) {
 	s, ok = strings.CutPrefix(s, p[0])
@@ -99,9 +145,9 @@ func (p stretch) cutSuffix(s string) (_ string, ok bool) {
 }
 
 // cutFirst returns what follows the first match.
-func (p stretch) cutFirst(s string) (string, bool) {
+func (p stretch) cutFirst(s string, rare int) (string, bool) {
 	for {
-		at := strings.Index(s, p[0])
+		at := search(s, p[0], rare)
 		if at < 0 {
 			return s, false
 		} else if rest, ok := p.cutPrefix(s[at:]); ok || at == len(s) {

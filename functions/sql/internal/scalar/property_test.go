@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -187,6 +188,29 @@ func TestOverflowIsNeverMissed(t *testing.T) {
 		out, err := run(t, text, map[string]*column.Vector{"i": {Ints: []int64{i}}, "j": {Ints: []int64{j}}})
 		if want.IsInt64() != (err == nil) || err == nil && out[0].Ints[0] != want.Int64() {
 			t.Fatalf("%s for %d and %d is not %v: %v", text, i, j, want, err)
+		}
+	}
+}
+
+func TestLikeAgreesWithRegexps(t *testing.T) {
+	d := dice{rand.New(rand.NewPCG(1, 0))}
+	word := func(most int, letters ...string) (s string) {
+		for range d.IntN(most) {
+			s += pick(d, letters...)
+		}
+		return s
+	}
+	for range 400 {
+		pattern, texts := word(7, "a", "q", "é", "%", "%", "_"), &column.Vector{Held: column.Texts}
+		for range 40 {
+			texts.Texts = append(texts.Texts, word(16, "a", "q", "q", "é"))
+		}
+		re := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(pattern) + "$")
+		out, err := run(t, "s LIKE '"+pattern+"'", map[string]*column.Vector{"s": texts})
+		for i, text := range texts.Texts {
+			if err != nil || re.MatchString(text) != (out[0].Ints[i] == 1) {
+				t.Fatalf("%q LIKE %q is not %v: %v", text, pattern, re.MatchString(text), err)
+			}
 		}
 	}
 }
