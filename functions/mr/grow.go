@@ -62,5 +62,9 @@ type Growth struct {
 	Format  Format
 	Columns []string
 
+	// Aside names Read stages that are done, and whose work later ones will do again.
+	// They become as if they had had [Read.Aside]. It needs some Stages.
+	Aside []string
+
 	Notes []string // for the job's summary
 }

@@ -39,7 +39,7 @@ func (j *job) grow(p *mr.Progress) (mr.Growth, error) {
 		}
 	}
 	if len(plan.Survey) > 0 {
-		return planAgain(plans+1, plan, p.Stages[latest].Config, p.Slots)
+		return planAgain(plans+1, plan, p.Stages[latest:], p.Slots)
 	}
 	growth := stage.Grow(plan, p, stage.Settings{Suffix: suffix(plans), Join: j.Options.String("join-method")})
 	if growth.Last {
@@ -66,8 +66,20 @@ func planStage(n int, config *planning) mr.Stage {
 }
 
 // planAgain surveys the tables that a plan asks for, and then makes the nth plan.
-func planAgain(n int, plan *physical.Plan, previous []byte, slots int) (growth mr.Growth, err error) {
-	config, err := physical.Decode[planning](previous)
+// It waits for the stages of the last one, of which the first planned it.
+func planAgain(n int, plan *physical.Plan, stages []mr.StageProgress, slots int) (growth mr.Growth, err error) {
+	for _, s := range stages[1:] {
+		if !s.Done {
+			return mr.Growth{}, nil
+		}
+		if physical.Role(s.Name) == physical.Starts {
+			continue
+		}
+		if f, err := physical.Decode[physical.Fragment](s.Config); err == nil && f.Scan != nil {
+			growth.Aside = append(growth.Aside, s.Name)
+		}
+	}
+	config, err := physical.Decode[planning](stages[0].Config)
 	if err != nil {
 		return growth, err
 	}

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -87,7 +86,7 @@ type library struct {
 
 func (l library) Table(s syntax.Source) (int, []format.Column, error) {
 	i := slices.IndexFunc(l.named, func(other syntax.Source) bool {
-		return strings.EqualFold(other.Name, s.Name) && other.Location == s.Location && maps.EqualFunc(other.Options, s.Options, slices.Equal)
+		return other.Key() == s.Key()
 	})
 	return i, l.tables[i].Columns, nil
 }

@@ -88,6 +88,7 @@ type Growth struct {
 	Last    bool      `json:"last,omitempty"`
 	Format  mr.Format `json:"format,omitempty"`
 	Columns []string  `json:"columns,omitempty"`
+	Aside   []string  `json:"aside,omitempty"`
 	Notes   []string  `json:"notes,omitempty"`
 }
 

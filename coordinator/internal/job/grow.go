@@ -37,7 +37,12 @@ func (j *Job) grow(e *Growth) {
 	}
 	maps.Copy(g.read, e.Read)
 	if len(e.Stages) > 0 {
-		g.graph = g.graph.With(&mr.Growth{Stages: convert(e.Stages, Planned.sdk), Last: e.Last, Format: e.Format, Columns: e.Columns})
+		g.graph = g.graph.With(&mr.Growth{Stages: convert(e.Stages, Planned.sdk), Last: e.Last, Format: e.Format, Columns: e.Columns, Aside: e.Aside})
+	}
+	for _, name := range e.Aside {
+		if s := step.at[place{e.Pass, g.graph.Index(name), 0}]; s != nil {
+			s.Aside, s.Reads, s.Rejected, s.snapshot = true, false, 0, nil
+		}
 	}
 	for _, s := range e.Stages {
 		g.bytes += int64(len(s.Config) + len(s.Shares)*shareBytes)
@@ -106,7 +111,7 @@ func (c *Chore) Progress() []mr.StageProgress {
 func (c *Chore) Grown(growth *mr.Growth, read []*Snapshot) Event {
 	e := &Growth{
 		Step: c.Step, Pass: c.Pass, Seen: c.unseen, Read: map[int]uint64{},
-		Stages: convert(growth.Stages, PlannedOf), Last: growth.Last, Format: growth.Format, Columns: growth.Columns, Notes: growth.Notes,
+		Stages: convert(growth.Stages, PlannedOf), Last: growth.Last, Format: growth.Format, Columns: growth.Columns, Aside: growth.Aside, Notes: growth.Notes,
 	}
 	for _, s := range read {
 		e.Read[s.Index] = s.digest

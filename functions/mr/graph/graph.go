@@ -40,6 +40,11 @@ func (g *Graph) With(growth *mr.Growth) *Graph {
 	if growth.Last && (growth.Format != mr.Plain || growth.Columns != nil) {
 		next.Format, next.Columns = cmp.Or(growth.Format, g.Format), growth.Columns
 	}
+	for _, name := range growth.Aside {
+		s := &next.Stages[g.Index(name)]
+		s.Read = new(*s.Read)
+		s.Read.Aside = true
+	}
 	next.settle(len(g.Stages))
 	return &next
 }

@@ -24,6 +24,11 @@ func (g *Graph) Ask(grow func(*mr.Progress) (mr.Growth, error), p *mr.Progress, 
 	case len(growth.Stages) == 0 && idle:
 		return growth, errors.New("every stage has ended, and the plan has neither grown nor been closed")
 	}
+	for _, name := range growth.Aside {
+		if s := p.Stage(name); s == nil || !s.Done || g.Stages[g.Index(name)].Read == nil || len(growth.Stages) == 0 {
+			return growth, fmt.Errorf("stage %q cannot be set aside: it must read and be done, and the plan must grow", name)
+		}
+	}
 	return growth, g.checkGrowth(&growth, inputs)
 }
 

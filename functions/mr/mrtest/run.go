@@ -32,6 +32,7 @@ type dataset struct {
 	counters   map[string]int64
 	scans      map[pieceID][]uint8
 	elapsed    time.Duration
+	rejects    []Reject
 }
 
 // pick returns some runs, in the order of partitions and then of tasks.
@@ -113,8 +114,25 @@ func (r *runner) grow() error {
 	growth, err := g.Ask(g.Grow, p, inputs)
 	if err == nil {
 		r.graph, r.result.Notes = g.With(&growth), append(r.result.Notes, growth.Notes...)
+		for _, name := range growth.Aside {
+			r.setAside(g.Index(name), g.Aside(g.Index(name)))
+		}
 	}
 	return err
+}
+
+// setAside takes back what a stage has counted and rejected.
+func (r *runner) setAside(i int, already bool) {
+	if already {
+		return
+	}
+	for name, n := range r.finished[i].counters {
+		r.result.Counters[name] -= n
+	}
+	for _, reject := range r.finished[i].rejects {
+		at := slices.Index(r.result.Rejects, reject)
+		r.result.Rejects = slices.Delete(r.result.Rejects, at, at+1)
+	}
 }
 
 // function returns the function as the tasks of stage i get it.
@@ -156,7 +174,7 @@ func (r *runner) runStage(i, round int, before *dataset) error {
 		splits = r.splits(stage.Read)
 	}
 	out := &dataset{partitions: stage.Partitions, counters: map[string]int64{}, scans: map[pieceID][]uint8{}}
-	fn, shared := r.function(i), new(executor.Broadcasts)
+	fn, shared, rejected := r.function(i), new(executor.Broadcasts), len(r.result.Rejects)
 	for k, s := range splits {
 		a.Info.Index, a.Info.Tasks, a.Info.Attempt = k, len(splits), fmt.Sprintf("%s-%d-%d", stage.Name, round, k)
 		h := &host{runner: r, fn: fn, split: s, shared: shared, runs: map[int][]byte{}, scans: out.scans, again: g.Aside(i) || round > 0}
@@ -183,7 +201,7 @@ func (r *runner) runStage(i, round int, before *dataset) error {
 			r.result.Parts = append(r.result.Parts, string(h.output))
 		}
 	}
-	r.finished[i], out.elapsed = out, time.Since(began)
+	r.finished[i], out.elapsed, out.rejects = out, time.Since(began), slices.Clone(r.result.Rejects[rejected:])
 	if !g.Aside(i) {
 		addCounters(r.result.Counters, out.counters)
 	}

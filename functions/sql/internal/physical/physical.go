@@ -72,6 +72,9 @@ type Scan struct {
 
 	Provisional bool
 	Known       []string
+
+	// Most, if not 0, ends the scan after about so many rows of its files.
+	Most int
 }
 
 // An Edge is the rows that some stages have sent.

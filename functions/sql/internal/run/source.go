@@ -79,12 +79,15 @@ func (r *runner) scan(next flow.Sink) error {
 			return format.Stats{Bounded: !value.Null, Min: value, Max: value, NoNulls: !value.Null, AllNull: value.Null}
 		})
 	}
+	taken := 0
 	return r.task.Pieces(func(p *mr.Piece) error {
 		for _, i := range r.Scan.Folders {
 			rows.folders[i] = column.Repeat(r.Scan.Fields[i].Type, catalog.FolderValue(p.Path, r.Scan.Fields[i]), column.BatchRows)
 		}
 		return table.Reader(r.Scan.Kind).Scan(p, request, func(read format.Rows) error {
-			rows.Rows = read
+			if rows.Rows, taken = read, taken+read.Len(); r.Scan.Most > 0 && taken > r.Scan.Most {
+				return flow.ErrEnough
+			}
 			return s.take(rows)
 		})
 	})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/sql/internal/catalog"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/physical"
 )
@@ -19,8 +20,9 @@ type flow struct {
 // A branch becomes a stage.
 type branch struct {
 	physical.Fragment
-	stage  mr.Stage // says what its tasks read
-	shared int64    // the bytes that it has broadcast to it
+	stage  mr.Stage       // says what its tasks read
+	files  []catalog.File // that it reads
+	shared int64          // the bytes that it has broadcast to it
 }
 
 // alone returns the rows of a leaf that one task gives.

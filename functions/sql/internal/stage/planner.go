@@ -39,6 +39,7 @@ type planner struct {
 	numbers map[*node]int
 	counted map[int]*node // the scan of each table whose rejects and counters are the job's
 	added   []mr.Stage
+	aside   []string // stages whose work those do again
 
 	round  string          // ends the names of stages within a recursion
 	rounds map[int][]*edge // of each recursion, so far
@@ -71,10 +72,10 @@ func Grow(plan *physical.Plan, progress *mr.Progress, settings Settings) mr.Grow
 		result, names = explanation(all, true)
 	}
 	if result == nil {
-		return mr.Growth{Stages: p.added}
+		return mr.Growth{Stages: p.added, Aside: p.aside}
 	}
 	p.launch("write", result.branches[0], physical.Exit{Names: names}, 0)
-	return mr.Growth{Stages: p.added, Last: true}
+	return mr.Growth{Stages: p.added, Aside: p.aside, Last: true}
 }
 
 func newPlanner(plan *physical.Plan, progress *mr.Progress, settings Settings) *planner {

@@ -36,7 +36,7 @@ func (p *planner) scan(n *node, sieves []sieve) *flow {
 	for _, batch := range Batches(t, files, int(p.slots)) {
 		own := scan
 		own.Kind, batch.Read.Aside = batch.Kind, p.counted[n.Table] != n || p.round != "" && p.round != firstRound
-		f.branches = append(f.branches, &branch{Fragment: physical.Fragment{Leaf: n, Scan: &own, Sieves: sieves}, stage: mr.Stage{Read: batch.Read}})
+		f.branches = append(f.branches, &branch{Fragment: physical.Fragment{Leaf: n, Scan: &own, Sieves: sieves}, stage: mr.Stage{Read: batch.Read}, files: batch.Files})
 	}
 	return f
 }
@@ -67,8 +67,9 @@ func pruned(n *node, scan *physical.Scan, file string) bool {
 
 // A Batch is files of a table that one stage can read.
 type Batch struct {
-	Kind format.Kind
-	Read *mr.Read
+	Kind  format.Kind
+	Files []catalog.File
+	Read  *mr.Read
 }
 
 // The sizes of splits. Binary files hold more in a byte, but a query reads only some columns.
@@ -83,11 +84,12 @@ func Batches(t *catalog.Table, files []catalog.File, slots int) (batches []Batch
 	for rest := slices.Clone(files); len(rest) > 0; {
 		first, total := rest[0], int64(0)
 		read := &mr.Read{Inputs: t.Inputs, Binary: first.Kind.Binary(), Raw: first.Kind == format.Lines}
+		var taken []catalog.File
 		rest = slices.DeleteFunc(rest, func(f catalog.File) bool {
 			if f.Kind != first.Kind || f.Whole != first.Whole {
 				return false
 			}
-			read.Files, total = append(read.Files, f.Path), total+f.Size
+			taken, read.Files, total = append(taken, f), append(read.Files, f.Path), total+f.Size
 			return true
 		})
 		most, wave := int64(maxTextSplit), int64(2*max(slots, 1))
@@ -98,7 +100,7 @@ func Batches(t *catalog.Table, files []catalog.File, slots int) (batches []Batch
 		if read.SplitBytes = max(total/(wave*(total/(wave*most)+1))+1, minSplit); first.Whole {
 			read.WholeUpTo = math.MaxInt64
 		}
-		batches = append(batches, Batch{first.Kind, read})
+		batches = append(batches, Batch{first.Kind, taken, read})
 	}
 	return batches
 }

@@ -37,31 +37,3 @@ func (p *planner) sort(n *node, sieves []sieve) *flow {
 	exit = physical.Exit{Order: n.Order, Samples: &samples.Edge}
 	return p.readHashed(p.hold(p.name("ranges", n), input, exit, ranges, func() *flow { return p.readAnyhow(e) })).then(sorting(n, -1))
 }
-
-// maxTop is the most rows that each task keeps for a limit after a sort. For more, all are sorted.
-const maxTop = 1 << 20
-
-// limit has each task keep the first rows, and one task choose among those.
-func (p *planner) limit(n *node) *flow {
-	input, wanted := n.Inputs[0], n.Offset+n.Count
-	if n.Count < 0 || wanted < 0 {
-		wanted = -1
-	}
-	first := step(n)
-	first.Offset, first.Count = 0, wanted
-	top := input.Op == logical.Sort && wanted >= 0 && wanted <= maxTop
-	if top {
-		first, input = sorting(input, wanted), input.Inputs[0]
-	}
-	name := p.name("first", n)
-	var f *flow
-	if p.stages[name] == nil {
-		if f = p.flow(input, nil).then(first); f == nil || f.single {
-			return f.then(step(n))
-		}
-	}
-	if f = p.readAlone(p.hold(name, n, physical.Exit{}, 1, func() *flow { return f })); top {
-		f.then(first)
-	}
-	return f.then(step(n))
-}
