@@ -85,6 +85,10 @@ func TestLocalFilesAgainstACluster(t *testing.T) {
 			t.Errorf("the mapper saw %q", got)
 		}
 	}
+	if err := syscall.Mkfifo(c.path("lib/pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	same(t, c.ok("run", "stream", "--file", "lib", "--mapper", "ls lib", "in/d", "-o", "-").stdout, "large\n")
 	c.ok("job", "wait", c.submit("linecount", "in/d", "-o", "dfs:///submitted"))
 	same(t, c.parts("dfs:///submitted"), "1\n")
 	eventually(t, "the server has dropped the uploads", func() bool { return c.carried() == "" })

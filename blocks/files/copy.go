@@ -116,7 +116,7 @@ func (p Pair) weight() int64 {
 // copy of its folder is complete. Equal files are left alone, so a copy that is
 // run again carries on; others are refused beforehand.
 func (v *View) CopyAll(ctx context.Context, pairs []Pair, o CopyOptions) (Transfer, error) {
-	c := &copying{View: v, CopyOptions: o, fates: map[xxh3.Uint128]fate{}, replacing: map[Location]bool{}, pieces: make(chan struct{}, requests/heavy)}
+	c := &copying{View: v, CopyOptions: o, fates: map[xxh3.Uint128]fate{}, changing: map[Location]bool{}, pieces: make(chan struct{}, requests/heavy)}
 	if err := c.plan(ctx, pairs); err != nil {
 		return Transfer{}, err
 	}
@@ -127,9 +127,10 @@ func (v *View) CopyAll(ctx context.Context, pairs []Pair, o CopyOptions) (Transf
 	var stale []Pair
 	waves := map[int][]Pair{} // of markers, by depth
 	for _, m := range c.markers {
-		if folder, _ := m.To.Split(); c.replacing[folder] {
+		folder, _ := m.To.Split()
+		if fate := c.fates[hashOf(m.To)]; fate != added && c.changing[folder] {
 			stale = append(stale, m)
-		} else if c.fates[hashOf(m.To)] == unchanged {
+		} else if fate == unchanged {
 			continue
 		}
 		depth := strings.Count(m.To.Path, "/")
@@ -144,7 +145,7 @@ func (v *View) CopyAll(ctx context.Context, pairs []Pair, o CopyOptions) (Transf
 			switch fate := c.fates[hashOf(p.To)]; {
 			case p.From.Folder:
 				return makeFolder(p.To)
-			case fate != wanted: // or it is new since the plan
+			case fate != added && fate != replaced: // it is equal, or new since the plan
 				return nil
 			}
 			if left--; isSuccess(p) {
@@ -170,17 +171,18 @@ type copying struct {
 	pieces  chan struct{} // bounds the ranges of large files that are read at once
 	markers []Pair
 
-	mu        sync.Mutex
-	fates     map[xxh3.Uint128]fate // by the hash of a destination
-	replacing map[Location]bool     // the folders in which, at any depth, a file is replaced
-	result    Transfer
+	mu       sync.Mutex
+	fates    map[xxh3.Uint128]fate // by the hash of a destination
+	changing map[Location]bool     // existing folders that get a file, at any depth
+	result   Transfer
 }
 
 type fate uint8
 
 const (
 	merged fate = iota + 1 // a folder
-	wanted
+	added
+	replaced
 	unchanged
 )
 
@@ -247,7 +249,7 @@ func (c *copying) claim(p Pair) error {
 	case p.From.Folder:
 		c.fates[name] = merged
 	default:
-		c.fates[name], c.result.Files, c.result.Bytes = wanted, c.result.Files+1, c.result.Bytes+p.From.Size
+		c.fates[name], c.result.Files, c.result.Bytes = added, c.result.Files+1, c.result.Bytes+p.From.Size
 	}
 	if isSuccess(p) {
 		c.markers = append(c.markers, p)
@@ -255,36 +257,43 @@ func (c *copying) claim(p Pair) error {
 	return nil
 }
 
-// compare looks at what is in a copy's place.
+// compare settles a file's fate by what is in its place.
 func (c *copying) compare(ctx context.Context, p Pair) error {
-	old, kind, err := c.Stat(ctx, p.To)
-	switch {
-	case old.Size < 0 || kind == Folder && !p.From.Folder:
-		return &ExistsError{p.To, "is not a plain file"}
-	case IsHidden(err) && (c.Overwrite || p.From.Folder): // leave to write is enough
-		return nil
-	case kind != Regular:
+	fate, err := c.judge(ctx, p)
+	if err != nil || p.From.Folder {
 		return err
-	case p.From.Folder:
-		return &ExistsError{p.To, "is a file, not a folder"}
-	}
-	same := false
-	if !c.Exclusive {
-		if same, err = c.equal(ctx, p.From, old); err != nil && !c.Overwrite {
-			return err
-		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case same:
-		c.fates[hashOf(p.To)], c.result.Files, c.result.Bytes = unchanged, c.result.Files-1, c.result.Bytes-p.From.Size
-		c.result.Unchanged++
-	case !c.Overwrite:
-		return &ExistsError{p.To, namespace.Differs}
+	if c.fates[hashOf(p.To)] = fate; fate == unchanged {
+		c.result.Files, c.result.Bytes, c.result.Unchanged = c.result.Files-1, c.result.Bytes-p.From.Size, c.result.Unchanged+1
+		return nil
 	}
-	for at := p.To; !same && at.Path != "/"; c.replacing[at] = true {
-		at, _ = at.Split()
+	for at, _ := p.To.Split(); !c.changing[at]; at, _ = at.Split() {
+		c.changing[at] = true
 	}
 	return nil
+}
+
+func (c *copying) judge(ctx context.Context, p Pair) (fate, error) {
+	old, kind, err := c.Stat(ctx, p.To)
+	switch {
+	case old.Size < 0 || kind == Folder && !p.From.Folder:
+		return 0, &ExistsError{p.To, "is not a plain file"}
+	case IsHidden(err) && (c.Overwrite || p.From.Folder): // leave to write is enough
+		return added, nil
+	case kind != Regular:
+		return added, err
+	case p.From.Folder:
+		return 0, &ExistsError{p.To, "is a file, not a folder"}
+	}
+	if !c.Exclusive {
+		if same, err := c.equal(ctx, p.From, old); same || err != nil && !c.Overwrite {
+			return unchanged, err
+		}
+	}
+	if !c.Overwrite {
+		return 0, &ExistsError{p.To, namespace.Differs}
+	}
+	return replaced, nil
 }

@@ -87,15 +87,18 @@ func replacesNothingUnasked(t *testing.T, from, to *places.Place) {
 }
 
 func withholdsSuccess(t *testing.T, from, to *places.Place) {
-	content := map[string]string{"_SUCCESS": "", "day/_SUCCESS": "", "day/part": "new", "same/_SUCCESS": "", "same/part": "same"}
+	content := map[string]string{"_SUCCESS": "", "day/_SUCCESS": "", "day/part": "new", "more/_SUCCESS": "", "more/part": "new", "same/_SUCCESS": "", "same/part": "same"}
 	from.Write(content)
 	to.Write(content)
 	to.Write(map[string]string{"day/part": "old"})
+	to.Remove("more/part")
 	ctx, cancel := context.WithCancel(t.Context())
 	top, _, err := from.View().Stat(ctx, from.Root)
 	from.Must(err)
 	_, err = from.View().CopyAll(ctx, []files.Pair{{From: top, To: to.Root}}, files.CopyOptions{Overwrite: true, Progress: func(int) { cancel() }})
-	if got := to.Read(""); err == nil || len(got) != 3 || got["day/part"] != "old" && got["day/part"] != "new" || len(to.Read("same")) != 2 {
+	got := to.Read("")
+	maps.DeleteFunc(got, func(name, _ string) bool { return !strings.HasSuffix(name, "_SUCCESS") })
+	if _, kept := got["same/_SUCCESS"]; err == nil || len(got) != 1 || !kept {
 		t.Errorf("interrupted: %v, and %q", err, got)
 	}
 	if _, err := copyAll(t, from, "", to.Root, files.CopyOptions{Overwrite: true}); err != nil || !maps.Equal(to.Read(""), content) {

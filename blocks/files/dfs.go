@@ -58,17 +58,17 @@ func (t dfsTree) walk(ctx context.Context, root Location, dir tree.Entry, v Visi
 		}
 		return nil
 	}
-	var batch []tree.Entry // spares an allocation for each entry
+	var lent tree.Entry
 	for e, err := range t.list(ctx, dir, base, v) {
 		if err == nil {
 			err = enterBefore(e.Path)
 		}
 		if err == nil && v.wants(e.Path[base:], e.IsDir()) {
-			if len(batch) == cap(batch) {
-				batch = make([]tree.Entry, 0, min(2*cap(batch)+1, 64))
+			kept := &lent
+			if e.IsDir() || !v.Borrows {
+				kept = new(tree.Entry)
 			}
-			batch = append(batch, e)
-			if kept := &batch[len(batch)-1]; e.IsDir() {
+			if *kept = e; e.IsDir() {
 				waiting = append(waiting, kept)
 			} else {
 				err = v.File(dfsFile(root, e.Path[base:], kept))

@@ -34,6 +34,8 @@ type Visitor struct {
 	Folder func(File) error
 	// Shallow leaves out the contents of every folder but the root.
 	Shallow bool
+	// Borrows promises that File keeps no Entry or Blocks, which spares a long listing their memory.
+	Borrows bool
 	// Wants is asked once about each file and folder, by its relative name.
 	Wants func(name string, folder bool) bool
 	// Link is told of each wanted symbolic link before it is followed.

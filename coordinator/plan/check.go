@@ -38,19 +38,19 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 		if request.See = see; err != nil {
 			return err
 		}
-		if err := input.Check(ctx, p.Access, request); err != nil {
+		if err := input.Check(ctx, &p.Access.System, request); err != nil {
 			return Refusal(step, err)
 		}
 		if err := ahead.add(step, counts); err != nil {
 			return err
 		}
 		for _, name := range slices.DeleteFunc(step.LocationOptions(), step.Awaited) {
-			if err := input.Check(ctx, p.Access, input.Request{Job: id, Inputs: []string{name}}); err != nil {
+			if err := input.Check(ctx, &p.Access.System, input.Request{Job: id, Inputs: []string{name}}); err != nil {
 				return Refusal(step, err)
 			}
 		}
 		if d := request.Documents; d != nil && !step.Awaited(d.Manifest) {
-			if err := documents.CheckManifest(ctx, p.Access, d, step.Text()); err != nil {
+			if err := documents.CheckManifest(ctx, &p.Access.System, d, step.Text()); err != nil {
 				return Refusal(step, err)
 			}
 		}

@@ -66,7 +66,7 @@ func (p *Planner) meaning(ctx context.Context, step *spec.Step, o mr.Option, val
 	}
 	var content string
 	_, err = p.Access.View().Select(ctx, at, files.Visitor{File: func(f files.File) error {
-		identity, err := ship.Identify(ctx, p.Access, f)
+		identity, err := ship.Identify(ctx, &p.Access.System, f)
 		content += f.Name + " " + identity + "\n"
 		return err
 	}})

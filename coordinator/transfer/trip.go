@@ -23,7 +23,7 @@ import (
 )
 
 // local reaches only the caller's own files.
-var local = &files.Access{}
+var local = new(files.System)
 
 // A trip is what is done for one job before it is submitted.
 type trip struct {

@@ -50,7 +50,8 @@ type gatherer struct {
 	Cut
 	*input.Choice
 	ctx     context.Context
-	access  *files.Access
+	access  *files.Access // nil while a manifest is only checked
+	system  *files.System
 	listing *input.Listing
 	yield   func(input.Planned) error
 
@@ -70,7 +71,7 @@ type gatherer struct {
 func Splits(ctx context.Context, a *files.Access, l *input.Listing, c Cut, yield func(input.Planned) error) (skipped int64, err error) {
 	c.Size = max(c.Size, 1)
 	g := &gatherer{
-		Cut: c, Choice: l.Choose(ctx, a, c.Read), ctx: ctx, access: a, listing: l, yield: yield,
+		Cut: c, Choice: l.Choose(ctx, a, c.Read), ctx: ctx, access: a, system: &a.System, listing: l, yield: yield,
 		ext: c.Read.Documents.Ext, folders: map[string]bool{},
 	}
 	if err = g.gather(); err == nil {
@@ -80,7 +81,7 @@ func Splits(ctx context.Context, a *files.Access, l *input.Listing, c Cut, yield
 }
 
 func (g *gatherer) gather() (err error) {
-	if g.previous, err = output.ReadPrevious(g.ctx, g.access, g.Output); err != nil {
+	if g.previous, err = output.ReadPrevious(g.ctx, g.system, g.Output); err != nil {
 		return err
 	}
 	if g.Output != nil {

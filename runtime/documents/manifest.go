@@ -36,11 +36,11 @@ const checkedRows = 100_000
 var errEnough = errors.New("enough")
 
 // CheckManifest is the quick test at submission of the manifest that d names, if any.
-func CheckManifest(ctx context.Context, a *files.Access, d *mr.Documents, format task.Text) error {
+func CheckManifest(ctx context.Context, a *files.System, d *mr.Documents, format task.Text) error {
 	if d == nil || d.Manifest == "" {
 		return nil
 	}
-	g := &gatherer{Cut: Cut{Cut: input.Cut{Read: mr.Read{Documents: d}, Text: format}}, ctx: ctx, access: a, ext: d.Ext}
+	g := &gatherer{Cut: Cut{Cut: input.Cut{Read: mr.Read{Documents: d}, Text: format}}, ctx: ctx, system: a, ext: d.Ext}
 	manifest, err := g.findManifest()
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (g *gatherer) findManifest() (files.File, error) {
 	if err != nil {
 		return files.File{}, err
 	}
-	manifest, kind, err := g.access.View().Stat(g.ctx, at)
+	manifest, kind, err := g.system.View().Stat(g.ctx, at)
 	if err == nil && kind != files.Regular {
 		err = files.Refusef("the manifest %v does not exist, or is not a file", at)
 	}
@@ -139,7 +139,7 @@ func (g *gatherer) nameUnlisted(finder *finder, manifest files.File) error {
 
 // readManifest calls fn for each row. A fault in the table is a refusal.
 func (g *gatherer) readManifest(f files.File, fn func(manifestRow) error) error {
-	t, err := text.File(g.ctx, g.access, f, g.Text).Lines(0, f.Size)
+	t, err := text.File(g.ctx, g.system, f, g.Text).Lines(0, f.Size)
 	if err == nil {
 		defer t.Close()
 		empty := true

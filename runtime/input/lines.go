@@ -22,7 +22,7 @@ func (s Split) Measure(ctx context.Context, a *files.Access, how task.Text, prog
 	all, room := make([]Marks, len(s.Pieces)), MaxSplits // one more is enough to have the stage refused
 	for i, p := range s.Pieces {
 		var err error
-		if all[i], err = measure(text.File(ctx, a, p.File, how), s.Lines, room, progress); err != nil {
+		if all[i], err = measure(text.File(ctx, &a.System, p.File, how), s.Lines, room, progress); err != nil {
 			return nil, err
 		}
 		room -= len(all[i])
@@ -87,7 +87,7 @@ func (p *planner) cutByLines(whole Piece) (err error) {
 	if p.Measured != nil {
 		marks, err = p.Measured.next(p.ctx, p.access)
 	} else {
-		marks, err = measure(text.File(p.ctx, p.access, whole.File, p.Text), p.Read.LinesPerSplit, MaxSplits, func() {})
+		marks, err = measure(text.File(p.ctx, &p.access.System, whole.File, p.Text), p.Read.LinesPerSplit, MaxSplits, func() {})
 	}
 	for at := int64(0); err == nil && len(marks) > 0; at, marks = at+marks[0], marks[1:] {
 		err = p.alone(&whole, at, marks[0])

@@ -37,7 +37,7 @@ func (r Request) mustRead(f files.File) bool {
 }
 
 // probe refuses an S3 object that cannot be read.
-func probe(ctx context.Context, a *files.Access, f files.File) error {
+func probe(ctx context.Context, a *files.System, f files.File) error {
 	body, err := a.Open(ctx, f, 0, min(f.Size, 1))
 	if err != nil {
 		return files.S3Error(err)
@@ -83,7 +83,7 @@ var errEnough = errors.New("enough")
 // Check is the quick test at submission: every input exists, can be reached,
 // has a file and does not overlap the output. What the user must mend is a
 // *files.Refusal.
-func Check(ctx context.Context, a *files.Access, r Request) error {
+func Check(ctx context.Context, a *files.System, r Request) error {
 	inputs, output, err := r.parse()
 	view := a.View()
 	taken := r.Documents == nil || r.Documents.Manifest != "" || r.AllowEmpty || slices.Contains(r.Inputs, "")
@@ -131,7 +131,7 @@ func List(ctx context.Context, a *files.Access, r Request) (*Listing, error) {
 		w := pageWriter{Listed: &l.Inputs[i], packer: packer}
 		s, err := r.walk(ctx, view, inputs[i], output, func(f files.File) error {
 			if f.Cold && r.mustRead(f) {
-				if err := probe(ctx, a, f); err != nil {
+				if err := probe(ctx, &a.System, f); err != nil {
 					return err
 				}
 			}

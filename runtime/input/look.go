@@ -30,7 +30,7 @@ func look(ctx context.Context, a *files.Access, list []Piece) ([]packing.Kind, e
 	group.SetLimit(looksAtOnce)
 	for i, whole := range list {
 		group.Go(func() error {
-			kind, err := text.File(ctx, a, whole.File, task.Text{}).Kind()
+			kind, err := text.File(ctx, &a.System, whole.File, task.Text{}).Kind()
 			kinds[i], errs[i] = kind, files.S3Error(err)
 			return nil
 		})

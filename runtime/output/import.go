@@ -66,7 +66,7 @@ func (r *Reservation) Import(ctx context.Context, all []files.File, fetch Fetche
 // left alone. It returns what the output holds, and the files to fetch: the markers,
 // and those that the new manifest vouches for.
 func (r *Reservation) confirmKept(ctx context.Context, list []files.File, fetch Fetcher) (*Previous, []files.File, error) {
-	previous, err := ReadPrevious(ctx, r.access, &r.out)
+	previous, err := ReadPrevious(ctx, &r.access.System, &r.out)
 	i := slices.IndexFunc(list, func(f files.File) bool { return f.Name == files.ManifestName })
 	if err != nil || !r.out.Update || i < 0 {
 		return previous, list, err

@@ -46,7 +46,7 @@ func (p *Previous) eachLine(ctx context.Context, fn func(line []byte, logged boo
 		if f.Size == 0 {
 			continue
 		}
-		r, err := p.access.Open(ctx, f, 0, f.Size)
+		r, err := p.system.Open(ctx, f, 0, f.Size)
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (p *Previous) carry(ctx context.Context, w io.Writer, stamps map[uint64]str
 // writeManifest writes the entries of the results, after those of the output's
 // present manifest that they do not replace.
 func (r *Reservation) writeManifest(ctx context.Context, w io.Writer, results []Result) error {
-	p, err := findPrevious(ctx, r.access, r.at, r.out.Job, r.out.Kept)
+	p, err := findPrevious(ctx, &r.access.System, r.at, r.out.Job, r.out.Kept)
 	if err == nil && (p.manifest.Size > 0 || len(p.logs) > 0) {
 		err = r.carryOver(ctx, w, p, results)
 	}

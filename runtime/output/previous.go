@@ -47,7 +47,7 @@ type listed struct {
 
 // Previous is what an output holds before a per-file step with --update.
 type Previous struct {
-	access   *files.Access
+	system   *files.System
 	manifest files.File
 	kept     Kept
 	logs     []files.File
@@ -57,7 +57,7 @@ type Previous struct {
 }
 
 // ReadPrevious compares an output with its manifest. Without --update it finds nothing.
-func ReadPrevious(ctx context.Context, a *files.Access, out *task.Output) (*Previous, error) {
+func ReadPrevious(ctx context.Context, a *files.System, out *task.Output) (*Previous, error) {
 	if out == nil || !out.Update {
 		return &Previous{}, nil
 	}
@@ -74,8 +74,8 @@ func ReadPrevious(ctx context.Context, a *files.Access, out *task.Output) (*Prev
 }
 
 // findPrevious finds an output's manifest, the logs of all jobs but one, and any list of kept files.
-func findPrevious(ctx context.Context, a *files.Access, at files.Location, but, kept string) (p *Previous, err error) {
-	p = &Previous{access: a, listed: map[uint64]listed{}}
+func findPrevious(ctx context.Context, a *files.System, at files.Location, but, kept string) (p *Previous, err error) {
+	p = &Previous{system: a, listed: map[uint64]listed{}}
 	if kept != "" {
 		if err := p.readKept(ctx, kept); err != nil {
 			return nil, err
@@ -97,14 +97,14 @@ func findPrevious(ctx context.Context, a *files.Access, at files.Location, but, 
 
 func (p *Previous) readKept(ctx context.Context, location string) error {
 	at, _ := files.Parse(location) // the coordinator has named it
-	list, kind, err := p.access.View().Stat(ctx, at)
+	list, kind, err := p.system.View().Stat(ctx, at)
 	if err != nil {
 		return err
 	} else if kind != files.Regular {
 		return files.Refusef("%v, which the client sent, has been removed; run the job anew", at)
 	}
 	var data bytes.Buffer
-	if err := p.access.Copy(ctx, &data, list); err != nil {
+	if err := p.system.Copy(ctx, &data, list); err != nil {
 		return err
 	}
 	return task.Decode(data.Bytes(), &p.kept)
@@ -167,7 +167,7 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 		default:
 			group.Go(func() error {
 				sum := xxh3.New()
-				err := p.access.Copy(reading, sum, f)
+				err := p.system.Copy(reading, sum, f)
 				note(name, l, l.judge(sum.Sum128().Bytes()))
 				return err
 			})
@@ -177,7 +177,7 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 	for name, size := range p.kept { // first, since the job may have replaced some
 		_ = visit(files.File{At: at.Join(name), Name: name, Size: size}) // it reads nothing
 	}
-	err = p.access.View().Walk(reading, at, files.Visitor{Wants: func(name string, _ bool) bool { return !files.IsMarker(name) }, File: visit})
+	err = p.system.View().Walk(reading, at, files.Visitor{Wants: func(name string, _ bool) bool { return !files.IsMarker(name) }, File: visit})
 	if failure := group.Wait(); failure != nil {
 		return failure
 	}

@@ -96,7 +96,7 @@ func (r *Reader) source(p input.Piece) *text.Source {
 	}
 	how := r.Task.Stage.Text
 	how.KeepCR = how.KeepCR || p.File.Format.Separator() != 0 // there it is part of a cell
-	s := text.File(r.ctx, r.Access, p.File, how)
+	s := text.File(r.ctx, &r.Access.System, p.File, how)
 	if p.Blocks.IsZero() {
 		return s
 	}

@@ -188,7 +188,7 @@ func (p *parcel) identify(ctx context.Context, a *files.Access, hash *xxh3.Hashe
 		if p.Folder {
 			_, _ = fmt.Fprintf(hash, "%q ", f.Name)
 		}
-		content, err := Identify(ctx, a, f)
+		content, err := Identify(ctx, &a.System, f)
 		if err != nil {
 			return err
 		}
@@ -198,7 +198,7 @@ func (p *parcel) identify(ctx context.Context, a *files.Access, hash *xxh3.Hashe
 }
 
 // Identify returns a name for a file's content, which is the same here and on dfs://.
-func Identify(ctx context.Context, a *files.Access, f files.File) (string, error) {
+func Identify(ctx context.Context, a *files.System, f files.File) (string, error) {
 	switch f.At.Kind {
 	case files.S3: // a version means something only with its key
 		return f.Identity() + " " + f.At.String(), nil

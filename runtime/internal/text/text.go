@@ -74,7 +74,7 @@ type Source struct {
 }
 
 // File returns the source of a listed file.
-func File(ctx context.Context, a *files.Access, f files.File, text task.Text) *Source {
+func File(ctx context.Context, a *files.System, f files.File, text task.Text) *Source {
 	open := func(offset, length int64) (io.ReadCloser, error) { return a.Open(ctx, f, offset, length) }
 	return &Source{Name: f.String(), Size: f.Size, Open: open, Text: text}
 }

@@ -62,7 +62,7 @@ func (s *session) ls(args []string) error {
 		if !top.Folder || s.itself {
 			return emit(top)
 		}
-		return s.view.Walk(ctx, top.At, files.Visitor{File: emit, Folder: emit, Wants: shown, Shallow: !s.recursive})
+		return s.view.Walk(ctx, top.At, files.Visitor{File: emit, Folder: emit, Wants: shown, Shallow: !s.recursive, Borrows: true})
 	}
 	err = files.WalkEach(s.ctx, found, walk, func(_ int, f files.File) error {
 		s.lsRow(&f)
