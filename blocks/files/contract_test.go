@@ -200,6 +200,7 @@ func selects(t *testing.T, p *places.Place) {
 		{"{in,in2}", "in/a|in2/b", 1},
 		{"{in/a,t/a}*", "in/a|t/a-b/c.gz|t/a.txt|t/a/b.txt|t/a0", 1},
 		{"t/[^/]*.txt", "a.txt", 0},
+		{"i*/a/**", "in/a", 0},
 		{"*/a/b.txt", "t/a/b.txt", 0},
 		{"t/.hidden", ".hidden", 0},
 		{"t/*.none", "", 0},

@@ -130,19 +130,25 @@ func (p *pattern) enter(folder string) {
 
 // match reports whether the pattern matches a name, and whether it could match a name under it.
 func (p *pattern) match(name string) (matched, deeper bool) {
-	base := strings.LastIndexByte(name, '/') + 1
-	p.enter(name[:base])
-	left, matched := p.left.step(name[base:], p.dots)
+	left, matched := p.after(name)
 	return matched, len(left) > 0
 }
 
-// selects is match for a job, which reads the whole of a folder that matches.
+func (p *pattern) after(name string) (left tails, matched bool) {
+	base := strings.LastIndexByte(name, '/') + 1
+	p.enter(name[:base])
+	return p.left.step(name[base:], p.dots)
+}
+
+// selects is match for a job, which reads the whole of a folder that matches,
+// and to which "a/**" covers a file named a.
 func (p *pattern) selects(name string) (selected, deeper bool) {
 	if p == nil {
 		return true, true
 	}
-	selected, deeper = p.match(name)
-	return selected || p.covered, selected || p.covered || deeper
+	left, matched := p.after(name)
+	selected = matched || p.covered || slices.ContainsFunc(left, func(tail []string) bool { return len(tail) == 1 && tail[0] == "**" })
+	return selected, selected || len(left) > 0
 }
 
 // only returns the one name that can match within a folder, or "".
@@ -165,5 +171,5 @@ func (p *pattern) head() string {
 	if p == nil {
 		return ""
 	}
-	return p.text[:strings.IndexAny(p.text, wildcards+`\`)]
+	return strings.TrimRight(p.text[:strings.IndexAny(p.text, wildcards+`\`)], ".") // MinIO refuses to list "folder/."
 }
