@@ -108,3 +108,20 @@ func Nest(t Type, parts ...Value) Value {
 	}
 	return Value{Text: Borrow(packed)}
 }
+
+// BeginNested starts to pack a nested value whose parts are packed after it.
+func BeginNested(dst []byte) []byte { return append(dst, packedValue) }
+
+// EndList follows the last element of a List or Map. A Struct needs no end.
+func EndList(dst []byte) []byte { return append(dst, packedEnd) }
+
+// UnpackWhole is [Unpack] for a nested value that nothing follows. It takes no time.
+func UnpackWhole(packed string, t Type) Value {
+	switch {
+	case packed[0] == packedNull:
+		return NullValue
+	case t.Kind == Struct:
+		return Value{Text: packed[1:]}
+	}
+	return Value{Text: packed[1 : len(packed)-1]}
+}
