@@ -8,7 +8,7 @@ import "embed"
 // SDK is the SDK, its test helper, the executor and a function's main loop,
 // which need only each other and the standard library.
 //
-//go:embed LICENSE functions/mr functions/internal/quoting functions/internal/simd runtime/executor runtime/child/guest runtime/child/wire
+//go:embed LICENSE functions/mr functions/internal/quoting functions/internal/simd runtime/executor runtime/child/guest runtime/child/internal/wire
 var SDK embed.FS
 
 // Starter is the function that "drover new" writes.

@@ -15,7 +15,7 @@ import (
 
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/e2e/bench/scans"
+	"example.com/drover/e2e/internal/scans"
 	"example.com/drover/functions/tiff/tifftest"
 	"example.com/drover/infra/store"
 	"example.com/drover/infra/testenv"

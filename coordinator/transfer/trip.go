@@ -14,7 +14,7 @@ import (
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/plan"
+	"example.com/drover/coordinator/internal/plan"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"

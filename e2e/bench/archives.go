@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/drover/e2e/bench/scans"
+	"example.com/drover/e2e/internal/scans"
 	"example.com/drover/infra/testenv"
 )
 

@@ -20,7 +20,7 @@ const module = "example.com/drover"
 var layers = []string{".", "functions", "blocks", "runtime", "coordinator", "infra", "cmd", "e2e"}
 
 // embedded is the source that the binary carries to build users' functions.
-var embedded = []string{"functions/mr", "functions/internal/quoting", "functions/internal/simd", "runtime/executor", "runtime/child/guest", "runtime/child/wire"}
+var embedded = []string{"functions/mr", "functions/internal/quoting", "functions/internal/simd", "runtime/executor", "runtime/child/guest", "runtime/child/internal/wire"}
 
 func under(pkg string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(f string) bool { return pkg == f || strings.HasPrefix(pkg, f+"/") })

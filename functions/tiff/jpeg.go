@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"example.com/drover/functions/tiff/dct"
+	"example.com/drover/functions/tiff/internal/dct"
 )
 
 // readJPEG finds the headers that a page's segments share, and settles what

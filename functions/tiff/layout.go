@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/drover/functions/tiff/dct"
+	"example.com/drover/functions/tiff/internal/dct"
 )
 
 // A layout says how a page is cut into segments, which are strips or tiles.

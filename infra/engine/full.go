@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/drover/infra/internal/folder"
-	"example.com/drover/infra/queue"
+	"example.com/drover/infra/internal/queue"
 )
 
 // journalRoom is the least free space with which a JetStream is started in the data folder.

@@ -16,7 +16,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/disk"
 	"example.com/drover/coordinator/server"
-	"example.com/drover/infra/queue"
+	"example.com/drover/infra/internal/queue"
 )
 
 // The files of a run's folder, beside JetStream's.

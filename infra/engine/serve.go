@@ -20,7 +20,7 @@ import (
 	"example.com/drover/coordinator"
 	"example.com/drover/coordinator/files"
 	"example.com/drover/coordinator/server"
-	"example.com/drover/infra/queue"
+	"example.com/drover/infra/internal/queue"
 	"example.com/drover/infra/settings"
 )
 

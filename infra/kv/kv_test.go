@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks"
+	"example.com/drover/infra/internal/queue"
 	"example.com/drover/infra/kv"
-	"example.com/drover/infra/queue"
 	"example.com/drover/infra/testenv"
 )
 

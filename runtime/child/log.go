@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 )
 
 // A logSwitch passes what a child prints to the log of its current attempt, and

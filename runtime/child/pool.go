@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 	"example.com/drover/runtime/executor"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/proc"
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 	"example.com/drover/runtime/executor"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 	"example.com/drover/runtime/executor"
 )
 

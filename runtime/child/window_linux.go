@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 )
 
 // windowFile returns a file for a window. It is sealed, since a child that shrank

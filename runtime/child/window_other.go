@@ -6,7 +6,7 @@ import (
 	"errors"
 	"os"
 
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 )
 
 // windowFile returns a file for a window. It is written out, so that a full disk

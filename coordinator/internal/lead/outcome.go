@@ -12,7 +12,7 @@ import (
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
-	"example.com/drover/coordinator/plan"
+	"example.com/drover/coordinator/internal/plan"
 	"example.com/drover/runtime/task"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/internal/lead"
-	"example.com/drover/coordinator/plan"
+	"example.com/drover/coordinator/internal/plan"
 	"example.com/drover/coordinator/sched"
 )
 

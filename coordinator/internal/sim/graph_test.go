@@ -7,7 +7,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
-	"example.com/drover/coordinator/plan"
+	"example.com/drover/coordinator/internal/plan"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/functions/builtin"

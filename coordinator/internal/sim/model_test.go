@@ -9,7 +9,7 @@ import (
 	storage "example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
-	"example.com/drover/coordinator/plan"
+	"example.com/drover/coordinator/internal/plan"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/task"

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"example.com/drover/functions/mr"
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 	"example.com/drover/runtime/executor"
 )
 

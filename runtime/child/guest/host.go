@@ -10,7 +10,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/driver"
-	"example.com/drover/runtime/child/wire"
+	"example.com/drover/runtime/child/internal/wire"
 	"example.com/drover/runtime/executor"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"example.com/drover/e2e/bench/scans"
+	"example.com/drover/e2e/internal/scans"
 	"example.com/drover/functions/tiff"
 	"example.com/drover/infra/testenv"
 )

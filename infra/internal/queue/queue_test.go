@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"example.com/drover/coordinator"
-	"example.com/drover/infra/queue"
+	"example.com/drover/infra/internal/queue"
 	"example.com/drover/infra/testenv"
 	"example.com/drover/runtime/task"
 )
