@@ -124,8 +124,8 @@ func (t *term) gather(ticks <-chan time.Time) error {
 }
 
 func (t *term) act(b *lead.Batch) {
-	for _, ticket := range b.Withdraw {
-		t.Queue.Withdraw(ticket.Lane, ticket.Number)
+	for _, posting := range b.Withdraw {
+		t.Queue.Withdraw(posting.Lane, posting.Number)
 	}
 	for _, m := range b.Mend {
 		t.Queue.Mend(m)

@@ -100,10 +100,10 @@ func withSecrets(t *testing.T, store string) (s service, reader *user) {
 				refused(readToken, "/v1/dfs/"+route, url.Values{"path": {spelling}})
 			}
 		}
-		path, ticket := link(readToken, p)
-		refused("", path, ticket)
-		path, ticket = link(token, p)
-		if _, answer := get("", path, ticket); !strings.HasPrefix(answer, secret) {
+		path, signature := link(readToken, p)
+		refused("", path, signature)
+		path, signature = link(token, p)
+		if _, answer := get("", path, signature); !strings.HasPrefix(answer, secret) {
 			t.Errorf("the full token's link to %s gives %.100s", p, answer)
 		}
 		reader.exits(1, "the read-only token cannot read", "fs", "cat", p)

@@ -41,7 +41,7 @@ func (s *Scheduler) straggles(f *flight) bool {
 	}
 	typical := q.timed > 0 && 2*q.stage.Done >= q.stage.Total()
 	limit := max(stragglerFactor*q.expected(f.spec.Bytes).Seconds(), s.cfg.Heartbeat.Seconds())
-	for _, t := range f.tickets {
+	for _, t := range f.postings {
 		if len(t.attempts) == 0 {
 			return false
 		}
@@ -59,7 +59,7 @@ func (s *Scheduler) straggles(f *flight) bool {
 func (s *Scheduler) backupLane(f *flight, free []*lane) (best *lane) {
 	hosts := s.hosts(f.queue, f.spec)
 	rank := func(l *lane) int {
-		if slices.ContainsFunc(f.tickets, func(t *ticket) bool { return t.lane == l }) {
+		if slices.ContainsFunc(f.postings, func(t *posting) bool { return t.lane == l }) {
 			return -1
 		}
 		return int(s.nearness(l.name, hosts))

@@ -64,7 +64,7 @@ func (s *Scheduler) feed(l *lane, far bool) bool {
 				i = s.far(l, q, taken)
 			}
 			// Two suspects in one lane could meet on one worker, and share the blame.
-			if i >= 0 && (!q.suspect(i) || !slices.ContainsFunc(l.tickets, (*ticket).suspect)) {
+			if i >= 0 && (!q.suspect(i) || !slices.ContainsFunc(l.postings, (*posting).suspect)) {
 				s.publish(s.launch(q, i), l)
 				return true
 			}
@@ -76,7 +76,7 @@ func (s *Scheduler) feed(l *lane, far bool) bool {
 // share is how much of the cluster a job would hold with one task more, for its weight.
 func (r *run) share() float64 { return (float64(r.load) + 0.5) / r.weight }
 
-// window is how many tickets a lane may hold: its slots and, while there is
+// window is how many postings a lane may hold: its slots and, while there is
 // work for every slot, a few more to hide the round trip.
 func (s *Scheduler) window(l *lane, q *queue) int {
 	if s.pending <= s.slots || l.slow() {

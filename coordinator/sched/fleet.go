@@ -46,11 +46,11 @@ type worker struct {
 
 // A lane is the part of the queue that a host's workers pull from.
 type lane struct {
-	name    string
-	workers []*worker
-	tickets []*ticket
-	slots   int
-	woken   bool
+	name     string
+	workers  []*worker
+	postings []*posting
+	slots    int
+	woken    bool
 
 	lastStart time.Time // when it last started a task, or had no free slot
 	denied    time.Time // since when it has had a free slot and no task near it
@@ -134,14 +134,14 @@ func (s *Scheduler) offer(w *worker) {
 	s.changeAll()
 }
 
-func (l *lane) unstarted() []*ticket {
-	return slices.DeleteFunc(slices.Clone(l.tickets), func(t *ticket) bool { return len(t.attempts) > 0 })
+func (l *lane) unstarted() []*posting {
+	return slices.DeleteFunc(slices.Clone(l.postings), func(t *posting) bool { return len(t.attempts) > 0 })
 }
 
 // taken is how many of the lane's places are in use. What a draining or resting
 // worker still runs takes none.
 func (l *lane) taken() int {
-	n := len(l.tickets)
+	n := len(l.postings)
 	for _, w := range l.workers {
 		if w.offered == 0 {
 			n -= len(w.attempts)
@@ -182,9 +182,9 @@ func (s *Scheduler) reapWorkers() {
 	}
 }
 
-// reclaimTickets takes back what waits in a lane for no good reason: the queue
+// reclaimPostings takes back what waits in a lane for no good reason: the queue
 // has lost the message, or the lane is busy while another has nothing to do.
-func (s *Scheduler) reclaimTickets() {
+func (s *Scheduler) reclaimPostings() {
 	spare := 0
 	if s.pending == 0 {
 		for _, l := range s.lanes {
@@ -249,7 +249,7 @@ func (s *Scheduler) pardon(r *run) {
 
 // judgePace notes whether a worker is slow, from an attempt that finished or was overtaken.
 func (s *Scheduler) judgePace(a *attempt, finished bool) {
-	f := a.ticket.flight
+	f := a.posting.flight
 	expected, took := f.queue.expected(f.spec.Bytes), s.now.Sub(a.started)
 	if slow := expected > 0 && took > max(slowFactor*expected, s.beats(0.5)); slow || finished {
 		a.worker.slow = slow

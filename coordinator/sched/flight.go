@@ -15,16 +15,16 @@ const aloneAfter = 2
 
 // A flight is a task that has been published and has no result yet.
 type flight struct {
-	queue   *queue
-	index   int
-	spec    job.TaskSpec
-	tickets []*ticket
-	backups int
+	queue    *queue
+	index    int
+	spec     job.TaskSpec
+	postings []*posting
+	backups  int
 }
 
-// A ticket is a message in a lane. It takes up a place there until its last
+// A posting is a message in a lane. It takes up a place there until its last
 // attempt has ended. A redelivery gives it a second attempt.
-type ticket struct {
+type posting struct {
 	number    uint64
 	flight    *flight
 	lane      *lane
@@ -36,7 +36,7 @@ type ticket struct {
 // An attempt is running, as far as the scheduler knows.
 type attempt struct {
 	task.Attempt
-	ticket        *ticket
+	posting       *posting
 	worker        *worker
 	started, seen time.Time
 }
@@ -44,7 +44,7 @@ type attempt struct {
 // suspect reports whether a task may be what kills its workers.
 func (q *queue) suspect(i int) bool { return q.stage.Trouble(i).Losses >= aloneAfter }
 
-func (t *ticket) suspect() bool { return t.flight.queue.suspect(t.flight.index) }
+func (t *posting) suspect() bool { return t.flight.queue.suspect(t.flight.index) }
 
 func (q *queue) sortedFlights() []*flight {
 	return slices.SortedFunc(maps.Values(q.flights), func(a, b *flight) int { return cmp.Compare(a.index, b.index) })
@@ -59,22 +59,22 @@ func (s *Scheduler) launch(q *queue, i int) *flight {
 	return q.flights[i]
 }
 
-func (s *Scheduler) openTicket(f *flight, l *lane, number uint64) *ticket {
-	t := &ticket{number: number, flight: f, lane: l, published: s.now}
-	s.tickets[number] = t
-	f.tickets = append(f.tickets, t)
-	l.tickets = append(l.tickets, t)
+func (s *Scheduler) openPosting(f *flight, l *lane, number uint64) *posting {
+	t := &posting{number: number, flight: f, lane: l, published: s.now}
+	s.postings[number] = t
+	f.postings = append(f.postings, t)
+	l.postings = append(l.postings, t)
 	f.queue.run.load++
 	return t
 }
 
 // publish puts a task in a lane.
-func (s *Scheduler) publish(f *flight, l *lane) *ticket {
+func (s *Scheduler) publish(f *flight, l *lane) *posting {
 	s.issued++
 	r, stage := f.queue.run, f.queue.stage
 	r.served = s.issued
 	p := Publication{Lane: l.name, Task: task.Task{
-		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Ticket: s.issued, Stage: &stage.Shared,
+		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Posting: s.issued, Stage: &stage.Shared,
 		Split: f.spec.Split, States: f.spec.States, Share: f.spec.Share,
 		Cache: f.spec.Fingerprint != "", Earlier: f.spec.Earlier, Alone: f.queue.suspect(f.index),
 	}}
@@ -91,51 +91,51 @@ func (s *Scheduler) publish(f *flight, l *lane) *ticket {
 		}
 	}
 	s.out.Publish = append(s.out.Publish, p)
-	return s.openTicket(f, l, s.issued)
+	return s.openPosting(f, l, s.issued)
 }
 
-// withdraw removes a ticket's message, which no worker is going to ack, from its lane.
-func (s *Scheduler) withdraw(t *ticket) {
-	s.out.Withdraw = append(s.out.Withdraw, Ticket{t.lane.name, t.number})
+// withdraw removes a posting's message, which no worker is going to ack, from its lane.
+func (s *Scheduler) withdraw(t *posting) {
+	s.out.Withdraw = append(s.out.Withdraw, Posting{t.lane.name, t.number})
 }
 
-// closeTicket frees a ticket's place.
-func (s *Scheduler) closeTicket(t *ticket) {
+// closePosting frees a posting's place.
+func (s *Scheduler) closePosting(t *posting) {
 	f := t.flight
-	delete(s.tickets, t.number)
-	f.tickets = remove(f.tickets, t)
-	t.lane.tickets = remove(t.lane.tickets, t)
+	delete(s.postings, t.number)
+	f.postings = remove(f.postings, t)
+	t.lane.postings = remove(t.lane.postings, t)
 	f.queue.run.load--
 	s.wake(t.lane)
-	if len(f.tickets) == 0 {
+	if len(f.postings) == 0 {
 		delete(f.queue.flights, f.index)
 	}
 }
 
-// recall takes back a ticket that no worker has started.
-func (s *Scheduler) recall(t *ticket) {
+// recall takes back a posting that no worker has started.
+func (s *Scheduler) recall(t *posting) {
 	s.withdraw(t)
-	s.closeTicket(t)
-	if f := t.flight; len(f.tickets) == 0 {
+	s.closePosting(t)
+	if f := t.flight; len(f.postings) == 0 {
 		s.push(f.queue, f.index)
 	}
 }
 
-// detach forgets an attempt, and closes its ticket if it was the last.
+// detach forgets an attempt, and closes its posting if it was the last.
 func (s *Scheduler) detach(a *attempt) {
 	delete(s.attempts, a.ID)
 	a.worker.attempts = remove(a.worker.attempts, a)
-	if a.ticket.attempts = remove(a.ticket.attempts, a); len(a.ticket.attempts) == 0 {
-		s.closeTicket(a.ticket)
+	if a.posting.attempts = remove(a.posting.attempts, a); len(a.posting.attempts) == 0 {
+		s.closePosting(a.posting)
 	}
 }
 
 // ground ends a flight whose task needs no more work, and cancels its attempts.
 func (s *Scheduler) ground(f *flight) {
-	for _, t := range slices.Clone(f.tickets) {
+	for _, t := range slices.Clone(f.postings) {
 		if len(t.attempts) == 0 {
 			s.withdraw(t)
-			s.closeTicket(t)
+			s.closePosting(t)
 		}
 		for _, a := range slices.Clone(t.attempts) {
 			s.judgePace(a, false)
@@ -167,21 +167,21 @@ func (s *Scheduler) Started(started task.Attempt) {
 	if r != nil && r.Open(started.Task) != nil && w.refused == "" {
 		q = r.queue(started.Task.Stage)
 	}
-	i, t := started.Task.Index, s.tickets[started.Ticket]
+	i, t := started.Task.Index, s.postings[started.Posting]
 	if q == nil || q.stage.Reported(i, started.ID) || t == nil && q.flights[i].running() > 0 {
 		s.cancel(started)
 		return
 	}
 	if t == nil {
 		f := s.launch(q, i)
-		queued := slices.Clone(f.tickets)
-		t = s.openTicket(f, w.lane, started.Ticket)
+		queued := slices.Clone(f.postings)
+		t = s.openPosting(f, w.lane, started.Posting)
 		for _, other := range queued {
 			s.withdraw(other)
-			s.closeTicket(other)
+			s.closePosting(other)
 		}
 	}
-	a := &attempt{Attempt: started, ticket: t, worker: w, started: s.now, seen: s.now}
+	a := &attempt{Attempt: started, posting: t, worker: w, started: s.now, seen: s.now}
 	s.attempts[a.ID] = a
 	t.attempts = append(t.attempts, a)
 	w.attempts = append(w.attempts, a)
@@ -195,7 +195,7 @@ func (s *Scheduler) Started(started task.Attempt) {
 
 func (f *flight) running() (n int) {
 	if f != nil {
-		for _, t := range f.tickets {
+		for _, t := range f.postings {
 			n += len(t.attempts)
 		}
 	}

@@ -16,7 +16,7 @@ type Mend struct {
 	All  bool
 }
 
-// The remedies for jams grow harsher. The first jam gets none but a new ticket,
+// The remedies for jams grow harsher. The first jam gets none but a new posting,
 // since the old one may just have been lost.
 const (
 	mendLaneAfter = 2
@@ -33,8 +33,8 @@ type jam struct {
 // delivered notes that a worker has taken a task from a lane.
 func (s *Scheduler) delivered(l *lane) { l.lastStart, l.jam, s.jam = s.now, jam{}, jam{} }
 
-// withholds reports whether a worker has long been asking while a ticket was in its lane.
-func (s *Scheduler) withholds(t *ticket) bool {
+// withholds reports whether a worker has long been asking while a posting was in its lane.
+func (s *Scheduler) withholds(t *posting) bool {
 	return slices.ContainsFunc(t.lane.workers, func(w *worker) bool {
 		return min(w.Asking, w.seen.Sub(t.published)) > s.beats(deadBeats/2)
 	})
@@ -47,7 +47,7 @@ func (s *Scheduler) unjam(l *lane) {
 		s.jam = jam{s.jam.count + 1, s.now}
 	}
 	if max(l.jam.count, s.jam.count) >= mendLaneAfter {
-		for _, t := range l.tickets {
+		for _, t := range l.postings {
 			s.withdraw(t) // or the new lane would deliver again what is running
 		}
 		s.out.Mend = append(s.out.Mend, Mend{Lane: l.name, All: s.jam.count >= mendAllAfter})
@@ -64,7 +64,7 @@ func (s *Scheduler) closed(l *lane) bool {
 
 // loseReport ends an attempt whose worker has stored a report that never came.
 func (s *Scheduler) loseReport(a *attempt) {
-	q, i := a.ticket.flight.queue, a.ticket.flight.index
+	q, i := a.posting.flight.queue, a.posting.flight.index
 	s.lose(a, false, false)
 	if q.unheard[i]++; q.unheard[i] >= maxLosses {
 		s.fail(q.run, "the queue lost the report of %s %s; check NATS", s.describe(q, i, true), times(q.unheard[i]))

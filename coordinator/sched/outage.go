@@ -61,7 +61,7 @@ func (s *Scheduler) Await(c *job.Chore, err error) {
 func (s *Scheduler) awaitedStorage(r *run) (cause string) {
 	for _, q := range r.queues {
 		for _, f := range q.flights {
-			for _, t := range f.tickets {
+			for _, t := range f.postings {
 				for _, a := range t.attempts {
 					cause = max(cause, a.worker.Outages[a.ID]) // the same at each call
 				}

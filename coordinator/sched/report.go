@@ -32,11 +32,11 @@ func (s *Scheduler) Report(report *task.Report) {
 	delete(q.unheard, id.Index)
 	e := job.Ending{Report: *report, Started: job.At(s.now.Add(-report.Took))}
 	e.Report.Build = "" // spares the journal
-	t := s.tickets[report.Attempt.Ticket]
+	t := s.postings[report.Attempt.Posting]
 	e.Backup = t != nil && t.backup
 	var from *lane
 	if a := s.attempts[report.Attempt.ID]; a != nil {
-		from = a.ticket.lane
+		from = a.posting.lane
 		if report.Outcome == task.Succeeded {
 			s.judgePace(a, true)
 		}
@@ -44,7 +44,7 @@ func (s *Scheduler) Report(report *task.Report) {
 	} else if t != nil && len(t.attempts) == 0 { // the report has overtaken the start
 		from = t.lane
 		s.delivered(from)
-		s.closeTicket(t)
+		s.closePosting(t)
 	}
 
 	if report.Outcome == task.Succeeded {
@@ -154,7 +154,7 @@ func (s *Scheduler) nearness(host string, hosts []string) job.Nearness {
 	return job.Remote
 }
 
-// requeue makes a task pending again, unless another ticket of it is still out.
+// requeue makes a task pending again, unless another posting of it is still out.
 func (s *Scheduler) requeue(q *queue, i int) {
 	if q.flights[i] == nil {
 		s.unqueue(q, i)
@@ -204,15 +204,15 @@ func (s *Scheduler) reopened(r *run, lost *job.Selection) {
 // lose ends an attempt that will not be heard from. It counts against the task
 // only if the worker died, and against it alone only if the worker ran nothing else.
 func (s *Scheduler) lose(a *attempt, died, sole bool) {
-	f := a.ticket.flight
+	f := a.posting.flight
 	q := f.queue
 	// A redelivery may be running already. There must be no more, since only a
-	// new ticket can say that the task is to run alone.
-	s.withdraw(a.ticket)
+	// new posting can say that the task is to run alone.
+	s.withdraw(a.posting)
 	s.detach(a)
 	a.Alone = a.Alone && sole
 	s.recordEnding(q.run.ID, job.Ending{
-		Report: task.Report{Attempt: a.Attempt, Outcome: task.Lost}, Started: job.At(a.started), Backup: a.ticket.backup, Excused: !died,
+		Report: task.Report{Attempt: a.Attempt, Outcome: task.Lost}, Started: job.At(a.started), Backup: a.posting.backup, Excused: !died,
 	})
 	if t := q.stage.Trouble(f.index); t.Losses >= maxLosses || t.AloneLosses >= maxAloneLosses {
 		s.fail(q.run, "%s lost its worker %s; it may be what kills them, for instance by using too much memory",

@@ -20,8 +20,8 @@ type run struct {
 	queues []*queue // of the stages that are not complete
 
 	weight float64
-	load   int    // open tickets
-	served uint64 // the last ticket
+	load   int    // open postings
+	served uint64 // the last posting
 
 	unnoted  []*attempt // whose starts are not in the journal
 	recorded bool       // it has events in the next write

@@ -2,7 +2,7 @@
 // in, effects come out. It knows stages and tasks, and nothing of map or reduce.
 //
 // What must survive a restart goes through package job's events. Workers,
-// tickets and running attempts are learnt anew from heartbeats.
+// postings and running attempts are learnt anew from heartbeats.
 package sched
 
 import (
@@ -22,7 +22,7 @@ type Config struct {
 	Racks map[string]string
 	// StoreHosts has the host of each store.
 	StoreHosts map[string]string
-	// Epoch grows with each new leader, and keeps its tickets apart.
+	// Epoch grows with each new leader, and keeps its postings apart.
 	Epoch uint64
 	// Alone says that no worker can have outlived the last leader.
 	Alone bool
@@ -44,7 +44,7 @@ const (
 // shown to anyone, until the records are in the journal.
 type Effects struct {
 	Records  []Record
-	Withdraw []Ticket
+	Withdraw []Posting
 	Mend     []Mend
 	Publish  []Publication
 	Orders   []Order
@@ -60,8 +60,8 @@ type Record struct {
 	Event job.Event
 }
 
-// A Ticket is one publication of a task.
-type Ticket struct {
+// A Posting is one publication of a task.
+type Posting struct {
 	Lane   string
 	Number uint64
 }
@@ -105,7 +105,7 @@ type Scheduler struct {
 	unsolved []*run // that need their next steps worked out
 
 	fleet
-	tickets  map[uint64]*ticket
+	postings map[uint64]*posting
 	attempts map[string]*attempt
 	issued   uint64
 	pending  int  // tasks that wait for a lane, in all jobs
@@ -123,7 +123,7 @@ type Scheduler struct {
 func New(cfg Config, jobs *job.Table, now time.Time) *Scheduler {
 	s := &Scheduler{
 		cfg: cfg, jobs: jobs, now: now, opens: now, issued: cfg.Epoch << 32,
-		runByID: map[string]*run{}, fleet: newFleet(), tickets: map[uint64]*ticket{}, attempts: map[string]*attempt{},
+		runByID: map[string]*run{}, fleet: newFleet(), postings: map[uint64]*posting{}, attempts: map[string]*attempt{},
 		attemptCount: map[string]int64{}, endedCount: map[api.State]int64{},
 	}
 	for _, j := range jobs.All {
@@ -159,7 +159,7 @@ func (s *Scheduler) Tick() {
 	s.solve()
 	s.reapWorkers()
 	s.reapOrphans()
-	s.reclaimTickets()
+	s.reclaimPostings()
 	for _, r := range s.runs {
 		if r.retrying {
 			s.touch(r)

@@ -53,7 +53,7 @@ func (s *Scheduler) NoteStarts(j *job.Job) {
 func (a *attempt) start() job.Start {
 	return job.Start{
 		ID: a.ID, Stage: a.Task.Stage, Task: a.Task.Index, Worker: a.Worker, Host: a.Host,
-		At: job.At(a.started), Backup: a.ticket.backup,
+		At: job.At(a.started), Backup: a.posting.backup,
 	}
 }
 

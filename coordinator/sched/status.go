@@ -64,7 +64,7 @@ func (s *Scheduler) Running(j *job.Job) (running []job.Start) {
 	}
 	for _, q := range r.queues {
 		for _, f := range q.flights {
-			for _, t := range f.tickets {
+			for _, t := range f.postings {
 				for _, a := range t.attempts {
 					running = append(running, a.start())
 				}

@@ -20,9 +20,9 @@ func Trusted(ctx context.Context) bool { return ctx.Value(trustKey{}) != nil }
 func (s *server) admit(w http.ResponseWriter, r *http.Request) *http.Request {
 	token := bearer(r)
 	switch {
-	case s.Private, matches(token, s.Token), reads(r) && s.hasTicket(r, true):
+	case s.Private, matches(token, s.Token), reads(r) && s.isSigned(r, true):
 		return r.WithContext(context.WithValue(r.Context(), trustKey{}, true))
-	case r.URL.Path == "/healthz", r.URL.Path == "/readyz", reads(r) && (matches(token, s.ReadToken) || s.hasCookie(r) || s.hasTicket(r, false)):
+	case r.URL.Path == "/healthz", r.URL.Path == "/readyz", reads(r) && (matches(token, s.ReadToken) || s.hasCookie(r) || s.isSigned(r, false)):
 		return r
 	case matches(token, s.ReadToken):
 		refuse(w, problem(http.StatusForbidden, "this token may only read"))

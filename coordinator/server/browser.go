@@ -20,13 +20,13 @@ import (
 
 // A browser sends no token when it loads a page or saves a file, so it gets a
 // narrow pass for each. A cookie opens the dashboard's own files and nothing
-// else, because other servers on the same host are sent it too. A ticket opens
+// else, because other servers on the same host are sent it too. A signature opens
 // one download, briefly, with the rights of whoever asked for it. Both
 // are void after a restart.
 
 const (
-	ticketLife = time.Minute
-	filesPath  = "/v1/files/"
+	signatureLife = time.Minute
+	filesPath     = "/v1/files/"
 )
 
 func (s *server) sign(parts ...string) string {
@@ -38,7 +38,7 @@ func (s *server) sign(parts ...string) string {
 // cookieName includes the port, which cookies ignore.
 func cookieName(r *http.Request) string { return "drover" + (&url.URL{Host: r.Host}).Port() }
 
-func (s *server) ticket(path string, expires time.Time, trusted bool) string {
+func (s *server) signature(path string, expires time.Time, trusted bool) string {
 	at := strconv.FormatInt(expires.Unix(), 10)
 	return at + "." + s.sign(at, strconv.FormatBool(trusted), path)
 }
@@ -48,12 +48,12 @@ func (s *server) hasCookie(r *http.Request) bool {
 	return dashboard.Owns(r.URL.Path) && err == nil && matches(cookie.Value, s.sign("dashboard"))
 }
 
-func (s *server) hasTicket(r *http.Request, trusted bool) bool {
-	ticket := r.URL.Query().Get("ticket")
-	at, _, _ := strings.Cut(ticket, ".")
+func (s *server) isSigned(r *http.Request, trusted bool) bool {
+	signature := r.URL.Query().Get("signature")
+	at, _, _ := strings.Cut(signature, ".")
 	seconds, _ := strconv.ParseInt(at, 10, 64) // 0 has expired
 	expires := time.Unix(seconds, 0)
-	return time.Now().Before(expires) && matches(ticket, s.ticket(r.URL.Path, expires, trusted))
+	return time.Now().Before(expires) && matches(signature, s.signature(r.URL.Path, expires, trusted))
 }
 
 type sessionParams struct{ request *http.Request }
@@ -92,7 +92,7 @@ func (s *server) browserRoutes(routes huma.API, mux *http.ServeMux) {
 			Path string `query:"path" required:"true"`
 		}) (*reply[downloadLink], error) {
 			u := url.URL{Path: filesPath + strings.TrimLeft(in.Path, "/")}
-			u.RawQuery = "ticket=" + s.ticket(u.Path, time.Now().Add(ticketLife), Trusted(ctx))
+			u.RawQuery = "signature=" + s.signature(u.Path, time.Now().Add(signatureLife), Trusted(ctx))
 			return answer(downloadLink{u.String()}, nil)
 		})
 	huma.Register(routes, get("list-history", "/v1/history", "List the last hour's load, a sample a second"),

@@ -186,13 +186,13 @@ func TestBrowserPassesAreNarrow(t *testing.T) {
 	expect(t, request(h, "GET", link.URL, "", ""), 200, "data")
 	expect(t, request(h, "DELETE", link.URL, "", ""), 401, "no token")
 	expect(t, request(h, "GET", strings.Replace(link.URL, "/a/", "/b/", 1), "", ""), 401, "no token")
-	expect(t, request(h, "GET", filesPath+"a?ticket="+s.ticket(filesPath+"a", time.Now().Add(-time.Second), false), "", ""), 401, "no token")
+	expect(t, request(h, "GET", filesPath+"a?signature="+s.signature(filesPath+"a", time.Now().Add(-time.Second), false), "", ""), 401, "no token")
 }
 
 func TestTheLogGivesTheCauseButNoSecret(t *testing.T) {
 	var log strings.Builder
 	h := New(Config{Service: stub{}, Token: "hush", Log: slog.New(slog.NewTextHandler(&log, nil))})
-	expect(t, request(h, "GET", "/v1/jobs/j?ticket=hush", "hush", ""), 500, "disk full")
+	expect(t, request(h, "GET", "/v1/jobs/j?signature=hush", "hush", ""), 500, "disk full")
 	if got := log.String(); !strings.Contains(got, `error="disk full"`) || strings.Contains(got, "hush") {
 		t.Errorf("logged %s", got)
 	}

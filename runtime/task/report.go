@@ -4,12 +4,12 @@ import "time"
 
 // An Attempt is one execution of a task. A redelivery is a new attempt.
 type Attempt struct {
-	ID     string `json:"id"`
-	Task   ID     `json:"task"`
-	Ticket uint64 `json:"ticket"`
-	Worker string `json:"worker"`
-	Host   string `json:"host"`
-	Alone  bool   `json:"alone,omitempty"`
+	ID      string `json:"id"`
+	Task    ID     `json:"task"`
+	Posting uint64 `json:"ticket"`
+	Worker  string `json:"worker"`
+	Host    string `json:"host"`
+	Alone   bool   `json:"alone,omitempty"`
 }
 
 // An Outcome is how an attempt ended.

@@ -29,9 +29,9 @@ func (id ID) StageID() StageID { return StageID{id.Job, id.Stage} }
 
 // A Task is the message that a worker takes from its lane.
 type Task struct {
-	ID     ID     `json:"id"`
-	Ticket uint64 `json:"ticket"` // names this publication of the task
-	Stage  *Stage `json:"stage"`
+	ID      ID     `json:"id"`
+	Posting uint64 `json:"ticket"` // names this publication of the task
+	Stage   *Stage `json:"stage"`
 
 	// Split is a Read stage's input: an encoded input.Split.
 	Split Blob `json:"split,omitzero"`

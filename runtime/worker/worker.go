@@ -151,7 +151,7 @@ func (w *worker) rest(ctx context.Context) bool {
 func (w *worker) register(ctx context.Context, d task.Delivery) *attempt {
 	t := d.Task()
 	a := &attempt{task: t, delivery: d, memory: w.share, began: time.Now()}
-	a.Attempt = task.Attempt{ID: strings.ToLower(rand.Text()[:16]), Task: t.ID, Ticket: t.Ticket, Worker: w.ID, Host: w.Host}
+	a.Attempt = task.Attempt{ID: strings.ToLower(rand.Text()[:16]), Task: t.ID, Posting: t.Posting, Worker: w.ID, Host: w.Host}
 	a.ctx, a.stop = context.WithCancelCause(w.bearOutages(ctx, a))
 	w.mu.Lock()
 	defer w.mu.Unlock()

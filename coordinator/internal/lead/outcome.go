@@ -71,7 +71,7 @@ func (l *Loop) Unsent(t *task.Task, err error) {
 		outcome = task.Stalled
 	}
 	l.Sched.Report(&task.Report{
-		Attempt: task.Attempt{ID: fmt.Sprintf("unsent-%x", t.Ticket), Task: t.ID, Ticket: t.Ticket, Worker: "coordinator"},
+		Attempt: task.Attempt{ID: fmt.Sprintf("unsent-%x", t.Posting), Task: t.ID, Posting: t.Posting, Worker: "coordinator"},
 		Outcome: outcome, Build: l.cfg.Build, Error: "cannot send the task: " + err.Error(),
 	})
 }

@@ -130,7 +130,7 @@ func (l *leader) act(b *lead.Batch) {
 	}
 	for _, t := range b.Withdraw {
 		l.post(func() {
-			l.lanes[t.Lane] = slices.DeleteFunc(l.lanes[t.Lane], func(m *message) bool { return m.Task.Ticket == t.Number })
+			l.lanes[t.Lane] = slices.DeleteFunc(l.lanes[t.Lane], func(m *message) bool { return m.Task.Posting == t.Number })
 		})
 	}
 	for _, m := range b.Mend {

@@ -163,7 +163,7 @@ func (s *script) start(k *task.Heartbeat) {
 	}
 	t := s.queued[k.Lane][0]
 	s.attempts++
-	a := task.Attempt{ID: fmt.Sprint("a", s.attempts), Task: t.ID, Ticket: t.Ticket, Worker: k.Worker, Host: k.Host}
+	a := task.Attempt{ID: fmt.Sprint("a", s.attempts), Task: t.ID, Posting: t.Posting, Worker: k.Worker, Host: k.Host}
 	s.queued[k.Lane], k.Running = s.queued[k.Lane][1:], append(k.Running, a)
 	s.startedAt[a.ID] = s.now
 	s.say(k.Worker, "starts %s as %s", s.taskName(t.ID), a.ID)
@@ -243,12 +243,12 @@ func (s *script) act(b *lead.Batch) {
 	for _, r := range b.Records {
 		s.sayEvent(r.Job, &r.Event)
 	}
-	for _, ticket := range b.Withdraw {
-		s.queued[ticket.Lane] = slices.DeleteFunc(s.queued[ticket.Lane], func(t task.Task) bool {
-			if t.Ticket == ticket.Number {
-				s.say("withdraw", "%s from %s", s.taskName(t.ID), ticket.Lane)
+	for _, posting := range b.Withdraw {
+		s.queued[posting.Lane] = slices.DeleteFunc(s.queued[posting.Lane], func(t task.Task) bool {
+			if t.Posting == posting.Number {
+				s.say("withdraw", "%s from %s", s.taskName(t.ID), posting.Lane)
 			}
-			return t.Ticket == ticket.Number
+			return t.Posting == posting.Number
 		})
 	}
 	for _, o := range b.Orders {

@@ -116,7 +116,7 @@ func (w *world) dispatch(lane string) {
 func (k *worker) start(m *message) {
 	t := &m.Task
 	m.due = k.now.Add(sched.AckBeats * beat)
-	a := &attempt{task.Attempt{ID: k.name("a"), Task: t.ID, Ticket: t.Ticket, Worker: k.id, Host: k.host, Alone: t.Alone}, m, k.now}
+	a := &attempt{task.Attempt{ID: k.name("a"), Task: t.ID, Posting: t.Posting, Worker: k.id, Host: k.host, Alone: t.Alone}, m, k.now}
 	k.running, k.asking = append(k.running, a), time.Time{}
 	k.starts++
 	k.trace("%s starts %s as %s", k.id, t.ID, a.ID)

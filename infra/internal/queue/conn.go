@@ -19,7 +19,7 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-// Streams and subjects. A task's subject ends in its ticket, so that it can be withdrawn.
+// Streams and subjects. A task's subject ends in its posting, so that it can be withdrawn.
 const (
 	taskStream    = "DROVER_TASKS"
 	reportStream  = "DROVER_REPORTS"

@@ -43,8 +43,8 @@ type lanes struct {
 	mended map[string]time.Time
 }
 
-func (l *lanes) taskSubject(lane string, ticket uint64) string {
-	return taskSubjects + l.laneToken(lane) + "." + strconv.FormatUint(ticket, 10)
+func (l *lanes) taskSubject(lane string, posting uint64) string {
+	return taskSubjects + l.laneToken(lane) + "." + strconv.FormatUint(posting, 10)
 }
 
 func (c *Conn) laneConsumer(lane string) string { return "lane-" + c.laneToken(lane) }
@@ -92,7 +92,7 @@ func (l *lanes) open() (jetstream.Stream, error) {
 
 // publish does not wait for the stream's answer. The scheduler notices a task that never starts.
 func (l *lanes) publish(lane string, t *task.Task) error {
-	m := &nats.Msg{Subject: l.taskSubject(lane, t.Ticket), Data: task.Encode(t)}
+	m := &nats.Msg{Subject: l.taskSubject(lane, t.Posting), Data: task.Encode(t)}
 	if l.asking.Allow() {
 		m.Reply = l.answers
 	}
@@ -123,13 +123,13 @@ func (l *lanes) answered(m *nats.Msg) {
 	_ = l.Note(keepingLanes, answer.Error)
 }
 
-func (l *lanes) withdraw(lane string, ticket uint64) {
+func (l *lanes) withdraw(lane string, posting uint64) {
 	go func() {
 		if l.stream.Load() == nil {
 			_, _ = l.open()
 		}
 		if stream := l.stream.Load(); stream != nil {
-			_ = (*stream).Purge(l.ctx, jetstream.WithPurgeSubject(l.taskSubject(lane, ticket)))
+			_ = (*stream).Purge(l.ctx, jetstream.WithPurgeSubject(l.taskSubject(lane, posting)))
 		}
 	}()
 }

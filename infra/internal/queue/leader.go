@@ -53,10 +53,10 @@ func (l *leader) Publish(lane string, t *task.Task) error {
 	return l.term.Load().lanes.publish(lane, t)
 }
 
-func (l *leader) Withdraw(lane string, ticket uint64) { l.term.Load().lanes.withdraw(lane, ticket) }
-func (l *leader) Mend(m sched.Mend)                   { l.term.Load().lanes.mend(m) }
-func (l *leader) Order(worker string, o task.Order)   { l.send(orderSubjects+token(worker), o) }
-func (l *leader) Sync(ctx context.Context) error      { return l.term.Load().inbox.sync(ctx) }
+func (l *leader) Withdraw(lane string, posting uint64) { l.term.Load().lanes.withdraw(lane, posting) }
+func (l *leader) Mend(m sched.Mend)                    { l.term.Load().lanes.mend(m) }
+func (l *leader) Order(worker string, o task.Order)    { l.send(orderSubjects+token(worker), o) }
+func (l *leader) Sync(ctx context.Context) error       { return l.term.Load().inbox.sync(ctx) }
 
 func (l *leader) Trim(position uint64) {
 	t := l.term.Load()

@@ -66,7 +66,7 @@ func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
 	}
 	lanes := []string{"", "a.b", "a.*", ">", "x y"}
 	for i, lane := range lanes {
-		if err := leader.Publish(lane, &task.Task{Ticket: uint64(i)}); err != nil {
+		if err := leader.Publish(lane, &task.Task{Posting: uint64(i)}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -75,8 +75,8 @@ func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
 		first := must(worker.Next(ctx))
 		again := must(worker.Next(ctx)) // since it was not acked
 		again.Ack()
-		if first.Task().Ticket != uint64(i) || again.Task().Ticket != uint64(i) {
-			t.Errorf("lane %q got tickets %d and %d", lane, first.Task().Ticket, again.Task().Ticket)
+		if first.Task().Posting != uint64(i) || again.Task().Posting != uint64(i) {
+			t.Errorf("lane %q got postings %d and %d", lane, first.Task().Posting, again.Task().Posting)
 		}
 	}
 }
@@ -89,17 +89,17 @@ func TestReportsComeOnceAndInOrderFromAnEarlierStream(t *testing.T) {
 	t.Cleanup(conn.Close)
 	must(conn.JetStream().CreateStream(ctx, jetstream.StreamConfig{Name: "DROVER_REPORTS", Subjects: []string{"drover.reports"}}))
 	leader, worker, inbox := conn.Leader(), must(conn.Worker(ctx, "w", "")), make(chan coordinator.Message, 16)
-	for ticket := range uint64(6) {
-		if err := worker.Report(ctx, &task.Report{Attempt: task.Attempt{Ticket: ticket}}); err != nil {
+	for posting := range uint64(6) {
+		if err := worker.Report(ctx, &task.Report{Attempt: task.Attempt{Posting: posting}}); err != nil {
 			t.Fatal(err)
 		}
-		if ticket == 2 && leader.Listen(ctx, inbox) != nil || ticket == 3 && leader.Sync(ctx) != nil {
+		if posting == 2 && leader.Listen(ctx, inbox) != nil || posting == 3 && leader.Sync(ctx) != nil {
 			t.Fatal("the leader does not listen")
 		}
 	}
-	for ticket := range uint64(6) {
-		if m := <-inbox; m.Report.Attempt.Ticket != ticket || m.Position != ticket+1 {
-			t.Fatalf("got %+v at %d, want ticket %d", m.Report, m.Position, ticket)
+	for posting := range uint64(6) {
+		if m := <-inbox; m.Report.Attempt.Posting != posting || m.Position != posting+1 {
+			t.Fatalf("got %+v at %d, want posting %d", m.Report, m.Position, posting)
 		}
 	}
 	if err := leader.Sync(ctx); err != nil || len(inbox) > 0 {
