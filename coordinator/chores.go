@@ -17,7 +17,7 @@ import (
 const publishedAtOnce = 256
 
 // start does a chore beside the loop, and hands the outcome back.
-func (t *term) start(c *lead.Chore) {
+func (t *term) start(c *lead.Try) {
 	ctx, cancel := context.WithCancel(t.ctx)
 	t.chores[c] = cancel
 	slots := max(t.sched.Slots(), t.Slots)

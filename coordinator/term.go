@@ -36,7 +36,7 @@ type term struct {
 	outputs     outputs
 	datasets    map[string]map[int]*dataset // by job and stage
 	keeper      keeper
-	chores      map[*lead.Chore]context.CancelFunc
+	chores      map[*lead.Try]context.CancelFunc
 	submissions singleflight.Group
 	background  sync.WaitGroup
 }
@@ -47,7 +47,7 @@ type call struct{ run, answer func() }
 func newTerm(ctx context.Context, cfg *Config, loop *lead.Loop) *term {
 	t := &term{
 		Config: cfg, loop: loop, jobs: loop.Jobs, inbox: make(chan Message, maxQueued), calls: make(chan call, maxQueued),
-		watchers: map[string][]*watcher{}, chores: map[*lead.Chore]context.CancelFunc{}, datasets: map[string]map[int]*dataset{},
+		watchers: map[string][]*watcher{}, chores: map[*lead.Try]context.CancelFunc{}, datasets: map[string]map[int]*dataset{},
 		planner: plan.Planner{Access: cfg.Access, Cache: cfg.Cache, Memory: plan.NewMemory(cfg.Memory)}, outputs: outputs{access: cfg.Access},
 	}
 	t.keeper = keeper{failures: map[string]failure{}, removing: map[string]bool{}, refused: map[string]string{}}

@@ -29,7 +29,7 @@ type Backend interface {
 	Renew(ctx context.Context, lease string) error
 	Release(ctx context.Context, lease string) error
 	Apply(ctx context.Context, c namespace.Change) error
-	Tend(ctx context.Context, c namespace.Chore) (namespace.Health, error)
+	Tend(ctx context.Context, c namespace.Checkup) (namespace.Health, error)
 	Collect(ctx context.Context, grace time.Duration) (namespace.Reclaimed, error)
 }
 

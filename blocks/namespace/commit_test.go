@@ -86,7 +86,7 @@ func TestKilledWriter(t *testing.T) {
 		}
 		check()
 		c.kv = new(rig.KV)
-		c.tend(Chore{Rebuild: true})
+		c.tend(Checkup{Rebuild: true})
 		c.collect()
 		check()
 		return reached
@@ -111,7 +111,7 @@ func TestConcurrentWriters(t *testing.T) {
 		t.Fatal("writes were mixed or lost")
 	}
 	c.kv = new(rig.KV)
-	c.tend(Chore{Rebuild: true})
+	c.tend(Checkup{Rebuild: true})
 	c.expect(before)
 }
 
@@ -134,7 +134,7 @@ func TestLostOrStaleNamespace(t *testing.T) {
 		held := fmt.Sprint(c.replicas())
 		for _, n := range []*Namespace{running, c.open()} {
 			_, collectErr := n.Collect(ctx, 0)
-			_, repairErr := n.Tend(ctx, Chore{Repair: true})
+			_, repairErr := n.Tend(ctx, Checkup{Repair: true})
 			for _, err := range []error{n.Commit(ctx, "", Mkdir("/d")), collectErr, repairErr} {
 				if !errors.Is(err, ErrStale) || fmt.Sprint(c.replicas()) != held {
 					t.Fatalf("wiped %v: %v", wiped, err)
@@ -150,7 +150,7 @@ func TestLostOrStaleNamespace(t *testing.T) {
 			t.Fatal("rebuilt from a minority")
 		}
 		c.store(2).Inject(nil)
-		if !c.tend(Chore{Rebuild: true}).Rebuilt || c.tend(Chore{Rebuild: true}).Rebuilt {
+		if !c.tend(Checkup{Rebuild: true}).Rebuilt || c.tend(Checkup{Rebuild: true}).Rebuilt {
 			t.Error("want one rebuild, and then none")
 		}
 		c.put("/later", "3")
@@ -183,7 +183,7 @@ func TestRebuildPassesOverARottenRecord(t *testing.T) {
 		c.store(i).Flip(c.store(i).Keys(recordPrefix)[0], 40)
 	}
 	c.kv = new(rig.KV)
-	c.tend(Chore{Rebuild: true})
+	c.tend(Checkup{Rebuild: true})
 	c.expect("/f=1")
 }
 

@@ -90,7 +90,7 @@ func TestWhichEmptyPlacesAreTakenIn(t *testing.T) {
 				t.Errorf("%s: %v, and it holds %v", name, err, c.store(0).Keys(""))
 			}
 		}
-		if health := c.tend(Chore{Repair: true, Adopt: true}); !health.Healthy || c.replicas()[0] != 1 {
+		if health := c.tend(Checkup{Repair: true, Adopt: true}); !health.Healthy || c.replicas()[0] != 1 {
 			t.Errorf("%s, adopted: %+v", name, health)
 		}
 	}
@@ -112,7 +112,7 @@ func TestAStoreIsAddedAfterAnotherHasMovedOrLeft(t *testing.T) {
 		if gone == "drained" { // under a later name
 			c.sites[0] = moved
 			rig.Check(c.commit(SetReplicas("/f", 1)))
-			c.tend(Chore{Drain: []string{"/moved"}})
+			c.tend(Checkup{Drain: []string{"/moved"}})
 		}
 		if c.sites = []object.Site{added, second}; gone == "moved" {
 			c.sites = append(c.sites, moved)
@@ -157,6 +157,6 @@ func TestRoomIsMadeWithoutAReserve(t *testing.T) {
 	}
 	rig.Check(put(ctx, c.open(), "/g", "g"))
 	c.kv = new(rig.KV)
-	c.tend(Chore{Rebuild: true})
+	c.tend(Checkup{Rebuild: true})
 	c.expect("/f=" + strings.Repeat("x", 200) + " /g=g")
 }

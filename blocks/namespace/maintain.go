@@ -122,7 +122,7 @@ func (w *warden) repairer() func(context.Context) error {
 		maps.Copy(suspects, doubted)
 		doubted = nil
 		began := time.Now()
-		health, err := w.Tend(ctx, Chore{Repair: true, suspects: suspects})
+		health, err := w.Tend(ctx, Checkup{Repair: true, suspects: suspects})
 		ended, seen = time.Now(), h.position()
 		rest = min(30*ended.Sub(began), 10*w.RepairAfter)
 		if err != nil || health.Failure != "" {

@@ -30,7 +30,7 @@ type pass struct {
 }
 
 // reconcile only looks, unless it is given the repair lock's held.
-func (n *Namespace) reconcile(ctx context.Context, chore Chore, held func() error, health *Health) error {
+func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() error, health *Health) error {
 	leases, err := n.leases(ctx)
 	if err != nil {
 		return err
@@ -42,10 +42,10 @@ func (n *Namespace) reconcile(ctx context.Context, chore Chore, held func() erro
 	if err != nil {
 		return err
 	}
-	if _, err := n.snapshot(h.Root).Stat(ctx, chore.Path); err != nil {
+	if _, err := n.snapshot(h.Root).Stat(ctx, checkup.Path); err != nil {
 		return err
 	}
-	c, err := n.takeCensus(ctx, h, leases, chore.Path)
+	c, err := n.takeCensus(ctx, h, leases, checkup.Path)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (n *Namespace) reconcile(ctx context.Context, chore Chore, held func() erro
 		}
 	}
 	p.each(ctx, func(t *tally, buf *bytes.Buffer) {
-		if chore.Verify || chore.suspects[t.ID] {
+		if checkup.Verify || checkup.suspects[t.ID] {
 			p.verify(ctx, t, buf)
 		}
 	})
@@ -66,7 +66,7 @@ func (n *Namespace) reconcile(ctx context.Context, chore Chore, held func() erro
 	for _, t := range p.tallies {
 		n.aim(c, t)
 	}
-	if chore.Rebalance {
+	if checkup.Rebalance {
 		n.balance(c, p.tallies)
 	}
 	if held != nil {
@@ -75,7 +75,7 @@ func (n *Namespace) reconcile(ctx context.Context, chore Chore, held func() erro
 		}
 	}
 	n.noteHeld(c.alive, c.bytes)
-	return p.report(ctx, chore.Path)
+	return p.report(ctx, checkup.Path)
 }
 
 // each calls f for the blocks in scope, in order, a few at once.

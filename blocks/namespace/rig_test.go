@@ -83,7 +83,7 @@ func (c *cluster) put(p, content string) { rig.Check(put(c.Context(), c.open(), 
 
 func (c *cluster) commit(ops ...Op) error { return c.open().Commit(c.Context(), "", ops...) }
 
-func (c *cluster) tend(chore Chore) Health { return rig.Must(c.open().Tend(c.Context(), chore)) }
+func (c *cluster) tend(checkup Checkup) Health { return rig.Must(c.open().Tend(c.Context(), checkup)) }
 
 func (c *cluster) collect() { rig.Must(c.open().Collect(c.Context(), 0)) }
 

@@ -18,18 +18,18 @@ import (
 // One bucket at two addresses, or a folder and a link to it, shows each
 // replica twice. Removing the second would remove the first.
 func TestOneStoreUnderTwoNames(t *testing.T) {
-	for _, chore := range []Chore{{Repair: true}, {Rebalance: true}, {Drain: []string{"s0"}}} {
+	for _, checkup := range []Checkup{{Repair: true}, {Rebalance: true}, {Drain: []string{"s0"}}} {
 		c := newCluster(t, "ab")
 		all := c.sites
 		c.sites = all[:1]
 		c.put("/f", text('f', 3))
 		c.sites, all[1].Store = all, all[0].Store
-		health, err := c.open().Tend(t.Context(), chore)
+		health, err := c.open().Tend(t.Context(), checkup)
 		if said := fmt.Sprint(health.Stores, err); !strings.Contains(said, "the same place as store s0") {
-			t.Errorf("%+v: %s", chore, said)
+			t.Errorf("%+v: %s", checkup, said)
 		}
 		if c.replicas()[0] != 3 {
-			t.Fatalf("%+v left %d of 3 blocks", chore, c.replicas()[0])
+			t.Fatalf("%+v left %d of 3 blocks", checkup, c.replicas()[0])
 		}
 	}
 }
@@ -119,7 +119,7 @@ func TestHalfTheStoresCannotVouchForALostNamespace(t *testing.T) {
 			for i := range c.sites {
 				c.store(i).Inject(nil)
 			}
-			c.tend(Chore{Rebuild: true})
+			c.tend(Checkup{Rebuild: true})
 			c.expect("/new=2 /old=1")
 		}
 	}
@@ -140,7 +140,7 @@ func TestRebuildDoesNotCountAnEmptiedStore(t *testing.T) {
 		t.Fatal("rebuilt without the one store that has the last commit")
 	}
 	c.store(1).Inject(nil)
-	c.tend(Chore{Rebuild: true})
+	c.tend(Checkup{Rebuild: true})
 	c.expect("/new=2 /old=1")
 }
 
@@ -155,7 +155,7 @@ func TestRebuildElsewhereStopsWrites(t *testing.T) {
 	if err := put(ctx, server, "/lost", "2"); !errors.Is(err, ErrStale) {
 		t.Fatalf("a second later, a write gives %v", err)
 	}
-	c.tend(Chore{Rebuild: true})
+	c.tend(Checkup{Rebuild: true})
 	c.expect("/f=1")
 }
 

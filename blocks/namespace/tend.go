@@ -13,8 +13,8 @@ import (
 	"example.com/drover/blocks/tree"
 )
 
-// A Chore asks for a check of the replicas, and perhaps for work on them.
-type Chore struct {
+// A Checkup asks for a check of the replicas, and perhaps for work on them.
+type Checkup struct {
 	Path      string   `json:"path,omitempty" doc:"What to look at; everything by default."`
 	Verify    bool     `json:"verify,omitempty" doc:"Read every replica, rather than trust the stores' listings."`
 	Repair    bool     `json:"repair,omitempty" doc:"Give each block the replicas that it should have."`
@@ -28,12 +28,12 @@ type Chore struct {
 	suspects map[blocks.ID]bool // verified even without Verify
 }
 
-// OnlyLooks reports whether the chore changes nothing.
-func (c Chore) OnlyLooks() bool { return !c.repairs() && !c.Rebuild && !c.TakeOver && !c.Adopt }
+// OnlyLooks reports whether the checkup changes nothing.
+func (c Checkup) OnlyLooks() bool { return !c.repairs() && !c.Rebuild && !c.TakeOver && !c.Adopt }
 
-func (c Chore) repairs() bool { return c.Repair || c.Rebalance || len(c.Drain)+len(c.Undrain) > 0 }
+func (c Checkup) repairs() bool { return c.Repair || c.Rebalance || len(c.Drain)+len(c.Undrain) > 0 }
 
-// Health is the state of the replicas after a Chore.
+// Health is the state of the replicas after a Checkup.
 type Health struct {
 	Healthy bool  `json:"healthy"`
 	Rebuilt bool  `json:"rebuilt,omitempty"`
@@ -64,9 +64,9 @@ type Damage struct {
 	Wanted   int    `json:"wanted"`
 }
 
-// Tend does a chore. It is safe beside jobs, uploads and collection. Damage
+// Tend does a checkup. It is safe beside jobs, uploads and collection. Damage
 // that remains is told in the result, and is no error.
-func (n *Namespace) Tend(ctx context.Context, c Chore) (health Health, err error) {
+func (n *Namespace) Tend(ctx context.Context, c Checkup) (health Health, err error) {
 	c.Path = tree.Clean(c.Path)
 	if c.Rebuild {
 		if health.Rebuilt, err = n.Rebuild(ctx, c.TakeOver); err != nil {

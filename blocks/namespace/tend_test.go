@@ -23,7 +23,7 @@ func (c *cluster) file(p string) blocks.File {
 // sound checks that the manifests say where the replicas are, on two racks.
 func (c *cluster) sound(p string, replicas int) {
 	c.Helper()
-	if h := c.tend(Chore{Verify: true}); !h.Healthy || h.Misplaced > 0 {
+	if h := c.tend(Checkup{Verify: true}); !h.Healthy || h.Misplaced > 0 {
 		c.Fatalf("%+v", h)
 	}
 	for _, e := range c.file(p).Extents {
@@ -53,14 +53,14 @@ func TestRepair(t *testing.T) {
 	for i := range 3 {
 		c.store(i).Flip(c.file("/lost").Extents[0].Block.ID.Key(), 8)
 	}
-	h := c.tend(Chore{Verify: true})
+	h := c.tend(Checkup{Verify: true})
 	if got := fmt.Sprint(h.Healthy, h.Lost, h.UnderReplicated, h.Corrupt, h.Damaged); got != "false 1 4 5 [{dfs:///lost lost 0 3} {dfs:///hurt under-replicated 2 3}]" {
 		t.Errorf("the report is %s", got)
 	}
-	if h := c.tend(Chore{Path: "/fine"}); h.UnderReplicated != 1 || h.DamagedFiles > 0 {
+	if h := c.tend(Checkup{Path: "/fine"}); h.UnderReplicated != 1 || h.DamagedFiles > 0 {
 		t.Errorf("want only the manifest on the way to a sound file: %+v", h)
 	}
-	if h := c.tend(Chore{Verify: true, Repair: true}); h.Copied != 4 || h.Lost != 1 || h.DamagedFiles != 1 || h.Corrupt != 3 {
+	if h := c.tend(Checkup{Verify: true, Repair: true}); h.Copied != 4 || h.Lost != 1 || h.DamagedFiles != 1 || h.Corrupt != 3 {
 		t.Errorf("the repair gave %+v", h)
 	}
 	rig.Check(c.commit(erase("/lost")))
@@ -74,7 +74,7 @@ func TestRepairSalvagesChunks(t *testing.T) {
 	for i := range 2 {
 		c.store(i).Flip(c.file("/f").Extents[0].Block.ID.Key(), 100+i*70_000)
 	}
-	c.tend(Chore{Verify: true, Repair: true})
+	c.tend(Checkup{Verify: true, Repair: true})
 	c.sound("/f", 2)
 	c.expect("/f=" + text('x', 2000))
 }
@@ -102,7 +102,7 @@ func TestLostRackAndItsReturn(t *testing.T) {
 			return nil
 		})
 	}
-	if h := c.tend(Chore{Repair: true}); h.DamagedFiles > 0 || fmt.Sprint(c.replicas()[:3]) != "[35 35 35]" {
+	if h := c.tend(Checkup{Repair: true}); h.DamagedFiles > 0 || fmt.Sprint(c.replicas()[:3]) != "[35 35 35]" {
 		t.Fatalf("%+v with %v", h, c.replicas())
 	}
 	if !singles[order[0]] {
@@ -111,7 +111,7 @@ func TestLostRackAndItsReturn(t *testing.T) {
 	for i := range 6 {
 		c.store(i).Inject(nil)
 	}
-	c.tend(Chore{Repair: true})
+	c.tend(Checkup{Repair: true})
 	c.sound("/f", 3)
 	c.sound("/during", 3)
 }
@@ -126,7 +126,7 @@ func TestSetReplicasNeverKeepsARottenOne(t *testing.T) {
 	}
 	for _, replicas := range []int{1, 2} {
 		rig.Check(c.commit(SetReplicas("/d", replicas)))
-		c.tend(Chore{Path: "/d", Repair: true})
+		c.tend(Checkup{Path: "/d", Repair: true})
 		c.sound("/d/f", replicas)
 		c.sound("/other", 3)
 	}
@@ -141,21 +141,21 @@ func TestRebalanceAndDrainUnderAJob(t *testing.T) {
 	pinned := rig.Must(c.open().Pin(ctx, "job", "/"))
 	output := rig.Must(stage(ctx, c.open(), "job", text('o', 4)))
 	rig.Check(c.commit(erase("/removed")))
-	if _, err := c.open().Tend(ctx, Chore{Drain: []string{"h0"}}); !errors.Is(err, fs.ErrInvalid) {
+	if _, err := c.open().Tend(ctx, Checkup{Drain: []string{"h0"}}); !errors.Is(err, fs.ErrInvalid) {
 		t.Errorf("draining one of three stores: %v", err)
 	}
 
 	c.sites = all
-	c.tend(Chore{Rebalance: true})
+	c.tend(Checkup{Rebalance: true})
 	if counts := c.replicas(); slices.Max(counts)-slices.Min(counts) > 15 || sum(counts) != 3*68 {
 		t.Errorf("after rebalancing the stores hold %v", counts)
 	}
 	c.sound("/f", 3)
-	if h := c.tend(Chore{Rebalance: true}); h.Copied > 0 {
+	if h := c.tend(Checkup{Rebalance: true}); h.Copied > 0 {
 		t.Errorf("a second rebalance moved %d replicas", h.Copied)
 	}
 
-	if h := c.tend(Chore{Drain: []string{"h0"}}); !h.Healthy || h.Misplaced > 0 || !h.Stores[0].Draining {
+	if h := c.tend(Checkup{Drain: []string{"h0"}}); !h.Healthy || h.Misplaced > 0 || !h.Stores[0].Draining {
 		t.Errorf("%+v", h)
 	}
 	c.put("/new", text('n', 10))
@@ -167,10 +167,10 @@ func TestRebalanceAndDrainUnderAJob(t *testing.T) {
 		t.Error("the job's snapshot has changed")
 	}
 	rig.Check(c.open().Commit(ctx, "job", Put("/out", output, false)))
-	c.tend(Chore{Repair: true})
+	c.tend(Checkup{Repair: true})
 	c.sound("/out", 3)
 	c.kv = new(rig.KV)
-	c.tend(Chore{Rebuild: true})
+	c.tend(Checkup{Rebuild: true})
 	c.sound("/f", 3)
 }
 
@@ -178,9 +178,9 @@ func TestAReferenceOutlivesAllItsReplicas(t *testing.T) {
 	c := newCluster(t, "ab")
 	c.put("/f", "1")
 	rig.Check(c.commit(SetReplicas("/f", 1)))
-	c.tend(Chore{Repair: true})
+	c.tend(Checkup{Repair: true})
 	f := c.file("/f")
-	c.tend(Chore{Drain: f.Extents[0].Block.Stores})
+	c.tend(Checkup{Drain: f.Extents[0].Block.Stores})
 	if got := rig.Must(io.ReadAll(c.open().stores.Open(t.Context(), "", f, 0, -1))); string(got) != "1" || sameStores(f.Extents[0].Block.Stores, c.file("/f").Extents[0].Block.Stores) {
 		t.Errorf("got %q", got)
 	}
@@ -192,10 +192,10 @@ func TestKilledDrainLosesNothing(t *testing.T) {
 		rig.Check(put(c.Context(), n, "/f", "1"))
 		ctx, kill := context.WithCancel(c.Context())
 		defer kill()
-		reached := c.interrupt(nth, func() { _, _ = c.open().Tend(ctx, Chore{Drain: []string{"s0"}}) }, kill)
+		reached := c.interrupt(nth, func() { _, _ = c.open().Tend(ctx, Checkup{Drain: []string{"s0"}}) }, kill)
 		c.expect("/f=1")
 		c.ahead = lockLife
-		c.tend(Chore{Drain: []string{"s0"}})
+		c.tend(Checkup{Drain: []string{"s0"}})
 		c.sound("/f", 1)
 		return reached
 	})
@@ -213,7 +213,7 @@ func TestMaintain(t *testing.T) {
 	defer wg.Wait()
 	defer stop()
 	heals := func(what string, healed func(Health) bool) {
-		for deadline := time.Now().Add(time.Minute); !healed(c.tend(Chore{Verify: true})); time.Sleep(20 * time.Millisecond) {
+		for deadline := time.Now().Add(time.Minute); !healed(c.tend(Checkup{Verify: true})); time.Sleep(20 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				t.Fatalf("%s was not mended", what)
 			}

@@ -211,7 +211,7 @@ func TestRemoteClient(t *testing.T) {
 			if proxied := f.proxied.Load() > 0; proxied != (name == "folder") {
 				t.Errorf("blocks went through the server: %v", proxied)
 			}
-			if health := must(reader.Tend(ctx, namespace.Chore{Verify: true})); !health.Healthy || health.Files != 1 {
+			if health := must(reader.Tend(ctx, namespace.Checkup{Verify: true})); !health.Healthy || health.Files != 1 {
 				t.Errorf("%+v", health)
 			}
 
@@ -225,7 +225,7 @@ func TestRemoteClient(t *testing.T) {
 				t.Errorf("renewing no lease: %v", err)
 			}
 			site := reader.Stores().All()[0]
-			_, tendErr := reader.Tend(ctx, namespace.Chore{Rebuild: true})
+			_, tendErr := reader.Tend(ctx, namespace.Checkup{Rebuild: true})
 			_, collectErr := reader.Collect(ctx, 0)
 			for i, err := range []error{tendErr, collectErr, reader.Commit(ctx, namespace.Remove(e.Path)), site.Put(ctx, e.File.Extents[0].Block.ID.Key(), data)} {
 				if err == nil || !strings.Contains(err.Error(), "may only read") {

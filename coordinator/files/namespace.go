@@ -50,7 +50,7 @@ func (s *service) namespaceRoutes(api huma.API) {
 
 	huma.Register(api, op("health", http.MethodGet, "/health", "Check the replicas"), s.health)
 	huma.Register(api, op("tend", http.MethodPost, "/tend", "Repair, rebalance, drain or rebuild"),
-		func(ctx context.Context, in *reply[namespace.Chore]) (*reply[namespace.Health], error) {
+		func(ctx context.Context, in *reply[namespace.Checkup]) (*reply[namespace.Health], error) {
 			return answer(s.ns.Tend(ctx, in.Body))
 		})
 	huma.Register(api, op("collect", http.MethodPost, "/collect", "Reclaim space"),

@@ -143,7 +143,7 @@ func (s *service) health(ctx context.Context, in *struct {
 	if err := allow(ctx, in.Path); err != nil {
 		return nil, problem(err)
 	}
-	health, err := s.ns.Tend(ctx, namespace.Chore{Path: in.Path, Verify: in.Verify})
+	health, err := s.ns.Tend(ctx, namespace.Checkup{Path: in.Path, Verify: in.Verify})
 	for i, d := range health.Damaged {
 		if hides(ctx, strings.TrimPrefix(d.Path, "dfs://")) {
 			health.Damaged[i].Path = tree.URL(dfs.System)

@@ -177,7 +177,7 @@ func (b *backend) Apply(ctx context.Context, c namespace.Change) error {
 	return b.call(ctx, client.Request{Method: http.MethodPost, Path: "/commit", Header: http.Header{"Content-Type": {CBOR}}, Body: blocks.Marshal(c)}, nil)
 }
 
-func (b *backend) Tend(ctx context.Context, c namespace.Chore) (health namespace.Health, err error) {
+func (b *backend) Tend(ctx context.Context, c namespace.Checkup) (health namespace.Health, err error) {
 	req := client.Request{Method: http.MethodPost, Path: "/tend", Body: c}
 	if c.OnlyLooks() {
 		req = client.Request{Path: "/health", Query: url.Values{"path": {c.Path}, "verify": {strconv.FormatBool(c.Verify)}}}

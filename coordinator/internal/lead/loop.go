@@ -48,9 +48,9 @@ type Listen struct{}
 // valid until the next call of [Loop.Next], and so long the jobs are as the journal has them.
 type Batch struct {
 	sched.Effects
-	Start   []*Chore // the Chores of the effects, as the loop wants them back
-	Stop    []*Chore // started before or just now, and no longer wanted; they too must finish
-	Trim    uint64   // if set, the stored reports up to this position may go
+	Start   []*Try // one for each of the Chores of the effects
+	Stop    []*Try // started before or just now, and no longer wanted; they too must finish
+	Trim    uint64 // if set, the stored reports up to this position may go
 	Ticked  bool
 	Answers []func() // to be called last
 }
@@ -83,7 +83,7 @@ type Loop struct {
 	batch    Batch
 	held     bool // it has yet to be released
 
-	planning []*Chore // in hand, and cut short by a verdict
+	planning []*Try // in hand, and cut short by a verdict
 
 	reported uint64 // the position of the last report taken
 	safe     uint64 // up to which no later leader needs the reports

@@ -16,9 +16,9 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-// A Chore is one try at a job's chore, which the driver does beside the loop.
+// A Try is one go at a job's chore, which the driver does beside the loop.
 // Its outcome goes to [Loop.Finish], unless the term ends first.
-type Chore struct {
+type Try struct {
 	job.Chore
 	stopped bool
 	waiting time.Time // since when, for storage
@@ -27,7 +27,7 @@ type Chore struct {
 // assign hands out a batch's chores, and stops the planning of jobs that have a verdict.
 func (l *Loop) assign(b *Batch) {
 	for _, due := range b.Chores {
-		c := &Chore{Chore: due}
+		c := &Try{Chore: due}
 		if b.Start = append(b.Start, c); c.Kind.Plans() {
 			l.planning = append(l.planning, c)
 		}
@@ -40,7 +40,7 @@ func (l *Loop) assign(b *Batch) {
 }
 
 // Await notes that a chore waits for storage, or with nil that it goes on. Use it in a call.
-func (l *Loop) Await(c *Chore, err error) {
+func (l *Loop) Await(c *Try, err error) {
 	if l.Sched.Await(&c.Chore, err); err == nil {
 		c.waiting = time.Time{}
 	} else if c.waiting.IsZero() {
@@ -49,8 +49,8 @@ func (l *Loop) Await(c *Chore, err error) {
 }
 
 // Finish takes a chore's outcome, and judges by the error whether to try again. Use it in a call.
-func (l *Loop) Finish(c *Chore, events []job.Event, err error) {
-	l.planning = slices.DeleteFunc(l.planning, func(other *Chore) bool { return other == c })
+func (l *Loop) Finish(c *Try, events []job.Event, err error) {
+	l.planning = slices.DeleteFunc(l.planning, func(other *Try) bool { return other == c })
 	switch {
 	case c.stopped:
 		l.Sched.Finish(&c.Chore, events, err, true)

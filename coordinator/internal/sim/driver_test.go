@@ -18,7 +18,7 @@ type leader struct {
 	*lead.Loop
 	inbox
 	standby *lead.Standby // its process
-	chores  map[*lead.Chore]bool
+	chores  map[*lead.Try]bool
 
 	writing bool
 	doomed  bool // dies in one of its next writes
@@ -38,7 +38,7 @@ func (w *world) lead() {
 func (w *world) takeOver(s *lead.Standby) {
 	loop, err := s.TakeOver(w.now, w.read, lead.Config{Config: w.cfg})
 	w.require(err == nil, "no takeover: %v", err)
-	(&leader{world: w, Loop: loop, standby: s, chores: map[*lead.Chore]bool{}}).drive()
+	(&leader{world: w, Loop: loop, standby: s, chores: map[*lead.Try]bool{}}).drive()
 }
 
 // elect passes the lease from a leader to a standby, in a while.
@@ -178,7 +178,7 @@ func (l *leader) send(p sched.Publication) {
 }
 
 // start does a chore. Some take so long that their job has moved on.
-func (l *leader) start(c *lead.Chore) {
+func (l *leader) start(c *lead.Try) {
 	l.chores[c] = true
 	l.after(l.upTo(50*time.Millisecond), func() {
 		if l.stopped {

@@ -21,13 +21,13 @@ func (s *session) fsck(args []string) (err error) {
 	if s.takeOver && !s.rebuild {
 		return files.Refusef("--take-over needs --rebuild")
 	}
-	chore := namespace.Chore{Repair: s.repair, Adopt: s.repair, Rebuild: s.rebuild, TakeOver: s.takeOver, Verify: !s.quick && !s.rebuild}
+	checkup := namespace.Checkup{Repair: s.repair, Adopt: s.repair, Rebuild: s.rebuild, TakeOver: s.takeOver, Verify: !s.quick && !s.rebuild}
 	if len(args) > 0 {
-		if chore.Path, err = dfsPath(args[0]); err != nil {
+		if checkup.Path, err = dfsPath(args[0]); err != nil {
 			return err
 		}
 	}
-	h, err := s.tend(chore)
+	h, err := s.tend(checkup)
 	if err == nil && s.rebuild && !h.Rebuilt {
 		s.note("The namespace is not behind the stores, so there was nothing to rebuild.")
 	}
@@ -65,34 +65,34 @@ func (s *session) setrep(args []string) error {
 	if err := s.client.Commit(s.ctx, ops...); err != nil {
 		return err
 	}
-	return s.settle(namespace.Chore{Path: scope, Repair: true})
+	return s.settle(namespace.Checkup{Path: scope, Repair: true})
 }
 
-func (s *session) rebalance([]string) error { return s.settle(namespace.Chore{Rebalance: true}) }
+func (s *session) rebalance([]string) error { return s.settle(namespace.Checkup{Rebalance: true}) }
 
 func (s *session) drain(args []string) error {
 	if s.cancel {
-		return s.settle(namespace.Chore{Undrain: args})
+		return s.settle(namespace.Checkup{Undrain: args})
 	}
-	if err := s.settle(namespace.Chore{Drain: args}); err != nil {
+	if err := s.settle(namespace.Checkup{Drain: args}); err != nil {
 		return err
 	}
 	s.note("Drained. You can now take %s out of DROVER_STORES.", strings.Join(args, " and "))
 	return nil
 }
 
-// settle does a chore that is to leave every replica in its place.
-func (s *session) settle(chore namespace.Chore) error {
-	h, err := s.tend(chore)
+// settle does a checkup that is to leave every replica in its place.
+func (s *session) settle(checkup namespace.Checkup) error {
+	h, err := s.tend(checkup)
 	if err == nil && (!h.Healthy || h.Misplaced > 0) {
 		err = errors.New("some replicas are not yet where they belong: " + cmp.Or(h.Failure, "`drover fs fsck` says more"))
 	}
 	return err
 }
 
-func (s *session) tend(chore namespace.Chore) (namespace.Health, error) {
+func (s *session) tend(checkup namespace.Checkup) (namespace.Health, error) {
 	finish := s.spin("Going over the replicas")
-	h, err := s.client.Tend(s.ctx, chore)
+	h, err := s.client.Tend(s.ctx, checkup)
 	if finish(); err != nil {
 		return h, err
 	}

@@ -197,7 +197,7 @@ func (s *shell) setReplicas(operands []string) error {
 		if err := s.client.Commit(s.ctx, namespace.SetReplicas(i.At.Path, n)); err != nil {
 			return err
 		}
-		if _, err := s.client.Tend(s.ctx, namespace.Chore{Path: i.At.Path, Repair: true}); err != nil {
+		if _, err := s.client.Tend(s.ctx, namespace.Checkup{Path: i.At.Path, Repair: true}); err != nil {
 			return err
 		}
 		s.printf("Replication %d set: %s\n", n, i)
