@@ -138,7 +138,7 @@ func (l *lane) unstarted() []*posting {
 	return slices.DeleteFunc(slices.Clone(l.postings), func(t *posting) bool { return len(t.attempts) > 0 })
 }
 
-// taken is how many of the lane's places are in use. What a draining or resting
+// taken is how much of the lane's room is in use. What a draining or resting
 // worker still runs takes none.
 func (l *lane) taken() int {
 	n := len(l.postings)

@@ -22,7 +22,7 @@ type flight struct {
 	backups  int
 }
 
-// A posting is a message in a lane. It takes up a place there until its last
+// A posting is a message in a lane. It takes up room there until its last
 // attempt has ended. A redelivery gives it a second attempt.
 type posting struct {
 	number    uint64
@@ -99,7 +99,7 @@ func (s *Scheduler) withdraw(t *posting) {
 	s.out.Withdraw = append(s.out.Withdraw, Posting{t.lane.name, t.number})
 }
 
-// closePosting frees a posting's place.
+// closePosting frees a posting's room.
 func (s *Scheduler) closePosting(t *posting) {
 	f := t.flight
 	delete(s.postings, t.number)

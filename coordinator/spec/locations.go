@@ -25,8 +25,8 @@ const (
 	Executable // a built Go function
 )
 
-// A Place is one location in a spec.
-type Place struct {
+// A Mention is one location in a spec.
+type Mention struct {
 	Field    string
 	Role     Role
 	Location string
@@ -35,7 +35,7 @@ type Place struct {
 
 // Relocate returns the spec with each location replaced by what move returns.
 // Inputs that name steps are not locations, nor are shipped files that name earlier ones.
-func Relocate(functions registry.Functions, s api.Spec, move func(Place) (string, error)) (api.Spec, error) {
+func Relocate(functions registry.Functions, s api.Spec, move func(Mention) (string, error)) (api.Spec, error) {
 	r := relocator{functions: functions, move: move, steps: s.Steps}
 	s.Step = r.step(s.Step, "")
 	s.Steps = slices.Clone(s.Steps)
@@ -50,17 +50,17 @@ func stepPath(i int) string { return fmt.Sprintf("steps[%d]", i) }
 
 type relocator struct {
 	functions registry.Functions
-	move      func(Place) (string, error)
+	move      func(Mention) (string, error)
 	steps     []api.Step
 	earlier   []api.Step // than the one in hand
 	err       error      // the first
 }
 
 func (r *relocator) one(location, field string, role Role) string {
-	return r.place(Place{Field: field, Role: role, Location: location})
+	return r.mention(Mention{Field: field, Role: role, Location: location})
 }
 
-func (r *relocator) place(p Place) string {
+func (r *relocator) mention(p Mention) string {
 	if r.err == nil && p.Location != "" {
 		p.Location, r.err = r.move(p)
 	}
@@ -107,7 +107,7 @@ func (r *relocator) shipped(list []string, field string) []string {
 	list = slices.Clone(list)
 	for i, item := range list {
 		if location, _ := SplitShipped(item); strings.ContainsAny(location, notInNames) || stepNamed(r.earlier, location) < 0 {
-			list[i] = r.place(Place{field, Shipped, location, item[len(location):]})
+			list[i] = r.mention(Mention{field, Shipped, location, item[len(location):]})
 		}
 	}
 	return list
@@ -146,7 +146,7 @@ func IsLocal(location string) bool {
 // Remote refuses a spec that names files of the machine that receives it. With a
 // transfer, absolute paths are the client's.
 func Remote(functions registry.Functions, s api.Spec) error {
-	_, err := Relocate(functions, s, func(p Place) (string, error) {
+	_, err := Relocate(functions, s, func(p Mention) (string, error) {
 		switch {
 		case p.Role == Output && strings.HasPrefix(p.Location, "dfs://"+files.ResultsFolder+"/"):
 			return "", invalid(p.Field, "only the server names outputs in dfs://%s; if an older drover has sent this job, upgrade it", files.ResultsFolder)

@@ -15,7 +15,7 @@ import (
 )
 
 // UploadOf returns the path on dfs:// of the copy of a client's location, under a transfer's key.
-func UploadOf(key string, p Place) string {
+func UploadOf(key string, p Mention) string {
 	return path.Join(files.UploadsFolder, key, digest(fmt.Sprint(p.Role, p.Location)), path.Base(p.Location))
 }
 
@@ -36,7 +36,7 @@ func (c Checked) PrintingTo(ticket, folder string) *Checked {
 		if s.Output == files.Stdout {
 			s.Given, s.Ticket = s.Output, ticket
 		}
-		s.relocate(func(p Place) string {
+		s.relocate(func(p Mention) string {
 			if p.Location == files.Stdout {
 				return folder
 			}
@@ -51,7 +51,7 @@ func (s *Step) ShownOutput() string { return cmp.Or(s.Given, s.Output) }
 
 // AsGiven returns the step with its client's locations in place of their copies.
 func (s Step) AsGiven() Step {
-	s.relocate(func(p Place) string {
+	s.relocate(func(p Mention) string {
 		if at, _ := s.Originals.Parse(p.Location); at.Origin.Path != "" {
 			return at.String()
 		}
@@ -66,7 +66,7 @@ func (j *Job) useCopies(t *api.Transfer) {
 	for i := range j.Steps {
 		s := &j.Steps[i]
 		s.Originals = files.Originals{}
-		s.relocate(func(p Place) string {
+		s.relocate(func(p Mention) string {
 			if !IsLocal(p.Location) {
 				return p.Location
 			} else if p.Role == Output {
@@ -95,10 +95,10 @@ func (j *Job) useCopies(t *api.Transfer) {
 }
 
 // relocate replaces each of the step's locations. Until it returns, Awaits is as it was.
-func (s *Step) relocate(move func(Place) string) {
+func (s *Step) relocate(move func(Mention) string) {
 	inputs := s.Input
 	s.Input = nil // some name steps
-	r := relocator{move: func(p Place) (string, error) { return move(p), nil }}
+	r := relocator{move: func(p Mention) (string, error) { return move(p), nil }}
 	s.Step = r.step(s.Step, s.Path)
 	for i, in := range inputs {
 		if s.From[i] < 0 {

@@ -66,7 +66,7 @@ func New(server *client.Client, functions registry.Functions, dir string) *Couri
 // Submit checks a spec, reserves its local outputs, sends its local files and starts its job.
 func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err error) {
 	given.Transfer = nil
-	if given, err = spec.Relocate(c.functions, given, func(p spec.Place) (string, error) { return resolve(p, given.Steps) }); err != nil {
+	if given, err = spec.Relocate(c.functions, given, func(p spec.Mention) (string, error) { return resolve(p, given.Steps) }); err != nil {
 		return job, err
 	}
 	checked, err := spec.Check(c.functions, given)
@@ -91,7 +91,7 @@ func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err 
 }
 
 // resolve makes a location absolute.
-func resolve(p spec.Place, steps []api.Step) (string, error) {
+func resolve(p spec.Mention, steps []api.Step) (string, error) {
 	_, missing := os.Lstat(p.Location)
 	switch {
 	case p.Role == spec.Output && p.Location == files.Stdout:

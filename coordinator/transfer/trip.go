@@ -55,7 +55,7 @@ func (t *trip) prepare(ctx context.Context, s api.Spec) (_ api.Spec, err error) 
 	if err != nil || t.server == nil {
 		return s, err
 	}
-	s, err = spec.Relocate(t.functions, s, func(p spec.Place) (string, error) {
+	s, err = spec.Relocate(t.functions, s, func(p spec.Mention) (string, error) {
 		awaited := p.Role != spec.Input && slices.ContainsFunc(t.steps, func(s spec.Step) bool { return s.Awaited(p.Location) })
 		if !isOwn(p.Location) || p.Role == spec.Output || awaited {
 			return spelled(p.Location), nil

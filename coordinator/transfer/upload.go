@@ -31,9 +31,9 @@ const (
 )
 
 // load plans the upload of a local file, folder or glob.
-func (t *trip) load(ctx context.Context, p spec.Place) error {
+func (t *trip) load(ctx context.Context, p spec.Mention) error {
 	at, name := files.Location{Path: p.Location}, spelled(p.Location)
-	to := spec.UploadOf(t.Key, spec.Place{Role: p.Role, Location: name})
+	to := spec.UploadOf(t.Key, spec.Mention{Role: p.Role, Location: name})
 	if _, err := os.Lstat(p.Location + p.Suffix); err == nil { // a # is part of the path
 		at.Path, to = at.Path+p.Suffix, to+string([]rune(p.Suffix)) // as JSON will spell it
 	}

@@ -40,7 +40,7 @@ func (j *Job) grow(e *Growth) {
 		g.graph = g.graph.With(&mr.Growth{Stages: convert(e.Stages, Planned.sdk), Last: e.Last, Format: e.Format, Columns: e.Columns, Aside: e.Aside})
 	}
 	for _, name := range e.Aside {
-		if s := step.at[place{e.Pass, g.graph.Index(name), 0}]; s != nil {
+		if s := step.at[spot{e.Pass, g.graph.Index(name), 0}]; s != nil {
 			s.Aside, s.Reads, s.Rejected, s.snapshot = true, false, 0, nil
 		}
 	}
@@ -82,7 +82,7 @@ func (s *Step) unseen(pass int) (indexes []int) {
 func (s *Step) belied() (first *Stage) {
 	for pass, g := range s.grown {
 		for i, digest := range g.read {
-			if now := s.at[place{pass, i, 0}]; s.done(pass, i, 0) && now.digest != digest && (first == nil || now.Number < first.Number) {
+			if now := s.at[spot{pass, i, 0}]; s.done(pass, i, 0) && now.digest != digest && (first == nil || now.Number < first.Number) {
 				first = now
 			}
 		}

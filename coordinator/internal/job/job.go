@@ -51,7 +51,7 @@ type Step struct {
 
 	laid  *graph.Graph   // Layout's plan
 	grown map[int]*grown // by pass
-	at    map[place]*Stage
+	at    map[spot]*Stage
 }
 
 // Stage returns a stage by number, or nil if it has been voided.
@@ -87,7 +87,7 @@ func (j *Job) Apply(e Event) {
 	case e.Laid != nil:
 		step, plan := &j.Steps[e.Laid.Step], &e.Laid.Plan
 		step.Layout, step.laid, j.Replans = e.Laid, graph.New(plan.SDK(), plan.Grows, e.Laid.Reducers), 0
-		step.grown, step.at = map[int]*grown{}, map[place]*Stage{}
+		step.grown, step.at = map[int]*grown{}, map[spot]*Stage{}
 	case e.Grown != nil:
 		j.grow(e.Grown)
 	case e.Replanned:
@@ -206,7 +206,7 @@ func (j *Job) addStage(spec StageSpec, at Time) {
 	s.encoded += int64(len(task.Encode(&spec)))
 	j.stages[s.Number] = s
 	step := &j.Steps[s.Step]
-	step.Stages, step.at[s.place()] = append(step.Stages, s), s
+	step.Stages, step.at[s.spot()] = append(step.Stages, s), s
 }
 
 func (j *Job) endAttempt(e *Ending, at Time) {
@@ -258,7 +258,7 @@ func (j *Job) void(s *Stage) {
 		}
 		stale[number] = true
 		delete(j.stages, number)
-		delete(step.at, later.place())
+		delete(step.at, later.spot())
 		step.Stages = slices.DeleteFunc(step.Stages, func(x *Stage) bool { return x == later })
 	}
 }

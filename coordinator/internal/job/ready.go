@@ -2,13 +2,13 @@ package job
 
 import "slices"
 
-// A place is a [Position] within its step.
-type place struct{ pass, index, round int }
+// A spot is a [Position] within its step.
+type spot struct{ pass, index, round int }
 
-func (p Position) place() place { return place{p.Pass, p.Index, p.Round} }
+func (p Position) spot() spot { return spot{p.Pass, p.Index, p.Round} }
 
 func (s *Step) done(pass, index, round int) bool {
-	stage := s.at[place{pass, index, round}]
+	stage := s.at[spot{pass, index, round}]
 	return stage != nil && stage.Complete()
 }
 
@@ -30,7 +30,7 @@ func (j *Job) pass(i int) (pass int, over bool) {
 }
 
 // ready returns the first stage of a pass that is not planned, and need wait no longer.
-func (s *Step) ready(pass int) (at place, ok bool) {
+func (s *Step) ready(pass int) (at spot, ok bool) {
 	g := s.graph(pass)
 	round, over := s.round(pass)
 	roundOf := func(i int) int {
@@ -41,7 +41,7 @@ func (s *Step) ready(pass int) (at place, ok bool) {
 	}
 	for i := range g.Stages {
 		holds := func(k int) bool { return !s.done(pass, k, roundOf(k)) || g.Loops(k) && !g.Loops(i) && !over }
-		if at = (place{pass, i, roundOf(i)}); s.at[at] == nil && !slices.ContainsFunc(g.Waits(i), holds) {
+		if at = (spot{pass, i, roundOf(i)}); s.at[at] == nil && !slices.ContainsFunc(g.Waits(i), holds) {
 			return at, true
 		}
 	}
@@ -70,7 +70,7 @@ func (s *Step) round(pass int) (round int, over bool) {
 		if !s.done(pass, i, round) {
 			return round, false
 		}
-		total += s.at[place{pass, i, round}].Counters[g.Loop.Counter]
+		total += s.at[spot{pass, i, round}].Counters[g.Loop.Counter]
 	}
 	if over || !g.Again(round, total) {
 		return round, true
@@ -88,12 +88,12 @@ func (s *Step) mending() bool {
 // before. No task will read their output, unless a later result is lost.
 func (j *Job) Spent(at Position) (spent []*Snapshot) {
 	step := &j.Steps[at.Step]
-	if at.Round < 2 || step.at[at.place()] == nil {
+	if at.Round < 2 || step.at[at.spot()] == nil {
 		return nil
 	}
 	rounds := step.graph(at.Pass).Rounds
 	for i := rounds.From; i < rounds.To && at.Index == rounds.From; i++ {
-		spent = append(spent, step.at[place{at.Pass, i, at.Round - 2}].Snapshot())
+		spent = append(spent, step.at[spot{at.Pass, i, at.Round - 2}].Snapshot())
 	}
 	return spent
 }

@@ -90,7 +90,7 @@ func (j *Job) progress(i int) float64 {
 	last := step.last()
 	g := step.graph(last.Pass)
 	for i := range g.Stages {
-		if !g.Aside(i) && step.at[place{last.Pass, i, 0}] == nil {
+		if !g.Aside(i) && step.at[spot{last.Pass, i, 0}] == nil {
 			planned++
 		}
 	}

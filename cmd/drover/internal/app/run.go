@@ -28,7 +28,7 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 	if err != nil {
 		return api.Job{}, err
 	}
-	_, err = spec.Relocate(engine.Functions, s, func(p spec.Place) (string, error) {
+	_, err = spec.Relocate(engine.Functions, s, func(p spec.Mention) (string, error) {
 		if p.Role == spec.Output && !stay && spec.IsLocal(p.Location) {
 			return "", Usage("submit needs a dfs:// or s3:// output, since nobody will be there to download it; or use run")
 		}

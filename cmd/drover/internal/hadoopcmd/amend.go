@@ -33,7 +33,7 @@ func (s *shell) touch(operands []string) (err error) {
 	for _, operand := range operands {
 		items, err := s.expand(operand)
 		if errors.Is(err, errMissing) && !strings.ContainsAny(operand, "*?[{") {
-			err = s.eachNew([]string{operand}, func(p place, _ tree.Entry, _ bool) error {
+			err = s.eachNew([]string{operand}, func(p address, _ tree.Entry, _ bool) error {
 				if s.flags["c"] {
 					return nil
 				}
@@ -86,7 +86,7 @@ func permit(what, pattern string) func(*shell, []string) error {
 
 func (s *shell) appendTo(operands []string) error {
 	last := len(operands) - 1
-	target, err := s.dfsPlace(operands[last])
+	target, err := s.dfsAddress(operands[last])
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (s *shell) appendTo(operands []string) error {
 	} else if e.IsDir() {
 		return pathError(target.asked, errIsDir)
 	}
-	s.source = s.localPlace
+	s.source = s.localAddress
 	items := s.gather(operands[:last])
 	if s.failed {
 		return nil

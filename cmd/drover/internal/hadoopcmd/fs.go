@@ -222,8 +222,8 @@ func (h *session) connect(s *shell, c fsCommand, options generic, operands []str
 	} else if c.writes {
 		err = errors.New("a task may only read files; its result is what it prints")
 	}
-	if system.DFS, s.view, s.source = s.hdfs, system.View(), s.readPlace; c.writes {
-		s.source = s.dfsPlace
+	if system.DFS, s.view, s.source = s.hdfs, system.View(), s.readAddress; c.writes {
+		s.source = s.dfsAddress
 	}
 	return err
 }
@@ -251,8 +251,8 @@ var (
 
 func pathError(path string, err error) error { return fmt.Errorf("`%s': %w", path, err) }
 
-// dfsPlace reads a path that must be in HDFS.
-func (s *shell) dfsPlace(asked string) (place, error) {
+// dfsAddress reads a path that must be in HDFS.
+func (s *shell) dfsAddress(asked string) (address, error) {
 	p, err := s.paths.remote(asked)
 	switch {
 	case err != nil || p.Kind == files.DFS:
@@ -263,21 +263,21 @@ func (s *shell) dfsPlace(asked string) (place, error) {
 	return p, pathError(asked, errors.New("is not in HDFS; use -put, -get or drover fs"))
 }
 
-// readPlace reads a path that is in HDFS, or says where else it is.
-func (s *shell) readPlace(asked string) (place, error) {
+// readAddress reads a path that is in HDFS, or says where else it is.
+func (s *shell) readAddress(asked string) (address, error) {
 	if p, err := s.paths.remote(asked); p.origin != "" {
 		return p, err
 	}
-	return s.dfsPlace(asked)
+	return s.dfsAddress(asked)
 }
 
 // A parser reads an operand.
-type parser func(asked string) (place, error)
+type parser func(asked string) (address, error)
 
 // An item is a file or a folder, and the operand that led to it.
 type item struct {
 	files.File
-	from place
+	from address
 }
 
 func (i item) String() string { return i.from.spell(i.At.Path) }
@@ -321,7 +321,7 @@ func (s *shell) children(dir item) ([]item, error) {
 }
 
 // itemsOf puts files in Hadoop's order. It leaves out Drover's own, unless they were asked for.
-func itemsOf(all []files.File, from place) (items []item) {
+func itemsOf(all []files.File, from address) (items []item) {
 	for _, f := range all {
 		if from.IsInternal() || !f.At.IsInternal() {
 			items = append(items, item{f, from})

@@ -13,8 +13,8 @@ import (
 	"example.com/drover/blocks/files"
 )
 
-// A place is a path as it was given to Hadoop, and what it means.
-type place struct {
+// An address is a path as it was given to Hadoop, and what it means.
+type address struct {
 	files.Location
 	asked  string
 	origin string // such as "hdfs://host:9000", if that was written
@@ -97,7 +97,7 @@ func (r *resolver) checkHost(asked string) error {
 }
 
 // remote reads a path that is in the default file system unless it has a scheme.
-func (r *resolver) remote(asked string) (p place, err error) {
+func (r *resolver) remote(asked string) (p address, err error) {
 	if asked == "" {
 		return p, errors.New("a path is empty")
 	}
@@ -146,12 +146,12 @@ func oneLevel(pattern string) string { return stars.ReplaceAllString(pattern, "*
 var stars = regexp.MustCompile(`\*\*+`)
 
 // local reads a path that is the caller's own unless it has a scheme.
-func (r *resolver) local(asked string) (place, error) {
+func (r *resolver) local(asked string) (address, error) {
 	if scheme, _, _ := splitURI(asked); scheme != "" {
 		return r.remote(asked)
 	}
 	l, err := files.Parse(asked)
-	p := place{Location: l, asked: asked}
+	p := address{Location: l, asked: asked}
 	if !path.IsAbs(asked) {
 		p.home, _ = os.Getwd() // only for messages
 	}
@@ -159,7 +159,7 @@ func (r *resolver) local(asked string) (place, error) {
 }
 
 // spell writes a path that was found from p in the way that p was written.
-func (p place) spell(found string) string {
+func (p address) spell(found string) string {
 	if p.home == "" {
 		return p.origin + found
 	}

@@ -21,7 +21,7 @@ func (s *shell) putLocal(operands []string, move bool) error {
 		operands = append(operands, ".")
 	}
 	last := len(operands) - 1
-	s.source = s.localPlace
+	s.source = s.localAddress
 	return s.upload(s.gather(operands[:last]), operands[last], move)
 }
 

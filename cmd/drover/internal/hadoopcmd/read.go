@@ -108,8 +108,8 @@ func (s *shell) text(operands []string) error {
 	})
 }
 
-// localPlace reads an operand that must be the caller's own.
-func (s *shell) localPlace(asked string) (place, error) {
+// localAddress reads an operand that must be the caller's own.
+func (s *shell) localAddress(asked string) (address, error) {
 	p, err := s.paths.local(asked)
 	if err == nil && p.Kind != files.Local {
 		err = pathError(asked, errors.New("is not a local path"))
@@ -125,7 +125,7 @@ func (s *shell) get(operands []string) error {
 	if operands[last] == "-" {
 		return s.cat(operands[:last])
 	}
-	target, err := s.localPlace(operands[last])
+	target, err := s.localAddress(operands[last])
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *shell) get(operands []string) error {
 }
 
 // copyOut copies to a local folder or a bucket.
-func (s *shell) copyOut(items []item, target place) error {
+func (s *shell) copyOut(items []item, target address) error {
 	old, kind, _ := s.view.Stat(s.ctx, target.Location) // the copy reports what matters
 	slash := strings.HasSuffix(target.asked, "/")
 	into := old.Folder || slash && target.Kind == files.S3
@@ -167,7 +167,7 @@ func (s *shell) copyOut(items []item, target place) error {
 
 func (s *shell) getMerge(operands []string) error {
 	last := len(operands) - 1
-	target, err := s.localPlace(operands[last])
+	target, err := s.localAddress(operands[last])
 	if err != nil {
 		return err
 	}

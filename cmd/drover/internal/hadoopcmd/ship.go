@@ -20,7 +20,7 @@ type shippedFile struct {
 
 // ship adds PATH or PATH#NAME items to a list. As in Hadoop, an archive with no
 // name is unpacked in a folder that is named as the archive is.
-func (j *streamJob) ship(list *[]string, parse func(string) (place, error), items ...string) error {
+func (j *streamJob) ship(list *[]string, parse func(string) (address, error), items ...string) error {
 	for _, item := range items {
 		file, name, _ := strings.Cut(item, "#")
 		p, err := parse(file)

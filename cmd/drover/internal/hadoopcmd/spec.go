@@ -17,7 +17,7 @@ import (
 // A streamJob is the arguments of "hadoop jar", as far as they have been read.
 type streamJob struct {
 	api.Spec
-	output place
+	output address
 	generic
 	overrides hadoop.Properties // from the flags that stand for properties
 	pathFlags [][2]string       // with their values, which wait for the default file system

@@ -30,7 +30,7 @@ func (s *shell) stat(name string) (e tree.Entry, exists bool, err error) {
 }
 
 func (s *shell) mkdir(operands []string) error {
-	return s.eachNew(operands, func(p place, old tree.Entry, exists bool) error {
+	return s.eachNew(operands, func(p address, old tree.Entry, exists bool) error {
 		if exists && !old.IsDir() {
 			return pathError(p.asked, errNotDir)
 		}
@@ -49,7 +49,7 @@ func (s *shell) mkdir(operands []string) error {
 }
 
 func (s *shell) touchEmpty(operands []string) error {
-	return s.eachNew(operands, func(p place, old tree.Entry, exists bool) error {
+	return s.eachNew(operands, func(p address, old tree.Entry, exists bool) error {
 		if old.IsDir() {
 			return pathError(p.asked, errIsDir)
 		}
@@ -70,9 +70,9 @@ func (s *shell) create(path string) error {
 }
 
 // eachNew calls fn for operands that need not exist.
-func (s *shell) eachNew(operands []string, fn func(p place, old tree.Entry, exists bool) error) error {
+func (s *shell) eachNew(operands []string, fn func(p address, old tree.Entry, exists bool) error) error {
 	for _, operand := range operands {
-		p, err := s.dfsPlace(operand)
+		p, err := s.dfsAddress(operand)
 		if err != nil {
 			return err
 		}
@@ -87,12 +87,12 @@ func (s *shell) eachNew(operands []string, fn func(p place, old tree.Entry, exis
 
 // A destination is the last operand of -put, -cp or -mv.
 type destination struct {
-	place
+	address
 	into bool // sources keep their names, within it
 }
 
 func (s *shell) destination(asked string, sources int) (d destination, err error) {
-	if d.place, err = s.dfsPlace(asked); err != nil {
+	if d.address, err = s.dfsAddress(asked); err != nil {
 		return d, err
 	}
 	e, exists, err := s.stat(d.Path)
