@@ -20,7 +20,7 @@ import (
 
 const (
 	// tidyGrace is how long tidying may go on, even once the term is over: an
-	// embedded run's term ends the moment its job does.
+	// embedded job's term ends the moment its job does.
 	tidyGrace = time.Minute
 	// sweepBeats is the interval at which jobs expire and leases are renewed.
 	sweepBeats = 10

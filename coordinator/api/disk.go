@@ -41,7 +41,7 @@ type Cache struct {
 	Freed   int64 `json:"freed,omitempty" doc:"By clearing it."`
 }
 
-// Disk is an account of the stores and, for an embedded run or serve, of the rest of the data folder.
+// Disk is an account of the stores and, for an embedded job or serve, of the rest of the data folder.
 type Disk struct {
 	Bytes   int64      `json:"bytes" doc:"The sum of the parts, replicas included."`
 	Parts   []DiskPart `json:"parts"`

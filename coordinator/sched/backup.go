@@ -15,7 +15,7 @@ func (s *Scheduler) backUpStragglers() {
 	if len(free) == 0 || len(s.workers) < 2 || s.now.Before(s.opens) {
 		return
 	}
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		for _, q := range r.queues {
 			if r.Spec.NoBackups || q.pending > 0 || q.blocked() {
 				continue

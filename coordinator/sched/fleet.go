@@ -239,7 +239,7 @@ func (s *Scheduler) rest(w *worker) {
 }
 
 // pardon clears the workers that failed at a job which has itself failed.
-func (s *Scheduler) pardon(r *run) {
+func (s *Scheduler) pardon(r *liveJob) {
 	for _, w := range s.workers {
 		if w.failedJob == r.ID && r.Resumable() {
 			w.failures, w.restUntil = 0, time.Time{}

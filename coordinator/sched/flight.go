@@ -64,14 +64,14 @@ func (s *Scheduler) openPosting(f *flight, l *lane, number uint64) *posting {
 	s.postings[number] = t
 	f.postings = append(f.postings, t)
 	l.postings = append(l.postings, t)
-	f.queue.run.load++
+	f.queue.job.load++
 	return t
 }
 
 // publish puts a task in a lane.
 func (s *Scheduler) publish(f *flight, l *lane) *posting {
 	s.issued++
-	r, stage := f.queue.run, f.queue.stage
+	r, stage := f.queue.job, f.queue.stage
 	r.served = s.issued
 	p := Publication{Lane: l.name, Task: task.Task{
 		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Posting: s.issued, Stage: &stage.Shared,
@@ -105,7 +105,7 @@ func (s *Scheduler) closePosting(t *posting) {
 	delete(s.postings, t.number)
 	f.postings = remove(f.postings, t)
 	t.lane.postings = remove(t.lane.postings, t)
-	f.queue.run.load--
+	f.queue.job.load--
 	s.wake(t.lane)
 	if len(f.postings) == 0 {
 		delete(f.queue.flights, f.index)
@@ -141,7 +141,7 @@ func (s *Scheduler) ground(f *flight) {
 			s.judgePace(a, false)
 			s.cancel(a.Attempt)
 			s.detach(a)
-			s.recordEnding(f.queue.run.ID, job.Ending{
+			s.recordEnding(f.queue.job.ID, job.Ending{
 				Report: task.Report{Attempt: a.Attempt, Outcome: task.Returned}, Started: job.At(a.started), Backup: t.backup, Cancelled: true,
 			})
 		}
@@ -159,7 +159,7 @@ func (s *Scheduler) Started(started task.Attempt) {
 		a.seen, a.Alone = s.now, a.Alone || started.Alone // it may have had to wait for that
 		return
 	}
-	w, r := s.workerByID[started.Worker], s.runByID[started.Task.Job]
+	w, r := s.workerByID[started.Worker], s.liveByID[started.Task.Job]
 	if w == nil {
 		return // its first heartbeat will name the attempt again
 	}

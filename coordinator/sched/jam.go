@@ -67,7 +67,7 @@ func (s *Scheduler) loseReport(a *attempt) {
 	q, i := a.posting.flight.queue, a.posting.flight.index
 	s.lose(a, false, false)
 	if q.unheard[i]++; q.unheard[i] >= maxLosses {
-		s.fail(q.run, "the queue lost the report of %s %s; check NATS", s.describe(q, i, true), times(q.unheard[i]))
+		s.fail(q.job, "the queue lost the report of %s %s; check NATS", s.describe(q, i, true), times(q.unheard[i]))
 	}
 	if q.unheard[i] > 1 && q.isPending[i] {
 		s.unqueue(q, i)
@@ -84,7 +84,7 @@ func (s *Scheduler) SetQueueTrouble(cause string) {
 }
 
 // awaitedQueue returns the trouble with the queue that holds up a job, or "".
-func (s *Scheduler) awaitedQueue(r *run, idle bool) string {
+func (s *Scheduler) awaitedQueue(r *liveJob, idle bool) string {
 	for _, q := range r.queues {
 		for _, i := range slices.Sorted(maps.Keys(q.unheard)) {
 			if n := q.unheard[i]; n > 1 && !q.stage.IsDone(i) {

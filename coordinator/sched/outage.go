@@ -26,16 +26,16 @@ func (o *outage) add(cause string, from, to time.Time) {
 }
 
 // outlasts reports whether the job has waited as long as it may.
-func (o *outage) outlasts(r *run) bool { return o.length >= r.Spec.TaskTimeout }
+func (o *outage) outlasts(r *liveJob) bool { return o.length >= r.Spec.TaskTimeout }
 
-func (o *outage) verdict(r *run) string {
+func (o *outage) verdict(r *liveJob) string {
 	return fmt.Sprintf("storage was unavailable for %v (--task-timeout): %s", r.Spec.TaskTimeout, o.cause)
 }
 
 // Stall takes the outcome of a chore that an outage has stopped, after it had
 // waited for a time. The chore is tried again until the job's task timeout.
 func (s *Scheduler) Stall(c *job.Chore, err error, waited time.Duration) {
-	r := s.runByID[c.Job]
+	r := s.liveByID[c.Job]
 	step := &r.steps[c.Step]
 	if step.outage.add(err.Error(), s.now.Add(-waited), s.now.Add(s.cfg.Heartbeat)); step.outage.outlasts(r) || c.Kind == job.Abandon {
 		s.Finish(c, nil, errors.New(step.outage.verdict(r)), true)
@@ -46,7 +46,7 @@ func (s *Scheduler) Stall(c *job.Chore, err error, waited time.Duration) {
 
 // Await notes what a chore is waiting for, or with nil that it goes on.
 func (s *Scheduler) Await(c *job.Chore, err error) {
-	r := s.runByID[c.Job]
+	r := s.liveByID[c.Job]
 	if r == nil {
 		return
 	}
@@ -58,7 +58,7 @@ func (s *Scheduler) Await(c *job.Chore, err error) {
 }
 
 // awaitedStorage returns the outage that holds up some task of a job, or "".
-func (s *Scheduler) awaitedStorage(r *run) (cause string) {
+func (s *Scheduler) awaitedStorage(r *liveJob) (cause string) {
 	for _, q := range r.queues {
 		for _, f := range q.flights {
 			for _, t := range f.postings {

@@ -8,7 +8,7 @@ const maxReplans = 3
 // Restarted tells the scheduler that its process is new. A job that the last
 // process was planning may be what killed it, and gets only so many more.
 func (s *Scheduler) Restarted() {
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		for i := 0; i < len(r.Steps) && r.Verdict == nil; i++ {
 			c, due := r.Due(i)
 			if !due || !c.Kind.Plans() {
@@ -26,7 +26,7 @@ func (s *Scheduler) Restarted() {
 // Postpone takes back a chore that cannot be done yet, for a reason that is no
 // failure, and asks for it again after a heartbeat.
 func (s *Scheduler) Postpone(c *job.Chore, why error) {
-	r := s.runByID[c.Job]
+	r := s.liveByID[c.Job]
 	step := &r.steps[c.Step]
 	step.busy, step.retryAt = "", s.now.Add(s.cfg.Heartbeat)
 	s.touch(r)

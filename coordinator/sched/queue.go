@@ -10,7 +10,7 @@ import (
 // A queue holds the unfinished tasks of one stage. Each of them is pending,
 // waiting to be retried, or in flight.
 type queue struct {
-	run   *run
+	job   *liveJob
 	stage *job.Stage
 	needs []int
 
@@ -46,7 +46,7 @@ type retry struct {
 }
 
 // syncQueues gives a job a queue for each stage that has work left.
-func (s *Scheduler) syncQueues(r *run) {
+func (s *Scheduler) syncQueues(r *liveJob) {
 	active := r.Verdict == nil
 	r.queues = slices.DeleteFunc(r.queues, func(q *queue) bool {
 		if active && r.Stage(q.stage.Number) != nil && !q.stage.Complete() {
@@ -65,7 +65,7 @@ func (s *Scheduler) syncQueues(r *run) {
 	for stage := range r.Stages {
 		if !stage.Complete() && r.queue(stage.Number) == nil {
 			q := &queue{
-				run: r, stage: stage, needs: stage.Needs(), isPending: make([]bool, stage.Total()),
+				job: r, stage: stage, needs: stage.Needs(), isPending: make([]bool, stage.Total()),
 				byHost: map[string]*stack{}, byRack: map[string]*stack{}, flights: map[int]*flight{}, misses: map[string]int{},
 				unheard: map[int]int{},
 			}
@@ -79,7 +79,7 @@ func (s *Scheduler) syncQueues(r *run) {
 	}
 }
 
-func (r *run) queue(stage int) *queue {
+func (r *liveJob) queue(stage int) *queue {
 	for _, q := range r.queues {
 		if q.stage.Number == stage {
 			return q
@@ -91,7 +91,7 @@ func (r *run) queue(stage int) *queue {
 // blocked reports whether the job's output is not yet reserved, or a stage that
 // this one reads has lost a result.
 func (q *queue) blocked() bool {
-	return !q.run.held() || slices.ContainsFunc(q.needs, func(n int) bool { return !q.run.Stage(n).Complete() })
+	return !q.job.held() || slices.ContainsFunc(q.needs, func(n int) bool { return !q.job.Stage(n).Complete() })
 }
 
 // push makes a task the next to be taken.
@@ -120,8 +120,8 @@ func pushOn(stacks map[string]*stack, key string, i int) {
 
 // hosts lists where a task's input is.
 func (s *Scheduler) hosts(q *queue, spec job.TaskSpec) []string {
-	if src := spec.Source; src != nil && q.run.Stage(src.Stage) != nil {
-		if host, ok := s.cfg.StoreHosts[q.run.Stage(src.Stage).Result(src.Index).Output.Store]; ok {
+	if src := spec.Source; src != nil && q.job.Stage(src.Stage) != nil {
+		if host, ok := s.cfg.StoreHosts[q.job.Stage(src.Stage).Result(src.Index).Output.Store]; ok {
 			return []string{host}
 		}
 	}

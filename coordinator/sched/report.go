@@ -18,7 +18,7 @@ const (
 // Report takes an attempt's report. Reports may come twice, late or out of order.
 func (s *Scheduler) Report(report *task.Report) {
 	id := report.Attempt.Task
-	r := s.runByID[id.Job]
+	r := s.liveByID[id.Job]
 	var q *queue
 	// A worker of another build may have been given the task by the last leader.
 	if r != nil && r.Open(id) != nil && report.Build == s.cfg.Build {
@@ -117,7 +117,7 @@ func (s *Scheduler) succeed(q *queue, e job.Ending) {
 	i := report.Attempt.Task.Index
 	spec := q.stage.Spec(i)
 	e.Near = s.nearness(report.Attempt.Host, s.hosts(q, spec))
-	s.recordEnding(q.run.ID, e)
+	s.recordEnding(q.job.ID, e)
 	s.unqueue(q, i)
 	if f := q.flights[i]; f != nil {
 		s.ground(f)
@@ -166,7 +166,7 @@ func (s *Scheduler) requeue(q *queue, i int) {
 // miss on one store is taken for the store's death, and reopens all that the
 // stage has there.
 func (s *Scheduler) recompute(q *queue, report *task.Report) {
-	r, missing := q.run, report.Missing
+	r, missing := q.job, report.Missing
 	stage := r.Stage(missing.Stage)
 	if !slices.Contains(q.needs, missing.Stage) || missing.Index < 0 || missing.Index >= stage.Total() {
 		s.fail(r, "%s: %s", s.describe(q, report.Attempt.Task.Index, false), report.Error)
@@ -189,7 +189,7 @@ func (s *Scheduler) recompute(q *queue, report *task.Report) {
 }
 
 // reopened queues tasks whose results have been lost.
-func (s *Scheduler) reopened(r *run, lost *job.Selection) {
+func (s *Scheduler) reopened(r *liveJob, lost *job.Selection) {
 	stage, q := r.Stage(lost.Stage), r.queue(lost.Stage)
 	for _, i := range lost.Tasks {
 		if stage != nil && stage.Trouble(i).Reopenings > maxReopenings {
@@ -211,11 +211,11 @@ func (s *Scheduler) lose(a *attempt, died, sole bool) {
 	s.withdraw(a.posting)
 	s.detach(a)
 	a.Alone = a.Alone && sole
-	s.recordEnding(q.run.ID, job.Ending{
+	s.recordEnding(q.job.ID, job.Ending{
 		Report: task.Report{Attempt: a.Attempt, Outcome: task.Lost}, Started: job.At(a.started), Backup: a.posting.backup, Excused: !died,
 	})
 	if t := q.stage.Trouble(f.index); t.Losses >= maxLosses || t.AloneLosses >= maxAloneLosses {
-		s.fail(q.run, "%s lost its worker %s; it may be what kills them, for instance by using too much memory",
+		s.fail(q.job, "%s lost its worker %s; it may be what kills them, for instance by using too much memory",
 			s.describe(q, f.index, true), times(t.Losses))
 	}
 	s.requeue(q, f.index)
@@ -223,7 +223,7 @@ func (s *Scheduler) lose(a *attempt, died, sole bool) {
 
 // describe names a task for a message. A worker's own errors already name the input.
 func (s *Scheduler) describe(q *queue, i int, withInput bool) string {
-	text := fmt.Sprintf("task %d of %s", i, q.run.Describe(q.stage))
+	text := fmt.Sprintf("task %d of %s", i, q.job.Describe(q.stage))
 	if label := q.stage.Spec(i).Label; withInput && label != "" {
 		text += " (" + label + ")"
 	}

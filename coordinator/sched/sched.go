@@ -100,9 +100,9 @@ type Scheduler struct {
 	adoptsUntil time.Time
 	spent       time.Time // up to which the allowance of writes for starts is used
 
-	runs     []*run
-	runByID  map[string]*run
-	unsolved []*run // that need their next steps worked out
+	live     []*liveJob
+	liveByID map[string]*liveJob
+	unsolved []*liveJob // that need their next steps worked out
 
 	fleet
 	postings map[uint64]*posting
@@ -123,7 +123,7 @@ type Scheduler struct {
 func New(cfg Config, jobs *job.Table, now time.Time) *Scheduler {
 	s := &Scheduler{
 		cfg: cfg, jobs: jobs, now: now, opens: now, issued: cfg.Epoch << 32,
-		runByID: map[string]*run{}, fleet: newFleet(), postings: map[uint64]*posting{}, attempts: map[string]*attempt{},
+		liveByID: map[string]*liveJob{}, fleet: newFleet(), postings: map[uint64]*posting{}, attempts: map[string]*attempt{},
 		attemptCount: map[string]int64{}, endedCount: map[api.State]int64{},
 	}
 	for _, j := range jobs.All {
@@ -160,7 +160,7 @@ func (s *Scheduler) Tick() {
 	s.reapWorkers()
 	s.reapOrphans()
 	s.reclaimPostings()
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		if r.retrying {
 			s.touch(r)
 		}
@@ -203,7 +203,7 @@ func (s *Scheduler) apply(id string, e job.Event) {
 func (s *Scheduler) record(id string, e job.Event) {
 	s.apply(id, e)
 	s.out.Changed = append(s.out.Changed, id)
-	r := s.runByID[id]
+	r := s.liveByID[id]
 	if r == nil {
 		return
 	}
@@ -216,7 +216,7 @@ func (s *Scheduler) record(id string, e job.Event) {
 
 // changeAll says that what every job waits for may have changed.
 func (s *Scheduler) changeAll() {
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		s.out.Changed = append(s.out.Changed, r.ID)
 	}
 }

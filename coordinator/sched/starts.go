@@ -12,7 +12,7 @@ import (
 // restart cuts them off. They go with a job's other events or, failing that, in
 // writes of their own: on average one a tick at most.
 func (s *Scheduler) noteStarts() {
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		r.unnoted = slices.DeleteFunc(r.unnoted, func(a *attempt) bool { return s.attempts[a.ID] != a })
 		if len(r.unnoted) > 0 && (r.recorded || s.spareWrite()) {
 			s.NoteStarts(r.Job)
@@ -35,7 +35,7 @@ func (s *Scheduler) spareWrite() bool {
 
 // NoteStarts records a job's running attempts now. Call it before they are shown.
 func (s *Scheduler) NoteStarts(j *job.Job) {
-	r := s.runByID[j.ID]
+	r := s.liveByID[j.ID]
 	if r == nil {
 		return
 	}
@@ -58,7 +58,7 @@ func (a *attempt) start() job.Start {
 }
 
 // orphans lists the attempts that began under another leader, and that no worker has named since.
-func (s *Scheduler) orphans(r *run) (list []job.Start) {
+func (s *Scheduler) orphans(r *liveJob) (list []job.Start) {
 	for id, start := range r.Begun {
 		if s.attempts[id] == nil {
 			list = append(list, start)
@@ -69,7 +69,7 @@ func (s *Scheduler) orphans(r *run) (list []job.Start) {
 }
 
 // loseOrphans ends a job's orphans. No task is to blame for them.
-func (s *Scheduler) loseOrphans(r *run) {
+func (s *Scheduler) loseOrphans(r *liveJob) {
 	for _, o := range s.orphans(r) {
 		a := task.Attempt{ID: o.ID, Task: task.ID{Job: r.ID, Stage: o.Stage, Index: o.Task}, Worker: o.Worker, Host: o.Host}
 		s.recordEnding(r.ID, job.Ending{
@@ -84,7 +84,7 @@ func (s *Scheduler) reapOrphans() {
 		return
 	}
 	s.adoptsUntil = time.Time{}
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		s.loseOrphans(r)
 	}
 }

@@ -11,7 +11,7 @@ import (
 // Status returns a job's status.
 func (s *Scheduler) Status(j *job.Job) api.Job {
 	status := j.Status()
-	r := s.runByID[j.ID]
+	r := s.liveByID[j.ID]
 	if r == nil {
 		return status
 	}
@@ -36,7 +36,7 @@ func (s *Scheduler) Status(j *job.Job) api.Job {
 }
 
 // waiting says why a job has nothing running.
-func (s *Scheduler) waiting(r *run) string {
+func (s *Scheduler) waiting(r *liveJob) string {
 	for _, step := range r.steps {
 		if step.trouble != "" {
 			return step.trouble
@@ -58,7 +58,7 @@ func (s *Scheduler) waiting(r *run) string {
 
 // Running lists a job's running attempts, with those of the last leader that may still be.
 func (s *Scheduler) Running(j *job.Job) (running []job.Start) {
-	r := s.runByID[j.ID]
+	r := s.liveByID[j.ID]
 	if r == nil {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (s *Scheduler) Alive(worker string) bool {
 
 // Oldest returns when the oldest job that has not ended was submitted, or zero.
 func (s *Scheduler) Oldest() (oldest time.Time) {
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		if at := r.Submitted.Time(); oldest.IsZero() || at.Before(oldest) {
 			oldest = at
 		}
@@ -96,7 +96,7 @@ func (s *Scheduler) Slots() int { return s.slots }
 // Cluster returns the workers and the queue.
 func (s *Scheduler) Cluster() api.Cluster {
 	c := api.Cluster{Build: s.cfg.Build, Workers: []api.Worker{}, Queue: api.Queue{
-		Jobs: len(s.runs), Running: len(s.attempts), Attempts: maps.Clone(s.attemptCount), Ended: maps.Clone(s.endedCount),
+		Jobs: len(s.live), Running: len(s.attempts), Attempts: maps.Clone(s.attemptCount), Ended: maps.Clone(s.endedCount),
 		Trouble: s.anyQueueTrouble(),
 	}}
 	var age float64
@@ -121,7 +121,7 @@ func (s *Scheduler) Cluster() api.Cluster {
 		}
 	}
 	c.Queue.TaskSeconds = max(s.taskSeconds, age)
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		for _, q := range r.queues {
 			c.Queue.Waiting += q.pending + len(q.retries)
 			for _, f := range q.flights {

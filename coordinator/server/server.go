@@ -51,7 +51,7 @@ type server struct {
 }
 
 // New returns the handler of the whole API. It costs nothing until the first
-// request, which most embedded runs never get.
+// request, which most embedded jobs never get.
 func New(cfg Config) http.Handler { return newServer(cfg).handler() }
 
 func newServer(cfg Config) *server {

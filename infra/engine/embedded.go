@@ -24,30 +24,30 @@ import (
 // Embedded is the job service of a data folder, with no server. The jobs that
 // it submits or resumes run in this process until Close. One goroutine uses it.
 type Embedded struct {
-	node *Node
-	runs map[string]*run
+	node     *Node
+	sessions map[string]*session
 }
 
 var _ api.Service = (*Embedded)(nil)
 
 // Embedded returns the service of the node's data folder.
-func (n *Node) Embedded() *Embedded { return &Embedded{node: n, runs: map[string]*run{}} }
+func (n *Node) Embedded() *Embedded { return &Embedded{node: n, sessions: map[string]*session{}} }
 
 // Close stops this process's jobs, which can be resumed, and now and then tidies the data folder.
 func (e *Embedded) Close(ctx context.Context) (err error) {
 	var successes []disk.Remains
-	for _, r := range e.runs {
+	for _, r := range e.sessions {
 		if err = errors.Join(err, r.close()); r.remains.Succeeded {
 			successes = append(successes, r.remains)
 		}
 	}
-	if len(e.runs) > 0 { // also after Ctrl-C, which is how many a job fails
+	if len(e.sessions) > 0 { // also after Ctrl-C, which is how many a job fails
 		err = errors.Join(err, e.bound(context.WithoutCancel(ctx), successes))
 	}
-	if len(e.runs) > 0 && ctx.Err() == nil {
+	if len(e.sessions) > 0 && ctx.Err() == nil {
 		err = errors.Join(err, e.tidy(ctx))
 	}
-	clear(e.runs)
+	clear(e.sessions)
 	return err
 }
 
@@ -67,16 +67,16 @@ func (e *Embedded) Start(ctx context.Context, checked *spec.Checked, key string)
 	if err := object.Persist(object.WithPatience(ctx, object.Brief), func() error { return stores.ProbeAny(ctx, stores.All()) }); err != nil {
 		return api.Job{}, err
 	}
-	r, err := e.node.openRun(NewJobID())
+	r, err := e.node.openSession(NewJobID())
 	if err != nil {
 		return api.Job{}, err
 	}
-	e.runs[r.id] = r
+	e.sessions[r.id] = r
 	r.work()
 	return r.begun(r.Start(ctx, checked, key))
 }
 
-func (r *run) begun(status api.Job, err error) (api.Job, error) {
+func (r *session) begun(status api.Job, err error) (api.Job, error) {
 	if err != nil {
 		return status, r.explain(err)
 	}
@@ -84,7 +84,7 @@ func (r *run) begun(status api.Job, err error) (api.Job, error) {
 }
 
 // explain replaces "not leading" by the reason why the coordinator stopped.
-func (r *run) explain(err error) error {
+func (r *session) explain(err error) error {
 	if api.KindOf(err) == api.Unavailable {
 		<-r.stopped
 		return context.Cause(r.ctx)
@@ -95,16 +95,16 @@ func (r *run) explain(err error) error {
 // reach returns the service that knows a job: the process that is running it
 // or, failing that, a coordinator of this process over the job's journal.
 func (e *Embedded) reach(ctx context.Context, id string) (api.Service, error) {
-	if r := e.runs[id]; r != nil {
+	if r := e.sessions[id]; r != nil {
 		return r, nil
 	}
 	if _, err := e.saved(id); err != nil {
 		return nil, err
 	}
 	for {
-		r, err := e.node.openRun(id)
+		r, err := e.node.openSession(id)
 		if err == nil {
-			e.runs[id] = r
+			e.sessions[id] = r
 			_, err = api.Wait(ctx, r, id) // an interrupted job is being marked so
 			return r, r.explain(err)
 		} else if !errors.Is(err, errLive) {
@@ -149,7 +149,7 @@ func call[T any](ctx context.Context, e *Embedded, id string, ask func(api.Servi
 			break
 		}
 		answer, err = ask(s)
-		if r := e.runs[id]; r != nil {
+		if r := e.sessions[id]; r != nil {
 			return answer, r.explain(err)
 		} else if kind := api.KindOf(err); err == nil || kind != "" && kind != api.Unavailable {
 			break
@@ -160,7 +160,7 @@ func call[T any](ctx context.Context, e *Embedded, id string, ask func(api.Servi
 
 // Job implements [api.Service].
 func (e *Embedded) Job(ctx context.Context, id string) (api.Job, error) {
-	if status, err := e.saved(id); err == nil && status.State.Ended() && e.runs[id] == nil {
+	if status, err := e.saved(id); err == nil && status.State.Ended() && e.sessions[id] == nil {
 		return status, nil
 	}
 	return call(ctx, e, id, func(s api.Service) (api.Job, error) { return s.Job(ctx, id) })
@@ -191,7 +191,7 @@ func (e *Embedded) Cancel(ctx context.Context, id string) (api.Job, error) {
 // Resume implements [api.Service].
 func (e *Embedded) Resume(ctx context.Context, id string) (api.Job, error) {
 	return call(ctx, e, id, func(s api.Service) (api.Job, error) {
-		r := e.runs[id]
+		r := e.sessions[id]
 		if r == nil {
 			return api.Job{}, api.Errorf(api.Conflict, "", "job %s is running in another process", id)
 		}
@@ -244,7 +244,7 @@ func (e *Embedded) Jobs(ctx context.Context, page api.Page) (api.List[api.Job], 
 	return list, err
 }
 
-// ids lists the runs' folders, oldest first.
+// ids lists the jobs' folders, oldest first.
 func (e *Embedded) ids() (ids []string, err error) {
 	entries, err := os.ReadDir(e.node.Settings.Path("runs"))
 	if errors.Is(err, fs.ErrNotExist) {

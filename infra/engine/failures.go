@@ -32,8 +32,8 @@ func (n *Node) noted() (ids []string) {
 	return ids
 }
 
-// note writes down what a run that has ended keeps.
-func (r *run) note() (err error) {
+// note writes down what a job that has ended keeps.
+func (r *session) note() (err error) {
 	if r.remains, err = r.Remains(r.ctx, r.id); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (e *Embedded) bound(ctx context.Context, successes []disk.Remains) (err err
 		data, _ := os.ReadFile(e.node.Settings.Path(keptFolder, id)) // one that cannot be read is made again
 		if json.Unmarshal(data, &kept) != nil && opened < expireAtOnce {
 			// Its process was killed, or is still at work.
-			err = errors.Join(err, e.visit(id, func(r *run) error {
+			err = errors.Join(err, e.visit(id, func(r *session) error {
 				opened++
 				_, err := api.Wait(ctx, r, id)
 				if err == nil {
@@ -66,14 +66,14 @@ func (e *Embedded) bound(ctx context.Context, successes []disk.Remains) (err err
 	}
 	bound := disk.Bound{Size: int64(e.node.Settings.FailedSize), Stores: func() []api.Store { return e.node.stores(ctx) }}
 	for id, why := range bound.Surplus(ended) {
-		err = errors.Join(err, e.visit(id, func(r *run) error { return r.Clear(ctx, id, why) }))
+		err = errors.Join(err, e.visit(id, func(r *session) error { return r.Clear(ctx, id, why) }))
 	}
 	return err
 }
 
-// visit opens a run for a moment, unless another process has it open or has removed it.
-func (e *Embedded) visit(id string, do func(*run) error) error {
-	r, err := e.node.openRun(id)
+// visit opens a job for a moment, unless another process has it open or has removed it.
+func (e *Embedded) visit(id string, do func(*session) error) error {
+	r, err := e.node.openSession(id)
 	if errors.Is(err, errLive) {
 		return nil
 	} else if err != nil {

@@ -1,4 +1,4 @@
-// Package engine wires Drover's parts together. Embedded runs, serve and a
+// Package engine wires Drover's parts together. Embedded jobs, serve and a
 // cluster use the same coordinator, worker and queue; only the adapters differ.
 package engine
 

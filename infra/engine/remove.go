@@ -82,7 +82,7 @@ func (e *Embedded) removeBatch(ctx context.Context, ids []string, done *api.Remo
 	return errors.Join(err, ctx.Err())
 }
 
-// seize locks a run's folder, or returns nil if its job is running. It gives a
+// seize locks a job's folder, or returns nil if its job is running. It gives a
 // process that is only reading the job, or ending, a moment to let go.
 func (e *Embedded) seize(ctx context.Context, id string) (*flock.Flock, error) {
 	patience := 100 * time.Millisecond

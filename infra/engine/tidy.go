@@ -12,14 +12,14 @@ import (
 	"example.com/drover/runtime/blob"
 )
 
-// Without a server, the data folder is tidied by whichever run ends next.
+// Without a server, the data folder is tidied by whichever command ends next.
 const (
 	collectInterval = 24 * time.Hour
-	// expireAtOnce bounds the delay to one run, and still outpaces new ones.
+	// expireAtOnce bounds the delay to one command, and still outpaces new ones.
 	expireAtOnce = 2
 )
 
-// tidy expires old runs and collects garbage, if either is due.
+// tidy expires old jobs and collects garbage, if either is due.
 func (e *Embedded) tidy(ctx context.Context) error {
 	ids, err := e.ids()
 	expired, cutoff := 0, time.Now().Add(-e.node.Settings.JobRetention)
@@ -29,7 +29,7 @@ func (e *Embedded) tidy(ctx context.Context) error {
 		}
 		// Saving a status touches the folder.
 		if info, statErr := os.Stat(e.node.Settings.Path("runs", id)); statErr == nil && info.ModTime().Before(cutoff) {
-			err = errors.Join(err, e.visit(id, func(r *run) error { return r.Expire(ctx, id) }))
+			err = errors.Join(err, e.visit(id, func(r *session) error { return r.Expire(ctx, id) }))
 			expired++
 		}
 	}
@@ -79,7 +79,7 @@ func (n *Node) hasRun(id string) bool {
 }
 
 // keepScratch tells the collector which objects of jobs and of the cache are
-// needed, going by the data folder's runs and by a server's coordinator, if any.
+// needed, going by the data folder's jobs and by a server's coordinator, if any.
 func (n *Node) keepScratch(c *coordinator.Coordinator) {
 	n.Access.Namespace.Scratch = func(ctx context.Context) (keep func(string) bool, err error) {
 		cached, err := n.cache().Objects(ctx)

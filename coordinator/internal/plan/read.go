@@ -140,7 +140,7 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 			}
 		}
 		t := job.TaskSpec{Label: split.Label, Bytes: split.Bytes, Hosts: split.Hosts, States: r.states(split)}
-		if local && t.Hosts == nil { // only an embedded run reads local files
+		if local && t.Hosts == nil { // only an embedded job reads local files
 			t.Hosts = []string{r.Access.Stores.Config().Host}
 		}
 		if r.basis != "" && r.measure == 0 && split.Identity != "" && len(r.tasks) < cache.MaxEntries {

@@ -13,10 +13,10 @@ import (
 // maxChoreTries, with backoff, outlasts the election of a JetStream leader.
 const maxChoreTries = 7
 
-// A run is a job that has not ended.
-type run struct {
+// A liveJob is a job that has not ended.
+type liveJob struct {
 	*job.Job
-	steps  []stepRun
+	steps  []liveStep
 	queues []*queue // of the stages that are not complete
 
 	weight float64
@@ -30,8 +30,8 @@ type run struct {
 	retrying bool // a chore waits for its time
 }
 
-// A stepRun has at most one chore in hand.
-type stepRun struct {
+// A liveStep has at most one chore in hand.
+type liveStep struct {
 	busy     job.Kind
 	reserved bool // or there is no output; and earlier work has been checked
 	settled  bool // nothing is left to tidy
@@ -63,7 +63,7 @@ func (s *Scheduler) Cancel(j *job.Job) error {
 
 // FailAll fails every job that is running.
 func (s *Scheduler) FailAll(message string) {
-	for _, r := range s.runs {
+	for _, r := range s.live {
 		s.fail(r, "%s", message)
 	}
 }
@@ -88,36 +88,36 @@ func (s *Scheduler) Resume(j *job.Job) error {
 }
 
 func (s *Scheduler) admit(j *job.Job) {
-	r := &run{Job: j, steps: make([]stepRun, len(j.Steps)), weight: math.Exp2(float64(j.Spec.Priority))}
+	r := &liveJob{Job: j, steps: make([]liveStep, len(j.Steps)), weight: math.Exp2(float64(j.Spec.Priority))}
 	for i, step := range j.Steps {
 		none := j.Spec.Steps[i].Output == ""
-		r.steps[i] = stepRun{reserved: none && step.Layout == nil, settled: none}
+		r.steps[i] = liveStep{reserved: none && step.Layout == nil, settled: none}
 	}
-	s.runs, s.runByID[j.ID] = append(s.runs, r), r
+	s.live, s.liveByID[j.ID] = append(s.live, r), r
 	s.syncQueues(r)
 	s.touch(r)
 }
 
-func (s *Scheduler) touch(r *run) {
-	if !r.unsolved && s.runByID[r.ID] == r {
+func (s *Scheduler) touch(r *liveJob) {
+	if !r.unsolved && s.liveByID[r.ID] == r {
 		r.unsolved = true
 		s.unsolved = append(s.unsolved, r)
 	}
 }
 
-func (s *Scheduler) fail(r *run, format string, args ...any) {
+func (s *Scheduler) fail(r *liveJob, format string, args ...any) {
 	if r.Verdict == nil {
 		s.record(r.ID, job.Event{Verdict: &job.Verdict{State: api.Failed, Error: fmt.Sprintf(format, args...)}})
 	}
 }
 
 // held reports whether every output is reserved, without which nothing may run.
-func (r *run) held() bool {
-	return !slices.ContainsFunc(r.steps, func(s stepRun) bool { return !s.reserved })
+func (r *liveJob) held() bool {
+	return !slices.ContainsFunc(r.steps, func(s liveStep) bool { return !s.reserved })
 }
 
 // advance takes a job as far as it goes without I/O, and asks for the chores it needs.
-func (s *Scheduler) advance(r *run) {
+func (s *Scheduler) advance(r *liveJob) {
 	held := r.held()
 	for held {
 		e, ok := r.Decide()
@@ -154,15 +154,15 @@ func (s *Scheduler) advance(r *run) {
 	}
 	if ended {
 		s.loseOrphans(r)
-		s.runs = remove(s.runs, r)
-		delete(s.runByID, r.ID)
+		s.live = remove(s.live, r)
+		delete(s.liveByID, r.ID)
 		s.record(r.ID, job.Event{Ended: true})
 		s.endedCount[r.Verdict.State]++
 		s.pardon(r)
 	}
 }
 
-func (s *Scheduler) assign(step *stepRun, c job.Chore) {
+func (s *Scheduler) assign(step *liveStep, c job.Chore) {
 	if step.busy = c.Kind; c.Kind == job.Grow {
 		c.Budget = s.budget()
 	}
@@ -171,7 +171,7 @@ func (s *Scheduler) assign(step *stepRun, c job.Chore) {
 
 // Finish takes the outcome of a chore. A final error is one that another try would repeat.
 func (s *Scheduler) Finish(c *job.Chore, events []job.Event, err error, final bool) {
-	r := s.runByID[c.Job]
+	r := s.liveByID[c.Job]
 	step := &r.steps[c.Step]
 	step.busy = ""
 	s.touch(r)

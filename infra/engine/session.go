@@ -19,19 +19,19 @@ import (
 	"example.com/drover/infra/internal/queue"
 )
 
-// The files of a run's folder, beside JetStream's.
+// The files of a job's folder, beside JetStream's.
 const (
-	lockFile   = "lock"        // held by the process that has the run open
+	lockFile   = "lock"        // held by the process that has the job open
 	statusFile = "status.json" // spares a listing from reading every journal
-	socketLink = "socket"      // to the API of the process that has the run open
+	socketLink = "socket"      // to the API of the process that has the job open
 )
 
-// errLive means that another process has a run open.
+// errLive means that another process has a job open.
 var errLive = errors.New("another process is running the job")
 
-// A run is one embedded job: a JetStream of its own, since two servers cannot
+// A session is an embedded job that is open: a JetStream of its own, since two servers cannot
 // share a folder, a coordinator and, while there is work, a worker.
-type run struct {
+type session struct {
 	*coordinator.Coordinator
 	node    *Node
 	id, dir string
@@ -46,9 +46,9 @@ type run struct {
 	stopWorker func()
 }
 
-// openRun starts the coordinator of a job's folder, or fails with errLive.
-func (n *Node) openRun(id string) (*run, error) {
-	r := &run{node: n, id: id, dir: n.Settings.Path("runs", id), stopped: make(chan struct{}), stopWorker: func() {}}
+// openSession starts the coordinator of a job's folder, or fails with errLive.
+func (n *Node) openSession(id string) (*session, error) {
+	r := &session{node: n, id: id, dir: n.Settings.Path("runs", id), stopped: make(chan struct{}), stopWorker: func() {}}
 	if err := n.checkDisk(); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (n *Node) openRun(id string) (*run, error) {
 const interrupted = "interrupted: the process that ran the job has stopped"
 
 // work starts the worker, and lets other processes reach the job.
-func (r *run) work() {
+func (r *session) work() {
 	r.working.Do(func() {
 		ctx, cancel := context.WithCancel(r.ctx)
 		var running sync.WaitGroup
@@ -117,7 +117,7 @@ func (r *run) work() {
 
 // listen serves the API on a socket. That is in a temporary folder, since the
 // path of a socket must be short.
-func (r *run) listen(ctx context.Context) error {
+func (r *session) listen(ctx context.Context) error {
 	dropSocket(r.dir)
 	dir, err := os.MkdirTemp("", "drover-")
 	if err != nil {
@@ -135,7 +135,7 @@ func (r *run) listen(ctx context.Context) error {
 	return server.Serve(ctx, listener, server.Config{Service: r.Coordinator, Functions: Functions, Private: true})
 }
 
-// dropSocket removes a run's socket: this process's, or one that a dead process has left.
+// dropSocket removes a job's socket: this process's, or one that a dead process has left.
 func dropSocket(dir string) {
 	link := filepath.Join(dir, socketLink)
 	if socket, err := os.Readlink(link); err == nil {
@@ -146,7 +146,7 @@ func dropSocket(dir string) {
 }
 
 // save notes a status for listings.
-func (r *run) save(status api.Job) error {
+func (r *session) save(status api.Job) error {
 	data, err := json.Marshal(status)
 	if err != nil {
 		return err
@@ -159,7 +159,7 @@ func (r *run) save(status api.Job) error {
 }
 
 // close saves the job's status and stops everything. A folder that holds no job is removed.
-func (r *run) close() error {
+func (r *session) close() error {
 	r.stopWorker()
 	settle(r.Coordinator)
 	status, err := r.Job(r.ctx, r.id)
@@ -179,7 +179,7 @@ func (r *run) close() error {
 	return err
 }
 
-func (r *run) shut() {
+func (r *session) shut() {
 	r.conn.Close()
 	dropSocket(r.dir)
 	_ = r.lock.Unlock() // at worst it is held until the process ends
