@@ -34,7 +34,7 @@ type worker struct {
 	task.Heartbeat
 	lane     *lane
 	seen     time.Time
-	attempts []*attempt
+	attempts []*liveAttempt
 	offered  int    // slots counted in its lane
 	refused  string // why
 
@@ -153,7 +153,7 @@ func (l *lane) taken() int {
 // idle is how many of the lane's slots run nothing.
 func (l *lane) idle() (n int) {
 	for _, w := range l.workers {
-		if !slices.ContainsFunc(w.attempts, func(a *attempt) bool { return a.Alone }) {
+		if !slices.ContainsFunc(w.attempts, func(a *liveAttempt) bool { return a.Alone }) {
 			n += max(w.offered-len(w.attempts), 0)
 		}
 	}
@@ -248,7 +248,7 @@ func (s *Scheduler) pardon(r *liveJob) {
 }
 
 // judgePace notes whether a worker is slow, from an attempt that finished or was overtaken.
-func (s *Scheduler) judgePace(a *attempt, finished bool) {
+func (s *Scheduler) judgePace(a *liveAttempt, finished bool) {
 	f := a.posting.flight
 	expected, took := f.queue.expected(f.spec.Bytes), s.now.Sub(a.started)
 	if slow := expected > 0 && took > max(slowFactor*expected, s.beats(0.5)); slow || finished {

@@ -30,11 +30,11 @@ type posting struct {
 	lane      *lane
 	published time.Time
 	backup    bool
-	attempts  []*attempt
+	attempts  []*liveAttempt
 }
 
-// An attempt is running, as far as the scheduler knows.
-type attempt struct {
+// A liveAttempt is running, as far as the scheduler knows.
+type liveAttempt struct {
 	task.Attempt
 	posting       *posting
 	worker        *worker
@@ -122,7 +122,7 @@ func (s *Scheduler) recall(t *posting) {
 }
 
 // detach forgets an attempt, and closes its posting if it was the last.
-func (s *Scheduler) detach(a *attempt) {
+func (s *Scheduler) detach(a *liveAttempt) {
 	delete(s.attempts, a.ID)
 	a.worker.attempts = remove(a.worker.attempts, a)
 	if a.posting.attempts = remove(a.posting.attempts, a); len(a.posting.attempts) == 0 {
@@ -181,7 +181,7 @@ func (s *Scheduler) Started(started task.Attempt) {
 			s.closePosting(other)
 		}
 	}
-	a := &attempt{Attempt: started, posting: t, worker: w, started: s.now, seen: s.now}
+	a := &liveAttempt{Attempt: started, posting: t, worker: w, started: s.now, seen: s.now}
 	s.attempts[a.ID] = a
 	t.attempts = append(t.attempts, a)
 	w.attempts = append(w.attempts, a)

@@ -63,7 +63,7 @@ func (s *Scheduler) closed(l *lane) bool {
 }
 
 // loseReport ends an attempt whose worker has stored a report that never came.
-func (s *Scheduler) loseReport(a *attempt) {
+func (s *Scheduler) loseReport(a *liveAttempt) {
 	q, i := a.posting.flight.queue, a.posting.flight.index
 	s.lose(a, false, false)
 	if q.unheard[i]++; q.unheard[i] >= maxLosses {
@@ -96,7 +96,7 @@ func (s *Scheduler) awaitedQueue(r *liveJob, idle bool) string {
 		return s.anyQueueTrouble()
 	}
 	return cmp.Or(s.queueTrouble, s.workersTrouble(func(w *worker) bool {
-		return slices.ContainsFunc(w.attempts, func(a *attempt) bool { return a.Task.Job == r.ID })
+		return slices.ContainsFunc(w.attempts, func(a *liveAttempt) bool { return a.Task.Job == r.ID })
 	}))
 }
 

@@ -23,8 +23,8 @@ type liveJob struct {
 	load   int    // open postings
 	served uint64 // the last posting
 
-	unnoted  []*attempt // whose starts are not in the journal
-	recorded bool       // it has events in the next write
+	unnoted  []*liveAttempt // whose starts are not in the journal
+	recorded bool           // it has events in the next write
 
 	unsolved bool
 	retrying bool // a chore waits for its time

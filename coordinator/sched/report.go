@@ -203,7 +203,7 @@ func (s *Scheduler) reopened(r *liveJob, lost *job.Selection) {
 
 // lose ends an attempt that will not be heard from. It counts against the task
 // only if the worker died, and against it alone only if the worker ran nothing else.
-func (s *Scheduler) lose(a *attempt, died, sole bool) {
+func (s *Scheduler) lose(a *liveAttempt, died, sole bool) {
 	f := a.posting.flight
 	q := f.queue
 	// A redelivery may be running already. There must be no more, since only a

@@ -106,7 +106,7 @@ type Scheduler struct {
 
 	fleet
 	postings map[uint64]*posting
-	attempts map[string]*attempt
+	attempts map[string]*liveAttempt
 	issued   uint64
 	pending  int  // tasks that wait for a lane, in all jobs
 	fresh    bool // every lane is worth another look
@@ -123,7 +123,7 @@ type Scheduler struct {
 func New(cfg Config, jobs *job.Table, now time.Time) *Scheduler {
 	s := &Scheduler{
 		cfg: cfg, jobs: jobs, now: now, opens: now, issued: cfg.Epoch << 32,
-		liveByID: map[string]*liveJob{}, fleet: newFleet(), postings: map[uint64]*posting{}, attempts: map[string]*attempt{},
+		liveByID: map[string]*liveJob{}, fleet: newFleet(), postings: map[uint64]*posting{}, attempts: map[string]*liveAttempt{},
 		attemptCount: map[string]int64{}, endedCount: map[api.State]int64{},
 	}
 	for _, j := range jobs.All {

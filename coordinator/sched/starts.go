@@ -13,7 +13,7 @@ import (
 // writes of their own: on average one a tick at most.
 func (s *Scheduler) noteStarts() {
 	for _, r := range s.live {
-		r.unnoted = slices.DeleteFunc(r.unnoted, func(a *attempt) bool { return s.attempts[a.ID] != a })
+		r.unnoted = slices.DeleteFunc(r.unnoted, func(a *liveAttempt) bool { return s.attempts[a.ID] != a })
 		if len(r.unnoted) > 0 && (r.recorded || s.spareWrite()) {
 			s.NoteStarts(r.Job)
 		}
@@ -50,7 +50,7 @@ func (s *Scheduler) NoteStarts(j *job.Job) {
 	}
 }
 
-func (a *attempt) start() job.Start {
+func (a *liveAttempt) start() job.Start {
 	return job.Start{
 		ID: a.ID, Stage: a.Task.Stage, Task: a.Task.Index, Worker: a.Worker, Host: a.Host,
 		At: job.At(a.started), Backup: a.posting.backup,

@@ -150,9 +150,9 @@ func lookAround(t *mr.Task) error {
 }
 
 // inChild runs a job in a pool, with wrap applied to each attempt.
-func inChild(pool *child.Pool, name string, job mrtest.Job, wrap func(*executor.Attempt, *executor.Host)) (*mrtest.Result, error) {
+func inChild(pool *child.Pool, name string, job mrtest.Job, wrap func(*executor.Work, *executor.Host)) (*mrtest.Result, error) {
 	job.Env = append(job.Env, asChild+"="+name)
-	job.Execute = func(ctx context.Context, a executor.Attempt, h executor.Host) (map[string]int64, error) {
+	job.Execute = func(ctx context.Context, a executor.Work, h executor.Host) (map[string]int64, error) {
 		if a.Scope = name; wrap != nil {
 			wrap(&a, &h)
 		}
@@ -208,7 +208,7 @@ func TestFailuresEndOnlyTheAttempt(t *testing.T) {
 
 func TestProcessesAreSharedOnlyWithinAScope(t *testing.T) {
 	job := mrtest.Job{Inputs: mrtest.Text("pid", "pid", "pid")}
-	got, err := inChild(newPool(t), "obey once", job, func(a *executor.Attempt, _ *executor.Host) {
+	got, err := inChild(newPool(t), "obey once", job, func(a *executor.Work, _ *executor.Host) {
 		a.Scope = fmt.Sprint(a.Info.Index / 2)
 	})
 	if err != nil || got.Parts[0] != got.Parts[1] || got.Parts[1] == got.Parts[2] {
@@ -218,7 +218,7 @@ func TestProcessesAreSharedOnlyWithinAScope(t *testing.T) {
 
 func TestEachAttemptHasItsFolderAndEnvironment(t *testing.T) {
 	job := mrtest.Job{Inputs: mrtest.Text("look", "look"), Files: map[string]string{"side.txt": "side"}}
-	got, err := inChild(newPool(t), "obey once", job, func(a *executor.Attempt, _ *executor.Host) {
+	got, err := inChild(newPool(t), "obey once", job, func(a *executor.Work, _ *executor.Host) {
 		if a.Info.Index == 0 {
 			a.Info.Env = append(slices.Clone(a.Info.Env), "COLOUR=red")
 		}
@@ -238,7 +238,7 @@ func (h loggingHost) Log() io.Writer { return h.log }
 func TestPrintsGoToTheirAttemptsLog(t *testing.T) {
 	logs := map[string]*strings.Builder{}
 	job := mrtest.Job{Inputs: mrtest.Text(slices.Repeat([]string{"print"}, 50)...)}
-	if _, err := inChild(newPool(t), "obey once", job, func(a *executor.Attempt, h *executor.Host) {
+	if _, err := inChild(newPool(t), "obey once", job, func(a *executor.Work, h *executor.Host) {
 		logs[a.Info.Attempt] = new(strings.Builder)
 		*h = loggingHost{*h, logs[a.Info.Attempt]}
 	}); err != nil || len(logs) != 50 {
@@ -260,7 +260,7 @@ func TestCancelEndsTheChild(t *testing.T) {
 	defer cancel(nil)
 	cause := errors.New("cancelled by the test")
 	job := mrtest.Job{Inputs: mrtest.Text("hang"), Context: ctx}
-	if _, err := inChild(newPool(t), "obey once", job, func(_ *executor.Attempt, h *executor.Host) {
+	if _, err := inChild(newPool(t), "obey once", job, func(_ *executor.Work, h *executor.Host) {
 		*h = loggingHost{*h, writerFunc(func() { cancel(cause) })}
 	}); !errors.Is(err, cause) {
 		t.Fatal(err)
@@ -272,7 +272,7 @@ type brokenHost struct{ executor.Host }
 func (brokenHost) OpenRun(string, int) (io.ReadCloser, error) { return nil, os.ErrPermission }
 
 func TestHostErrorsKeepTheirIdentity(t *testing.T) {
-	if _, err := inChild(newPool(t), "obey", mrtest.Job{Inputs: mrtest.Text("a")}, func(_ *executor.Attempt, h *executor.Host) {
+	if _, err := inChild(newPool(t), "obey", mrtest.Job{Inputs: mrtest.Text("a")}, func(_ *executor.Work, h *executor.Host) {
 		*h = brokenHost{*h}
 	}); !errors.Is(err, os.ErrPermission) {
 		t.Fatal(err)

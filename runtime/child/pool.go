@@ -38,7 +38,7 @@ func NewPool() *Pool { return &Pool{} }
 
 // Run is [executor.Run] for the function in an executable. An error of the host
 // that the function returns can be found in Run's error with errors.As.
-func (p *Pool) Run(ctx context.Context, executable string, a executor.Attempt, host executor.Host) (map[string]int64, error) {
+func (p *Pool) Run(ctx context.Context, executable string, a executor.Work, host executor.Host) (map[string]int64, error) {
 	want := purpose{executable, a.Info.Job, a.Scope}
 	child := p.take(want)
 	if child == nil {

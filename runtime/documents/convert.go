@@ -30,8 +30,8 @@ import (
 // Unchanged counts the files that tasks skip under --update, once they have read them.
 const Unchanged = mr.Internal + "input_unchanged"
 
-// An Attempt is what a Converter needs of the attempt that it serves.
-type Attempt struct {
+// An Env is what a Converter needs of the attempt that it serves.
+type Env struct {
 	Access   *files.Access
 	Task     *task.Task
 	Progress func()
@@ -51,7 +51,7 @@ type Result struct {
 
 // A Converter is the part of an attempt's executor.Input that deals in documents.
 type Converter struct {
-	Attempt
+	Env
 	ctx       context.Context
 	documents []input.Document
 	doc       docState
@@ -62,8 +62,8 @@ type Converter struct {
 }
 
 // NewConverter returns the converter of a split's documents, which the caller must close.
-func NewConverter(ctx context.Context, a Attempt, documents []input.Document) *Converter {
-	return &Converter{Attempt: a, ctx: ctx, documents: documents, doc: docState{index: -1}, result: Result{Counters: map[string]int64{}}}
+func NewConverter(ctx context.Context, a Env, documents []input.Document) *Converter {
+	return &Converter{Env: a, ctx: ctx, documents: documents, doc: docState{index: -1}, result: Result{Counters: map[string]int64{}}}
 }
 
 // Close removes the copies of an unfinished document.

@@ -264,7 +264,7 @@ func BenchmarkBatches(b *testing.B) {
 		h := &host{out: map[int][]byte{}}
 		run := func(b *testing.B, stage mr.Stage, partitions int, h executor.Host) {
 			fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{stage}}, nil }}
-			a := executor.Attempt{Info: mr.Info{Partitions: partitions}, Runs: map[string]int{"earlier": 1}}
+			a := executor.Work{Info: mr.Info{Partitions: partitions}, Runs: map[string]int{"earlier": 1}}
 			if _, err := executor.Run(b.Context(), fn, a, h); err != nil {
 				b.Fatal(err)
 			}

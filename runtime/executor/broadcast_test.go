@@ -37,7 +37,7 @@ func (s *sibling) start(ctx context.Context, run func(*mr.Task) error) <-chan er
 	fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{{Run: run}}}, nil }}
 	done := make(chan error, 1)
 	go func() {
-		_, err := executor.Run(ctx, fn, executor.Attempt{Info: mr.Info{Memory: 16 << 20}}, s)
+		_, err := executor.Run(ctx, fn, executor.Work{Info: mr.Info{Memory: 16 << 20}}, s)
 		done <- err
 	}()
 	return done

@@ -67,7 +67,7 @@ func TestTenMillionValuesOfOneKeyWithinTheBudget(t *testing.T) {
 	})}
 	for i, stage := range []mr.Stage{emit, read} {
 		fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{stage}}, nil }}
-		if _, err := executor.Run(t.Context(), fn, executor.Attempt{
+		if _, err := executor.Run(t.Context(), fn, executor.Work{
 			Info: mr.Info{Partitions: 1 - i, Memory: budget}, Scratch: t.TempDir(),
 			Runs: map[string]int{"emit": 1}, FromStages: []string{"emit"},
 		}, &fileHost{file: file}); err != nil {
@@ -101,7 +101,7 @@ func TestBuffersGiveWayToReservations(t *testing.T) {
 		})
 		stage.Sends = sends
 		fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{stage}}, nil }}
-		_, err := executor.Run(t.Context(), fn, executor.Attempt{Info: mr.Info{Partitions: 2, Memory: budget}, Scratch: t.TempDir()}, &nullHost{})
+		_, err := executor.Run(t.Context(), fn, executor.Work{Info: mr.Info{Partitions: 2, Memory: budget}, Scratch: t.TempDir()}, &nullHost{})
 		if freed := full - max(squeezed, refilled); err != nil || freed < budget/3 {
 			t.Errorf("sends %v: %d MiB were freed: %v", sends, freed>>20, err)
 		}

@@ -17,7 +17,7 @@ import (
 
 // An engine is the part of [driver.Engine] that all sinks share.
 type engine struct {
-	Attempt
+	Work
 	allowance
 	ctx   context.Context
 	stop  context.CancelCauseFunc
@@ -39,8 +39,8 @@ type engine struct {
 // A reader has runs open, until they or the attempt end.
 type reader interface{ close() }
 
-func newEngine(ctx context.Context, plan *mr.Plan, a Attempt, host Host) (*engine, error) {
-	e := &engine{Attempt: a, allowance: newAllowance(&a), host: host}
+func newEngine(ctx context.Context, plan *mr.Plan, a Work, host Host) (*engine, error) {
+	e := &engine{Work: a, allowance: newAllowance(&a), host: host}
 	e.senders, e.counters, e.open = map[string]bool{}, map[string]int64{}, map[reader]bool{}
 	for i, s := range plan.Stages {
 		e.senders[s.Name] = s.Sends

@@ -33,7 +33,7 @@ type sink interface {
 
 // Run runs one attempt and returns its counters. A panic in the function's code
 // becomes an error. Errors of the host are returned as they are, or wrapped.
-func Run(ctx context.Context, fn *mr.Function, a Attempt, host Host) (counters map[string]int64, err error) {
+func Run(ctx context.Context, fn *mr.Function, a Work, host Host) (counters map[string]int64, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			_, _ = fmt.Fprintf(host.Log(), "panic: %v\n\n%s", p, debug.Stack())

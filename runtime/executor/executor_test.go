@@ -72,7 +72,7 @@ func (h *host) run(ctx context.Context, t *testing.T, stage mr.Stage, partitions
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = executor.Run(ctx, fn, executor.Attempt{
+	_, err = executor.Run(ctx, fn, executor.Work{
 		Info:    mr.Info{Stage: "it", Partitions: partitions, Memory: memory},
 		Scratch: scratch, Runs: map[string]int{"earlier": len(h.in)}, FromStages: []string{"earlier"},
 	}, h)

@@ -10,8 +10,8 @@ import (
 	"example.com/drover/functions/mr/driver"
 )
 
-// An Attempt is the work to do. The stage to run is Info.Stage.
-type Attempt struct {
+// Work is what an attempt is to do. The stage to run is Info.Stage.
+type Work struct {
 	Setup   mr.Setup
 	Info    mr.Info
 	Scratch string // a folder for spills, made at first use, which the caller removes

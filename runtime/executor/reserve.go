@@ -20,7 +20,7 @@ type elastic interface {
 // Reservable returns how much of a budget reservations and broadcasts may take.
 func Reservable(budget int64) int64 { return budget / 16 * 11 }
 
-func newAllowance(a *Attempt) allowance {
+func newAllowance(a *Work) allowance {
 	return allowance{pool: Reservable(a.Info.Memory), step: max(a.Info.Memory/32, 1), shared: a.Reserved, granted: a.Reserved}
 }
 

@@ -59,7 +59,7 @@ func (n *Numbering) First(ctx context.Context) (int64, error) {
 			if !n.Recount || s.Offset > maxCountBytes {
 				return 0, nil
 			}
-			r, err := Open(ctx, Attempt{Access: n.Access, Task: &task.Task{Split: last.Split, Stage: &task.Stage{Text: n.Text}}, Progress: func() {}})
+			r, err := Open(ctx, Env{Access: n.Access, Task: &task.Task{Split: last.Split, Stage: &task.Stage{Text: n.Text}}, Progress: func() {}})
 			if err != nil {
 				return 0, err
 			}

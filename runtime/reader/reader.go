@@ -22,8 +22,8 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-// An Attempt is what a Reader needs of the attempt that it serves.
-type Attempt = documents.Attempt
+// An Env is what a Reader needs of the attempt that it serves.
+type Env = documents.Env
 
 // A Result is what reading adds to an attempt's report.
 type Result struct {
@@ -56,7 +56,7 @@ type Reader struct {
 }
 
 // Open returns the reader of a task's input, which the caller must close.
-func Open(ctx context.Context, a Attempt) (r *Reader, err error) {
+func Open(ctx context.Context, a Env) (r *Reader, err error) {
 	r = &Reader{Tallies: &Tallies{}, ctx: ctx, current: -1, ownLines: -1}
 	r.result.Counters = map[string]int64{}
 	if !a.Task.Split.IsZero() {

@@ -38,10 +38,10 @@ type host struct {
 }
 
 // prepare opens the attempt's input and output.
-func (h *host) prepare() (work executor.Attempt, err error) {
+func (h *host) prepare() (work executor.Work, err error) {
 	a, access := h.attempt, h.runner.access
 	t, stage := a.task, a.task.Stage
-	work = executor.Attempt{Setup: stage.Setup, Runs: map[string]int{}, Info: mr.Info{
+	work = executor.Work{Setup: stage.Setup, Runs: map[string]int{}, Info: mr.Info{
 		Job: t.ID.Job, Attempt: a.ID, Stage: stage.Name, Round: stage.Round, Index: t.ID.Index, Tasks: stage.Tasks,
 		Partitions: stage.Partitions, MaxRejects: stage.MaxRejects, Totals: stage.Totals, Memory: a.budget,
 	}}
@@ -71,7 +71,7 @@ func (h *host) prepare() (work executor.Attempt, err error) {
 			return work, err
 		}
 	}
-	if h.Reader, err = reader.Open(a.ctx, reader.Attempt{Access: access, Task: t, Progress: a.progress, Staging: h.staging, Folder: h.folder}); err != nil {
+	if h.Reader, err = reader.Open(a.ctx, reader.Env{Access: access, Task: t, Progress: a.progress, Staging: h.staging, Folder: h.folder}); err != nil {
 		return work, err
 	}
 	h.Tallies = &h.runner.tallies

@@ -126,7 +126,7 @@ func (r *runner) measure(a *attempt, h *host) (*task.Report, error) {
 }
 
 // execute runs the function: a built-in in this process, a user's in a child.
-func (r *runner) execute(a *attempt, work executor.Attempt, h *host) (counters map[string]int64, err error) {
+func (r *runner) execute(a *attempt, work executor.Work, h *host) (counters map[string]int64, err error) {
 	stage := a.task.Stage
 	fn, found := r.lookup(stage.Function)
 	if stage.Code.IsZero() && !found {

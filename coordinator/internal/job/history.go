@@ -8,8 +8,8 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-// An Attempt is an entry in a job's history.
-type Attempt struct {
+// An Entry is an attempt in a job's history.
+type Entry struct {
 	Stage, Task    int32
 	Worker, Host   unique.Handle[string]
 	Outcome        unique.Handle[task.Outcome]
@@ -49,7 +49,7 @@ func (j *Job) Presumed(attempt string) bool {
 // remember adds an attempt to the history, or corrects what was presumed of it.
 func (j *Job) remember(e *Ending, at Time) {
 	r, id := &e.Report, e.Report.Attempt.ID
-	a := Attempt{
+	a := Entry{
 		Stage: int32(r.Attempt.Task.Stage), Task: int32(r.Attempt.Task.Index),
 		Worker: unique.Make(r.Attempt.Worker), Host: unique.Make(r.Attempt.Host), Outcome: unique.Make(r.Outcome),
 		Started: e.Started, Ended: at, Backup: e.Backup || j.Begun[id].Backup,
@@ -61,7 +61,7 @@ func (j *Job) remember(e *Ending, at Time) {
 		a.Started, a.Backup = j.History[i].Started, j.History[i].Backup
 		delete(j.presumed, id)
 	} else {
-		i, j.History = len(j.History), append(j.History, Attempt{})
+		i, j.History = len(j.History), append(j.History, Entry{})
 		if a.Backup {
 			j.Backups++
 		}
@@ -76,7 +76,7 @@ func (j *Job) remember(e *Ending, at Time) {
 }
 
 // API returns the attempt as the API shows it.
-func (a *Attempt) API() api.Attempt {
+func (a *Entry) API() api.Attempt {
 	shown := api.Attempt{
 		Stage: int(a.Stage), Task: int(a.Task), Worker: a.Worker.Value(), Host: a.Host.Value(),
 		Outcome: string(a.Outcome.Value()), Backup: a.Backup, Started: a.Started.Time(), Ended: a.Ended.Time(),

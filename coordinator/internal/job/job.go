@@ -22,7 +22,7 @@ type Job struct {
 	Verdict                   *Verdict
 
 	Steps   []Step
-	History []Attempt // in the order of their endings
+	History []Entry // in the order of their endings
 	Notes   []string
 	Backups int // how many of those were backups
 	// Begun has, by id, the attempts that are known to have started and have no ending.

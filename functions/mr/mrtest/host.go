@@ -39,7 +39,7 @@ type host struct {
 	output []byte
 }
 
-func (h *host) run(a executor.Attempt) (counters map[string]int64, err error) {
+func (h *host) run(a executor.Work) (counters map[string]int64, err error) {
 	if h.folder, err = os.MkdirTemp("", "mrtest-"); err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ type Job struct {
 	Context context.Context
 
 	// Execute, if set, runs each attempt in place of [executor.Run].
-	Execute func(context.Context, executor.Attempt, executor.Host) (map[string]int64, error)
+	Execute func(context.Context, executor.Work, executor.Host) (map[string]int64, error)
 }
 
 // A Result is what a job produced.

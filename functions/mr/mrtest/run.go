@@ -148,7 +148,7 @@ func (r *runner) function(i int) *mr.Function {
 // runStage runs a round of stage i, given what the loop made in the round before.
 func (r *runner) runStage(i, round int, before *dataset) error {
 	g, stage, began := r.graph, &r.graph.Stages[i], time.Now()
-	a := executor.Attempt{Setup: r.setup, Info: mr.Info{
+	a := executor.Work{Setup: r.setup, Info: mr.Info{
 		Job: "test", Stage: stage.Name, Round: round, Partitions: stage.Partitions, Totals: map[string]int64{},
 		Env: append(os.Environ(), r.Env...), Memory: max(r.memory(), stage.Memory), MaxRejects: int64(r.MaxRejects),
 	}}

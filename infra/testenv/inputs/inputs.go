@@ -52,7 +52,7 @@ func Cut(t *testing.T, p *places.Place, l *input.Listing, c input.Cut) (splits [
 // Open returns the reader of a split.
 func Open(t *testing.T, p *places.Place, s input.Planned, stage task.Stage) *reader.Reader {
 	t.Helper()
-	r, err := reader.Open(t.Context(), reader.Attempt{Access: p.Access, Task: &task.Task{Split: task.Blob{Data: s.Split}, Stage: &stage}, Progress: func() {}})
+	r, err := reader.Open(t.Context(), reader.Env{Access: p.Access, Task: &task.Task{Split: task.Blob{Data: s.Split}, Stage: &stage}, Progress: func() {}})
 	p.Must(err)
 	return r
 }

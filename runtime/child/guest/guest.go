@@ -70,14 +70,14 @@ type broadcasts struct {
 	values *executor.Broadcasts
 }
 
-func (b *broadcasts) of(a *executor.Attempt) *executor.Broadcasts {
+func (b *broadcasts) of(a *executor.Work) *executor.Broadcasts {
 	if stage := fmt.Sprintf("%q %q %q %d", a.Info.Job, a.Scope, a.Info.Stage, a.Info.Round); stage != b.stage {
 		b.stage, b.values = stage, new(executor.Broadcasts)
 	}
 	return b.values
 }
 
-func run(fn *mr.Function, a executor.Attempt, h *host) (map[string]int64, error) {
+func run(fn *mr.Function, a executor.Work, h *host) (map[string]int64, error) {
 	if err := os.Chdir(a.Info.Dir); err != nil {
 		return nil, err
 	}

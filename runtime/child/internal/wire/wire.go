@@ -45,7 +45,7 @@ func MapWindow(fd int) ([]byte, error) {
 
 // An Order asks for an attempt or, without one, for a [Description].
 type Order struct {
-	Attempt *executor.Attempt
+	Attempt *executor.Work
 	// With Plan, the description has the plan for Setup.
 	Plan  bool
 	Setup mr.Setup
