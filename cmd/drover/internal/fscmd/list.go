@@ -110,11 +110,11 @@ func (s *session) lsRow(f *files.File) {
 	} else if at := t.Unix() / 60; at != s.minuteAt || s.minute == "" {
 		s.minuteAt, s.minute = at, minute(t)
 	}
-	size, replicas, scheme, name := "-", "-", "dfs://", f.At.Path
+	size, replicas, scheme, name := f.Size, "-", "dfs://", f.At.Path
 	if f.Entry != nil {
-		size = s.size(f.Entry.Size())
-	} else if scheme, name = "", f.String(); !f.Folder {
-		size = s.size(f.Size)
+		size = f.Entry.Size()
+	} else {
+		scheme, name = "", f.String()
 	}
 	if f.Blocks != nil {
 		replicas = strconv.Itoa(f.Blocks.Replicas)
@@ -125,11 +125,19 @@ func (s *session) lsRow(f *files.File) {
 	}
 	// Printf would be a third of the time of a long listing.
 	const blanks = "             "
-	line := s.out.AvailableBuffer()
-	for _, part := range [...]string{blanks[min(len(size), len(blanks)):], size, blanks[:max(3-len(replicas), 1)], replicas, "  ", s.minute, "  ", scheme, name, slash, "\n"} {
-		line = append(line, part...)
+	sized := make([]byte, 0, 24)
+	switch {
+	case f.Folder && f.Entry == nil:
+		sized = append(sized, '-')
+	case s.human:
+		sized = append(sized, s.size(size)...)
+	default:
+		sized = strconv.AppendInt(sized, size, 10)
 	}
-	_, _ = s.out.Write(line)
+	line := append(append(s.out.AvailableBuffer(), blanks[min(len(sized), len(blanks)):]...), sized...)
+	line = append(append(append(line, blanks[:max(3-len(replicas), 1)]...), replicas...), "  "...)
+	line = append(append(append(line, s.minute...), "  "...), scheme...)
+	_, _ = s.out.Write(append(append(append(line, name...), slash...), '\n'))
 }
 
 // A usage totals a file or a folder.
