@@ -1,6 +1,7 @@
 package mr
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -122,7 +123,8 @@ type Read struct {
 	Files []string `json:"files,omitzero"`
 
 	// Binary says that the files are not text. They are cut by bytes, without a
-	// look at what they hold, for [Piece.ReadAt]. A table's header is not read.
+	// look at what they hold, for [Piece.ReadAt]. A table's header is not read,
+	// unless WholeUpTo keeps every file whole.
 	Binary bool `json:"binary,omitempty"`
 
 	// SplitBytes is the stage's split size, unless the job has a --split-size.
@@ -168,7 +170,7 @@ type Read struct {
 // A file with a header is kept in one piece, unless a scan finds its rows.
 func (r *Read) FormatOf(declared Format) Format {
 	switch {
-	case r.Raw, r.Binary && declared.HasHeader():
+	case r.Raw, r.Binary && declared.HasHeader() && r.WholeUpTo < math.MaxInt64:
 		return Plain
 	case r.Headers && !r.Binary && declared == Plain:
 		return Delimited

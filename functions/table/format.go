@@ -47,20 +47,6 @@ func (f Format) knowing(declared mr.Format) Format {
 // exact reports whether the file is a header and rows, and has nothing else.
 func (f *Format) exact() bool { return f.declared.Separator() != 0 }
 
-// Options returns a function's own options followed by those of [ParseFormat].
-func Options(own ...mr.Option) []mr.Option {
-	return append(own,
-		mr.Option{Name: "format", Type: mr.String, Choices: []string{CSV, JSONLines}, Help: "the kind of table (default: found from each file)"},
-		mr.Option{Name: "separator", Type: mr.String, Help: "the character between cells, or tab (default: found from each file)"},
-		mr.Option{Name: "header-line", Type: mr.Int, Help: "the line that holds the column names (default: found from each file)"},
-		mr.Option{Name: "decimal", Type: mr.String, Choices: []string{"point", "comma"}, Help: "the decimal mark (default: found from each column)"},
-		mr.Option{Name: "no-quotes", Type: mr.Bool, Help: "read double quotes as data"},
-		mr.Option{Name: "null", Type: mr.Repeated, Help: "text that stands for an empty cell, such as NA"},
-		mr.Option{Name: "allow-missing", Type: mr.Bool, Help: "read a column that a file lacks as empty"},
-		mr.Option{Name: "verbatim", Type: mr.Bool, Help: "take all rows and cells as they are, and write formulas unguarded"},
-	)
-}
-
 // ParseFormat reads the options of [Options].
 func ParseFormat(o mr.Options) (Format, error) {
 	f := Format{

@@ -7,6 +7,8 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
+	"example.com/drover/functions/table/internal/delimited"
+	"example.com/drover/functions/table/internal/jsonl"
 )
 
 // Describe finds the kind of a piece's file, and says what it holds. The piece
@@ -35,6 +37,9 @@ func Reader(kind format.Kind) format.Reader {
 type WriteOptions struct {
 	NoHeader bool // the rows go on from those of another writer
 	Verbatim bool // a cell that a spreadsheet would run is not guarded
+
+	// Guarded, if set, is told of so many more cells that were.
+	Guarded func(int64)
 }
 
 // NewWriter returns a writer of one file. Closing it does not close w.
@@ -42,8 +47,14 @@ func NewWriter(kind format.Kind, w io.Writer, fields []column.Field, o WriteOpti
 	switch {
 	case kind.Binary():
 		return newBinaryWriter(kind, w, fields)
-	case kind == format.CSV:
-		return newCSVWriter(w, fields, o), nil
+	case kind == format.JSON:
+		return jsonl.NewWriter(w, fields)
+	case kind == format.CSV, kind == format.TSV:
+		writer := &delimited.Writer{To: w, Separator: mr.Format(kind).Separator(), Verbatim: o.Verbatim, Guarded: o.Guarded}
+		if !o.NoHeader {
+			writer.Header(format.Names(fields))
+		}
+		return writer, nil
 	}
 	return nil, fmt.Errorf("tables cannot be written as %s", kind)
 }

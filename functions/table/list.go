@@ -163,7 +163,7 @@ func (r *listReader) unevenCells(line []byte) (cells [][]byte, err error) {
 			if cell, line, _ = r.cut(line); len(line) > 0 && isMark(cell[len(cell)-1]) {
 				return nil, errMark
 			}
-		} else if end := 1 + quoting.Closing(line[1:]); end == 0 {
+		} else if end := 1 + r.Closing(line[1:]); end == 0 {
 			return nil, errOpenQuote
 		} else if cell, line = r.unquote(line[1:end]), line[end+1:]; len(line) > 0 && line[0] != ' ' {
 			return nil, errors.New("text follows a quoted cell")

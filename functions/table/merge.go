@@ -56,7 +56,7 @@ func mergeTypes(name string, shares []share) format.Column {
 	var last share // the one that last widened the type
 	for _, s := range shares {
 		c.Provisional, c.Doubt = c.Provisional || s.Provisional, cmp.Or(c.Doubt, s.Doubt)
-		if anyValues && blank(s) {
+		if c.Marked = c.Marked || s.Marked; anyValues && blank(s) {
 			continue
 		}
 		wide, ok := format.Widest(c.Type, s.Type)

@@ -32,7 +32,7 @@ func (s *splitter) split(row []byte) (cells [][]byte, err error) {
 		}
 		var cell, tail []byte
 		if text := trimLeft(row); s.Quotes && len(text) > 0 && text[0] == '"' {
-			end := 1 + quoting.Closing(text[1:])
+			end := 1 + s.Closing(text[1:])
 			if end == 0 {
 				return s.cells, errOpenQuote
 			}

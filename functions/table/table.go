@@ -42,8 +42,8 @@ type Row struct {
 	room        room
 }
 
-// lines is what reading needs of an [mr.Piece].
-type lines interface {
+// pieceLines is what reading needs of an [mr.Piece].
+type pieceLines interface {
 	Chunks(func(mr.Chunk) error) error
 	Beyond() (mr.Chunk, error)
 	Head(n int) ([]byte, error)
@@ -59,7 +59,7 @@ func (q Query) Read(p *mr.Piece, fn func(*Row) error) error {
 	return q.read(p.Raw(), p.Path, p.State, fn)
 }
 
-func (q Query) read(src lines, path string, state uint8, fn func(*Row) error) error {
+func (q Query) read(src pieceLines, path string, state uint8, fn func(*Row) error) error {
 	f, err := q.open(src, path)
 	if err != nil || f == nil {
 		return err
@@ -80,7 +80,7 @@ type file struct {
 }
 
 // sampleOf returns the start of a file, and whether that is all of it.
-func sampleOf(src lines) (head []byte, whole bool, err error) {
+func sampleOf(src pieceLines) (head []byte, whole bool, err error) {
 	if head, err = src.Head(sampleBytes); err != nil {
 		return nil, false, err
 	}
@@ -92,7 +92,7 @@ func sampleOf(src lines) (head []byte, whole bool, err error) {
 }
 
 // open returns nil for a file with nothing in it.
-func (q Query) open(src lines, path string) (*file, error) {
+func (q Query) open(src pieceLines, path string) (*file, error) {
 	head, whole, err := sampleOf(src)
 	if err != nil {
 		return nil, err
@@ -161,7 +161,7 @@ func (r *Row) Sample(column int) [][]byte {
 
 // A sink takes the rows of one piece.
 type sink struct {
-	src lines
+	src pieceLines
 	fn  func(*Row) error
 	row Row
 }

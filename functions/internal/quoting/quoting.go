@@ -16,18 +16,28 @@ const Usual = ",\t;|"
 type Syntax struct {
 	Separator byte // 0 stands for any of [Usual]
 	Quotes    bool
+	Escape    byte // if set, it takes any meaning from the next character of a quoted cell
+	Comment   byte // if set, a row that begins with it is one line, whatever quotes it has
 }
 
 // Closing returns the position of the quote that ends a cell's text, or -1.
-func Closing(text []byte) int {
-	for i := 0; ; i += 2 {
+func (s Syntax) Closing(text []byte) int {
+	for i := 0; ; i++ {
 		n := bytes.IndexByte(text[i:], '"')
 		if n < 0 {
 			return -1
 		}
-		if i += n; i+1 == len(text) || text[i+1] != '"' {
+		escapes := 0
+		for i += n; s.Escape != 0 && escapes < n && text[i-1-escapes] == s.Escape; {
+			escapes++
+		}
+		if escapes%2 == 1 {
+			continue
+		}
+		if i+1 == len(text) || text[i+1] != '"' {
 			return i
 		}
+		i++
 	}
 }
 
@@ -36,7 +46,7 @@ func Closing(text []byte) int {
 func (s Syntax) Inside(data []byte, open bool) bool {
 	for i := 0; s.Quotes; {
 		if open {
-			n := Closing(data[i:])
+			n := s.Closing(data[i:])
 			if n < 0 {
 				return true
 			}
@@ -47,6 +57,12 @@ func (s Syntax) Inside(data []byte, open bool) bool {
 			break
 		}
 		before := i + n
+		if s.Comment != 0 {
+			if start := bytes.LastIndexByte(data[i:before], '\n') + 1; (start > 0 || i == 0) && data[i+start] == s.Comment {
+				i, open = before+max(bytes.IndexByte(data[before:], '\n'), 1), false
+				continue
+			}
+		}
 		for i = before + 1; before > 0 && data[before-1] == ' '; {
 			before--
 		}

@@ -34,6 +34,9 @@ func (a *Arena) Reset() { *a = Arena{chunk: a.chunk[:0], bytes: int64(cap(a.chun
 // Borrow returns b as a string, which is valid while b is unchanged.
 func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// Lend returns s as bytes, which must not be changed.
+func Lend(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
 // A Builder gathers copies of values into a vector of any length. It keeps
 // codes for as long as they are of one dictionary, and decimals narrow for as
 // long as they fit.

@@ -72,6 +72,9 @@ type Column struct {
 	// Doubt says why the column cannot be read without an option, and names the
 	// option. Only a query that uses the column is refused.
 	Doubt string
+	// Marked says that a column of the type Null has cells such as NA. They are
+	// text if no file of the table has anything else.
+	Marked bool
 
 	Stats
 	Distinct int64 // an estimate, or 0
@@ -136,3 +139,21 @@ type Writer interface {
 	// Close ends the file, which is valid even with no rows.
 	Close() error
 }
+
+// The limits of a table.
+const (
+	MaxColumns  = 16384
+	MaxRowBytes = 256 << 20
+)
+
+// ErrColumns is the error for a table of more than [MaxColumns].
+var ErrColumns = errors.New("a table cannot have more than 16384 columns")
+
+// These options are not the user's. With them a function that knows what it will do
+// with some columns has their cells read accordingly, by a reader that infers types.
+const (
+	AsKey     = "as-key"     // the column's name must not be repeated
+	AsNumber  = "as-number"  // a cell that is no number is rejected
+	AsOrdered = "as-ordered" // a cell of another kind than most is rejected
+	AsCopied  = "as-copied"  // if true, text but for keys goes to a file in which 1.234 has a decimal point
+)

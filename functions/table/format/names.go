@@ -1,11 +1,14 @@
 package format
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -104,4 +107,23 @@ func Distinct(names []string) []string {
 		next[out[i]], next[name] = 2, max(n, 2)
 	}
 	return out
+}
+
+// NoColumn is the error for a column that a file lacks. It names the nearest ones.
+func NoColumn(name string, known []string) error {
+	const shown, longest = 5, 60
+	if len(known) == 0 {
+		return fmt.Errorf("no column %q", name)
+	}
+	distance := make(map[string]int, len(known))
+	for _, k := range known {
+		distance[k] = levenshtein.ComputeDistance(Fold(name), Fold(k[:min(len(k), longest)]))
+	}
+	known = slices.Clone(known)
+	slices.SortStableFunc(known, func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })
+	known = known[:min(len(known), shown)]
+	for i, k := range known {
+		known[i] = fmt.Sprintf("%.*q", longest, k)
+	}
+	return fmt.Errorf("no column %q; the nearest are %s", name, strings.Join(known, ", "))
 }

@@ -1,0 +1,302 @@
+package delimited
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table/column"
+	"example.com/drover/functions/table/format"
+	"example.com/drover/functions/table/internal/cell"
+	"example.com/drover/functions/table/internal/outline"
+	"example.com/drover/functions/table/internal/source"
+)
+
+var (
+	errUnclosed = errors.New("a quote that opens in this row is never closed: mend it, or give --no-quotes")
+	errSwallows = errors.New(`a quoted cell spans lines that look like rows: give --no-quotes if its quotes are data, or else --escape '"'`)
+)
+
+// A pick says that a field of the batch has the cells at some position.
+type pick struct{ field, at int }
+
+// A rowReader puts into a batch the rows that start in one piece.
+type rowReader struct {
+	*layout
+	plainReader
+	source *source.Text
+	batch  *cell.Batch
+	picks  []pick
+
+	provisional bool // a cell under no heading is a misfit
+	forgiving   bool // malformed rows are passed over
+
+	skip    int  // lines of the preamble yet to come
+	foreign bool // the data goes on with a row of an earlier piece
+
+	// held is lines that cannot be read before more is known: a row that has not
+	// ended, or what may be the end of the file. They are tried again at a length of retry.
+	held  mr.Chunk
+	retry int
+	own   int // how many of the bytes from there on are the piece's
+
+	line int64   // of the next row
+	crlf []int32 // of the lines being read
+}
+
+func (r *rowReader) read() error {
+	state := int(r.source.State)
+	r.skip, r.foreign, r.own = max(r.preamble-state, 0), state > r.preamble, math.MaxInt
+	r.preparePlain()
+	defer indexes.Put(r.index)
+	if err := r.source.Chunks(r.chunk); err != nil {
+		return err
+	}
+	for r.own = len(r.held.Data); r.own > 0; {
+		c, err := r.source.Beyond()
+		if errors.Is(err, io.EOF) {
+			return r.last()
+		}
+		if err == nil {
+			err = r.take(c)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// after returns what follows some bytes and lines of a chunk.
+func after(c mr.Chunk, size int, lines int64) mr.Chunk {
+	rest := mr.Chunk{Data: c.Data[size:], Line: c.Line + lines}
+	if size == 0 {
+		return c
+	}
+	first, _ := slices.BinarySearch(c.CRLF, int32(size))
+	for _, at := range c.CRLF[first:] {
+		rest.CRLF = append(rest.CRLF, at-int32(size))
+	}
+	return rest
+}
+
+func (r *rowReader) chunk(c mr.Chunk) error {
+	size, lines := 0, 0
+	for ; r.skip > 0 && size < len(c.Data); r.skip-- {
+		size, lines = size+slices.Index(c.Data[size:], '\n')+1, lines+1
+	}
+	if r.foreign {
+		var ended bool
+		size, lines, ended = r.quotes.RowEnd(c.Data, true)
+		r.foreign = !ended
+	}
+	return r.take(after(c, size, int64(lines)))
+}
+
+// take reads what it can of the held lines and a chunk, and holds the rest.
+func (r *rowReader) take(c mr.Chunk) error {
+	if had := len(r.held.Data); had > 0 {
+		for _, at := range c.CRLF {
+			r.held.CRLF = append(r.held.CRLF, at+int32(had))
+		}
+		if r.held.Data = append(r.held.Data, c.Data...); len(r.held.Data) < r.retry {
+			return nil
+		}
+		c = r.held
+	}
+	text := column.Borrow(c.Data)
+	text = text[:r.endingStart(text[:footerStart(text, r.SkipFooter)])]
+	size, err := r.rows(c, text, len(text))
+	if err != nil {
+		return err
+	}
+	rest := after(c, size, r.line-c.Line)
+	if r.own -= size; len(rest.Data) > format.MaxRowBytes {
+		return r.source.Fail(r.line, source.ErrLongRow)
+	}
+	r.held = mr.Chunk{Data: append(r.held.Data[:0], rest.Data...), Line: rest.Line, CRLF: slices.Clone(rest.CRLF)}
+	r.retry = min(2*len(rest.Data), format.MaxRowBytes)
+	return nil
+}
+
+// last reads the held lines, which end the file.
+func (r *rowReader) last() error {
+	text := column.Borrow(r.held.Data)
+	text = text[:footerStart(text, r.SkipFooter)]
+	size, err := r.rows(r.held, text, r.endingStart(text))
+	if err == nil && size < min(len(text), r.own) { // no reject: it would take all the rest of the file with it
+		return r.source.Fail(r.line, errUnclosed)
+	}
+	return err
+}
+
+// footerStart returns where the last n lines that are not blank begin, or 0 if there are fewer.
+func footerStart(text string, n int) int {
+	end := len(text)
+	for n > 0 && end > 0 {
+		start := strings.LastIndexByte(text[:end-1], '\n') + 1
+		if strings.Trim(text[start:end], " \t,;|\r\n") != "" {
+			n--
+		}
+		end = start
+	}
+	return end
+}
+
+// endingStart returns where the totals and notes begin that would end a file with this text.
+func (r *rowReader) endingStart(text string) int {
+	found := len(text)
+	for end, left := len(text), outline.EndingRows; r.tidies() && end > 0 && left > 0; {
+		start := strings.LastIndexByte(text[:end-1], '\n') + 1
+		ending := r.ending(text[start : end-1])
+		if end = start; ending == outline.Ordinary {
+			break
+		} else if ending != outline.Blank {
+			left--
+		}
+		if ending >= outline.Note {
+			found = start
+		}
+	}
+	return found
+}
+
+func (r *rowReader) ending(row string) outline.Ending {
+	if r.isComment(row) {
+		return outline.Blank
+	}
+	cells, err := r.quotes.texts(row)
+	if err != nil || r.repeatsHeader(row) {
+		return outline.Ordinary
+	}
+	return r.Ending(cells)
+}
+
+// rows reads the piece's whole rows in the start of a chunk, and returns their
+// size. Those from some position on are the last of the file.
+func (r *rowReader) rows(c mr.Chunk, text string, ending int) (at int, err error) {
+	r.line, r.crlf = c.Line, c.CRLF
+	plain := 0
+	if r.own >= len(text) {
+		plain = ending
+	}
+	for moved := true; moved && err == nil && at < min(len(text), r.own); {
+		before := at
+		if at < plain {
+			at, err = r.window(text[:plain], at)
+		}
+		if at == before && err == nil {
+			at, err = r.row(text, at, at >= ending)
+		}
+		moved = at > before
+	}
+	if err != nil {
+		return at, err
+	}
+	return at, r.batch.Flush()
+}
+
+// row reads a row of any kind and returns its end or, if it does not end, its start.
+func (r *rowReader) row(text string, start int, last bool) (end int, err error) {
+	size, lines, ended := r.quotes.RowEnd(column.Lend(text[start:]), false)
+	if !ended {
+		return start, nil
+	}
+	record, line := text[start:start+size-1], r.line
+	if end, r.line = start+size, line+int64(lines); r.isComment(record) || r.repeatsHeader(record) || r.blank(record) {
+		return end, nil
+	}
+	if lines > 1 {
+		record = r.withCRs(record, start)
+	}
+	if last {
+		if ending := r.ending(record); ending >= outline.Note {
+			return end, r.reject(line, record, errors.New(ending.Refusal(strconv.Itoa(r.SkipFooter+countFooter(text[start:])))))
+		}
+	}
+	cells, err := r.quotes.split(strings.TrimPrefix(record, byteOrderMark))
+	if err == nil {
+		err = r.fault(cells)
+	}
+	if err == nil && lines > 1 && r.doubted && r.swallows(record, len(cells)) {
+		err = errSwallows
+	}
+	if err != nil {
+		return end, r.reject(line, record, err)
+	}
+	if r.provisional && slices.ContainsFunc(cells[min(r.Named, len(cells)):], func(raw string) bool { return !outline.IsBlank(r.quotes.text(raw)) }) {
+		return end, fmt.Errorf("%w: a column without a heading has a cell", format.ErrMisfit)
+	}
+	b := r.batch
+	if b.Size == b.Room() {
+		if err := b.MakeRoom(); err != nil {
+			return end, err
+		}
+	}
+	for _, p := range r.picks {
+		if b.Fields[p.field].Cells[b.Size] = ""; p.at < len(cells) {
+			b.Fields[p.field].Cells[b.Size] = cells[p.at]
+		}
+	}
+	b.Records[b.Size], b.Lines[b.Size] = record, line
+	b.Size++
+	return end, nil
+}
+
+// countFooter returns how many lines are not blank.
+func countFooter(text string) (n int) {
+	for end := len(text); end > 0; n++ {
+		end = footerStart(text[:end], 1)
+	}
+	return n
+}
+
+// withCRs gives a row that starts somewhere in the chunk the line ends that it has in the file.
+func (r *rowReader) withCRs(record string, start int) string {
+	var whole strings.Builder
+	done := 0
+	first, _ := slices.BinarySearch(r.crlf, int32(start))
+	for _, at := range r.crlf[first:] {
+		if int(at)-start >= len(record) {
+			break
+		}
+		whole.WriteString(record[done : int(at)-start])
+		whole.WriteByte('\r')
+		done = int(at) - start
+	}
+	if whole.Len() == 0 {
+		return record
+	}
+	whole.WriteString(record[done:])
+	return whole.String()
+}
+
+func (r *rowReader) reject(line int64, record string, reason error) error {
+	if r.forgiving {
+		return nil
+	}
+	if err := r.batch.Flush(); err != nil { // which may reject earlier rows
+		return err
+	}
+	return r.source.Reject(line, []byte(record), reason)
+}
+
+// blank reports whether a row holds nothing. In a table of one column "" is a
+// row with an empty cell, as is a blank line where the format is declared.
+func (r *rowReader) blank(row string) bool {
+	if r.exact {
+		return row == "" && len(r.Names) > 1
+	}
+	for _, c := range []byte(row) {
+		if c != r.quotes.Separator && c != ' ' && c != '\t' && (c != '"' || len(r.Names) == 1) {
+			return false
+		}
+	}
+	cells, err := r.quotes.texts(row)
+	return err == nil && outline.Extent(cells) == 0
+}
