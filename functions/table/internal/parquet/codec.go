@@ -10,10 +10,11 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	spec "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"example.com/drover/functions/table/internal/unsnappy"
 )
 
 var errSize = errors.New("a page is not of the size that its header gives")
@@ -27,9 +28,7 @@ func decompress(codec spec.CompressionCodec, dst, src []byte) (err error) {
 	n := 0
 	switch codec {
 	case spec.Snappy:
-		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
-			_, err = s2.Decode(dst, src)
-		}
+		return unsnappy.Decode(dst, src)
 	case spec.Zstd:
 		var d *zstd.Decoder
 		if d, err = zstdDecoder(); err == nil {
