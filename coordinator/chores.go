@@ -112,7 +112,11 @@ func (t *term) commit(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 		return nil, err
 	}
 	t.outputs.release(c)
-	return []job.Event{{Committed: &c.Step}}, nil
+	events := []job.Event{{Committed: &c.Step}}
+	if c.StepSpec().File && slices.ContainsFunc(list, func(r output.Result) bool { return !r.Rejects.IsZero() }) {
+		events = append(job.Notes("to see the rejects: drover job logs "+c.Job), events...)
+	}
+	return events, nil
 }
 
 // restage reopens the tasks whose files are staged and not yet published.

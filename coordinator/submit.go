@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"example.com/drover/blocks"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/job"
@@ -20,6 +21,11 @@ const maxSubmission = 900 << 10
 
 // Submit implements [api.Service].
 func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
+	// A local path here is a client's.
+	given, err := spec.NameInputs(object.WithPatience(ctx, object.Brief), c.cfg.Functions, given, c.cfg.Access.View(), files.DFS, files.S3)
+	if err != nil {
+		return api.Job{}, err
+	}
 	checked, err := spec.Check(c.cfg.Functions, given)
 	if err != nil {
 		return api.Job{}, err

@@ -41,8 +41,35 @@ func (m Formats) Note(name string) bool {
 
 // Of returns the format of a file of the walk.
 func (m Formats) Of(name string) mr.Format {
-	if folder, base := path.Split(name); strings.HasPrefix(base, "part-") {
-		return m[folder]
+	folder, base := path.Split(name)
+	if !strings.HasPrefix(base, "part-") {
+		return mr.Plain
 	}
-	return mr.Plain
+	// A partitioned table has one marker, at its top, and its parts say the same.
+	for named, _ := NamedFormat(base); named != mr.Plain && m[folder] == mr.Plain && IsPartition(path.Base(folder)); {
+		if folder, _ = path.Split(strings.TrimSuffix(folder, "/")); m[folder] != mr.Plain && m[folder] != named {
+			return mr.Plain
+		}
+	}
+	return m[folder]
+}
+
+// IsPartition reports whether a folder's name is of the form key=value.
+func IsPartition(name string) bool { return strings.IndexByte(name, '=') > 0 }
+
+// NamedFormat returns the format of tables, and the compression, that a name ends in.
+// The format is [mr.Plain] for any other name, and not always one that results may have.
+func NamedFormat(name string) (f mr.Format, compression string) {
+	name = strings.ToLower(name)
+	compressions := map[string]string{".gz": "gzip", ".zst": "zstd", ".bz2": "bzip2", ".xz": "xz", ".lz4": "lz4", ".zip": "zip"}
+	if compression = compressions[path.Ext(name)]; compression != "" {
+		name = strings.TrimSuffix(name, path.Ext(name))
+	}
+	switch ext := path.Ext(name); ext {
+	case ".json", ".ndjson":
+		return mr.JSONLines, compression
+	case ".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", ".avro":
+		return mr.Format(ext[1:]), compression
+	}
+	return mr.Plain, compression
 }

@@ -26,6 +26,7 @@ type Job struct {
 	Waiting  string           `json:"waiting,omitempty" doc:"What the job is waiting for."`
 	Notes    []string         `json:"notes,omitempty" doc:"What else its user should know, such as files that were left out or made again."`
 	Partial  bool             `json:"partial,omitempty" doc:"Too many files were rejected; the rest are published."`
+	Mistake  bool             `json:"mistake,omitempty" doc:"The fault is in the query or its tables. The error may have several lines."`
 	Cleared  string           `json:"cleared,omitempty" doc:"Why its work was dropped, so that it cannot be resumed."`
 	Tasks    Tasks            `json:"tasks"`
 	Locality Locality         `json:"locality"`

@@ -111,6 +111,16 @@ func (s *Scheduler) fail(r *liveJob, format string, args ...any) {
 	}
 }
 
+// failInWords fails a job in the words of a step's function.
+func (s *Scheduler) failInWords(r *liveJob, step int, words string) {
+	if name := r.Spec.Steps[step].Name; name != "" {
+		words = fmt.Sprintf("step %s: %s", name, words)
+	}
+	if r.Verdict == nil {
+		s.record(r.ID, job.Event{Verdict: &job.Verdict{State: api.Failed, Error: words, Mistake: true}})
+	}
+}
+
 // held reports whether every output is reserved, without which nothing may run.
 func (r *liveJob) held() bool {
 	return !slices.ContainsFunc(r.steps, func(s liveStep) bool { return !s.reserved })

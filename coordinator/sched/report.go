@@ -66,6 +66,8 @@ func (s *Scheduler) Report(report *task.Report) {
 	switch {
 	case q.outage.outlasts(r):
 		s.fail(r, "%s: %s", s.describe(q, id.Index, false), q.outage.verdict(r))
+	case report.Words != "":
+		s.failInWords(r, q.stage.Step, report.Words)
 	case report.Outcome == task.Fatal:
 		s.fail(r, "%s: %s", s.describe(q, id.Index, false), report.Error)
 	case failures >= r.Spec.MaxAttempts:

@@ -66,6 +66,10 @@ type Step struct {
 
 	PartPrefix string `json:"part_prefix,omitempty"` // if its function names parts itself
 
+	// Shape is how a table is written. File says that Output is its one part.
+	Shape mr.Shape `json:"shape,omitzero"`
+	File  bool     `json:"file,omitempty"`
+
 	// From has, for each input, the index of the step that it names, or -1.
 	From []int `json:"from"`
 	// Awaits has, for each of its [Side] locations that an earlier step writes, that step's index.
@@ -76,7 +80,7 @@ type Step struct {
 	Passing bool `json:"passing,omitempty"`
 	// Delivers says that the step only copies the result of the one before to
 	// the output. That one repeats, and its last round is known only afterwards,
-	// or is a single pure stage, whose result can then be cached.
+	// or passes its table to other steps exactly.
 	Delivers bool `json:"delivers,omitempty"`
 
 	// Given is the output as its user gave it, if the step writes elsewhere for a client,
@@ -88,6 +92,7 @@ type Step struct {
 	Originals files.Originals `json:"originals,omitempty"`
 
 	functions registry.Functions
+	converted bool // its function cannot write its Shape
 }
 
 // Field returns the path of one of the step's fields.
@@ -108,10 +113,15 @@ func (s *Step) Destination(job string) *task.Output {
 	if origin == files.Stdout {
 		origin = ""
 	}
-	return &task.Output{
+	out := &task.Output{
 		Job: job, Location: s.Output, PartPrefix: s.PartPrefix, Compression: s.Compress,
 		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile, Origin: origin, Kept: s.Kept,
+		File: s.File, Partitioned: s.Shape.Partitioned,
 	}
+	if s.Shape.Suffixed {
+		out.PartSuffix = "." + string(s.Shape.Format)
+	}
+	return out
 }
 
 // Text returns how the step's input becomes lines.
@@ -161,7 +171,7 @@ func Function(functions registry.Functions, s api.Step, path string) (*mr.Functi
 
 // Plan returns the step's plan for inputs of the given sizes and, once those are known, formats.
 func (s *Step) Plan(inputBytes []int64, formats ...mr.Format) (mr.Setup, *mr.Plan, error) {
-	setup := mr.Setup{Options: s.Settings, InputBytes: inputBytes, Formats: formats, Reducers: s.Reducers}
+	setup := mr.Setup{Options: s.Settings, InputBytes: inputBytes, Formats: formats, Reducers: s.Reducers, Shape: s.Shape}
 	fn, err := s.Func()
 	if err != nil {
 		return setup, nil, err
@@ -171,7 +181,7 @@ func (s *Step) Plan(inputBytes []int64, formats ...mr.Format) (mr.Setup, *mr.Pla
 		err = graph.Check(plan, len(s.Input))
 	}
 	if err != nil {
-		return setup, nil, invalid(s.Path, "%s: %v", fn.Name, err)
+		return setup, nil, objection(fn, s.Path, err)
 	}
 	return setup, plan, nil
 }
@@ -200,7 +210,7 @@ func Check(functions registry.Functions, s api.Spec) (*Checked, error) {
 	return &Checked{job, s.Transfer}, nil
 }
 
-func checkStep(functions registry.Functions, given api.Step, path string) (Step, error) {
+func checkStep(functions registry.Functions, given api.Step, path string, earlier []api.Step) (Step, error) {
 	s := Step{Step: given, Path: path, functions: functions}
 	fn, err := s.Func()
 	if err != nil {
@@ -209,9 +219,12 @@ func checkStep(functions registry.Functions, given api.Step, path string) (Step,
 	if s.Settings, err = Options(fn, given.Options, path); err != nil {
 		return s, err
 	}
-	named, err := namedInput(fn, s.Settings, given, path)
+	named, err := namedInput(fn, s.Settings, given, path, scopeOf(given, earlier))
 	if err != nil {
 		return s, err
+	}
+	if s.Repeat != nil && len(named) > 0 && len(s.Input) > 0 {
+		return s, invalid(s.Field("repeat"), "a round replaces the first input that the options name; name them all there")
 	}
 	s.Options, s.NamedInput, s.Input = nil, nil, slices.Concat(named, s.Input)
 	if len(s.Input) == 0 && (fn.Inputs == nil && !s.inputless() || s.Repeat != nil) || slices.Contains(s.Input, "") {
@@ -223,6 +236,7 @@ func checkStep(functions registry.Functions, given api.Step, path string) (Step,
 		oneOf(s.Field("newline"), s.Newline, "any", "lf"),
 		oneOf(s.Field("compress"), s.Compress, "gzip", "zstd"),
 		s.checkShipping(fn),
+		s.settleShape(fn),
 	); err != nil {
 		return s, err
 	}
@@ -239,21 +253,6 @@ func checkStep(functions registry.Functions, given api.Step, path string) (Step,
 // inputless reports whether the step is a user's function that reads no files.
 func (s *Step) inputless() bool {
 	return s.Code != nil && !slices.ContainsFunc(s.Code.Plan.Stages, func(stage api.PlanStage) bool { return stage.Read != nil })
-}
-
-// namedInput returns the inputs that a step's options name, as its client has resolved them if it has.
-func namedInput(fn *mr.Function, options mr.Options, s api.Step, path string) (named []string, err error) {
-	if fn.Inputs != nil {
-		if named, err = fn.Inputs(options); err != nil {
-			return nil, invalid(path, "%s: %v", fn.Name, err)
-		}
-	}
-	if len(s.NamedInput) == 0 {
-		return named, nil
-	} else if len(s.NamedInput) != len(named) {
-		return nil, invalid(join(path, "named_input"), "it has %d inputs, and the options name %d", len(s.NamedInput), len(named))
-	}
-	return s.NamedInput, nil
 }
 
 func (s *Step) checkShipping(fn *mr.Function) error {

@@ -74,7 +74,7 @@ func (r *relocator) step(s api.Step, path string) api.Step {
 	s.Archives = r.shipped(s.Archives, join(path, "archives"))
 	if fn, err := Function(r.functions, s, path); err == nil { // Check reports these errors
 		if options, err := Options(fn, s.Options, path); err == nil {
-			if named, err := namedInput(fn, options, s, path); err == nil {
+			if named, err := namedInput(fn, options, s, path, scopeOf(s, r.earlier)); err == nil {
 				s.NamedInput = r.inputs(named, join(path, "options"))
 			}
 		}

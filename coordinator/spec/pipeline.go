@@ -10,6 +10,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/registry"
+	"example.com/drover/functions/mr"
 )
 
 // notInNames keeps the name of a step from reading as a location.
@@ -27,8 +28,7 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 		return nil, invalid("steps", "more than %d", MaxSteps)
 	}
 
-	var steps []Step
-	result := map[string]int{} // by name, the step that holds the result
+	checked := make([]Step, len(given))
 	for i, g := range given {
 		path := ""
 		if pipeline {
@@ -37,24 +37,34 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 				return nil, err
 			}
 		}
-		step, err := checkStep(functions, g, path)
-		if err != nil {
+		var err error
+		if checked[i], err = checkStep(functions, g, path, given[:i]); err != nil {
 			return nil, err
 		}
+	}
+
+	var steps []Step
+	// By name, the step that holds the result, and the one that holds it for readers of tables.
+	result, exact := map[string]int{}, map[string]int{}
+	for i, step := range checked {
 		if pipeline { // for the whole, these go to each step that takes them
 			step.Overwrite = step.Overwrite || s.Overwrite && !step.PerFile
 			step.Update = step.Update || s.Update && step.PerFile
 		}
 		for _, in := range step.Input {
 			from, earlier := result[in]
+			if step.tabular().Reads {
+				from = exact[in]
+			}
 			switch {
 			case !earlier && stepNamed(s.Steps, in) >= 0:
 				return nil, invalid(step.Field("input"), "%q is not an earlier step; steps may not form a cycle", in)
 			case !earlier:
 				from = -1
-			case step.PerFile && steps[from].Output == "":
-				return nil, invalid(step.Field("input"), "%s reads files, so step %q needs an output", step.Function, in)
 			default:
+				if err := step.checkReads(&steps[from]); err != nil {
+					return nil, err
+				}
 				steps[from].Feeds = true
 			}
 			step.From = append(step.From, from)
@@ -65,13 +75,10 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 		if step.Output == "" && ships(given[i+1:], step.Name) {
 			step.Output, step.Passing, step.Overwrite = passingOutput("", i), true, false
 		}
-		steps = append(steps, step)
-		if step.Output != "" && step.Repeat != nil {
-			copier := functions.Copier()
-			if copier == nil {
-				return nil, invalid(step.Field("output"), "no function here can copy the result to it")
-			}
-			steps = deliver(steps, copier.Name)
+		exact[step.Name] = len(steps)
+		var err error
+		if steps, err = bring(functions, passExactly(append(steps, step), checked[i+1:])); err != nil {
+			return nil, err
 		}
 		result[step.Name] = len(steps) - 1
 	}
@@ -100,7 +107,7 @@ func checkStepName(steps []api.Step, i int) error {
 }
 
 // deliver moves the last step's output to a new step that copies its result.
-func deliver(steps []Step, function string) []Step {
+func deliver(steps []Step, function string, options mr.Options) []Step {
 	last := &steps[len(steps)-1]
 	copier := Step{
 		Step: api.Step{
@@ -108,9 +115,9 @@ func deliver(steps []Step, function string) []Step {
 			Output: last.Output, Compress: last.Compress, Overwrite: last.Overwrite,
 		},
 		Path: last.Path, PartPrefix: last.PartPrefix, From: []int{len(steps) - 1}, Delivers: true, Passing: last.Passing,
-		functions: last.functions,
+		Settings: options, Shape: last.Shape, File: last.File, functions: last.functions,
 	}
-	last.Output, last.Passing, last.Feeds = "", false, true
+	last.Output, last.File, last.Passing, last.Feeds = "", false, false, true
 	return append(steps, copier)
 }
 

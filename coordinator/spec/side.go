@@ -51,7 +51,10 @@ func (s *Step) Writes(at files.Location) bool {
 
 // IsPart reports whether a name in the step's output may be that of one of its parts.
 func (s *Step) IsPart(name string) bool {
-	return strings.HasPrefix(name, cmp.Or(s.PartPrefix, "part-"))
+	if s.Shape.Partitioned {
+		name = path.Base(name)
+	}
+	return s.File || strings.HasPrefix(name, cmp.Or(s.PartPrefix, "part-"))
 }
 
 // Awaited reports whether an earlier step writes one of the step's sides.
@@ -72,12 +75,14 @@ func (s *Step) await(earlier []Step, result map[string]int) error {
 			if from = slices.IndexFunc(earlier, func(e Step) bool { return e.Writes(at) }); from < 0 {
 				continue
 			}
-			if out, _ := files.Parse(earlier[from].Output); out != at {
+			if out, _ := files.Parse(earlier[from].Output); out != at || earlier[from].File {
 				s.waitFor(earlier, from, side.Location)
 				continue
 			}
 		}
-		if !shipped {
+		if !shipped && earlier[from].File {
+			return invalid(side.Field, "give the path of the output of step %q, and not its name", earlier[from].Name)
+		} else if !shipped {
 			return invalid(side.Field, "the result of step %q is a folder, and one file is needed: give the path of a file in its output", earlier[from].Name)
 		}
 		if named {

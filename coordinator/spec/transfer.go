@@ -58,6 +58,9 @@ func (s Step) AsGiven() Step {
 		return p.Location
 	})
 	s.Output, s.Given, s.Ticket, s.Kept, s.Originals = cmp.Or(s.Given, s.Output), "", "", "", nil
+	if format, _ := files.NamedFormat(s.Output); format != mr.Plain && s.Shape.Format != mr.Plain && !s.File {
+		s.Output += "/"
+	}
 	return s
 }
 
@@ -74,6 +77,9 @@ func (j *Job) useCopies(t *api.Transfer) {
 				if s.Given, s.Ticket = p.Location, ticket; s.Update && !s.Feeds {
 					s.Kept = "dfs://" + kept
 				}
+				if s.File {
+					result = path.Join(result, path.Base(p.Location))
+				}
 				return "dfs://" + result
 			} else if from, ok := s.Awaits[p.Location]; ok && p.Role != Input {
 				return j.Steps[from].Output + strings.TrimPrefix(p.Location, j.Steps[from].Given)
@@ -88,7 +94,11 @@ func (j *Job) useCopies(t *api.Transfer) {
 		})
 		for _, from := range s.Needs() {
 			if writer := &j.Steps[from]; path.IsAbs(writer.Given) {
-				s.Originals[strings.TrimPrefix(writer.Output, "dfs://")] = files.Original{Path: writer.Given}
+				copied, original := strings.TrimPrefix(writer.Output, "dfs://"), writer.Given
+				if writer.File {
+					copied, original = path.Dir(copied), path.Dir(original)
+				}
+				s.Originals[copied] = files.Original{Path: original}
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func (c *Courier) deliver(ctx context.Context, job api.Job, t ticket) error {
 		}
 		return nil
 	}})
-	finished := slices.ContainsFunc(list, func(f files.File) bool { return f.Name == files.SuccessName })
+	finished := t.Output.File && len(list) > 0 || slices.ContainsFunc(list, func(f files.File) bool { return f.Name == files.SuccessName })
 	switch {
 	case err != nil:
 	case !finished && job.State == api.Succeeded:

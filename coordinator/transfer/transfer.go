@@ -22,6 +22,7 @@ import (
 	"example.com/drover/coordinator/files/remote"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
 	"example.com/drover/functions/suggest"
 	"example.com/drover/runtime/blob"
 )
@@ -30,6 +31,8 @@ import (
 type Courier struct {
 	// Stdout takes the output "-".
 	Stdout io.Writer
+	// Terminal says that Stdout is one, and takes only text.
+	Terminal bool
 	// Meter is told the size of an upload or download, which it then follows until done is called.
 	Meter func(verb string, files, bytes int64) (add func(bytes int), done func())
 	// Say is told what the user should know, and what is no failure.
@@ -40,6 +43,9 @@ type Courier struct {
 	Files func(context.Context) (*dfs.Client, error)
 	// Start runs a job on this machine, for a courier without a server. Nothing is sent then.
 	Start func(ctx context.Context, checked *spec.Checked, key string) (api.Job, error)
+
+	// Reach is what such a job can read.
+	Reach *files.System
 
 	server    *client.Client
 	functions registry.Functions
@@ -66,6 +72,13 @@ func New(server *client.Client, functions registry.Functions, dir string) *Couri
 // Submit checks a spec, reserves its local outputs, sends its local files and starts its job.
 func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err error) {
 	given.Transfer = nil
+	view, kinds := local.View(), []files.Kind{files.Local}
+	if c.Reach != nil {
+		view, kinds = c.Reach.View(), append(kinds, files.DFS, files.S3)
+	}
+	if given, err = spec.NameInputs(ctx, c.functions, given, view, kinds...); err != nil {
+		return job, err
+	}
 	if given, err = spec.Relocate(c.functions, given, func(p spec.Mention) (string, error) { return resolve(p, given.Steps) }); err != nil {
 		return job, err
 	}
@@ -102,6 +115,9 @@ func resolve(p spec.Mention, steps []api.Step) (string, error) {
 		return "", api.Errorf(api.Invalid, p.Field, "%q is neither an earlier step nor a file", p.Location)
 	}
 	l, err := files.Parse(p.Location)
+	if format, _ := files.NamedFormat(l.Path); format != mr.Plain && p.Role == spec.Output && strings.HasSuffix(p.Location, "/") {
+		return l.String() + "/", err // a folder all the same
+	}
 	return l.String(), err
 }
 

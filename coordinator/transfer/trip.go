@@ -142,6 +142,8 @@ func (t *trip) expectPrint(step *spec.Step) error {
 		return api.Errorf(api.Invalid, step.Field("output"), "only one step can print its result")
 	case step.PerFile:
 		return api.Errorf(api.Invalid, "", "%s writes a file for each input, so it cannot print its result: give -o a folder", step.Function)
+	case step.Shape.Format.Binary() && t.Terminal:
+		return api.Errorf(api.Invalid, "", "%s is not text, so it is not printed on a terminal: add -o FILE.%[1]s", step.Shape.Format)
 	case step.Compress != "":
 		return api.Errorf(api.Invalid, "", "-o - prints text: pipe it to %s in place of --compress", step.Compress)
 	}

@@ -19,6 +19,8 @@ const (
 	TSV       Format = "tsv"
 	Delimited Format = "delimited" // as CSV, with a separator that the header shows
 	JSONLines Format = "jsonl"
+	Parquet   Format = "parquet"
+	Workbook  Format = "xlsx"
 
 	// Excerpt is lines that were picked from files, or put in another order. If
 	// those were tables, a part need not begin with their header. See [Headless].
@@ -30,7 +32,12 @@ const (
 const Headless = Internal + "headless_parts"
 
 // Known reports whether f is one of the formats above.
-func (f Format) Known() bool { return f.HasHeader() || f == Plain || f == JSONLines || f == Excerpt }
+func (f Format) Known() bool {
+	return f.HasHeader() || f.Binary() || f == Plain || f == JSONLines || f == Excerpt
+}
+
+// Binary reports whether parts are not lines. They are compressed within, and cannot be strung together.
+func (f Format) Binary() bool { return f == Parquet || f == Workbook }
 
 // HasHeader reports whether parts begin with a header.
 func (f Format) HasHeader() bool { return f == CSV || f == TSV || f == Delimited }

@@ -20,8 +20,15 @@ type Function struct {
 	// Inputs, of a built-in function, returns the inputs that its options name: each a
 	// location or an earlier step. They are the step's first inputs, in this order, and
 	// those that the user gives follow. There may be none at all; a stage that reads
-	// then has no tasks. It must do no I/O, and give the same for the same options.
-	Inputs func(Options) ([]string, error) `json:"-"`
+	// then has no tasks. It must do no I/O, and give as many whether or not it can list.
+	Inputs func(Options, Scope) ([]string, error) `json:"-"`
+
+	// Table is set for a built-in function whose result is a table.
+	Table *Tabular `json:"-"`
+
+	// OwnErrors says that a built-in function's fatal errors tell its user all that
+	// matters. They are shown with their lines, and without the stage and the task.
+	OwnErrors bool `json:"-"`
 
 	// Copies says that a built-in function, given no options, writes its input
 	// unchanged, so that it can bring another step's result to an output.
@@ -34,6 +41,15 @@ type Function struct {
 	// submission and again for every task, so it must be quick, do no I/O and
 	// give the same plan for the same Setup.
 	Plan func(Setup) (*Plan, error) `json:"-"`
+}
+
+// Scope is what a step's options may refer to.
+type Scope struct {
+	Steps []string // the names of the earlier ones
+	Given int      // how many inputs the user has given
+
+	// List returns the names in a folder, and whether it can be seen from here.
+	List func(folder string) (names []string, seen bool)
 }
 
 // Setup is what a plan may depend on.
@@ -50,4 +66,7 @@ type Setup struct {
 
 	// Reducers is the user's --reducers, or 0.
 	Reducers int `json:"reducers,omitempty"`
+
+	// Shape is how a [Tabular] function is to write its result. Without it, that is parts of CSV.
+	Shape Shape `json:"shape,omitzero"`
 }

@@ -41,9 +41,8 @@ func (j *job) grow(p *mr.Progress) (mr.Growth, error) {
 	if len(plan.Survey) > 0 {
 		return planAgain(plans+1, plan, p.Stages[latest:], p.Slots)
 	}
-	growth := stage.Grow(plan, p, stage.Settings{Suffix: suffix(plans), Join: j.Options.String("join-method")})
+	growth := stage.Grow(plan, p, stage.Settings{Suffix: suffix(plans), OneTask: j.Shape.Whole, Join: j.Options.String("join-method")})
 	if growth.Last {
-		growth.Format = mr.CSV
 		for _, t := range plan.Tables {
 			growth.Notes = append(growth.Notes, t.Notes...)
 		}

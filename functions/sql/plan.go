@@ -53,6 +53,9 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 		if err := optimize.Optimize(plan.Query, known, time.UnixMicro(config.Now)); err != nil {
 			return err
 		}
+		if err := j.sortPartitions(plan); err != nil {
+			return err
+		}
 	}
 	for _, table := range tables { // the plan is read each time that it grows, and needs no stats
 		for i, c := range table.Columns {

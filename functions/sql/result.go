@@ -1,6 +1,10 @@
 package sql
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sql/internal/flow"
 	"example.com/drover/functions/table"
@@ -8,13 +12,87 @@ import (
 	"example.com/drover/functions/table/format"
 )
 
-// result returns the sink that writes a task's part of the result.
-func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
-	w, err := table.NewWriter(format.CSV, t, fields, table.WriteOptions{})
-	return part{w}, err
+// Aligned is the format of a result that is for people to read.
+const Aligned = "table"
+
+// shape settles how the result is written. An aligned one is plain lines.
+func shape(o mr.Options, s mr.Shape) (mr.Shape, error) {
+	given := mr.Format(o.String("format"))
+	switch s.Partitioned = o.Has("partition-by"); {
+	case given != mr.Plain && s.Format != mr.Plain && given != s.Format:
+		return s, fmt.Errorf("--format says %s, and the output's name says %s", given, s.Format)
+	case o.Has("max-rows") && (given != Aligned || o.Int("max-rows") < 0):
+		return s, errors.New("--max-rows takes a count, for --format table; for other formats use LIMIT")
+	case given == Aligned && s.Partitioned:
+		return s, errors.New("--partition-by needs -o FOLDER, and a format that can be read back")
+	case given == Aligned:
+		return mr.Shape{Whole: true}, nil
+	}
+	s.Format, s.Suffixed = cmp.Or(given, s.Format, mr.CSV), true
+	return s, nil
 }
 
-type part struct{ format.Writer }
+// relay returns the options of a step that writes another's result as those options ask.
+func relay(o mr.Options) mr.Options {
+	relayed := mr.Options{"query": {"FROM " + givenInput}}
+	for _, name := range []string{"partition-by", "max-rows", "verbatim"} {
+		if o.Has(name) {
+			relayed[name] = o[name]
+		}
+	}
+	return relayed
+}
 
-func (p part) Push(b *column.Batch) error { return p.Write(b) }
-func (p part) Finish() error              { return p.Close() }
+// result returns the sink that writes a task's share of the result.
+func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
+	if j.Shape.Format == mr.Plain {
+		return newAligned(t, fields, j.Options.Int("max-rows")), nil
+	}
+	if !j.Shape.Format.HasHeader() { // a column is then known only by its name
+		for i, name := range format.Distinct(format.Names(fields)) {
+			fields[i].Name = name
+		}
+	}
+	p := &parts{task: t, kind: format.Kind(j.Shape.Format), options: table.WriteOptions{Verbatim: j.Options.Bool("verbatim")}, fields: fields}
+	if j.Shape.Partitioned {
+		return newPartitioner(p, j.Options.List("partition-by"))
+	}
+	return p, nil
+}
+
+// parts writes a task's files, one at a time, and none that would have no rows.
+type parts struct {
+	task    *mr.Task
+	kind    format.Kind
+	options table.WriteOptions
+	fields  []column.Field
+	writer  format.Writer // of the file in hand
+}
+
+func (p *parts) open(fields []column.Field) (err error) {
+	p.writer, err = table.NewWriter(p.kind, p.task, fields, p.options)
+	return mr.Fatal(err)
+}
+
+func (p *parts) Push(b *column.Batch) error {
+	if p.writer == nil {
+		if err := p.open(p.fields); err != nil {
+			return err
+		}
+	}
+	// A failure of the store outranks this in the task. Any other is a value that the format cannot hold.
+	return mr.Fatal(p.writer.Write(b))
+}
+
+// Finish has the first task, if it has no rows, write the columns, in case no task has any.
+func (p *parts) Finish() error {
+	if p.writer == nil {
+		if p.task.Index > 0 {
+			return nil
+		}
+		if err := cmp.Or(p.task.BeginSpare(), p.open(p.fields)); err != nil {
+			return err
+		}
+	}
+	return mr.Fatal(p.writer.Close())
+}

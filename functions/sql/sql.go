@@ -29,29 +29,32 @@ var Function = &mr.Function{
 		{Name: "table", Type: mr.Repeated, Help: "NAME=LOCATION: a table that the query names"},
 		{Name: "tables", Type: mr.String, Help: "a folder in which each file or folder is a table"},
 		{Name: "param", Type: mr.Repeated, Help: "NAME=VALUE: the value of $NAME in the query"},
-		{Name: "format", Type: mr.String, Choices: []string{"csv", "tsv", "jsonl", "parquet", "xlsx"}, Help: "of the result (default: the output's extension, or csv)"},
+		{Name: "format", Type: mr.String, Choices: []string{"csv", "tsv", "jsonl", "parquet", "xlsx", Aligned}, Help: "of the result (default: the output's extension, or csv)"},
+		{Name: "partition-by", Type: mr.List, Help: "columns whose values name the output's folders, as key=value"},
+		{Name: "max-rows", Type: mr.Int, Help: "the most rows that the format table shows, or 0 for all"},
 		{Name: "join-method", Type: mr.String, Choices: []string{stage.Broadcast, stage.Shuffle}, Help: "how to join (default: by the tables' sizes)"},
 	}, tableOptions...),
-	Inputs: func(o mr.Options) ([]string, error) {
-		q, err := parse(o)
-		if err != nil {
-			return nil, err
-		}
-		return q.locations, nil
-	},
-	Plan: plan,
+	Table:     &mr.Tabular{Shape: shape, Reads: true, Relay: relay},
+	OwnErrors: true,
+	Inputs:    inputs,
+	Plan:      plan,
 }
 
 // tableOptions say how every table is read, unless the query says otherwise for it.
 var tableOptions = slices.DeleteFunc(table.Options(), func(o mr.Option) bool { return o.Name == "format" })
 
-func plan(s mr.Setup) (*mr.Plan, error) {
+func plan(s mr.Setup) (_ *mr.Plan, err error) {
+	if s.Shape == (mr.Shape{}) {
+		s.Shape, err = shape(s.Options, s.Shape)
+	}
 	j := &job{Setup: s}
 	return &mr.Plan{
 		Stages: []mr.Stage{{Name: physical.Describe, Read: &mr.Read{Binary: true, Aside: true, WholeUpTo: math.MaxInt64}, Sends: true, Run: j.guard(j.describe)}},
 		Grow:   j.grow,
 		Grown:  j.code,
-	}, nil
+
+		Format: s.Shape.Format, PartPrefix: "part-", OmitEmpty: true,
+	}, err
 }
 
 // A job is one run of the function. It is made for every task, so it parses the query only where that is needed.
@@ -83,7 +86,7 @@ func (j *job) guard(body func(*mr.Task) error) func(*mr.Task) error {
 		defer func() {
 			if cause := recover(); cause != nil {
 				_, _ = t.Log().Write(debug.Stack())
-				err = mr.Fatal(fmt.Errorf("the query met a bug in Drover: %v", cause))
+				err = fmt.Errorf("the query met a bug in Drover: %v", cause) // not Fatal, so that the job and its log are kept
 			}
 		}()
 		if err = body(t); errors.As(err, new(*logical.Error)) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
@@ -53,6 +54,10 @@ func (e *Embedded) Close(ctx context.Context) (err error) {
 
 // Submit implements [api.Service].
 func (e *Embedded) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
+	given, err := spec.NameInputs(ctx, Functions, given, e.node.Access.View(), files.Local, files.DFS, files.S3)
+	if err != nil {
+		return api.Job{}, err
+	}
 	checked, err := spec.Check(Functions, given)
 	if err != nil {
 		return api.Job{}, err

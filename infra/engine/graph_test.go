@@ -129,7 +129,7 @@ var spin = &mr.Function{Name: "spin", Inputs: noInputs, Plan: func(mr.Setup) (*m
 	}}, nil
 }}
 
-func noInputs(mr.Options) ([]string, error) { return nil, nil }
+func noInputs(mr.Options, mr.Scope) ([]string, error) { return nil, nil }
 
 func TestMain(m *testing.M) {
 	engine.Functions = append(engine.Functions, tally, chain, spin)

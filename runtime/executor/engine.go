@@ -136,6 +136,10 @@ func (e *engine) Write([]byte) (int, error) {
 	return 0, e.misuse("called Write, which only a plan's last stage may")
 }
 
+func (e *engine) BeginPart(string, bool) error {
+	return e.misuse("began a part, which only a built-in's last stage may")
+}
+
 func (e *engine) EmitTo(int, []byte, []byte) {
 	_ = e.misuse("called EmitTo, but has Fold or Combine: use Partition")
 }

@@ -56,3 +56,8 @@ type Host interface {
 	// It may be used at any time.
 	Log() io.Writer
 }
+
+// A PartHost is a host that can give a task several parts. With any other they run together.
+type PartHost interface {
+	BeginPart(folder string, spare bool) error
+}

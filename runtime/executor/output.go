@@ -99,5 +99,17 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (w *lineWriter) BeginPart(folder string, spare bool) error {
+	host, ok := w.host.(PartHost)
+	if w.out.flush(); !ok || w.out.err != nil {
+		return w.out.err
+	}
+	err := host.BeginPart(folder, spare)
+	if err != nil {
+		w.fail(err)
+	}
+	return err
+}
+
 func (w *lineWriter) finish()  { w.out.flush() }
 func (w *lineWriter) release() { w.out.release() }

@@ -41,8 +41,11 @@ func (r *Reservation) Audit(ctx context.Context, results []Result) (*Audit, erro
 	if err != nil {
 		return nil, err
 	}
+	if results, err = withoutSpare(ctx, r.access, results); err != nil {
+		return nil, err
+	}
 	a, err := r.audit(ctx, inspect, results)
-	if err == nil && r.phase == Committed {
+	if err == nil && r.phase == Committed && !r.out.File {
 		a.Unmarked, err = r.unmarked(ctx, results)
 	}
 	return a, err

@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 
 	"example.com/drover/blocks/files"
@@ -38,6 +39,10 @@ func (r *Reservation) Publish(ctx context.Context, result Result) error {
 // reservation when it succeeds. It fails with ErrLost if a staged file is gone.
 func (r *Reservation) Commit(ctx context.Context, results []Result, success bool) error {
 	c := change{success: success, last: true, resumed: r.phase != Fresh}
+	results, err := withoutSpare(ctx, r.access, results)
+	if err != nil {
+		return err
+	}
 	for _, result := range results {
 		var files []staged
 		var err error
@@ -96,14 +101,17 @@ func (r *Reservation) Abandon(ctx context.Context, results []Result) error {
 // the output meanwhile: while this one was stopped or, on S3, from another cluster.
 // The place judges parts of one name.
 func (r *Reservation) refuseOthers(ctx context.Context, c *change) error {
-	if r.out.PerFile || r.out.Overwrite || !c.resumed && r.at.Kind != files.S3 {
+	if r.out.PerFile || r.out.File || r.out.Overwrite || !c.resumed && r.at.Kind != files.S3 {
 		return nil
 	}
 	own := namesOf(c.files)
 	return r.access.View().Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, folder bool) bool {
 			c.resumed = c.resumed || own[name]
-			return !folder && !own[name] && (name == files.ManifestName || r.isPart(name))
+			if folder {
+				return r.out.Partitioned && files.IsPartition(path.Base(name))
+			}
+			return !own[name] && (name == files.ManifestName || r.isPart(name))
 		},
 		File: func(f files.File) error { return appeared(f.At) },
 	})
@@ -134,7 +142,7 @@ func formatOf(results []Result) (f mr.Format) {
 // stageLists stages the format's marker, the optional lists, and then a per-file step's _manifest.jsonl.
 func (r *Reservation) stageLists(ctx context.Context, results []Result) (all []staged, err error) {
 	format := formatOf(results)
-	if !anyHas(results, rejectsOf) && !r.out.PerFile && format == mr.Plain {
+	if r.out.File || !anyHas(results, rejectsOf) && !r.out.PerFile && format == mr.Plain {
 		return nil, nil
 	}
 	if _, err := r.place.open(ctx); err != nil { // an earlier Commit may have swept the place
@@ -179,7 +187,7 @@ func (s *Staging) stage(name string, replace bool, write func() error) error {
 
 // superseded names the files of an earlier job that no new file replaces.
 func (r *Reservation) superseded(ctx context.Context, list []staged) (names []string, err error) {
-	if !r.out.Overwrite && !r.out.PerFile && !r.orphaned && r.phase < Committing {
+	if r.out.File || !r.out.Overwrite && !r.out.PerFile && !r.orphaned && r.phase < Committing {
 		return nil, nil
 	}
 	fresh := namesOf(list)
@@ -193,9 +201,13 @@ func (r *Reservation) superseded(ctx context.Context, list []staged) (names []st
 		}
 		return names, nil
 	}
+	others := otherJobs{}
 	err = r.access.View().Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, folder bool) bool {
-			return !folder && !fresh[name] && (files.IsFormatName(name) || r.out.Overwrite && (name == files.RejectsName || r.isPart(name)))
+			if folder {
+				return r.out.Overwrite && files.IsPartition(path.Base(name))
+			}
+			return !others.own(name) && !fresh[name] && (files.IsFormatName(name) || r.out.Overwrite && (name == files.RejectsName || r.isPart(name)))
 		},
 		File: func(f files.File) error {
 			names = append(names, f.Name)

@@ -16,6 +16,7 @@ import (
 type dfsPlace struct {
 	access *files.Access
 	at     files.Location
+	file   string // the output, if that is one file
 	job    string
 	kept   bool // the job's lease has never ended
 }
@@ -23,7 +24,7 @@ type dfsPlace struct {
 func (p *dfsPlace) path(name string) string { return p.at.Join(name).Path }
 
 func (p *dfsPlace) open(ctx context.Context) (kept bool, err error) {
-	if err := namespace.CheckTarget(p.at.Path); err != nil {
+	if err := namespace.CheckTarget(p.path(p.file)); err != nil {
 		return false, files.Refusef("%v", err)
 	}
 	ns := p.access.Namespace
@@ -46,13 +47,15 @@ func (p *dfsPlace) apply(ctx context.Context, c change) error {
 		ops = append(ops, namespace.Remove(p.path(name)))
 	}
 	marker := namespace.Remove(p.path(files.SuccessName))
-	if c.success {
+	if c.success && p.file == "" {
 		w := p.access.Stores.NewWriter(ctx, blocks.WriteOptions{Lease: p.job})
 		defer w.Close()
 		marker = namespace.Put(marker.Path, w.End(), true)
 	}
-	marker.SkipTrash = true
-	err := p.access.Namespace.Commit(ctx, p.job, append(ops, marker)...)
+	if marker.SkipTrash = true; p.file == "" {
+		ops = append(ops, marker)
+	}
+	err := p.access.Namespace.Commit(ctx, p.job, ops...)
 	if errors.Is(err, namespace.ErrLeaseLost) {
 		err = fmt.Errorf("%w: %w", ErrLost, err)
 	}

@@ -55,7 +55,7 @@ func (p *localPlace) renamed(f staged, info fs.FileInfo) bool {
 	}
 	// Numbers are used again, but a later job's file would be older than its _SUCCESS.
 	success, err := os.Lstat(p.path(files.SuccessName))
-	return err != nil || f.untouched(info) || info.ModTime().After(success.ModTime())
+	return err != nil || p.file != "" || f.untouched(info) || info.ModTime().After(success.ModTime())
 }
 
 func inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
@@ -132,7 +132,7 @@ func (p *dfsPlace) probe(ctx context.Context, b *blocks.Block) error {
 func (p *s3Place) inspector(ctx context.Context, many bool) (inspector, error) {
 	listed := map[uint64]bool{} // hashes of name and ETag, which spare most requests
 	var err error
-	if many {
+	if many && p.file == "" {
 		err = p.access.View().Walk(ctx, p.at, files.Visitor{File: func(f files.File) error {
 			listed[xxh3.HashString(f.Name+"\x00"+f.Version)] = true
 			return nil

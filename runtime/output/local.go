@@ -25,6 +25,7 @@ import (
 type localPlace struct {
 	access  *files.Access
 	at      files.Location
+	file    string // the output, if that is one file
 	job     string
 	made    []string // the folders that open made for the output, innermost first
 	unlock  func()
@@ -33,20 +34,30 @@ type localPlace struct {
 
 func (p *localPlace) path(name string) string { return p.at.Join(name).Path }
 
-func (p *localPlace) temp(name string) string {
-	return filepath.Join(p.at.Path, files.TemporaryName, p.job, name)
+// temporary returns the output's _temporary. A file has a hidden folder beside it instead.
+func (p *localPlace) temporary() string {
+	if p.file != "" {
+		return p.path(fmt.Sprintf(".%s-%016x", files.TemporaryName, xxh3.HashString(p.file)))
+	}
+	return p.path(files.TemporaryName)
 }
+
+func (p *localPlace) temp(name string) string { return filepath.Join(p.temporary(), p.job, name) }
 
 func (p *localPlace) open(context.Context) (kept bool, err error) {
 	for dir := p.at.Path; missing(dir); dir = filepath.Dir(dir) {
 		p.made = append(p.made, dir)
 	}
-	err = os.MkdirAll(p.at.Path, 0o777)
+	own := p.at.Path
+	if p.file != "" {
+		own = p.temporary()
+	}
+	err = os.MkdirAll(own, 0o777)
 	if err == nil && p.unlock == nil {
 		// Some network file systems cannot lock a folder; the data folder's
 		// claims still keep this machine's jobs apart.
-		if p.unlock, err = files.Lock(p.at.Path, false); errors.Is(err, files.ErrLocked) {
-			return false, conflictf("another job is writing to %v", p.at)
+		if p.unlock, err = files.Lock(own, false); errors.Is(err, files.ErrLocked) {
+			return false, conflictf("another job is writing to %v", p.at.Join(p.file))
 		}
 		err = nil
 	}
@@ -55,7 +66,7 @@ func (p *localPlace) open(context.Context) (kept bool, err error) {
 	}
 	for _, cause := range []error{syscall.EACCES, syscall.EPERM, syscall.EROFS, syscall.ENOTDIR, syscall.ENOENT, syscall.EEXIST} {
 		if errors.Is(err, cause) {
-			return false, files.Refusef("cannot write to %v: %v", p.at, cause)
+			return false, files.Refusef("cannot write to %v: %v", p.at.Join(p.file), cause)
 		}
 	}
 	return kept, explain(p.at, err)
@@ -99,7 +110,7 @@ func (p *localPlace) apply(ctx context.Context, c change) error {
 	if err == nil {
 		err = p.log(ctx, c.entries)
 	}
-	if err == nil {
+	if err == nil && p.file == "" {
 		err = remove(p.path(files.SuccessName))
 	}
 	if err != nil {
@@ -215,13 +226,16 @@ func (p *localPlace) conclude(c change) error {
 		if err := remove(p.path(name)); err != nil {
 			return err
 		}
+		for dir := filepath.Dir(name); c.last && dir != "." && syscall.Rmdir(p.path(dir)) == nil; { // an emptied partition
+			dir = filepath.Dir(dir)
+		}
 	}
 	if c.last {
-		if err := removeTree(p.path(files.TemporaryName)); err != nil {
+		if err := removeTree(p.temporary()); err != nil {
 			return err
 		}
 	}
-	if c.success {
+	if c.success && p.file == "" {
 		return os.WriteFile(p.path(files.SuccessName), nil, 0o666)
 	}
 	return nil
@@ -236,10 +250,10 @@ func (p *localPlace) discard(_ context.Context, files []staged) (err error) {
 
 func (p *localPlace) sweep(_ context.Context, keep []staged) error {
 	if len(keep) == 0 {
-		if err := removeTree(p.temp("")); err != nil {
+		if err := removeTree(p.temp("")); err != nil && !errors.Is(err, syscall.ENOTDIR) {
 			return err
 		}
-		for _, dir := range append([]string{p.path(files.TemporaryName)}, p.made...) {
+		for _, dir := range append([]string{p.temporary()}, p.made...) {
 			_ = syscall.Rmdir(dir) // only if it is empty
 		}
 		return nil

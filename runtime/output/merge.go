@@ -19,13 +19,26 @@ import (
 // goes by their declared formats, and fails rather than mix two tables.
 func Merge(ctx context.Context, w io.Writer, from *files.System, list []files.File) error {
 	for _, f := range list {
-		if first := list[0]; f.Format.HasHeader() != first.Format.HasHeader() {
+		switch first := list[0]; {
+		case f.Format != mr.Plain && files.IsPartition(path.Base(path.Dir(f.Name))):
+			return files.Refusef("%v has columns in its folders' names, which would be lost; %s", f, useSQL)
+		case len(list) > 1 && (IsBinary(f.Name) || f.Format.Binary()):
+			return files.Refusef("%v is not text, so it cannot be strung together with other files; %s", f, useSQL)
+		case f.Format.HasHeader() != first.Format.HasHeader():
 			return files.Refusef("only one of %v and %v is a part of a table, so they cannot share a file", first, f)
 		}
 	}
 	m := &merger{w: w, last: '\n'}
 	list = slices.DeleteFunc(slices.Clone(list), func(f files.File) bool { return f.Size == 0 })
 	return from.ReadEach(ctx, files.Listed(list), func(f files.File, stored io.Reader) error { return m.add(ctx, f, stored) })
+}
+
+const useSQL = `drover sql "FROM 'FOLDER'" -o FILE makes one file of a table`
+
+// IsBinary reports whether a file is named as a table that is not text.
+func IsBinary(name string) bool {
+	format, _ := files.NamedFormat(name)
+	return format.Binary() || !format.Known()
 }
 
 type merger struct {
@@ -45,7 +58,7 @@ func (m *merger) Write(p []byte) (int, error) {
 func (m *merger) add(ctx context.Context, f files.File, stored io.Reader) error {
 	ext := path.Ext(f.Name)
 	packed := ext == ".gz" || ext == ".zst" // as --compress names parts
-	if !packed && f.Format == mr.Plain {
+	if !packed && (f.Format == mr.Plain || f.Format.Binary()) {
 		return files.Pour(ctx, m.w, stored)
 	}
 	text := stored

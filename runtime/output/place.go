@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
@@ -43,6 +45,8 @@ type staged struct {
 	Blocks   *blocks.File   `cbor:"8,keyasint,omitempty"`
 	Sum      blocks.Sum     `cbor:"9,keyasint,omitzero"`   // local
 	Inode    uint64         `cbor:"10,keyasint,omitempty"` // local
+
+	Spare bool `cbor:"11,keyasint,omitempty"` // it is published only if no other task has a part
 }
 
 // A change is what one publication does to an output.
@@ -57,6 +61,7 @@ type change struct {
 }
 
 // A place is an output at one kind of location. All but create may be repeated.
+// That of an output which is one file is the folder that holds it, where it touches nothing else.
 type place interface {
 	// open makes the place ready for staging, and reports whether what was
 	// staged before may still be there. Close undoes any lock that it takes.
@@ -83,19 +88,25 @@ type stager interface {
 	close()
 }
 
+// findPlace also returns the folder in which the output's files are published.
 func findPlace(ctx context.Context, a *files.Access, out task.Output) (place, files.Location, error) {
 	at, err := files.Parse(out.Location)
 	if err != nil {
 		return nil, at, err
 	}
-	switch at = at.CopyOf(out.Origin); at.Kind {
+	origin, file := out.Origin, ""
+	if out.File {
+		at, file = at.Split()
+		origin, _ = path.Split(origin)
+	}
+	switch at = at.CopyOf(origin); at.Kind {
 	case files.DFS:
-		return &dfsPlace{access: a, at: at, job: out.Job}, at, nil
+		return &dfsPlace{access: a, at: at, file: file, job: out.Job}, at, nil
 	case files.S3:
 		bucket, err := a.Bucket(ctx, at.Bucket)
-		return &s3Place{access: a, at: at, job: out.Job, bucket: bucket}, at, err
+		return &s3Place{access: a, at: at, file: file, job: out.Job, bucket: bucket}, at, err
 	}
-	return &localPlace{access: a, at: at, job: out.Job, flusher: flusher{root: at.Path}}, at, nil
+	return &localPlace{access: a, at: at, file: file, job: out.Job, flusher: flusher{root: at.Path}}, at, nil
 }
 
 func readStaged(ctx context.Context, a *files.Access, b task.Blob) (list stagedList, err error) {
@@ -134,7 +145,29 @@ func Purge(ctx context.Context, a *files.Access, out task.Output, keep ...Result
 	if err != nil {
 		return err
 	}
+	// Whoever knows only an output's name cannot tell if it is a folder.
+	if local, ok := p.(*localPlace); ok && !out.File && len(keep) == 0 {
+		beside := &localPlace{job: out.Job}
+		beside.at, beside.file = local.at.Split()
+		if !missing(beside.temporary()) {
+			return beside.sweep(ctx, nil)
+		}
+	}
 	return p.sweep(ctx, files)
+}
+
+// withoutSpare returns a step's results without the spare part, if there are other parts.
+func withoutSpare(ctx context.Context, a *files.Access, results []Result) ([]Result, error) {
+	first := slices.IndexFunc(results, func(r Result) bool { return !r.Staged.IsZero() })
+	if first < 0 || !anyHas(results[first+1:], func(r Result) task.Blob { return r.Staged }) {
+		return results, nil
+	}
+	list, err := readStaged(ctx, a, results[first].Staged)
+	if len(list.Files) == 1 && list.Files[0].Spare {
+		results = slices.Clone(results)
+		results[first].Staged = task.Blob{}
+	}
+	return results, err
 }
 
 // unpublished lists the files that results have staged.

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/drover/blocks/files"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/task"
 )
@@ -33,7 +36,7 @@ type Reservation struct {
 
 	access  *files.Access
 	out     task.Output
-	at      files.Location
+	at      files.Location // the folder of its files
 	place   place
 	unclaim func()
 	phase   Phase
@@ -54,7 +57,7 @@ func Reserve(ctx context.Context, a *files.Access, out task.Output, phase Phase)
 		return nil, err
 	}
 	r := &Reservation{access: a, out: out, at: at, place: p, phase: phase}
-	if r.unclaim, err = claim(a.LockDir, out.Job, at); err != nil {
+	if r.unclaim, err = claim(a.LockDir, out.Job, r.location()); err != nil {
 		return nil, err
 	}
 	// The first look keeps a refused job from making folders. The second, under
@@ -89,7 +92,18 @@ func Check(ctx context.Context, view *files.View, out task.Output) error {
 	if err != nil {
 		return err
 	}
+	if out.File {
+		at, _ = at.Split()
+	}
 	return (&Reservation{out: out, at: at}).check(ctx, view, false)
+}
+
+// location returns the output as its user named it.
+func (r *Reservation) location() files.Location {
+	if r.out.File {
+		return r.at.Join(path.Base(r.out.Location))
+	}
+	return r.at
 }
 
 // Release gives up the reservation and changes nothing else. It may be repeated.
@@ -106,12 +120,19 @@ func (r *Reservation) Release() {
 // begun to publish there.
 func (r *Reservation) check(ctx context.Context, view *files.View, mine bool) error {
 	// On S3 an object hides the keys below it.
-	for at := r.at; at.Path != "/"; at, _ = at.Split() {
+	for at := r.location(); at.Path != "/"; at, _ = at.Split() {
 		file, kind, err := view.Stat(ctx, at)
-		if err != nil && at == r.at {
+		switch own := at == r.location(); {
+		case err != nil && own:
 			return err
-		}
-		if kind == files.Regular && (at.Kind != files.S3 || file.Size > 0) {
+		case own && r.out.File && kind == files.Folder:
+			return conflictf("%v is a folder, and that name stands for one file: remove it, or write %[1]v/ for a folder of parts", at)
+		case own && r.out.File && kind == files.Regular && !mine && !r.out.Overwrite:
+			return conflictf("output %v exists: choose another, or pass --overwrite to replace it", at)
+		case own && r.out.File:
+		case kind == files.Regular && r.out.File && (at.Kind != files.S3 || file.Size > 0):
+			return conflictf("%v is a file, so nothing can be written under it", at)
+		case kind == files.Regular && (at.Kind != files.S3 || file.Size > 0):
 			return conflictf("%v exists and is a file; an output is a folder", at)
 		}
 		if kind == files.Folder {
@@ -119,7 +140,7 @@ func (r *Reservation) check(ctx context.Context, view *files.View, mine bool) er
 		}
 	}
 	switch {
-	case mine || r.out.Update:
+	case mine || r.out.Update || r.out.File:
 		return nil
 	case r.out.Overwrite && !r.out.PerFile:
 		return r.checkOverwrite(ctx, view)
@@ -144,11 +165,17 @@ func (r *Reservation) check(ctx context.Context, view *files.View, mine bool) er
 // either destroyed or mixed with the new ones.
 func (r *Reservation) checkOverwrite(ctx context.Context, view *files.View) error {
 	var part string
-	marked := false
+	marked, others := false, otherJobs{}
 	err := view.Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, folder bool) bool {
 			marked = marked || name == files.SuccessName || name == files.TemporaryName
-			return !folder && r.concerns(name)
+			if folder {
+				return files.IsPartition(path.Base(name))
+			}
+			if inPartition(name) { // any file there would be read as a part of a partitioned table
+				return r.out.Partitioned && !strings.HasPrefix(path.Base(name), ".") || !others.own(name) && r.isPart(name)
+			}
+			return r.concerns(name)
 		},
 		File: func(f files.File) error {
 			switch {
@@ -175,9 +202,41 @@ func (r *Reservation) concerns(name string) bool {
 
 func (r *Reservation) isPart(name string) bool {
 	name = strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
+	if format, _ := files.NamedFormat(name); format != mr.Plain && format.Known() {
+		if inPartition(name) {
+			name = path.Base(name)
+		}
+		return isNumbered(strings.TrimSuffix(name, "."+string(format)), "part-")
+	}
 	for _, prefix := range []string{"part-r-", "part-m-", "part-", r.out.PartPrefix} {
-		digits, ok := strings.CutPrefix(name, prefix)
-		if ok && prefix != "" && len(digits) >= 5 && strings.Trim(digits, "0123456789") == "" {
+		if prefix != "" && isNumbered(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+func isNumbered(name, prefix string) bool {
+	digits, ok := strings.CutPrefix(name, prefix)
+	return ok && len(digits) >= 5 && strings.Trim(digits, "0123456789") == ""
+}
+
+// inPartition reports whether a file of an output is in folders, all of them named key=value.
+func inPartition(name string) bool {
+	folders := strings.Split(name, "/")
+	return len(folders) > 1 && !slices.ContainsFunc(folders[:len(folders)-1], func(f string) bool { return !files.IsPartition(f) })
+}
+
+// otherJobs holds the folders within an output that are outputs themselves.
+type otherJobs map[string]bool
+
+// own reports whether a file of a walk is in such a folder. Their markers come first.
+func (o otherJobs) own(name string) bool {
+	if dir, base := path.Split(name); dir != "" && files.IsMarker(base) {
+		o[path.Clean(dir)] = true
+	}
+	for dir := path.Dir(name); dir != "." && len(o) > 0; dir = path.Dir(dir) {
+		if o[dir] {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ const requestsAtOnce = 16
 type s3Place struct {
 	access *files.Access
 	at     files.Location
+	file   string // the output, if that is one file
 	job    string
 	bucket object.Bucket
 }
@@ -29,11 +31,11 @@ type s3Place struct {
 func (p *s3Place) key(name string) string { return p.at.Join(name).Key() }
 
 func (p *s3Place) notes() string {
-	return fmt.Sprintf("%suploads/%016x/", blob.JobPrefix(p.job), xxh3.HashString(p.at.String()))
+	return fmt.Sprintf("%suploads/%016x/", blob.JobPrefix(p.job), xxh3.HashString(p.at.Join(p.file).String()))
 }
 
 func (p *s3Place) open(ctx context.Context) (bool, error) {
-	probe, err := p.bucket.Stage(ctx, p.key(files.SuccessName))
+	probe, err := p.bucket.Stage(ctx, p.key(cmp.Or(p.file, files.SuccessName)))
 	if err != nil {
 		return false, explain(p.at, files.S3Error(err))
 	}
@@ -49,19 +51,13 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 			return err
 		}
 	}
-	success := p.key(files.SuccessName)
-	// Credentials that may not delete are enough for a new output.
-	_, err := p.bucket.Stat(ctx, success)
-	if err == nil || errors.Is(err, object.ErrDenied) { // nor need they be able to read
-		err = p.bucket.Delete(ctx, success)
-	}
-	if err != nil && !errors.Is(err, object.ErrNotFound) {
+	if err := p.unmark(ctx); err != nil {
 		return explain(p.at, err)
 	}
 	for _, f := range c.files {
 		f.Upload.Exclusive = !f.Replace // which keeps apart jobs that share no lock
 	}
-	err = p.settle(ctx, c.files, func(ctx context.Context, u object.Upload) error {
+	err := p.settle(ctx, c.files, func(ctx context.Context, u object.Upload) error {
 		err := p.bucket.Publish(ctx, u)
 		if errors.Is(err, object.ErrUploadGone) {
 			return ErrLost
@@ -83,10 +79,27 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 	if err == nil && c.last {
 		_ = p.sweep(ctx, nil) // leftovers are invisible, and Purge tries again
 	}
-	if err == nil && c.success {
-		err = p.bucket.Put(ctx, success, nil)
+	if err == nil && c.success && p.file == "" {
+		err = p.bucket.Put(ctx, p.key(files.SuccessName), nil)
 	}
 	return explain(p.at, err)
+}
+
+// unmark removes the output's _SUCCESS.
+func (p *s3Place) unmark(ctx context.Context) error {
+	if p.file != "" {
+		return nil
+	}
+	success := p.key(files.SuccessName)
+	// Credentials that may not delete are enough for a new output.
+	_, err := p.bucket.Stat(ctx, success)
+	if err == nil || errors.Is(err, object.ErrDenied) { // nor need they be able to read
+		err = p.bucket.Delete(ctx, success)
+	}
+	if errors.Is(err, object.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 // checkOwn refuses to replace objects that these uploads did not make.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"strconv"
 	"syscall"
 	"time"
@@ -22,6 +23,10 @@ import (
 // A Staging writes one attempt's files, one at a time: Create, Write, and then
 // Keep or Drop. It is for one goroutine.
 type Staging struct {
+	// Folder is where in the output the next part goes. Spare has it published only if no other task has a part.
+	Folder string
+	Spare  bool
+
 	ctx    context.Context
 	at     files.Location
 	place  place
@@ -44,7 +49,12 @@ func NewStaging(ctx context.Context, a *files.Access, out task.Output) (*Staging
 
 // Create begins a file. Replace says that it may take the place of another.
 func (s *Staging) Create(name string, replace bool) error {
-	s.file, s.compressor = staged{Name: name, Replace: replace}, nil
+	if out := &s.list.Output; out.File {
+		if name = path.Base(out.Location); len(s.list.Files) > 0 {
+			return files.Refusef("%v is one file, and cannot hold several parts", s.Current())
+		}
+	}
+	s.file, s.compressor = staged{Name: name, Replace: replace, Spare: s.Spare}, nil
 	w, err := s.stager.create(name)
 	if err != nil {
 		return s.explain(err)
@@ -60,7 +70,16 @@ func (s *Staging) Create(name string, replace bool) error {
 func (s *Staging) CreatePart(index, tasks int) (err error) {
 	out := s.list.Output
 	// All of a stage's parts have the same width, so that names sort as numbers do.
-	name := fmt.Sprintf("%s%0*d", out.PartPrefix, max(5, len(strconv.Itoa(tasks-1))), index)
+	name := fmt.Sprintf("%s%0*d%s", out.PartPrefix, max(5, len(strconv.Itoa(tasks-1))), index, out.PartSuffix)
+	switch {
+	case out.File && tasks > 1:
+		return files.Refusef("%s is one file, which %d tasks cannot write", out.Location, tasks)
+	case s.Folder == "":
+	case !out.Partitioned || !inPartition(s.Folder+"/"+name):
+		return files.Refusef("%q is not a partition of %v", s.Folder, s.at)
+	default:
+		name = s.Folder + "/" + name
+	}
 	switch out.Compression {
 	case "":
 		return s.Create(name, out.Overwrite)

@@ -39,6 +39,7 @@ type Report struct {
 	Build   string        `json:"build,omitempty"` // as in its worker's heartbeats
 	Outcome Outcome       `json:"outcome"`
 	Error   string        `json:"error,omitempty"` // one line: the input, the position and the function's own words
+	Words   string        `json:"words,omitempty"` // the same with its lines, if it is Fatal and the function has OwnErrors
 	Took    time.Duration `json:"took"`
 	Waited  time.Duration `json:"waited,omitempty"` // by a stalled attempt, at its end
 	Log     Blob          `json:"log,omitzero"`

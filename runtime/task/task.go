@@ -118,6 +118,11 @@ type Output struct {
 	Update      bool   `json:"update,omitempty"`
 	PerFile     bool   `json:"per_file,omitempty"`
 	OmitEmpty   bool   `json:"omit_empty,omitempty"` // stage no part that holds nothing
+	// File says that Location is the one part itself, and has no markers.
+	File bool `json:"file,omitempty"`
+	// PartSuffix follows a part's number. Partitioned parts are in folders named key=value.
+	PartSuffix  string `json:"part_suffix,omitempty"`
+	Partitioned bool   `json:"partitioned,omitempty"`
 	// Recipe covers all that decides a per-file step's outputs, apart from their documents.
 	Recipe string `json:"recipe,omitempty"`
 	// Origin is the folder on a client for which the output is made, if any. Kept is

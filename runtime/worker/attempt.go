@@ -137,11 +137,13 @@ func (a *attempt) failure(err error) *task.Report {
 
 const maxErrorBytes = 4 << 10
 
-func oneLine(message string) string {
+func oneLine(message string) string { return strings.ReplaceAll(clipped(message), "\n", " | ") }
+
+func clipped(message string) string {
 	if len(message) > maxErrorBytes {
 		message = message[:maxErrorBytes/2] + " ... " + message[len(message)-maxErrorBytes/2:]
 	}
-	return strings.ReplaceAll(strings.TrimSpace(message), "\n", " | ")
+	return strings.TrimSpace(message)
 }
 
 // storeLog returns the attempt's log or, if no store takes it, its end.

@@ -31,6 +31,7 @@ type host struct {
 	staging *output.Staging // if the task writes to a step's output
 	part    bool            // has been created
 	written int64           // to the part
+	begun   bool            // the function has begun its parts itself, so they are not cached
 	memo    memo            // of the part, if it may be cached
 
 	mu  sync.Mutex
@@ -145,6 +146,20 @@ func (h *host) WriteOutput(p []byte) (err error) {
 	return h.fault(err)
 }
 
+func (h *host) BeginPart(folder string, spare bool) (err error) {
+	if h.staging == nil {
+		return nil
+	}
+	if h.part {
+		err = h.staging.Keep()
+	}
+	if h.part, h.begun = false, true; err == nil {
+		h.staging.Folder, h.staging.Spare = folder, spare
+		err = h.createPart()
+	}
+	return h.fault(err)
+}
+
 func (h *host) createPart() error {
 	if h.part {
 		return nil
@@ -162,7 +177,7 @@ func (h *host) commit(report *task.Report) (staged []byte, err error) {
 		}
 		return nil, err
 	}
-	if h.attempt.task.Cache {
+	if h.attempt.task.Cache && !h.begun {
 		report.Part = h.remember(report)
 	}
 	if out := h.attempt.task.Stage.Output; !out.PerFile && (h.part || !out.OmitEmpty) {

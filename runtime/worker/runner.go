@@ -70,7 +70,10 @@ func (r *runner) run(a *attempt) *task.Report {
 		err = object.Silent(errors.New(cause))
 	}
 	if err != nil {
-		return a.failure(err)
+		report = a.failure(err)
+		if fn, _ := r.lookup(a.task.Stage.Function); fn.OwnErrors && a.task.Stage.Code.IsZero() && report.Outcome == task.Fatal {
+			report.Words = clipped(err.Error())
+		}
 	}
 	return report
 }

@@ -108,7 +108,7 @@ func (c *Chore) Input(i int) string {
 		return c.StepSpec().Input[i]
 	}
 	from := &c.Spec.Steps[c.StepSpec().From[i]]
-	if from.Output != "" && from.Overwrite { // the folder may hold other files too
+	if from.Output != "" && from.Overwrite && !from.File && !from.Shape.Partitioned { // the folder may hold other files too
 		return strings.TrimRight(from.Output, "/") + "/" + cmp.Or(from.PartPrefix, "part-") + "*"
 	}
 	return from.Output

@@ -197,6 +197,7 @@ type Verdict struct {
 	State   api.State `json:"state"`
 	Error   string    `json:"error,omitempty"`
 	Partial bool      `json:"partial,omitempty"`
+	Mistake bool      `json:"mistake,omitempty"`
 }
 
 // Notes returns the events that tell a job's user those of the texts that are not empty.

@@ -33,6 +33,7 @@ func (j *Job) Status() api.Job {
 	switch {
 	case j.Ended != 0:
 		status.State, status.Error, status.Partial = j.Verdict.State, j.Verdict.Error, j.Verdict.Partial
+		status.Mistake = j.Verdict.Mistake
 		if status.Cleared = j.Cleared; !j.Resumable() && j.Cleared == "" {
 			status.Progress = 1
 		}

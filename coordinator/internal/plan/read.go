@@ -100,7 +100,7 @@ func basis(c *job.Chore, stage *job.StageSpec) string {
 		}
 	}
 	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, job.PlannedOf(*c.Planned()), c.Round, s.Measured, s.Function, s.Setup.Options, s.Setup.Reducers,
-		s.Name, s.Env, s.Text, s.Partitions, s.Output != nil, s.Totals, sides, c.Graph.Format, c.Graph.Columns)
+		s.Name, s.Env, s.Text, s.Partitions, s.Output != nil, s.Totals, sides, c.Graph.Format, c.Graph.Columns, s.Setup.Shape)
 }
 
 func (r *reading) findScan() *job.Snapshot {

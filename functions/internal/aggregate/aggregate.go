@@ -23,7 +23,8 @@ var Function = &mr.Function{
 		mr.Option{Name: "mean", Type: mr.List, Help: "columns to average"},
 		mr.Option{Name: "as-text", Type: mr.List, Help: "columns that --min and --max compare as text, whatever they hold"},
 	),
-	Plan: plan,
+	Table: mr.OnlyCSV,
+	Plan:  plan,
 }
 
 // An operation is how two partial results become one.
@@ -63,7 +64,7 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 		return nil, err
 	}
 	reduce := mr.Stage{Name: "reduce", From: []string{"map"}, Run: a.reduce}
-	if a.keys == 0 {
+	if a.keys == 0 || s.Shape.Whole {
 		reduce.Tasks = 1
 	}
 	fold := &mr.Fold{Merge: a.merge}

@@ -19,7 +19,8 @@ var Function = &mr.Function{
 		mr.Option{Name: "on", Type: mr.List, Required: true, Help: "the key's columns; LEFT=RIGHT where their names differ"},
 		mr.Option{Name: "type", Type: mr.String, Default: "inner", Choices: []string{"inner", "left", "full"}, Help: "which rows without a match to keep: none, LEFT's or all"},
 	),
-	Plan: plan,
+	Table: mr.OnlyCSV,
+	Plan:  plan,
 }
 
 // The sides are the INPUT arguments, and name the stages that read them.
@@ -62,6 +63,9 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 	} else {
 		// Each key's right rows come first, as From orders them.
 		merge := mr.Stage{Name: "join", From: []string{sideNames[right], sideNames[left]}, Side: []string{columnsStage}, Run: j.merge}
+		if s.Shape.Whole {
+			merge.Tasks = 1
+		}
 		stages = slices.Concat(stages, read(right, j.emitRows(right)), read(left, j.emitRows(left)), []mr.Stage{merge})
 	}
 	return &mr.Plan{Stages: stages, Pure: true, Format: mr.CSV}, nil
@@ -87,11 +91,11 @@ func parse(o mr.Options) (*joiner, error) {
 
 // smallSide returns a side to broadcast. No task could tell that a row of it
 // has no match in any other task, so it must be one that keeps no such rows.
-// Asking for reducers asks for a shuffle.
+// Asking for reducers, or for one file, asks for a shuffle.
 func (j *joiner) smallSide(s mr.Setup) (side int, ok bool) {
 	size := s.InputBytes
 	fits := func(side int) bool {
-		return s.Reducers == 0 && !j.keep[side] && size[side] >= 0 && size[side] <= maxBroadcast
+		return s.Reducers == 0 && !s.Shape.Whole && !j.keep[side] && size[side] >= 0 && size[side] <= maxBroadcast
 	}
 	if fits(left) && (!fits(right) || size[left] < size[right]) {
 		return left, true

@@ -69,6 +69,7 @@ type Engine[Records, Batches any] interface {
 	PartitionBy(partition func(key []byte, n int) int)
 	Send(partition int, batch []byte)
 	io.Writer
+	BeginPart(folder string, spare bool) error
 
 	Records() Records
 	// Grouping returns the Group of the stage that emitted Records, or nil.

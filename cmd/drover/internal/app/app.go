@@ -31,6 +31,8 @@ import (
 // An App opens nothing until it is asked, which must be after flags are parsed.
 type App struct {
 	Stdout, Stderr io.Writer
+	// Quiet leaves out the progress of what is soon done.
+	Quiet bool
 	// Flags has a flag for each setting.
 	Flags *pflag.FlagSet
 
@@ -159,7 +161,7 @@ func (a *App) outageNotice() func(error) {
 	}
 }
 
-// Close stops what runs in this process.
+// Close stops what runs in this process. More may be started afterwards.
 func (a *App) Close(ctx context.Context) error {
 	if a.courier != nil {
 		a.courier.Close(ctx)

@@ -31,6 +31,10 @@ func (a *App) openCourier() (*transfer.Courier, error) {
 	server, _ := a.Client()
 	c := transfer.New(server, engine.Functions, s.DataDir)
 	c.Stdout, c.Say, c.Meter, c.Waiting, c.Files, c.Start = a.Stdout, a.Say, a.meter, a.outageNotice(), a.Files, a.embedded.Start
+	if c.Terminal = IsTerminal(a.Stdout); server == nil {
+		n, _ := a.Node()
+		c.Reach = &n.Access.System
+	}
 	a.courier = c
 	return c, nil
 }
@@ -49,16 +53,24 @@ func (a *App) Deliver(ctx context.Context, job api.Job) error {
 	return c.Deliver(ctx, job)
 }
 
+// IsTerminal reports whether a stream is a terminal.
+func IsTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// quickBytes is the largest transfer that a quiet command does not mention.
+const quickBytes = 64 << 20
+
 // meter states the size of a transfer and, on a terminal, shows its progress.
 func (a *App) meter(verb string, count, bytes int64) (add func(int), done func()) {
-	if count > 0 {
+	if count > 0 && (!a.Quiet || bytes > quickBytes) {
 		a.Say("%s %s (%s)", verb, english.Plural(int(count), "file", ""), humanize.IBytes(uint64(bytes)))
 	}
-	f, ok := a.Stderr.(*os.File)
-	if !ok || !term.IsTerminal(int(f.Fd())) || bytes <= 1<<20 {
+	if !IsTerminal(a.Stderr) || bytes <= 1<<20 || a.Quiet && bytes <= quickBytes {
 		return func(int) {}, func() {}
 	}
-	bar := progressbar.NewOptions64(bytes, progressbar.OptionSetWriter(f), progressbar.OptionShowBytes(true),
+	bar := progressbar.NewOptions64(bytes, progressbar.OptionSetWriter(a.Stderr), progressbar.OptionShowBytes(true),
 		progressbar.OptionUseIECUnits(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	return func(n int) { _ = bar.Add(n) }, func() { _ = bar.Finish() } // a bar that cannot be drawn is no loss
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"example.com/drover/blocks/files"
@@ -70,7 +71,11 @@ func Signals() context.Context {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	go func() {
-		if <-signals == os.Interrupt {
+		first := <-signals
+		for first == os.Interrupt && divert() {
+			first = <-signals
+		}
+		if first == os.Interrupt {
 			cancel(ErrInterrupted)
 		} else {
 			cancel(errTerminated)
@@ -80,4 +85,24 @@ func Signals() context.Context {
 		os.Exit(ExitInterrupted)
 	}()
 	return ctx
+}
+
+var diverted atomic.Pointer[context.CancelCauseFunc]
+
+// Interruptible returns a context that the next Ctrl-C ends in place of the command's, until stop is called.
+func Interruptible(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	diverted.Store(&cancel)
+	return ctx, func() {
+		diverted.Store(nil)
+		cancel(nil)
+	}
+}
+
+func divert() bool {
+	cancel := diverted.Swap(nil)
+	if cancel != nil {
+		(*cancel)(ErrInterrupted)
+	}
+	return cancel != nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,13 +27,14 @@ type display struct {
 	json     bool
 	terminal bool
 	bar      *progressbar.ProgressBar
+	made     time.Time
 
 	mu      sync.Mutex
 	waiting string
 }
 
 func newDisplay(a *app.App, json bool) *display {
-	return &display{App: a, json: json, terminal: term.IsTerminal(int(os.Stderr.Fd()))}
+	return &display{App: a, json: json, terminal: app.IsTerminal(a.Stderr), made: time.Now()}
 }
 
 const barSteps = 1000
@@ -43,8 +45,11 @@ func (d *display) update(job api.Job) {
 		d.noteWaiting(job)
 	case job.State.Ended():
 		d.clear()
+	case d.Quiet && time.Since(d.made) < time.Second:
+		d.noteWaiting(job) // there may be no other status to draw
 	default:
 		if d.bar == nil {
+			d.noteWaiting(api.Job{})
 			d.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(d.Stderr), progressbar.OptionSetWidth(24),
 				progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true), progressbar.OptionShowDescriptionAtLineEnd())
 		}
@@ -114,6 +119,13 @@ func (d *display) end(job api.Job, err error) error {
 		d.Say("%s", app.Printable(note))
 	}
 	switch {
+	case job.State == api.Succeeded && d.Quiet && slices.Contains(job.Outputs, app.Stdout):
+		if job.Rejects > 0 {
+			d.Say("rejected %s", english.Plural(int(job.Rejects), "row", ""))
+		}
+		return nil
+	case job.Mistake:
+		return errors.New(printableLines(job.Error))
 	case job.State == api.Succeeded:
 		d.Say("%s", summary(job))
 		return nil
@@ -124,6 +136,14 @@ func (d *display) end(job api.Job, err error) error {
 		return &app.Exit{Code: app.ExitRejected, Err: errors.New(app.Printable(job.Error))}
 	}
 	return fmt.Errorf("job %s failed: %s", job.ID, app.Printable(job.Error))
+}
+
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = app.Printable(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func summary(job api.Job) string {

@@ -32,9 +32,13 @@ func (j *jobFlags) declare(flags *pflag.FlagSet, fn *mr.Function) {
 		}
 	}
 
+	outputHelp := "the folder for the result: local, dfs:// or s3://; - prints it"
+	if fn != nil && fn.Table != nil {
+		outputHelp = "a file such as x.csv or x.parquet, or " + outputHelp
+	}
 	common := pflag.NewFlagSet("", pflag.ContinueOnError)
 	common.SortFlags = false
-	common.StringVarP(&s.Output, "output", "o", s.Output, "the folder for the result: local, dfs:// or s3://; - prints it")
+	common.StringVarP(&s.Output, "output", "o", s.Output, outputHelp)
 	common.BoolVar(&s.Overwrite, "overwrite", s.Overwrite, "replace an earlier job's result")
 	common.BoolVar(&s.Update, "update", s.Update, "per-file functions: process only new, changed and rejected inputs")
 	common.StringVar(&s.Compress, "compress", s.Compress, "compress the result: gzip or zstd")

@@ -19,7 +19,7 @@ import (
 var tagged = &mr.Function{
 	Name:    "tagged",
 	Options: []mr.Option{{Name: "table", Type: mr.Repeated}},
-	Inputs: func(o mr.Options) ([]string, error) {
+	Inputs: func(o mr.Options, _ mr.Scope) ([]string, error) {
 		if slices.Contains(o.List("table"), "?") {
 			return nil, errors.New("no such table")
 		}

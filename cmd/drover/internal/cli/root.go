@@ -33,7 +33,7 @@ func Main(args []string) int {
 	defer profile()()
 	a, ctx := app.New(), app.Signals()
 	root := rootCommand(a)
-	root.SetArgs(hadoopcmd.Arguments(args))
+	root.SetArgs(shieldComments(hadoopcmd.Arguments(args)))
 	err := execute(a.BearOutages(ctx), root)
 	if closeErr := a.Close(ctx); closeErr != nil && err == nil {
 		a.Say("drover: cannot tidy the data folder: %v", closeErr)
@@ -55,6 +55,7 @@ func rootCommand(a *app.App) *cobra.Command {
 	root.AddCommand(
 		runCommand(a, true),
 		runCommand(a, false),
+		sqlCommand(a),
 		jobCommand(a),
 		cacheCommand(a),
 		fscmd.Command(a),

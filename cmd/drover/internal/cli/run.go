@@ -113,20 +113,29 @@ func (l launcher) runOther(cmd *cobra.Command, args []string) error {
 	return sub.RunE(sub, sub.Flags().Args()[1:])
 }
 
-func readSpec(name string) (api.Spec, error) {
+// readAll reads a file, or standard input for "-", up to a little more than a spec may hold.
+func readAll(name string) ([]byte, error) {
 	file := os.Stdin
 	if name != "-" {
 		var err error
 		if file, err = os.Open(name); err != nil {
-			return api.Spec{}, app.Usage("%w", err)
+			return nil, app.Usage("%w", err)
 		}
 		defer func() { _ = file.Close() }()
 	}
 	data, err := io.ReadAll(io.LimitReader(file, spec.MaxBytes+1))
-	var s api.Spec
-	if err == nil {
-		s, err = spec.Parse(engine.Functions, data)
+	if err != nil {
+		return nil, app.Usage("%s: %w", name, err)
 	}
+	return data, nil
+}
+
+func readSpec(name string) (api.Spec, error) {
+	data, err := readAll(name)
+	if err != nil {
+		return api.Spec{}, err
+	}
+	s, err := spec.Parse(engine.Functions, data)
 	if err != nil {
 		return s, app.Usage("%s: %w", name, err)
 	}

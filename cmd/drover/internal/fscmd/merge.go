@@ -8,6 +8,7 @@ import (
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/cmd/drover/internal/app"
+	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/output"
 )
 
@@ -23,6 +24,12 @@ func (s *session) getMerged(args []string) error {
 	}
 	if last == "-" {
 		return output.Merge(s.ctx, s.out, s.view.System, parts)
+	}
+	if wanted, _ := files.NamedFormat(last); wanted != mr.Plain && len(parts) > 0 {
+		held, _ := files.NamedFormat(parts[0].Name)
+		if held != wanted && (held != mr.Plain || output.IsBinary(last)) {
+			return files.Refusef("%v is not %s, and --merge converts nothing; drover sql does", parts[0], wanted)
+		}
 	}
 	name, err := s.mergeTarget(last)
 	if err == nil {

@@ -1,0 +1,38 @@
+package mr
+
+// Tabular describes a built-in function whose result is a table. An OUTPUT that
+// ends in a format's extension is one file.
+type Tabular struct {
+	// Shape settles how the result is written, given what the output's name asks for.
+	// If it gives another format, a function with Relay converts the result.
+	Shape func(o Options, asked Shape) (Shape, error)
+
+	// Reads says that the function reads tables of every format.
+	Reads bool
+
+	// Relay, if set, returns the options with which the function writes its one input
+	// as it would write its result. Functions with Reads then get that result as Parquet.
+	Relay func(Options) Options
+}
+
+// A Shape says how a table is written.
+type Shape struct {
+	Format Format `json:"format,omitempty"`
+	// Whole has one task write one part.
+	Whole bool `json:"whole,omitempty"`
+	// Partitioned parts are in folders named key=value.
+	Partitioned bool `json:"partitioned,omitempty"`
+	// Suffixed parts are named part-NUMBER.FORMAT.
+	Suffixed bool `json:"suffixed,omitempty"`
+}
+
+// BeginPart has a task of a built-in's last stage write to a new part, in a folder of the
+// output or, for "", at its top. The part is kept even if it stays empty. No folder may come twice.
+func (t *Task) BeginPart(folder string) error { return t.engine.BeginPart(folder, false) }
+
+// BeginSpare is BeginPart for the only part of the stage's first task, which is
+// published only if no other task writes one.
+func (t *Task) BeginSpare() error { return t.engine.BeginPart("", true) }
+
+// OnlyCSV describes a function that writes nothing else.
+var OnlyCSV = &Tabular{Shape: func(_ Options, asked Shape) (Shape, error) { return Shape{Format: CSV, Whole: asked.Whole}, nil }}
