@@ -37,6 +37,9 @@ func endsWith(p *mr.Piece, magic string) bool {
 
 func binaryReader(format.Kind) format.Reader { return parquet.Reader }
 
-func newBinaryWriter(kind format.Kind, _ io.Writer, _ []column.Field) (format.Writer, error) {
+func newBinaryWriter(kind format.Kind, w io.Writer, fields []column.Field) (format.Writer, error) {
+	if kind == format.Parquet {
+		return parquet.NewWriter(w, fields)
+	}
 	return nil, fmt.Errorf("tables cannot be written as %s", kind)
 }

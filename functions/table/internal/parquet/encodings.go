@@ -39,7 +39,7 @@ func deltas(data []byte, width, most int) (numbers, rest []byte, err error) {
 		return n
 	}
 	block, parts, count, _ := number(), number(), number(), number()
-	if !ok || parts == 0 || block > 1<<16 || block < parts || count > uint64(min(most, maxPage/width)) {
+	if !ok || parts == 0 || block > 1<<16 || block < parts || count > uint64(min(most, maxPage/8)) {
 		return nil, nil, errDelta
 	}
 	for left, each := int(count)-1, int(block/parts); left > 0; {
@@ -48,22 +48,24 @@ func deltas(data []byte, width, most int) (numbers, rest []byte, err error) {
 		}
 		widths, size := rest[:parts], int(parts)
 		for ; left > 0 && len(widths) > 0; left, widths = left-each, widths[1:] {
-			if int(widths[0]) > 8*width {
+			if int(widths[0]) > 64 {
 				return nil, nil, errDelta
 			}
 			size += each * int(widths[0]) / 8
 		}
-		if size > len(rest)+each*width { // a writer may leave off the last part's unused end
+		if size > len(rest)+each*8 { // a writer may leave off the last part's unused end
 			return nil, nil, errDelta
 		}
 		rest = rest[min(size, len(rest)):]
 	}
-	var decoder delta.BinaryPackedEncoding
-	numbers = borrow(int(count) * width)
-	if width == 4 {
-		_, err = decoder.DecodeInt32(unsafecast.Slice[int32](numbers), data)
-	} else {
-		_, err = decoder.DecodeInt64(unsafecast.Slice[int64](numbers), data)
+	// DuckDB gives numbers of 32 bits deltas of 33.
+	numbers = borrow(int(count) * 8)
+	long, err := new(delta.BinaryPackedEncoding).DecodeInt64(unsafecast.Slice[int64](numbers), data)
+	if numbers = numbers[:int(count)*width]; width == 4 && err == nil {
+		short := unsafecast.Slice[int32](numbers)
+		for i, n := range long {
+			short[i] = int32(n)
+		}
 	}
 	return numbers, rest, err
 }
