@@ -164,7 +164,7 @@ func (g *Graph) replaces() string {
 
 // Scan returns the stage that finds where the records of stage i start, or -1.
 func (g *Graph) Scan(i int) int {
-	if read := g.Stages[i].Read; read != nil && !g.Aside(i) {
+	if read := g.Stages[i].Read; read != nil && !read.Sample && !read.Scan {
 		for k := i - 1; k >= 0; k-- {
 			if scan := g.Stages[k].Read; scan != nil && scan.Scan && slices.Equal(scan.Inputs, read.Inputs) && slices.Equal(scan.Files, read.Files) {
 				return k
