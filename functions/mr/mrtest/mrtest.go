@@ -157,6 +157,12 @@ func (j Job) setup(fn *mr.Function) (mr.Setup, error) {
 	if !builtIn(fn) {
 		return s, nil
 	}
+	if fn.Table != nil {
+		var err error
+		if s.Shape, err = fn.Table.Shape(s.Options, mr.Shape{}); err != nil {
+			return s, err
+		}
+	}
 	for _, f := range j.Inputs {
 		for len(s.InputBytes) <= f.Input {
 			s.InputBytes = append(s.InputBytes, 0)
