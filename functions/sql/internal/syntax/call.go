@@ -38,7 +38,10 @@ func (p *parser) call(first ...*Expr) *Expr {
 		c.Filter = p.expr()
 		p.expect(")")
 	}
-	if p.nullTreatment(c); p.accept("over") {
+	if p.peek(2).word == "over" { // otherwise it belongs to a call around this one
+		p.nullTreatment(c)
+	}
+	if p.accept("over") {
 		if p.is("(") {
 			c.Over = p.window()
 		} else {
