@@ -4,23 +4,72 @@ import (
 	"slices"
 
 	"example.com/drover/functions/sql/internal/logical"
+	"example.com/drover/functions/table/column"
 )
 
-// splitDistinct turns a group whose calls all take the distinct values of one
-// column into two groups, so that many tasks share the values of even one group.
+// splitDistinct turns a group with DISTINCT calls into two, of which the first
+// drops the repeats. So the values of even one group can spill, and many tasks share them.
+//
+// The first has a grouping set for each list of columns that such calls read,
+// and one in which it works out the other calls. The second passes those on.
 func (o *optimizer) splitDistinct(n *node) *node {
-	if n.Op != logical.Group || len(n.Calls) == 0 || n.Sets != nil || slices.ContainsFunc(n.Calls, func(c logical.Aggregate) bool {
-		return !c.Distinct || len(c.Args) != 1 || !slices.Equal(c.Args, n.Calls[0].Args) || c.Filter != 0 || len(c.Order) > 0
-	}) {
+	if n.Op != logical.Group || n.Sets != nil || !slices.ContainsFunc(n.Calls, func(c logical.Aggregate) bool { return c.Distinct }) {
 		return n
 	}
-	keys := slices.Clone(n.Columns[:len(n.Keys)])
-	if value := n.Calls[0].Args[0]; !slices.Contains(n.Keys, value) {
-		keys = append(keys, n.Inputs[0].Column(value))
+	input := n.Inputs[0]
+	keys, sets, setOfCall := distinctSets(n)
+	first := distinct(input, keys)
+	if n.Inputs[0] = first; len(sets) == 1 && !slices.ContainsFunc(n.Calls, isPlain) {
+		for i := range n.Calls {
+			n.Calls[i].Distinct = false
+		}
+		return n
 	}
-	n.Inputs[0] = distinct(n.Inputs[0], keys)
-	for i := range n.Calls {
-		n.Calls[i].Distinct = false
+	copies, index := o.fresh(keys), o.NewColumn("set", column.Int.Type())
+	first.Sets, first.Columns = sets, append(slices.Clone(copies), index)
+	var tests []logical.Column
+	var exprs []*expr
+	for i, call := range n.Calls {
+		test := logical.Test(logical.Equal, index.Expr(), integer(int64(setOfCall[i])))
+		if !call.Distinct {
+			result := o.NewColumn(call.Name, call.Type)
+			first.Calls, first.Columns = append(first.Calls, call), append(first.Columns, result)
+			call = logical.Aggregate{Name: "any_value", Type: call.Type, Args: []logical.ID{result.ID}}
+		} else if call.Filter != 0 {
+			test = logical.Test(logical.And, test, copies[logical.Position(keys, call.Filter)].Expr())
+		}
+		tests, exprs = append(tests, o.NewColumn(test.String(), boolean)), append(exprs, test)
+		call.Distinct, call.Filter = false, tests[i].ID
+		n.Calls[i] = call
 	}
+	// Grouping sets give their keys new IDs, which here get the old ones back.
+	results := first.Columns[len(keys)+1:]
+	n.Inputs[0] = project(first, slices.Concat(keys, results, tests), slices.Concat(refs(copies), refs(results), exprs))
 	return n
+}
+
+func isPlain(call logical.Aggregate) bool { return !call.Distinct }
+
+// distinctSets returns the columns to group by first, the sets of them, and the set that each call reads.
+func distinctSets(n *node) (keys []logical.Column, sets [][]int, setOfCall []int) {
+	for _, call := range n.Calls {
+		reader := &node{Keys: n.Keys}
+		if call.Distinct {
+			reader.Calls = []logical.Aggregate{call}
+		}
+		var set []int
+		reader.EachID(func(id *logical.ID) {
+			if logical.Position(keys, *id) < 0 {
+				keys = append(keys, n.Inputs[0].Column(*id))
+			}
+			set = append(set, logical.Position(keys, *id))
+		})
+		set = slices.Compact(slices.Sorted(slices.Values(set)))
+		i := slices.IndexFunc(sets, func(other []int) bool { return slices.Equal(other, set) })
+		if i < 0 {
+			i, sets = len(sets), append(sets, set)
+		}
+		setOfCall = append(setOfCall, i)
+	}
+	return keys, sets, setOfCall
 }
