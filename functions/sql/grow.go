@@ -41,13 +41,13 @@ func (j *job) grow(p *mr.Progress) (mr.Growth, error) {
 	if len(plan.Survey) > 0 {
 		return planAgain(plans+1, plan, p.Stages[latest:], p.Slots)
 	}
-	growth := stage.Grow(plan, p, stage.Settings{Suffix: suffix(plans), OneTask: j.Shape.Whole, Join: j.Options.String("join-method")})
+	growth, err := stage.Grow(plan, p, stage.Settings{Suffix: suffix(plans), OneTask: j.Shape.Whole, Join: j.Options.String("join-method")})
 	if growth.Last {
 		for _, t := range plan.Tables {
 			growth.Notes = append(growth.Notes, t.Notes...)
 		}
 	}
-	return growth, nil
+	return growth, err
 }
 
 // suffix ends the names of the stages of a job's nth plan.

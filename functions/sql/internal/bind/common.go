@@ -89,7 +89,7 @@ func (b *binder) recursion(c *common, text *syntax.Common) *node {
 		return e
 	}), c.names)
 
-	n := &node{Op: logical.Recurse, Table: b.recursions, Distinct: !set.All, Columns: b.fresh(seed.Columns)}
+	n := &node{Op: logical.Recurse, Table: b.recursions, At: set.At, Distinct: !set.All, Columns: b.fresh(seed.Columns)}
 	b.recursions++
 	c.previous = n
 	step := b.query(c.outer, last).node

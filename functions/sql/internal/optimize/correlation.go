@@ -14,7 +14,7 @@ func (o *optimizer) apply(n *node) *node {
 	left, right := n.Inputs[0], n.Inputs[1]
 	outer := setOf(left.Columns)
 	used, _ := partition(right.Outer(), func(c logical.Column) bool { return outer[c.ID] })
-	if len(used) == 0 {
+	if len(used) == 0 || o.err != nil {
 		return n
 	}
 	if n.Kind == logical.Full {

@@ -25,7 +25,7 @@ func (d *domain) rows() *node {
 // push returns a tree that gives n's rows for each value of the domain, and the
 // columns that say for which value.
 func (d *domain) push(n *node) (*node, []logical.Column) {
-	if !correlated(n, setOf(d.columns)) || d.err != nil {
+	if d.err != nil || !correlated(n, setOf(d.columns)) {
 		rows := d.rows()
 		return join(logical.Inner, n, rows), rows.Columns
 	}

@@ -19,7 +19,7 @@ type Table struct {
 }
 
 // maxCopies limits the operators that rules may copy, since nested subqueries multiply them.
-const maxCopies = 20000
+const maxCopies = 10000
 
 type optimizer struct {
 	*logical.Query
@@ -39,7 +39,7 @@ func Optimize(q *logical.Query, tables []Table, now time.Time) error {
 	if o.err != nil {
 		return o.err
 	}
-	o.eachTree(false, func(n *node) *node { return o.lowerRecursion(simplifyAll(n, now)) })
+	o.eachTree(false, func(n *node) *node { return o.lowerRecursion(simplifyAll(n, now).Rewrite(mergeValues)) })
 	o.pushFilters()
 	o.eachTree(false, func(n *node) *node { return o.orderJoins(n.Rewrite(o.splitDistinct)).Rewrite(o.findPairs) })
 	o.prune()

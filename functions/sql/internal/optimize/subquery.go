@@ -56,8 +56,10 @@ func (o *optimizer) joinWithSubqueries(n *node) *node {
 }
 
 // filterBy applies the plain conditions first, so that subqueries meet fewer rows.
+// Those on an outer query go last, or the rows could not be shared with the subqueries.
 func (o *optimizer) filterBy(n *node, conditions []*expr) *node {
 	hard, plain := partition(conjuncts(conditions...), hasSubquery)
+	plain, last := partition(plain, setOf(n.Columns).covers)
 	n = filter(n, plain...)
 	for _, e := range hard {
 		kind, test := logical.Semi, e
@@ -75,7 +77,7 @@ func (o *optimizer) filterBy(n *node, conditions []*expr) *node {
 			n = filter(n, e)
 		}
 	}
-	return n
+	return filter(n, last...)
 }
 
 // anyRow returns a tree that has a row if the given one has.

@@ -102,6 +102,9 @@ type Step struct {
 	// Right is a join's right side. A worker's tasks share one table of it if Shared.
 	Right  *Edge `cbor:",omitempty"`
 	Shared bool  `cbor:",omitempty"`
+
+	// Round has the steps by which a Recurse makes a row of the one before.
+	Round *Fragment `cbor:",omitempty"`
 }
 
 // An Exit sends a fragment's rows to partitions, or writes them as the result.

@@ -28,8 +28,8 @@ func Fragment(t *mr.Task, f *physical.Fragment, result Result) error {
 		return err
 	}
 	sink, err := r.exit(result)
-	for i := len(f.Steps) - 1; i >= 0 && err == nil; i-- {
-		sink, err = r.operator(i, sink)
+	if err == nil {
+		sink, err = r.operators(sink)
 	}
 	if err == nil {
 		err = r.source(sink)
@@ -49,6 +49,14 @@ type runner struct {
 	*physical.Fragment
 }
 
+// operators puts the fragment's steps before a sink.
+func (r *runner) operators(sink flow.Sink) (_ flow.Sink, err error) {
+	for i := len(r.Steps) - 1; i >= 0 && err == nil; i-- {
+		sink, err = r.operator(i, sink)
+	}
+	return sink, err
+}
+
 func (r *runner) operator(i int, next flow.Sink) (flow.Sink, error) {
 	s, input := &r.Steps[i], r.Columns(i)
 	switch s.Op {
@@ -60,6 +68,8 @@ func (r *runner) operator(i int, next flow.Sink) (flow.Sink, error) {
 		return &limit{skip: s.Offset, left: s.Count, Sink: next}, nil
 	case logical.Unnest:
 		return newUnnest(s.Node, input, next)
+	case logical.Recurse:
+		return r.newRepeater(s, next)
 	case logical.Sort:
 		return order.New(r.task, input, s.Order, s.Count, next), nil
 	case logical.Group:

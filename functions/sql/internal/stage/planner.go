@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/graph"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/physical"
 )
@@ -38,18 +39,20 @@ type planner struct {
 	stages  map[string]*mr.StageProgress
 	numbers map[*node]int
 	counted map[int]*node // the scan of each table whose rejects and counters are the job's
+	awaited map[int]bool  // common tables
 	added   []mr.Stage
 	aside   []string // stages whose work those do again
 
-	round  string          // ends the names of stages within a recursion
-	rounds map[int][]*edge // of each recursion, so far
+	round   string          // ends the names of stages within a recursion
+	rounds  map[int][]*edge // of each recursion, so far
+	deepest int             // the latest round that is awaited
 
 	guess   bool // stages end at once, with the sizes that the optimiser expects
 	guessed []*mr.StageProgress
 }
 
 // Grow returns the stages that can start now.
-func Grow(plan *physical.Plan, progress *mr.Progress, settings Settings) mr.Growth {
+func Grow(plan *physical.Plan, progress *mr.Progress, settings Settings) (mr.Growth, error) {
 	p := newPlanner(plan, progress, settings)
 	root, names := plan.Query.Root, plan.Query.Names
 	run := func() *edge {
@@ -71,17 +74,22 @@ func Grow(plan *physical.Plan, progress *mr.Progress, settings Settings) mr.Grow
 		}
 		result, names = explanation(all, true)
 	}
-	if result == nil {
-		return mr.Growth{Stages: p.added, Aside: p.aside}
+	if result != nil {
+		p.launch("write", result.branches[0], physical.Exit{Names: names}, 0)
 	}
-	p.launch("write", result.branches[0], physical.Exit{Names: names}, 0)
-	return mr.Growth{Stages: p.added, Aside: p.aside, Last: true}
+	switch {
+	case len(progress.Stages)+len(p.added) <= graph.MaxStages:
+		return mr.Growth{Stages: p.added, Aside: p.aside, Last: result != nil}, nil
+	case p.deepest > 1:
+		return mr.Growth{}, fmt.Errorf("a recursion does not end within %d rounds, which take all the %d stages that a job may have", p.deepest, graph.MaxStages)
+	}
+	return mr.Growth{}, fmt.Errorf("the query needs more than the %d stages that a job may have; store a part of it as a table first, or read many files as one table", graph.MaxStages)
 }
 
 func newPlanner(plan *physical.Plan, progress *mr.Progress, settings Settings) *planner {
 	p := &planner{
 		Settings: settings, Plan: plan, sizes: newSizes(progress),
-		stages: map[string]*mr.StageProgress{}, numbers: map[*node]int{}, counted: map[int]*node{}, rounds: map[int][]*edge{},
+		stages: map[string]*mr.StageProgress{}, numbers: map[*node]int{}, counted: map[int]*node{}, awaited: map[int]bool{}, rounds: map[int][]*edge{},
 	}
 	for i := range progress.Stages {
 		p.stages[progress.Stages[i].Name] = &progress.Stages[i]
