@@ -103,6 +103,24 @@ func TestRanks(t *testing.T) {
 	}
 }
 
+func TestRows(t *testing.T) {
+	const want = "a,b\n1.5,\"x,\n\"\"y\"\n,\"\"\n1000000,nan\n"
+	for got, same := range map[string]bool{
+		want: true,
+		"A,B\r\n1000000.0000001,nan\r\n,\"\"\r\n1.50,\"x,\n\"\"y\"\r\n": true,
+		strings.Replace(want, "1000000", "1000000.01", 1):               false,
+		strings.Replace(want, ",\"\"\n", ",\n", 1):                      false,
+		strings.Replace(want, "\n,", "\n0,", 1):                         false,
+		strings.Replace(want, "nan", "nan,", 1):                         false,
+		want + "\n":                                                     false,
+		"":                                                              false,
+	} {
+		if err := rowsDiffer(got, want); (err == nil) != same {
+			t.Errorf("%q: %v", got, err)
+		}
+	}
+}
+
 func TestSummary(t *testing.T) {
 	if got, want := summary([]cost{{9, 1, 5}, {1, 3, 7}, {2, 8, 6}}), (cost{2, 3, 7}); got != want {
 		t.Errorf("of three: %v, want %v", got, want)

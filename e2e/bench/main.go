@@ -19,6 +19,7 @@ import (
 var groups = []group{
 	embeddedGroup,
 	clusterGroup,
+	sqlGroup,
 	storageGroup,
 	memoryGroup,
 	rerunGroup,

@@ -34,20 +34,28 @@ func (b *bench) against(p peer, j job, input string, ours result) time.Duration 
 	return theirs.Wall
 }
 
-// installed returns a program of the -peers folder, which it fills the first time.
+// installed returns a program of the -peers folder.
 func (b *bench) installed(program string) string {
-	if testenv.Find(filepath.Join(b.peers, "bin", "duckdb")) == "" {
-		micromamba := testenv.Need(b, "micromamba")
-		b.Logf("installing Spark and DuckDB in %s", b.peers)
-		b.exec(nil, micromamba, "create", "-y", "-q", "-p", b.peers, "-c", "conda-forge", "pyspark", "duckdb-cli")
-	}
-	return filepath.Join(b.peers, "bin", program)
+	return b.conda(b.peers, program, "pyspark", "duckdb-cli")
 }
+
+// conda returns a program of a folder, in which it installs some packages the first time.
+func (b *bench) conda(folder, program string, packages ...string) string {
+	path := filepath.Join(folder, "bin", program)
+	if testenv.Find(path) == "" {
+		micromamba := testenv.Need(b, "micromamba")
+		b.Logf("installing %s in %s", strings.Join(packages, " and "), folder)
+		b.exec(nil, append([]string{micromamba, "create", "-y", "-q", "-p", folder, "-c", "conda-forge"}, packages...)...)
+	}
+	return path
+}
+
+// quote returns a text as a literal of SQL.
+func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 
 func isFolder(path string) bool { return try(os.Stat(path)).IsDir() }
 
 func runDuckDB(b *bench, j job, input string) result {
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 	if isFolder(input) {
 		input += "/*"
 	}

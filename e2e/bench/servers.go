@@ -118,6 +118,7 @@ type cluster struct {
 	user
 	stores      []*testenv.S3Server
 	coordinator *testenv.Process
+	workers     []*testenv.Process
 	settings    []string // the workers' environment
 }
 
@@ -152,7 +153,7 @@ func host(i int) string { return fmt.Sprint("h", i+1) }
 
 func (c *cluster) startWorker(host string, env ...string) {
 	env = slices.Concat(c.b.embedded(c.settings...).env, []string{"DROVER_HOST=" + host}, env)
-	testenv.Run(c.b, nil, env, c.b.binary, "worker")
+	c.workers = append(c.workers, testenv.Run(c.b, nil, env, c.b.binary, "worker"))
 }
 
 func (u user) awaitWorkers(n int) {

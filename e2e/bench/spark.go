@@ -51,19 +51,27 @@ func (b *bench) stopSpark() {
 	}
 }
 
-// sparkTime runs a job once to warm up, and returns the better of two more runs.
-func (b *bench) sparkTime(j job, input, output string) time.Duration {
+// askSpark has spark.py do something, and returns how long that took.
+func (b *bench) askSpark(request ...string) time.Duration {
 	s := shared(b.whole, sparkKey, startSpark)
-	var times [3]float64
-	for i := range times {
-		b.must(s.requests.Encode([]string{j.function, input, output, j.pattern()}))
-		if err := s.answers.Decode(&times[i]); err != nil {
-			delete(b.whole.values, sparkKey)
-			log := try(os.ReadFile(s.log))
-			b.Fatalf("Spark: %v\n%s", err, log[max(len(log)-2000, 0):])
-		}
+	b.must(s.requests.Encode(request))
+	var took float64
+	if err := s.answers.Decode(&took); err != nil {
+		delete(b.whole.values, sparkKey)
+		log := try(os.ReadFile(s.log))
+		b.Fatalf("Spark: %v\n%s", err, log[max(len(log)-2000, 0):])
 	}
-	return time.Duration(min(times[1], times[2]) * float64(time.Second))
+	return time.Duration(took * float64(time.Second))
+}
+
+// warmSpark makes a request once to warm up, and returns the better of two more times.
+func (b *bench) warmSpark(request ...string) time.Duration {
+	b.askSpark(request...)
+	return min(b.askSpark(request...), b.askSpark(request...))
+}
+
+func (b *bench) sparkTime(j job, input, output string) time.Duration {
+	return b.warmSpark("job", j.function, input, output, j.pattern())
 }
 
 func runSpark(b *bench, j job, input string) result {
