@@ -14,9 +14,23 @@ type Hasher struct {
 	dicts  []hashedDict // the last of each column
 }
 
+// A hashedDict remembers the hashes of a dictionary's texts, or 0.
 type hashedDict struct {
 	dict   *Dict
+	rows   int
 	hashes []int64
+}
+
+// remembers takes up a vector's dictionary once it has served enough rows to pay for that.
+func (h *hashedDict) remembers(v *Vector) bool {
+	if h.dict != v.Dict {
+		h.dict, h.rows, h.hashes = v.Dict, 0, h.hashes[:0]
+	}
+	if h.rows += len(v.Codes); len(h.hashes) == 0 && h.rows >= len(v.Dict.Texts)/4 {
+		h.hashes = Resize(h.hashes, len(v.Dict.Texts))
+		clear(h.hashes)
+	}
+	return len(h.hashes) > 0
 }
 
 // Hash returns a hash for each of n rows, valid until the next call.
@@ -63,14 +77,14 @@ func (h *Hasher) wordsOf(v *Vector, last *hashedDict) []int64 {
 			}
 			words[i] = int64(w.Lo) + (w.Hi-int64(w.Lo)>>63)*nullWord // a narrow one is its own word
 		}
-	case v.Held == Codes && len(v.Dict.Texts) <= BatchRows:
-		if last.dict != v.Dict {
-			last.dict, last.hashes = v.Dict, Resize(last.hashes, len(v.Dict.Texts))
-			for i, text := range v.Dict.Texts {
-				last.hashes[i] = int64(xxh3.HashString(text))
+	case v.Held == Codes && last.remembers(v):
+		known := last.hashes
+		for i, code := range v.Codes {
+			if known[code] == 0 {
+				known[code] = int64(xxh3.HashString(v.Dict.Texts[code]))
 			}
+			words[i] = known[code]
 		}
-		Gather(words, last.hashes, v.Codes)
 	default:
 		for i := range words {
 			words[i] = int64(xxh3.HashString(v.Text(i)))

@@ -192,13 +192,7 @@ func (v *Vector) Slice(src *Vector, from, to int) {
 func (v *Vector) Gather(src *Vector, rows []int32) {
 	v.Reset(src.Type, src.Held, len(rows))
 	v.Dict = src.Dict
-	if src.HasNulls() {
-		v.Nulls = Resize(v.Nulls, len(rows))
-		Gather(v.Nulls, src.Nulls, rows)
-		if !slices.Contains(v.Nulls, true) {
-			v.Nulls = v.Nulls[:0]
-		}
-	}
+	v.GatherNulls(src, rows)
 	switch src.Held {
 	case Floats:
 		Gather(v.Floats, src.Floats, rows)
@@ -210,6 +204,16 @@ func (v *Vector) Gather(src *Vector, rows []int32) {
 		Gather(v.Codes, src.Codes, rows)
 	default:
 		Gather(v.Ints, src.Ints, rows)
+	}
+}
+
+// GatherNulls is the part of Gather that marks NULLs.
+func (v *Vector) GatherNulls(src *Vector, rows []int32) {
+	if src.HasNulls() {
+		v.Nulls = Resize(v.Nulls, len(rows))
+		if Gather(v.Nulls, src.Nulls, rows); !slices.Contains(v.Nulls, true) {
+			v.Nulls = v.Nulls[:0]
+		}
 	}
 }
 

@@ -2,16 +2,19 @@ package column
 
 import (
 	"encoding/binary"
+	"math"
+	"math/bits"
 	"slices"
 	"unsafe"
 )
 
-// Encode appends a batch of any length, for an exchange or a spill. Types are
-// left out, and numbers are little-endian, as on every platform that Drover has.
+// Encode appends a batch of any length to whole words, for an exchange or a spill.
+// Types are left out, and numbers are little-endian, as on every platform that Drover has.
 //
 // After the number of rows, each column has a word for its storage and whether
-// it has NULLs, their marks, and its values. Texts are their lengths and then
-// their bytes. Everything is padded to whole words, so a reader uses it in place.
+// it has NULLs, their marks, and its values. Integers are their distances from the
+// least, in as few bytes as hold those. Texts are their lengths and then their
+// bytes. Everything is padded to whole words, so a reader uses most of it in place.
 func Encode(dst []byte, b *Batch) []byte {
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(b.Len))
 	for _, v := range b.Columns {
@@ -23,7 +26,7 @@ func Encode(dst []byte, b *Batch) []byte {
 		dst = appendSlice(dst, v.Nulls, nil)
 		switch held {
 		case Ints:
-			dst = appendSlice(dst, v.Ints, v.Nulls)
+			dst = appendInts(dst, v.Ints, v.Nulls)
 		case Floats:
 			dst = appendSlice(dst, v.Floats, v.Nulls)
 		case Wides:
@@ -52,6 +55,47 @@ func appendSlice[T any](dst []byte, s []T, nulls []bool) []byte {
 		}
 	}
 	return append(dst, make([]byte, padding(len(s)*size))...)
+}
+
+func appendInts(dst []byte, values []int64, nulls []bool) []byte {
+	least, most := int64(math.MaxInt64), int64(math.MinInt64)
+	for i, n := range values {
+		if len(nulls) == 0 || !nulls[i] {
+			least, most = min(least, n), max(most, n)
+		}
+	}
+	width := (bits.Len64(uint64(max(most, least)-least)) + 7) / 8
+	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, uint64(least)), uint64(width))
+	switch width {
+	case 0:
+		return dst
+	case 1:
+		return appendDistances[uint8](dst, values, nulls, least)
+	case 2:
+		return appendDistances[uint16](dst, values, nulls, least)
+	case 3, 4:
+		return appendDistances[uint32](dst, values, nulls, least)
+	}
+	return appendDistances[uint64](dst, values, nulls, least)
+}
+
+type distance interface {
+	uint8 | uint16 | uint32 | uint64
+}
+
+func appendDistances[T distance](dst []byte, values []int64, nulls []bool, least int64) []byte {
+	start, size := len(dst), len(values)*int(unsafe.Sizeof(T(0)))
+	dst = append(dst, make([]byte, size+padding(size))...)
+	distances := unsafe.Slice((*T)(unsafe.Pointer(&dst[start])), len(values))
+	for i, n := range values {
+		distances[i] = T(n - least)
+	}
+	for i, null := range nulls {
+		if null {
+			distances[i] = 0
+		}
+	}
+	return dst
 }
 
 func appendTexts(dst []byte, v *Vector) []byte {
@@ -95,7 +139,7 @@ func (d *Decoder) Decode(data []byte) *Batch {
 		last := v.Dict
 		switch v.Dict = nil; v.Held {
 		case Ints:
-			v.Ints = take[int64](d, n)
+			v.Ints = d.ints(Resize(v.Ints, n))
 		case Floats:
 			v.Floats = take[float64](d, n)
 		case Wides:
@@ -132,6 +176,31 @@ func take[T any](d *Decoder, n int) []T {
 	s := unsafe.Slice((*T)(unsafe.Pointer(&d.data[0])), n)
 	d.data = d.data[size+padding(size):]
 	return s
+}
+
+func (d *Decoder) ints(dst []int64) []int64 {
+	head := take[int64](d, 2)
+	switch least := head[0]; head[1] {
+	case 0:
+		for i := range dst {
+			dst[i] = least
+		}
+	case 1:
+		addDistances(dst, take[uint8](d, len(dst)), least)
+	case 2:
+		addDistances(dst, take[uint16](d, len(dst)), least)
+	case 3, 4:
+		addDistances(dst, take[uint32](d, len(dst)), least)
+	default:
+		addDistances(dst, take[uint64](d, len(dst)), least)
+	}
+	return dst
+}
+
+func addDistances[T distance](dst []int64, distances []T, least int64) {
+	for i, distance := range distances[:len(dst)] {
+		dst[i] = least + int64(distance)
+	}
 }
 
 func (d *Decoder) texts(dst []string, n int) []string {

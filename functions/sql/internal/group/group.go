@@ -86,11 +86,18 @@ func (g *grouper) reset() {
 	g.memory.Hold(0)
 }
 
+// empty is reset that keeps the memory.
+func (g *grouper) empty() {
+	g.table.clear()
+	g.calls.Clear()
+	g.taken = 0
+}
+
 var errHugeGroup = errors.New("the values of one group do not fit in a task's memory; give more --memory, or use approx_quantile or approx_count_distinct")
 
 func (g *grouper) Push(b *column.Batch) error {
 	// If so many rows have hardly shrunk, so many batches pass ungrouped before another try.
-	const trial, rest = 1 << 18, 1 << 10
+	const trial, rest, cached = 1 << 18, 1 << 10, 1 << 13
 	for i, at := range g.at {
 		g.keys[i] = b.Columns[at]
 	}
@@ -105,7 +112,16 @@ func (g *grouper) Push(b *column.Batch) error {
 	} else {
 		g.calls.Merge(ids, b.Columns[len(g.keys):])
 	}
-	futile := !g.results && g.taken >= trial && g.table.groups() > g.taken-g.taken/16
+	futile := !g.results && g.table.groups() > g.taken-g.taken/16
+	if !g.results && g.table.groups() >= cached && slices.Min(ids) > int32(g.table.groups()-2*column.BatchRows) {
+		// No row was of an old group, as when the input is in the keys' order. A small table is then as good, and stays in the cache.
+		if futile {
+			g.skip = rest
+		}
+		defer g.empty()
+		return g.give(false, g.next.Push)
+	}
+	futile = futile && g.taken >= trial
 	if !futile && g.memory.Hold(3*(g.table.bytes()+g.calls.Bytes())/2) {
 		return nil
 	}

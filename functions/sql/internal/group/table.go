@@ -40,9 +40,16 @@ func newTable(types []column.Type) *table {
 	return t
 }
 
+// clear forgets the keys, of which there is at least one column.
+func (t *table) clear() {
+	t.keys.Clear()
+	clear(t.slots)
+	t.index, t.dicts = t.index[:0], t.dicts[:0]
+}
+
 func (t *table) groups() int { return t.keys.Len }
 
-func (t *table) bytes() int64 { return t.keys.Bytes() + int64(8*len(t.slots)+4*len(t.index)) }
+func (t *table) bytes() int64 { return t.keys.Bytes() + int64(8*len(t.slots)+4*cap(t.index)) }
 
 // assign returns the numbers of n rows' keys, valid until the next call.
 func (t *table) assign(keys []*column.Vector, n int) []int32 {
@@ -63,7 +70,7 @@ func (t *table) assign(keys []*column.Vector, n int) []int32 {
 func (t *table) byIndex(b *column.Batch) bool {
 	v := b.Columns[0]
 	if t.seen += b.Len; v.HasNulls() || !t.cover(slices.Min(v.Ints), slices.Max(v.Ints)) {
-		t.indexed, t.index = false, nil
+		t.indexed, t.index, t.slots = false, nil, nil
 		return false
 	}
 	ids, index, least, fresh, next := t.ids[:len(v.Ints)], t.index, t.least, t.fresh[:0], int32(t.groups())
@@ -93,17 +100,15 @@ func (t *table) cover(least, most int64) bool {
 	if least < math.MinInt64/4 || most > math.MaxInt64/4 || most-least > int64(max(perGroup*t.groups(), min(perRow*t.seen, early))) {
 		return false
 	}
-	// Room for half as much again, on the side where it grew.
-	if room := int64(len(t.index)) / 2; least < t.least {
-		least -= room
-	} else {
-		most += room
+	if least < t.least { // growing downward moves it all, so it gets room to spare
+		least -= int64(len(t.index)) / 2
 	}
-	index := make([]int32, most-least+1)
-	if len(t.index) > 0 {
-		copy(index[t.least-least:], t.index)
+	had := len(t.index)
+	if t.index = resized(t.index, int(most-least+1)); had > 0 && least < t.least {
+		copy(t.index[t.least-least:], t.index[:had])
+		clear(t.index[:t.least-least])
 	}
-	t.least, t.index = least, index
+	t.least = least
 	return true
 }
 

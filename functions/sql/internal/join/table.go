@@ -187,11 +187,12 @@ func (t *Table) after(row int32) int32 {
 // gather makes v hold a column's values at some positions, from 0.
 func (t *Table) gather(v *column.Vector, i int, rows []int32) {
 	src := t.rows.Columns[i]
-	if t.dicts[i] == nil || src.HasNulls() {
+	if t.dicts[i] == nil {
 		v.Gather(src, rows)
 		return
 	}
 	v.Reset(src.Type, column.Codes, len(rows))
 	v.Dict = t.dicts[i]
 	copy(v.Codes, rows)
+	v.GatherNulls(src, rows)
 }

@@ -129,7 +129,7 @@ type Pair struct {
 	Left, Right ID
 	NullsMatch  bool
 
-	// Domain estimates how many values Right has before any filter.
+	// Domain estimates how many values both have before any filter.
 	Domain float64
 }
 

@@ -28,7 +28,8 @@ func (o *optimizer) findPairs(n *node) *node {
 		var l, r logical.Column
 		n.Inputs[0], l = o.columnFor(n.Inputs[0], a)
 		n.Inputs[1], r = o.columnFor(n.Inputs[1], b)
-		n.Pairs = append(n.Pairs, logical.Pair{Left: l.ID, Right: r.ID, NullsMatch: e.Is(logical.Same), Domain: o.factsOf(b, n.Inputs[1].Estimate).domain})
+		domain := min(o.factsOf(a, n.Inputs[0].Estimate).domain, o.factsOf(b, n.Inputs[1].Estimate).domain)
+		n.Pairs = append(n.Pairs, logical.Pair{Left: l.ID, Right: r.ID, NullsMatch: e.Is(logical.Same), Domain: domain})
 	}
 	n.Conditions = rest
 	return n

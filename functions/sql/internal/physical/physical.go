@@ -122,8 +122,9 @@ type Exit struct {
 
 // The counters by which tasks tell the planner what they found.
 const (
-	RowsSent = mr.Internal + "rows"
-	Misfit   = mr.Internal + "misfit:" // and a table's number
+	RowsSent  = mr.Internal + "rows"
+	BytesSent = mr.Internal + "bytes"   // that the rows take in memory
+	Misfit    = mr.Internal + "misfit:" // and a table's number
 )
 
 // Encode returns any of this package's types as bytes.

@@ -73,11 +73,11 @@ func (r *runner) bounds() ([]string, error) {
 
 // A sender sends rows to the stage's partitions.
 type sender struct {
-	task    *mr.Task
-	scatter *spill.Scatter
-	divide  func(*column.Batch) error // nil for one partition
-	rows    int64
-	buffer  []byte
+	task        *mr.Task
+	scatter     *spill.Scatter
+	divide      func(*column.Batch) error // nil for one partition
+	rows, bytes int64
+	buffer      []byte
 }
 
 func newSender(t *mr.Task, types []column.Type) *sender {
@@ -89,6 +89,7 @@ func newSender(t *mr.Task, types []column.Type) *sender {
 func (s *sender) send(partition int, b *column.Batch) error {
 	s.buffer = column.Encode(s.buffer[:0], b)
 	s.task.Send(partition, s.buffer)
+	s.bytes += int64(len(s.buffer) + 7*b.Len*len(b.Columns)) // what numbers and the lengths of texts grow by
 	return s.task.Context().Err()
 }
 
@@ -109,8 +110,10 @@ func (s *sender) Push(b *column.Batch) error {
 }
 
 func (s *sender) Finish() error {
+	err := s.scatter.Flush()
 	s.task.Count(physical.RowsSent, s.rows)
-	return s.scatter.Flush()
+	s.task.Count(physical.BytesSent, s.bytes)
+	return err
 }
 
 // A sampler sends the sort keys of evenly spaced rows.

@@ -14,14 +14,16 @@ type edge struct {
 	physical.Edge
 	makers      []*mr.StageProgress
 	keys        []logical.ID // by which they were hashed, or would be
-	rows, bytes int64
+	rows, bytes int64        // the latter as they are in memory
+	sent        int64        // the bytes in the makers' sizes
 }
 
 func (e *edge) partitions() int { return len(e.makers[0].Sizes) }
 
 func (e *edge) add(s *mr.StageProgress) {
 	e.Stages, e.makers = append(e.Stages, s.Name), append(e.makers, s)
-	e.rows, e.bytes = e.rows+s.Counters[physical.RowsSent], e.bytes+s.Bytes()
+	e.sent += s.Bytes()
+	e.rows, e.bytes = e.rows+s.Counters[physical.RowsSent], e.bytes+s.Counters[physical.BytesSent]
 }
 
 func branchName(name string, i int) string {
@@ -118,7 +120,7 @@ func (p *planner) readHashed(e *edge) *flow {
 	if e == nil {
 		return nil
 	}
-	f := read(e, mr.Shares(p.share(e.bytes), "", e.makers...))
+	f := read(e, mr.Shares(p.share(e), "", e.makers...))
 	f.hashed = e.keys
 	return f
 }
@@ -130,7 +132,7 @@ func (p *planner) readAnyhow(e *edge) *flow {
 		return p.readHashed(e)
 	}
 	var shares []mr.Share
-	target, held := p.share(e.bytes), int64(0)
+	target, held := p.share(e), int64(0)
 	for _, s := range e.makers {
 		for task, size := range s.TaskSizes {
 			if len(shares) == 0 || held > 0 && size > 0 && held+size/2 > target {

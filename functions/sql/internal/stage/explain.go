@@ -15,7 +15,7 @@ import (
 func (p *planner) pretend(s *mr.StageProgress, like *node, stages, partitions int) {
 	const most = 1 << 50
 	bytes := int64(min(expected(like), most)) / int64(stages)
-	s.Done, s.Counters = true, map[string]int64{physical.RowsSent: max(int64(min(like.Estimate, most))/int64(stages), 1)}
+	s.Done, s.Counters = true, map[string]int64{physical.BytesSent: bytes, physical.RowsSent: max(int64(min(like.Estimate, most))/int64(stages), 1)}
 	s.Sizes = slices.Repeat([]int64{bytes / int64(partitions)}, partitions)
 	s.TaskSizes = slices.Repeat([]int64{bytes / p.slots}, int(p.slots))
 	p.guessed = append(p.guessed, s)

@@ -152,7 +152,7 @@ func (j *joiner) shuffle(r *edge) *flow {
 	if n.Kind != logical.Full && len(l.Stages) == 1 {
 		cut = l.Stages[0]
 	}
-	shares := mr.Shares(j.share(l.bytes+r.bytes), cut, slices.Concat(l.makers, r.makers)...)
+	shares := mr.Shares(j.share(l, r), cut, slices.Concat(l.makers, r.makers)...)
 	f := read(l, shares, r)
 	if n.Kind != logical.Full && !slices.ContainsFunc(shares, func(s mr.Share) bool { return s.Makers != nil }) {
 		f.hashed = l.keys

@@ -25,12 +25,17 @@ const (
 	maxBroadcast  = 64 << 20
 )
 
-// share returns how many bytes of an edge one task should take.
-func (s sizes) share(total int64) int64 {
-	if s.reducers > 0 {
-		return max(total/int64(s.reducers), 1)
+// share returns how many of the bytes that some edges have sent one task should take.
+func (s sizes) share(edges ...*edge) int64 {
+	var total, sent int64
+	for _, e := range edges {
+		total, sent = total+e.bytes, sent+e.sent
 	}
-	return max(min(total/s.slots+total/(8*s.slots), s.memory/8), minShare)
+	share := max(min(total/s.slots+total/(8*s.slots), s.memory/8), minShare)
+	if s.reducers > 0 {
+		share = total / int64(s.reducers)
+	}
+	return int64(float64(sent)*float64(share)/float64(total+1)) + 1
 }
 
 // partitions returns into how many parts to hash about so many bytes. Tasks take
