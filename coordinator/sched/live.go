@@ -81,7 +81,13 @@ func (s *Scheduler) Resume(j *job.Job) error {
 	case !j.Resumable():
 		return api.Errorf(api.Conflict, "", "job %s has already %s", j.ID, j.Verdict.State)
 	default:
-		s.record(j.ID, job.Event{Resumed: true})
+		voided, err := j.Afresh()
+		if err != nil {
+			return api.Errorf(api.Conflict, "", "job %s cannot be resumed: %v; run it anew", j.ID, err)
+		}
+		for _, e := range append(voided, job.Event{Resumed: true}) {
+			s.record(j.ID, e)
+		}
 		s.admit(j)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -88,6 +89,24 @@ func (s *Step) belied() (first *Stage) {
 		}
 	}
 	return first
+}
+
+// Afresh returns the events that void the steps whose plans have grown from a result
+// that no longer stands, and their readers. It fails if any of those has begun to publish.
+func (j *Job) Afresh() (events []Event, err error) {
+	for i := range j.Steps {
+		if j.Steps[i].belied() == nil {
+			continue
+		}
+		past := j.past(i)
+		if past.Exposed || past.Consumer != "" {
+			return nil, fmt.Errorf("%s must begin again, and has been published from", j.stepName(i))
+		}
+		for _, step := range append(past.Readers, i) {
+			events = append(events, Event{Voided: &step})
+		}
+	}
+	return events, nil
 }
 
 // Progress returns what a Grow chore shows the plan of its stages.

@@ -39,5 +39,12 @@ func TestARerunOfWhatAPlanHasRead(t *testing.T) {
 		if c, _ = j.Due(0); decided != fails || fails && !strings.Contains(e.Verdict.Error, "came out differently") || c.Kind != job.Build {
 			t.Errorf("digest %d: %+v, and then %q", digest, e.Verdict, c.Kind)
 		}
+		voided, err := j.Afresh()
+		for _, e := range voided {
+			j.Apply(e)
+		}
+		if c, _ = j.Due(0); err != nil || (c.Kind == job.Lay) != fails {
+			t.Errorf("digest %d: a resume is due to %s: %v", digest, c.Kind, err)
+		}
 	}
 }

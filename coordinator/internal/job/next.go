@@ -20,7 +20,7 @@ func (j *Job) Decide() (Event, bool) {
 	allDone, allCommitted := true, true
 	for i := range j.Steps {
 		if s := j.Steps[i].belied(); s != nil {
-			return Event{Verdict: failure("a lost result of %s came out differently the second time, after the plan had been grown from it; run the job anew",
+			return Event{Verdict: failure("a lost result of %s came out differently the second time, after the plan had been grown from it; a resume begins the step again",
 				j.Describe(s))}, true
 		}
 		allDone = allDone && j.finished(i) && j.Steps[i].complete()

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"slices"
 	"time"
 
@@ -118,6 +119,7 @@ func (m *model) perform(c *job.Chore) []job.Event {
 	case job.Lay:
 		setup, p, err := c.StepSpec().Plan(nil)
 		m.require(err == nil, "bad plan: %v", err)
+		maps.DeleteFunc(m.grown, func(at job.Position, _ string) bool { return at.Step == c.Step })
 		return []job.Event{{Laid: &job.Layout{Step: c.Step, Setup: setup, Plan: job.PlanOf(p), Reducers: m.reducers}}}
 	case job.Build:
 		return job.AddStage(plan.Describe(c), m.tasks(c))
