@@ -76,7 +76,9 @@ func TestNoDataRowIsTakenForAHeader(t *testing.T) {
 		}
 		u.ok("run", "grep", "--pattern", "USA", "a.csv", "-o", "usa")
 		same(t, u.parts("usa"), "1,USA\n3,USA\n")
-		u.exits(1, "give that step --header", "run", "aggregate", "--count", "usa", "-o", "-")
+		for _, input := range []string{"usa", "usa/part-*", "usa/part-m-00000"} {
+			u.exits(1, "give that step --header", "run", "aggregate", "--count", input, "-o", "-")
+		}
 	})
 }
 

@@ -1,6 +1,9 @@
 package files
 
 import (
+	"context"
+	"errors"
+	"io/fs"
 	"path"
 	"strings"
 
@@ -42,7 +45,7 @@ func (m Formats) Note(name string) bool {
 // Of returns the format of a file of the walk.
 func (m Formats) Of(name string) mr.Format {
 	folder, base := path.Split(name)
-	if !strings.HasPrefix(base, "part-") {
+	if !IsPartName(base) {
 		return mr.Plain
 	}
 	// A partitioned table has one marker, at its top, and its parts say the same.
@@ -72,4 +75,36 @@ func NamedFormat(name string) (f mr.Format, compression string) {
 		return mr.Format(ext[1:]), compression
 	}
 	return mr.Plain, compression
+}
+
+// IsPartName reports whether a marker beside a file of this name tells its format.
+func IsPartName(name string) bool { return strings.HasPrefix(name, "part-") }
+
+// formatBeside looks for the marker of a part that was named, or found by a narrow listing.
+func (v *View) formatBeside(ctx context.Context, part Location) (_ mr.Format, err error) {
+	found := Formats{}
+	folder, name := part.Split()
+	for more := IsPartName(name); more && err == nil; more = IsPartition(name) {
+		found[folder.prefix()], err = v.marker(ctx, folder)
+		folder, name = folder.Split()
+	}
+	return found.Of(part.Path), err
+}
+
+// marker returns what a folder's marker says. One that may not be listed has none.
+func (v *View) marker(ctx context.Context, folder Location) (format mr.Format, err error) {
+	if known, ok := v.formats.Load(folder); ok {
+		return known.(mr.Format), nil
+	}
+	_, markers := Location{Path: "/" + formatPrefix + "*"}.glob(0, true)
+	err = v.Walk(ctx, folder, Visitor{
+		glob: markers, Shallow: true,
+		Wants: func(name string, folder bool) bool { return !folder && IsFormatName(name) },
+		File:  func(f File) error { format = markedFormat(f.Name); return nil },
+	})
+	if err != nil && !IsRefusal(err) && !errors.Is(err, fs.ErrPermission) {
+		return mr.Plain, err
+	}
+	v.formats.Store(folder, format)
+	return format, nil
 }

@@ -97,6 +97,9 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 		return s, Refusef("%v does not exist", l)
 	case file.At == l && !file.Folder:
 		s.Root, _ = l.Split()
+		if file.Format, err = v.formatBeside(ctx, l); err != nil {
+			return s, err
+		}
 		return s, visitor.File(file)
 	}
 	visitor.glob = glob
@@ -105,10 +108,7 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 	var refusal error
 	visitor.Wants = func(name string, folder bool) bool {
 		selected, deeper := glob.selects(name)
-		if !selected && (!folder || !deeper) {
-			return false
-		}
-		if !folder && formats.Note(name) {
+		if !folder && formats.Note(name) || !selected && (!folder || !deeper) {
 			return false
 		}
 		base := name[strings.LastIndexByte(name, '/')+1:]
@@ -123,11 +123,17 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 		return true
 	}
 	visit := visitor.File
-	visitor.File = func(f File) error {
+	visitor.File = func(f File) (err error) {
 		if refusal != nil {
 			return refusal
 		}
-		f.Format = formats.Of(f.Name)
+		// A glob narrows the listing of a bucket's top folder, and of any folder of dfs://.
+		narrow := glob != nil && (l.Kind == DFS || l.Kind == S3 && !strings.Contains(f.Name, "/"))
+		if f.Format = formats.Of(f.Name); narrow && f.Format == "" {
+			if f.Format, err = v.formatBeside(ctx, f.At); err != nil {
+				return err
+			}
+		}
 		return visit(f)
 	}
 	err = v.Walk(ctx, s.Root, visitor)

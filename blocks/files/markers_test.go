@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/drover/blocks/files"
+	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/places"
 )
 
@@ -46,6 +47,24 @@ func TestOtherProgramsMarkers(t *testing.T) {
 		for _, arg := range []string{"out/_metadata", "delta/**/*.csv", "delta/_delta_log"} {
 			if got, _, err := selection(arg); len(got) != 1 || err != nil {
 				t.Errorf("%s: %q, %v", arg, got, err)
+			}
+		}
+	})
+}
+
+func TestAPartHasItsFormatHoweverItIsNamed(t *testing.T) {
+	places.Each(t, func(t *testing.T, p *places.Place) {
+		p.Write(map[string]string{"o/a/.format-csv": "", "o/a/part-1": "x", "o/a/rest": "x", "o/b/part-1": "x"})
+		for _, name := range []string{"o", "o/a/part-1", "o/a/part-*", "o/a/*", "o/*/part-*", "o/*/part-1", "o/**/p*", "o/b/part-1", "o/a/rest"} {
+			found := false
+			_, err := p.View().Select(t.Context(), p.Root.Join(name), files.Visitor{File: func(f files.File) error {
+				if found = true; (f.Format == mr.CSV) != strings.HasSuffix(f.At.Path, "/a/part-1") {
+					t.Errorf("%s: %v has the format %q", name, f.At, f.Format)
+				}
+				return nil
+			}})
+			if err != nil || !found {
+				t.Errorf("%s: nothing, or %v", name, err)
 			}
 		}
 	})

@@ -71,6 +71,8 @@ type View struct {
 	*System
 	mu  sync.Mutex
 	dfs Tree
+
+	formats sync.Map // of mr.Format, by the Location of a folder
 }
 
 // View returns a new view.

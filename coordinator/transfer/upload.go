@@ -44,7 +44,7 @@ func (t *trip) load(ctx context.Context, p spec.Mention) error {
 	file, kind, err := local.View().Stat(ctx, at)
 	switch {
 	case err != nil:
-	case p.Role == spec.Input && (kind != files.Regular || !utf8.ValidString(file.Name)):
+	case p.Role == spec.Input && (kind != files.Regular || files.IsPartName(file.Name) || !utf8.ValidString(file.Name)):
 		t.sources = append(t.sources, t.selected(ctx, at, name, to))
 	case kind == files.Regular:
 		if (p.Role == spec.Shipped || p.Role == spec.Executable) && file.Size >= minCacheBytes {
