@@ -54,7 +54,8 @@ type Chore struct {
 
 	Past *Past // for Recheck, and the Commit of a step with --update
 
-	unseen []int // for Grow
+	unseen []int  // for Grow
+	ready  []spot // for Build
 }
 
 // Past is what a step did before a restart, a takeover or a resume.

@@ -7,6 +7,19 @@ import (
 	"example.com/drover/functions/mr/graph"
 )
 
+// builtAtOnce bounds the stages of one Build chore.
+const builtAtOnce = 16
+
+// Builds returns a chore for each stage that a Build chore adds. None depends on another.
+func (c *Chore) Builds() (each []*Chore) {
+	for _, at := range c.ready {
+		one := *c
+		one.Index, one.Round = at.index, at.round
+		each = append(each, &one)
+	}
+	return each
+}
+
 // Planned returns the plan of the stage that a Build chore adds.
 func (c *Chore) Planned() *mr.Stage { return &c.Graph.Stages[c.Index] }
 

@@ -48,3 +48,17 @@ func TestARerunOfWhatAPlanHasRead(t *testing.T) {
 		}
 	}
 }
+
+func TestReadyStagesArePlannedTogether(t *testing.T) {
+	j := &job.Job{}
+	j.Apply(job.Event{Submitted: &job.Submission{Spec: spec.Job{Steps: []spec.Step{{Step: api.Step{Output: "/out"}}}}}})
+	j.Apply(job.Event{Laid: &job.Layout{Plan: job.Plan{Stages: []job.Planned{{Name: "a"}, {Name: "of a", From: []string{"a"}}, {Name: "b"}, {Name: "end"}}}}})
+	c, _ := j.Due(0)
+	var names []string
+	for _, one := range c.Builds() {
+		names = append(names, one.Planned().Name)
+	}
+	if !slices.Equal(names, []string{"a", "b"}) {
+		t.Errorf("the first chore plans %q", names)
+	}
+}

@@ -55,6 +55,7 @@ func (j *Job) Due(i int) (Chore, bool) {
 	step := &j.Steps[i]
 	at, kind := Position{Step: i}, Kind("")
 	pass, over := j.pass(i)
+	var ready []spot
 	switch {
 	case step.Committed:
 	case step.Sealed:
@@ -65,8 +66,8 @@ func (j *Job) Due(i int) (Chore, bool) {
 	case step.Layout == nil:
 		kind = Lay
 	default:
-		if next, ok := step.ready(pass); ok {
-			at, kind = Position{i, pass, next.index, next.round}, Build
+		if ready = step.ready(pass); len(ready) > 0 {
+			at, kind = Position{i, pass, ready[0].index, ready[0].round}, Build
 		} else if step.graph(pass).Open && len(step.unseen(pass)) > 0 {
 			at.Pass, kind = pass, Grow
 		}
@@ -74,7 +75,9 @@ func (j *Job) Due(i int) (Chore, bool) {
 	if kind == "" {
 		return Chore{}, false
 	}
-	return j.Chore(kind, at), true
+	c := j.Chore(kind, at)
+	c.ready = ready[:min(len(ready), builtAtOnce)]
+	return c, true
 }
 
 // Committing reports whether the job is past the point where it can be cancelled.

@@ -29,8 +29,8 @@ func (j *Job) pass(i int) (pass int, over bool) {
 	return last.Pass + 1, false
 }
 
-// ready returns the first stage of a pass that is not planned, and need wait no longer.
-func (s *Step) ready(pass int) (at spot, ok bool) {
+// ready returns the stages of a pass that are not planned, and need wait no longer.
+func (s *Step) ready(pass int) (spots []spot) {
 	g := s.graph(pass)
 	round, over := s.round(pass)
 	roundOf := func(i int) int {
@@ -41,11 +41,11 @@ func (s *Step) ready(pass int) (at spot, ok bool) {
 	}
 	for i := range g.Stages {
 		holds := func(k int) bool { return !s.done(pass, k, roundOf(k)) || g.Loops(k) && !g.Loops(i) && !over }
-		if at = (spot{pass, i, roundOf(i)}); s.at[at] == nil && !slices.ContainsFunc(g.Waits(i), holds) {
-			return at, true
+		if at := (spot{pass, i, roundOf(i)}); s.at[at] == nil && !slices.ContainsFunc(g.Waits(i), holds) {
+			spots = append(spots, at)
 		}
 	}
-	return at, false
+	return spots
 }
 
 // round returns the round that the loop of a pass is in, and whether that has ended the loop.

@@ -3,6 +3,8 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -28,7 +30,7 @@ type Memory struct {
 
 type share struct {
 	held    int64
-	claims  map[int]int64 // by step, for the stage being built
+	claims  map[job.Position]int64 // for the stages being built
 	running bool
 	waiting bool // for other jobs
 }
@@ -46,7 +48,7 @@ func NewMemory(limit int64) *Memory { return &Memory{limit: limit, jobs: map[str
 
 func (m *Memory) share(id string) *share {
 	if m.jobs[id] == nil {
-		m.jobs[id] = &share{claims: map[int]int64{}}
+		m.jobs[id] = &share{claims: map[job.Position]int64{}}
 	}
 	return m.jobs[id]
 }
@@ -57,12 +59,7 @@ func (m *Memory) Weigh(j *job.Job, built ...int) {
 	defer m.mu.Unlock()
 	s := m.share(j.ID)
 	s.held, s.running = j.Footprint(), j.Ended == 0
-	for _, step := range built {
-		delete(s.claims, step)
-	}
-	if !s.running {
-		clear(s.claims)
-	}
+	maps.DeleteFunc(s.claims, func(at job.Position, _ int64) bool { return !s.running || slices.Contains(built, at.Step) })
 }
 
 // Forget notes that a job is gone.
@@ -77,7 +74,7 @@ func (m *Memory) claim(c *job.Chore, bytes int64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	own := m.share(c.Job)
-	delete(own.claims, c.Step)
+	delete(own.claims, c.Position)
 	own.waiting = false
 	before := own.total()
 	if before+bytes > m.limit {
@@ -94,7 +91,7 @@ func (m *Memory) claim(c *job.Chore, bytes int64) error {
 	}
 	switch over := others + before + bytes - m.limit; {
 	case over <= 0 || before+bytes <= m.limit/smallShare:
-		own.claims[c.Step] = bytes
+		own.claims[c.Position] = bytes
 		return nil
 	case over <= passing:
 		own.waiting = true

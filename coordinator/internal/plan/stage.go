@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/functions/mr/graph"
@@ -25,8 +26,22 @@ const (
 // inlineConfig is the largest config that each task of a stage carries itself.
 const inlineConfig = 8 << 10
 
-// Build returns the events that add the stage a chore asks for.
+// Build returns the events that add the stages a chore asks for, which share their
+// round trips. If only some fail, those are left for the next chore to try and report.
 func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) {
+	each := c.Builds()
+	events, errs := make([][]job.Event, len(each)), make([]error, len(each))
+	var building sync.WaitGroup
+	for i, one := range each {
+		building.Go(func() { events[i], errs[i] = p.build(ctx, one) })
+	}
+	if building.Wait(); !slices.Contains(errs, nil) {
+		return nil, errs[0]
+	}
+	return slices.Concat(events...), nil
+}
+
+func (p *Planner) build(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	stage, tasks := Describe(c), Tasks(c)
 	var account documents.Account
 	var err error

@@ -122,7 +122,13 @@ func (m *model) perform(c *job.Chore) []job.Event {
 		maps.DeleteFunc(m.grown, func(at job.Position, _ string) bool { return at.Step == c.Step })
 		return []job.Event{{Laid: &job.Layout{Step: c.Step, Setup: setup, Plan: job.PlanOf(p), Reducers: m.reducers}}}
 	case job.Build:
-		return job.AddStage(plan.Describe(c), m.tasks(c))
+		var events []job.Event
+		for i, one := range c.Builds() {
+			if i == 0 || !m.chance(m.faulty) { // or else it is left for the next chore
+				events = append(events, job.AddStage(plan.Describe(one), m.tasks(one))...)
+			}
+		}
+		return events
 	case job.Grow:
 		return m.grow(c)
 	case job.Publish:
