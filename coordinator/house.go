@@ -196,14 +196,20 @@ func (t *term) expire(before time.Time) {
 		t.later("", "forget removals", func(ctx context.Context) error { return t.Journal.Forget(ctx, job.Removals) })
 	}
 	var expired []disk.Remains
+	resumable := false
 	for _, j := range t.jobs.Expire(before) {
 		t.planner.Memory.Forget(j.ID)
-		expired = append(expired, disk.Of(j))
+		expired, resumable = append(expired, disk.Of(j)), resumable || j.Resumable()
 	}
 	if len(expired) == 0 {
 		return
 	}
 	t.later("", "expire jobs", func(ctx context.Context) error {
+		if resumable && t.Lease != nil { // another leader may have resumed one
+			if err := t.do(ctx, func() error { t.loop.Fence(); return nil }); err != nil {
+				return err
+			}
+		}
 		for _, r := range expired {
 			t.warn(r.Job, "delete its files", r.Expire(ctx, t.Access))
 			if err := t.Journal.Forget(ctx, r.Job); err != nil {

@@ -41,6 +41,7 @@ func (t *term) checkStays(id string) error {
 }
 
 // remove frees what jobs keep before it writes anything, since the disk may be full.
+// But where another may lead by now, the journal must first rule out their resumes.
 // It goes by the term's context, so that a client which goes away leaves nothing half done.
 func (c *Coordinator) remove(_ context.Context, pick func(*term) ([]*job.Job, error)) (api.Removal, error) {
 	t, err := c.current()
@@ -56,6 +57,9 @@ func (c *Coordinator) remove(_ context.Context, pick func(*term) ([]*job.Job, er
 				running++
 			} else if err == nil {
 				ended, t.keeper.removing[j.ID] = append(ended, disk.Of(j)), true
+				if t.Lease != nil && j.Resumable() {
+					t.sched.Clear(j.ID, "it was to be removed")
+				}
 			}
 		}
 		return err

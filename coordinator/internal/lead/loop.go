@@ -76,6 +76,7 @@ type Loop struct {
 	calls    []call
 	ticked   bool
 	trouble  string
+	fence    bool
 
 	position uint64  // of the journal's end
 	writes   []Write // that the held batch waits for
@@ -99,6 +100,9 @@ func (l *Loop) Receive(m Message) { l.messages = append(l.messages, m) }
 // Call queues a function that may read and change the jobs. Answer, if set, is
 // released once all that it saw or did is in the journal.
 func (l *Loop) Call(run, answer func()) { l.calls = append(l.calls, call{run, answer}) }
+
+// Fence has a call's answer wait for a write, which shows that nobody else leads. Use it in the call.
+func (l *Loop) Fence() { l.fence = true }
 
 // Tick queues what is due with time. It should come [sched.TicksPerBeat] times a
 // heartbeat, with what keeps the coordinator from using the queue, or "".
@@ -144,7 +148,7 @@ func (l *Loop) take() {
 	l.batch = Batch{Ticked: l.ticked}
 	b := &l.batch
 	messages, calls := l.messages, l.calls
-	l.messages, l.calls, l.ticked = messages[:0], nil, false
+	l.messages, l.calls, l.ticked, l.fence = messages[:0], nil, false, false
 	l.Sched.SetTime(l.now)
 	// Reports are read before a client is answered, and heartbeats before anyone is judged silent.
 	for _, m := range messages {
@@ -164,7 +168,7 @@ func (l *Loop) take() {
 	l.held, l.writes = true, writesOf(b.Records)
 	// Only a write shows that nobody else leads. A deposed leader would take the
 	// results of stages that it has never heard of for waste.
-	if len(l.writes) == 0 && len(b.Discard) > 0 {
+	if len(l.writes) == 0 && (l.fence || len(b.Discard) > 0) {
 		l.writes = []Write{{}}
 	}
 	if len(l.writes) > 0 {

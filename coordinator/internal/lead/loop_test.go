@@ -68,3 +68,12 @@ func TestARefusedWriteEndsTheTerm(t *testing.T) {
 		}
 	}
 }
+
+func TestADeposedLeaderDoesNotPassAFence(t *testing.T) {
+	r := newRig(t)
+	r.refusal = errors.New("wrong last sequence")
+	r.Call(r.Fence, func() {})
+	if b, err := r.beat(); b != nil || !errors.Is(err, r.refusal) {
+		t.Fatalf("%+v, %v", b, err)
+	}
+}
