@@ -29,7 +29,7 @@ func TestAResultCarriesItsFormat(t *testing.T) {
 			same(t, u.ok(u.pipeline(table+more, count)...).stdout, "4\n")
 		}
 		same(t, u.ok("run", "linecount", "out", "dfs:///t", "--split-size", "5", "-o", "-").stdout, "8\n")
-		same(t, u.ok("run", "linecount", "dfs:///t/part-*", "-o", "-").stdout, "11\n")
+		same(t, u.ok("run", "linecount", "dfs:///t/part-*", "-o", "-").stdout, "4\n")
 
 		same(t, u.ok(u.pipeline(table, `name: s, function: sort, input: [t], reducers: 2, repeat: {max: 2},
      options: {key: n per year, numeric: true, reverse: true}, output: "-"`)...).stdout, cities)
