@@ -1,8 +1,9 @@
-// Package layers enforces the rules on who may import what. It reads the source
+// Package layers enforces the layout, and who may import what. It reads the source
 // of every platform.
 package layers
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -26,18 +27,14 @@ func under(pkg string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(f string) bool { return pkg == f || strings.HasPrefix(pkg, f+"/") })
 }
 
-func layer(pkg string) int {
-	top, _, _ := strings.Cut(pkg, "/")
-	return slices.Index(layers, top)
-}
+func layer(pkg string) int { return slices.Index(layers, top(pkg)) }
 
 // violation says which rule a file breaks by an import, or returns "".
 func violation(file, imported string) string {
 	pkg, test := path.Dir(file), strings.HasSuffix(file, "_test.go")
 	own := under(imported, module)
 	target := path.Clean("./" + strings.TrimPrefix(imported, module))
-	top, _, _ := strings.Cut(imported, "/")
-	standard := !strings.Contains(top, ".")
+	standard := !strings.Contains(top(imported), ".")
 	switch {
 	case imported == "C":
 		return "the binary has no cgo"
@@ -45,6 +42,10 @@ func violation(file, imported string) string {
 		return "" // tests run on real adapters
 	case under(imported, "github.com/nats-io", "github.com/minio/minio-go", "github.com/aws") && !under(pkg, "infra"):
 		return "only infra imports NATS or an S3 client"
+	case under(imported, "github.com/spf13/cobra") && !under(pkg, "cmd/drover/internal"):
+		return "the command line is in cmd/drover/internal"
+	case under(imported, "github.com/bmatcuk/doublestar") && pkg != "blocks/files":
+		return "only blocks/files matches patterns"
 	case test && !own:
 		return ""
 	case under(pkg, embedded...) && !test && !standard && (!own || !under(target, embedded...)):
@@ -69,9 +70,10 @@ func violation(file, imported string) string {
 	return ""
 }
 
-func TestImports(t *testing.T) {
+// sources returns the project's Go files, by their paths within it.
+func sources(t *testing.T) map[string]*ast.File {
 	const root = "../.."
-	files := 0
+	all := map[string]*ast.File{}
 	err := filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == root {
 			return err
@@ -79,15 +81,19 @@ func TestImports(t *testing.T) {
 		if entry.IsDir() && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")) {
 			return filepath.SkipDir
 		}
-		if filepath.Ext(name) != ".go" {
-			return nil
+		if filepath.Ext(name) == ".go" {
+			all[strings.TrimPrefix(name, root+"/")], err = parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
 		}
-		source, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
-		if err != nil {
-			return err
-		}
-		files++
-		file := strings.TrimPrefix(name, root+"/")
+		return err
+	})
+	if err != nil || len(all) == 0 {
+		t.Fatalf("read %d files: %v", len(all), err)
+	}
+	return all
+}
+
+func TestImports(t *testing.T) {
+	for file, source := range sources(t) {
 		if path.Dir(file) == "runtime" {
 			t.Errorf("%s: runtime holds only subpackages", file)
 		}
@@ -96,10 +102,6 @@ func TestImports(t *testing.T) {
 				t.Errorf("%s imports %s: %s", file, spec.Path.Value, rule)
 			}
 		}
-		return nil
-	})
-	if err != nil || files == 0 {
-		t.Fatalf("read %d files: %v", files, err)
 	}
 }
 
@@ -117,6 +119,8 @@ func TestRulesCatchViolations(t *testing.T) {
 		{"functions/internal/grep/a.go", module + "/runtime/executor"},
 		{"functions/mr/a.go", "github.com/zeebo/xxh3"},
 		{"infra/a.go", "C"},
+		{"infra/cli/a.go", "github.com/spf13/cobra"},
+		{"blocks/dfs/a.go", "github.com/bmatcuk/doublestar/v4"},
 		{"runtime/executor/a.go", module + "/runtime/task"},
 		{"util/a.go", module + "/blocks"},
 	} {
