@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"io"
+	"unicode/utf8"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/namespace"
@@ -30,7 +31,18 @@ func (s *System) bucket(ctx context.Context, l Location) (object.Bucket, error) 
 	if s.Bucket == nil {
 		return nil, Refusef("%v cannot be reached from here", l)
 	}
+	if err := l.checkKey(); err != nil {
+		return nil, err
+	}
 	return s.Bucket(ctx, l.Bucket)
+}
+
+// checkKey refuses a key that no bucket takes, and that some answer by blaming the credentials.
+func (l Location) checkKey() error {
+	if l.Kind == S3 && !utf8.ValidString(l.Path) {
+		return Refusef("%q cannot be on S3, whose names must be UTF-8", l)
+	}
+	return nil
 }
 
 // Access is the System of a coordinator or a worker, which also writes blocks

@@ -85,6 +85,9 @@ func (v *View) expand(ctx context.Context, pairs []Pair, visit func(Pair) error)
 		if f.At.Kind == S3 && p.To.Kind != S3 && (p.To.Path != path.Clean(p.To.Path) || strings.ContainsRune(p.To.Path, 0)) {
 			return Refusef("the key %q cannot be a path", f.At.Key())
 		}
+		if err := p.To.checkKey(); err != nil {
+			return err
+		}
 		if f.Cold { // not after hours of copying
 			if err := v.CopyRange(ctx, io.Discard, f, 0, 1); err != nil {
 				return err

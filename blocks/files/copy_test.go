@@ -43,6 +43,15 @@ func TestCopyContract(t *testing.T) {
 	}
 }
 
+func TestANameThatS3CannotHold(t *testing.T) {
+	bucket, from := places.New(t, files.S3, 1), places.New(t, files.DFS, 1)
+	from.Bucket = bucket.Bucket
+	from.Write(named("a b\xff"))
+	if _, err := copyAll(t, from, "", bucket.Root, files.CopyOptions{}); !files.IsRefusal(err) || !strings.Contains(err.Error(), "UTF-8") || len(bucket.Read("")) > 0 {
+		t.Errorf("%v, and it copied %q", err, bucket.Read(""))
+	}
+}
+
 func carriesOn(t *testing.T, from, to *places.Place) {
 	content := named("a .dot/b c/d/$(id) c/a+b%20")
 	content["_SUCCESS"] = ""
