@@ -45,15 +45,6 @@ type Store interface {
 	Delete(ctx context.Context, keys ...string) error
 }
 
-// Probe returns the error that reading an object would give.
-func Probe(ctx context.Context, s Store, key string) error {
-	body, err := s.Get(ctx, key, Range{Length: 1})
-	if err != nil {
-		return err
-	}
-	return body.Close()
-}
-
 // A Writer is an object in the making. Abort after Commit does nothing.
 type Writer interface {
 	io.Writer

@@ -42,9 +42,9 @@ func TestAUsersFunctionRunsInAChild(t *testing.T) {
 		stage := &task.Stage{Function: "wordcount", Name: "only", Code: code, Env: []string{asFunction + "=1"}}
 		return &task.Task{ID: task.ID{Job: "j"}, Stage: stage, Split: r.splits("a", 10)[0]}
 	}
-	text, err := shuffle.Open(t.Context(), r.Access, task.ID{}, r.run(built(platform), task.Succeeded).Output, 0)
+	text, err := shuffle.Find(t.Context(), r.Access, task.ID{}, r.run(built(platform), task.Succeeded).Output, 0)
 	r.Must(err)
-	if got, err := io.ReadAll(text); string(got) != "line \"\"\n" {
+	if got, err := io.ReadAll(text.Open(0, text.Size())); string(got) != "line \"\"\n" {
 		t.Errorf("%q, %v", got, err)
 	}
 	if report := r.run(built("plan9-mips"), task.Failed); !strings.Contains(report.Error, "built for plan9-mips") {

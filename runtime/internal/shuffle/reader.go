@@ -40,15 +40,6 @@ type Partition struct {
 	data   []byte // if it came with the index
 }
 
-// Open reads one partition of the run that a task wrote.
-func Open(ctx context.Context, a *files.Access, from task.ID, run task.Run, partition int) (io.ReadCloser, error) {
-	p, err := Find(ctx, a, from, run, partition)
-	if err != nil {
-		return nil, err
-	}
-	return p.Open(0, p.size), nil
-}
-
 // Find reads the index of the run that a task wrote.
 func Find(ctx context.Context, a *files.Access, from task.ID, run task.Run, partition int) (*Partition, error) {
 	parts, err := findAll(ctx, a, from, run, mr.Range{From: partition, To: partition + 1})

@@ -37,10 +37,11 @@ func write(t *testing.T, a *files.Access, inline, step int, parts ...[]byte) (ta
 }
 
 func read(t *testing.T, a *files.Access, run task.Run, partition, step int) ([]byte, error) {
-	r, err := shuffle.Open(t.Context(), a, from, run, partition)
+	part, err := shuffle.Find(t.Context(), a, from, run, partition)
 	if err != nil {
 		return nil, err
 	}
+	r := part.Open(0, part.Size())
 	var got bytes.Buffer
 	_, err = io.CopyBuffer(struct{ io.Writer }{&got}, r, make([]byte, step))
 	return got.Bytes(), errors.Join(err, r.Close())
