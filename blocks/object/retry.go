@@ -42,8 +42,8 @@ const (
 	quickTries               = 3
 )
 
-// repeat makes a failed request again, after ever longer pauses, for as long as it is worth it.
-func repeat(ctx context.Context, err error, request func() error, worth func(error) bool) error {
+// Repeat makes a failed request again, after ever longer pauses, for as long as it is worth it.
+func Repeat(ctx context.Context, err error, request func() error, worth func(error) bool) error {
 	for pause := firstPause; worth(err); pause = min(2*pause, longestPause) {
 		select {
 		case <-ctx.Done():
@@ -60,7 +60,7 @@ func repeat(ctx context.Context, err error, request func() error, worth func(err
 // one store of several, whose caller has others to turn to.
 func Insist(ctx context.Context, request func() error) error {
 	tries := 0
-	return repeat(ctx, request(), request, func(err error) bool {
+	return Repeat(ctx, request(), request, func(err error) bool {
 		o, _ := errors.AsType[outage](err)
 		tries++
 		return (o.busy || o.dropped) && tries < quickTries
@@ -81,7 +81,7 @@ func Persist(ctx context.Context, request func() error) error {
 	w.count(+1)
 	defer w.count(-1)
 	began := time.Now()
-	return repeat(ctx, err, request, func(err error) bool { return w.bears(err, time.Since(began)) })
+	return Repeat(ctx, err, request, func(err error) bool { return w.bears(err, time.Since(began)) })
 }
 
 func (w *waiter) count(change int) {

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -28,8 +27,8 @@ const (
 	deletesAtOnce = 16
 	deleteBatch   = 8 * deletesAtOnce
 
-	// Publish waits for its object, with pauses that double, for 2.5 s in all.
-	firstPause, lastPause = 10 * time.Millisecond, 1280 * time.Millisecond
+	// Publish looks for its object so often, which takes some 2.5 s.
+	maxLooks = 7
 )
 
 func (b *bucket) encryption() (kind types.ServerSideEncryption, kmsKey *string) {
@@ -132,27 +131,25 @@ func (b *bucket) Publish(ctx context.Context, u object.Upload) error {
 	if err != nil && !gone && !taken(err) && code(err) != "InvalidPart" {
 		return b.explain(u.Key, err)
 	}
-	for pause := firstPause; ; pause *= 2 {
+	look := func() error {
 		info, headErr := b.Stat(ctx, u.Key)
 		switch {
 		case headErr == nil && info.Mark == u.Mark:
 			return nil
 		case headErr == nil && taken(err):
 			return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrExists)
-		case headErr != nil && !errors.Is(headErr, object.ErrNotFound):
-			if err == nil && !errors.Is(headErr, object.ErrUnavailable) {
-				return nil // credentials that may write need not be allowed to read
-			}
-			return headErr
-		case gone || pause > lastPause:
+		case headErr == nil || errors.Is(headErr, object.ErrNotFound):
 			return fmt.Errorf("%s: %w", b.url(u.Key), object.ErrUploadGone)
+		case err == nil && !errors.Is(headErr, object.ErrUnavailable):
+			return nil // credentials that may write need not be allowed to read
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
+		return headErr
 	}
+	looks := 0
+	return object.Repeat(ctx, look(), look, func(err error) bool {
+		looks++
+		return errors.Is(err, object.ErrUploadGone) && !gone && looks < maxLooks
+	})
 }
 
 // taken reports whether an exclusive write has met another object.
