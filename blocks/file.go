@@ -22,7 +22,7 @@ type File struct {
 	Extents  []Extent `cbor:"4,keyasint,omitempty"` // in file order
 }
 
-// An Extent is a run of a file's bytes that lies in one block.
+// An Extent is a stretch of a file's bytes that lies in one block.
 type Extent struct {
 	_      struct{} `cbor:",toarray"`
 	At     int64    // in the file

@@ -30,23 +30,23 @@ func frameOffset(index int64) int64 { return int64(len(header)) + index*frameSiz
 
 // A summer computes the checksums of one block's chunks.
 type summer struct {
-	table *crc32.Table
-	place [len(ID{}) + 5]byte
+	table    *crc32.Table
+	position [len(ID{}) + 5]byte
 }
 
 func newSummer(id ID) *summer {
 	s := &summer{table: crc32.MakeTable(crc32.Castagnoli)}
-	copy(s.place[:], id[:])
+	copy(s.position[:], id[:])
 	return s
 }
 
 func (s *summer) sum(chunk []byte, index int64, last bool) uint32 {
-	binary.BigEndian.PutUint32(s.place[len(ID{}):], uint32(index))
-	s.place[len(s.place)-1] = 0
+	binary.BigEndian.PutUint32(s.position[len(ID{}):], uint32(index))
+	s.position[len(s.position)-1] = 0
 	if last {
-		s.place[len(s.place)-1] = 1
+		s.position[len(s.position)-1] = 1
 	}
-	return crc32.Update(crc32.Checksum(s.place[:], s.table), s.table, chunk)
+	return crc32.Update(crc32.Checksum(s.position[:], s.table), s.table, chunk)
 }
 
 // open returns the data of a frame: a chunk and its checksum.

@@ -39,7 +39,7 @@ type Queue interface {
 	Listen(ctx context.Context, inbox chan<- Message) error
 	// Publish fails only for a task that can never be sent.
 	Publish(lane string, t *task.Task) error
-	Withdraw(lane string, ticket uint64)
+	Withdraw(lane string, posting uint64)
 	Mend(sched.Mend)
 	Order(worker string, o task.Order)
 	// LiveLog asks a worker what an attempt has logged so far.

@@ -40,7 +40,7 @@ type Options struct {
 	// Planned is told the size of the work before it starts. Bytes is negative
 	// if it is not known.
 	Planned func(files, bytes int64)
-	// Progress is told of each run of bytes, perhaps from several goroutines.
+	// Progress is told of each stretch of bytes, perhaps from several goroutines.
 	Progress func(bytes int)
 
 	BlockSize int64

@@ -32,7 +32,7 @@ type CopyOptions struct {
 
 	// Planned is told the size of the work before it starts.
 	Planned func(files, bytes int64)
-	// Progress is told of each run of bytes, perhaps from several goroutines.
+	// Progress is told of each stretch of bytes, perhaps from several goroutines.
 	Progress func(bytes int)
 }
 

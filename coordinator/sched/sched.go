@@ -60,7 +60,7 @@ type Record struct {
 	Event job.Event
 }
 
-// A Posting is one publication of a task.
+// A Posting names one message in a lane.
 type Posting struct {
 	Lane   string
 	Number uint64

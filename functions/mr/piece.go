@@ -18,7 +18,7 @@ type Source struct {
 	Header string
 }
 
-// A Chunk is a run of whole lines, each ended by one LF. Data has 64 bytes of spare
+// A Chunk is a stretch of whole lines, each ended by one LF. Data has 64 bytes of spare
 // capacity, so that vector loads may run past the last line.
 type Chunk struct {
 	Data []byte // valid, and the function's to change, until the next chunk is asked for

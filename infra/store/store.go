@@ -29,19 +29,19 @@ func Default(dir, host string) []object.Site {
 // which outlast a new address. Only with neither is it the address.
 func Parse(setting string) ([]object.Site, error) {
 	var sites []object.Site
-	places := map[string]int{}
+	addresses := map[string]int{}
 	for i, entry := range split(setting) {
-		site, place, err := open(entry)
+		site, address, err := open(entry)
 		if err != nil {
 			return nil, fmt.Errorf("DROVER_STORES: store %d: %w", i+1, err)
 		}
-		if first, ok := places[place]; ok {
+		if first, ok := addresses[address]; ok {
 			return nil, fmt.Errorf("DROVER_STORES: stores %d and %d are the same place", first+1, i+1)
 		}
 		if first := slices.IndexFunc(sites, func(s object.Site) bool { return s.Name == site.Name }); first >= 0 {
 			return nil, fmt.Errorf("DROVER_STORES: stores %d and %d are both named %q: give the newer one a name=", first+1, i+1, site.Name)
 		}
-		sites, places[place] = append(sites, site), i
+		sites, addresses[address] = append(sites, site), i
 	}
 	return sites, nil
 }
@@ -58,7 +58,7 @@ func split(setting string) []string {
 
 // open returns an entry's site and its place, which is its URL without secrets
 // or labels. No error quotes the entry: in a malformed one any part may be secret.
-func open(entry string) (site object.Site, place string, err error) {
+func open(entry string) (site object.Site, address string, err error) {
 	scheme, rest, _ := strings.Cut(entry, "://")
 	var config minio.Config
 	if scheme == "http" || scheme == "https" {
@@ -80,17 +80,17 @@ func open(entry string) (site object.Site, place string, err error) {
 	if err != nil {
 		return site, "", err
 	}
-	place = u.Host + strings.TrimRight(u.Path, "/")
+	address = u.Host + strings.TrimRight(u.Path, "/")
 	site = object.Site{
-		Name: cmp.Or(labels.Get("name"), labels.Get("host"), place),
+		Name: cmp.Or(labels.Get("name"), labels.Get("host"), address),
 		Host: cmp.Or(labels.Get("host"), u.Hostname()),
 		Rack: labels.Get("rack"),
 
-		Address: scheme + "://" + place, Folder: scheme == "file",
+		Address: scheme + "://" + address, Folder: scheme == "file",
 	}
 	if scheme == "file" {
 		site.Store = folder.New(u.Path)
-		return site, place, nil
+		return site, address, nil
 	}
 	config.Endpoint, config.Bucket, config.Region = u, strings.Trim(u.Path, "/"), labels.Get("region")
 	if labels.Has("public") {
@@ -101,7 +101,7 @@ func open(entry string) (site object.Site, place string, err error) {
 		config.Public = p
 	}
 	site.Store, err = minio.New(config)
-	return site, place, err
+	return site, address, err
 }
 
 func parseLabels(query string) (url.Values, error) {

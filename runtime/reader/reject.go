@@ -14,15 +14,15 @@ const (
 	maxRejectBytes = 64 << 20
 )
 
-// place returns the place of a line of piece i, counted from the piece's start.
-func (r *Reader) place(i int, line int64) output.Reject {
+// rejectAt says where a line of piece i is, counted from the piece's start.
+func (r *Reader) rejectAt(i int, line int64) output.Reject {
 	return output.Reject{File: r.Pieces[i].File.String(), Line: line + 1, AfterByte: r.Pieces[i].Offset}
 }
 
-// locate is place, counted from the file's start. It may read all that comes before
+// locate is rejectAt, counted from the file's start. It may read all that comes before
 // the piece, so it is for the message with which a task fails.
 func (r *Reader) locate(i int, line int64) output.Reject {
-	p, at := r.Pieces[i], r.place(i, line)
+	p, at := r.Pieces[i], r.rejectAt(i, line)
 	if p.Offset == 0 || p.Offset > maxCountBytes {
 		return at
 	}
@@ -71,7 +71,7 @@ func (r *Reader) Reject(piece int, line int64, record []byte, reason string) err
 	if r.Scan || r.Sample {
 		return nil // the stage that reads all of the input will meet it
 	}
-	reject := r.place(v.index, line)
+	reject := r.rejectAt(v.index, line)
 	reject.Reason, reject.Truncated = reason, len(record) > maxRecordShown
 	reject.Record = new(string(record[:min(len(record), maxRecordShown)]))
 	rejected, listed := r.list(reject)

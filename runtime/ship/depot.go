@@ -56,7 +56,7 @@ func (d *Depot) Deliver(ctx context.Context, b task.Blob, dir string, progress f
 	}
 	from, release, err := d.hold(ctx, s, progress)
 	for i := 0; err == nil && i < len(s.Parcels); i++ {
-		err = s.Parcels[i].place(from, dir)
+		err = s.Parcels[i].install(from, dir)
 	}
 	return release, err
 }
@@ -165,9 +165,9 @@ func (p *parcel) fetch(ctx context.Context, a *files.Access, dir string, progres
 	return nil
 }
 
-// place puts a fetched parcel into a task's folder. Small files are the task's
+// install puts a fetched parcel into a task's folder. Small files are the task's
 // own; large ones and unpacked archives are shared.
-func (p *parcel) place(from, dir string) error {
+func (p *parcel) install(from, dir string) error {
 	defer awaitForks()
 	folder := filepath.Join(dir, p.Name)
 	if !p.Folder {

@@ -30,7 +30,7 @@ func (id ID) StageID() StageID { return StageID{id.Job, id.Stage} }
 // A Task is the message that a worker takes from its lane.
 type Task struct {
 	ID      ID     `json:"id"`
-	Posting uint64 `json:"ticket"` // names this publication of the task
+	Posting uint64 `json:"ticket"` // names this message; a task may be posted again
 	Stage   *Stage `json:"stage"`
 
 	// Split is a Read stage's input: an encoded input.Split.

@@ -23,7 +23,7 @@ func (j *joiner) emitColumns(t *mr.Task) error {
 			union, last = table.Union{}, nil
 		}
 		previous = p.Source
-		place := mr.AppendInt(mr.AppendString([]byte{byte(p.Input)}, []byte(p.Path)), p.Offset)
+		origin := mr.AppendInt(mr.AppendString([]byte{byte(p.Input)}, []byte(p.Path)), p.Offset)
 		var n int64
 		return j.keys[p.Input].Names(p, func(row [][]byte) error {
 			if slices.EqualFunc(row, last, func(b []byte, s string) bool { return string(b) == s }) {
@@ -40,7 +40,7 @@ func (j *joiner) emitColumns(t *mr.Task) error {
 				return mr.Fatal(fmt.Errorf("%s: %w", p.Path, err))
 			}
 			if n++; learnt {
-				t.Emit(mr.AppendInt(place, n), value)
+				t.Emit(mr.AppendInt(origin, n), value)
 			}
 			return nil
 		})

@@ -6,7 +6,7 @@ import (
 	"example.com/drover/functions/mr"
 )
 
-// Lines is a run of whole input lines, or none for an empty file.
+// Lines is a stretch of whole input lines, or none for an empty file.
 type Lines struct {
 	Data    []byte
 	Offsets []int64 // of each line within its file, if the Mapper asks for them
