@@ -21,7 +21,7 @@ func keeps(stage string, record int) bool {
 	return (stage != "even" || record%2 == 0) && (stage != "odd" || record%2 == 1)
 }
 
-// census is a stage whose reruns never differ, so that a plan may read it.
+// census is the stage that the growing plan reads.
 const census = "census"
 
 var (

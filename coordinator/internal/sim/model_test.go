@@ -228,7 +228,7 @@ func (m *model) emit(a *attempt, records []int) task.Report {
 			continue
 		}
 		p := r % len(o.partitions)
-		if m.random && stage.Name != census {
+		if m.random {
 			p = m.rand.IntN(len(o.partitions))
 		}
 		o.partitions[p] = append(o.partitions[p], r)
