@@ -43,6 +43,6 @@ func TestTablesInSmallSplits(t *testing.T) {
 	}
 	for reducers := range 2 {
 		got := u.ok("run", "join", "--on", "k", "--split-size", "9", "--reducers", fmt.Sprint(2*reducers), "in", "names.csv", "-o", "-").stdout
-		same(t, sortedLines(got), sortedLines("k,n,t,name\na,\"0,5\",\"x\nb;9;\n\",\"Ann\nLee\"\na,1,,\"Ann\nLee\"\na,10,,\"Ann\nLee\"\n"))
+		same(t, sortedLines(got), sortedLines("k,n,t,name\na,\"0,5\",\"x\r\nb;9;\r\n\",\"Ann\nLee\"\na,1,,\"Ann\nLee\"\na,10,,\"Ann\nLee\"\n"))
 	}
 }

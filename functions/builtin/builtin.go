@@ -3,12 +3,10 @@ package builtin
 
 import (
 	"example.com/drover/functions/hadoop"
-	"example.com/drover/functions/internal/aggregate"
 	"example.com/drover/functions/internal/backlinks"
 	"example.com/drover/functions/internal/copylines"
 	"example.com/drover/functions/internal/each"
 	"example.com/drover/functions/internal/grep"
-	"example.com/drover/functions/internal/join"
 	"example.com/drover/functions/internal/linecount"
 	"example.com/drover/functions/internal/pagerank"
 	"example.com/drover/functions/internal/sort"
@@ -27,8 +25,8 @@ func All() []*mr.Function {
 		grep.Function,
 		sort.Function,
 		sql.Function,
-		aggregate.Function,
-		join.Function,
+		sql.Aggregate,
+		sql.Join,
 		backlinks.Function,
 		pagerank.Function,
 		copylines.Function,

@@ -206,6 +206,13 @@ func (d *Documents) Takes(name string) bool {
 // stages or to a [Loop]. A job's status leaves it out.
 const Internal = "internal:"
 
+// These begin the name of a counter whose rest is a note for the job's summary. The
+// first is given with its total. The second is given if its stage ends with a total of 0.
+const (
+	Note       = Internal + "note:"
+	NoteIfNone = Internal + "note if none:"
+)
+
 // A Loop repeats the stages from Stage to Through. From the second round on,
 // they read the previous round's Through in place of Replaces, and under that
 // name. Stages after the loop see its last round.

@@ -41,7 +41,16 @@ func (j *job) grow(p *mr.Progress) (mr.Growth, error) {
 	if len(plan.Survey) > 0 {
 		return planAgain(plans+1, plan, p.Stages[latest:], p.Slots)
 	}
-	growth, err := stage.Grow(plan, p, stage.Settings{Suffix: suffix(plans), OneTask: j.Shape.Whole, Join: j.Options.String("join-method")})
+	settings := stage.Settings{Suffix: suffix(plans), OneTask: j.Shape.Whole, Join: j.Options.String("join-method")}
+	if j.front != nil && j.Reducers > 0 {
+		settings.Join = stage.Shuffle
+	}
+	growth, err := stage.Grow(plan, p, settings)
+	for _, s := range growth.Stages {
+		if j.front != nil && s.Read != nil {
+			s.Read.SplitBytes = 0 // the job's own changes seldom, which keeps tasks in the cache
+		}
+	}
 	if growth.Last {
 		for _, t := range plan.Tables {
 			growth.Notes = append(growth.Notes, t.Notes...)

@@ -73,8 +73,11 @@ func (q *query) tables(t *mr.Task, config *planning) ([]*catalog.Table, error) {
 	}
 	surveys, err := findings(t, config.Surveys...)
 	tables := make([]*catalog.Table, len(q.sources))
+	q.found = map[int][]*format.File{}
 	for i := 0; i < len(tables) && err == nil; i++ {
-		if tables[i], err = catalog.New(q.sources[i], files[i], surveys[i], slices.Contains(config.Surveyed, i)); err != nil {
+		if q.found[i] = slices.Concat(files[i], surveys[i]); q.front != nil && len(files[i]) == 0 {
+			tables[i] = &catalog.Table{Source: q.sources[i]}
+		} else if tables[i], err = catalog.New(q.sources[i], files[i], surveys[i], slices.Contains(config.Surveyed, i)); err != nil {
 			err = &logical.Error{At: q.named[i].At, Err: err}
 		}
 	}
@@ -95,6 +98,9 @@ func (l library) Table(s syntax.Source) (int, []format.Column, error) {
 }
 
 func (q *query) bind(tables []*catalog.Table) (*logical.Query, error) {
+	if q.front != nil {
+		return q.bindFront(tables)
+	}
 	if q.Described != nil {
 		return description(tables[0].Columns, tables[0].How), nil
 	}

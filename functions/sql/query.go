@@ -14,6 +14,7 @@ import (
 	"example.com/drover/functions/sql/internal/catalog"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/syntax"
+	"example.com/drover/functions/table/format"
 )
 
 // A query is a statement, and which of the step's inputs its tables are.
@@ -23,6 +24,9 @@ type query struct {
 
 	named   []syntax.Source
 	sources []catalog.Source // one for each of named
+
+	front front
+	found map[int][]*format.File // of each table: its files, and their surveyed pieces
 }
 
 // Cut returns the first statement of a text, with its semicolon, and the rest, if it has ended.
@@ -58,6 +62,10 @@ func pairs(o mr.Options, option string) (map[string]string, error) {
 
 // parse also gives each table its options, and its inputs as [inputs] has ordered them.
 func (j *job) parse() (*query, error) {
+	if j.front != nil {
+		sources := j.front.sources()
+		return &query{Statement: &syntax.Statement{Kind: syntax.Select}, named: make([]syntax.Source, len(sources)), sources: sources, front: j.front}, nil
+	}
 	q, err := parse(j.Options)
 	if err != nil {
 		return nil, err

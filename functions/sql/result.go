@@ -45,6 +45,9 @@ func relay(o mr.Options) mr.Options {
 
 // result returns the sink that writes a task's share of the result.
 func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
+	if j.front != nil {
+		return j.front.result(t, fields)
+	}
 	if j.Shape.Format == mr.Plain {
 		return newAligned(t, fields, j.Options.Int("max-rows")), nil
 	}
@@ -53,11 +56,17 @@ func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
 			fields[i].Name = name
 		}
 	}
-	p := &parts{task: t, kind: format.Kind(j.Shape.Format), options: table.WriteOptions{Verbatim: j.Options.Bool("verbatim")}, fields: fields}
+	p := &parts{task: t, kind: format.Kind(j.Shape.Format), options: writeOptions(t), fields: fields}
 	if j.Shape.Partitioned {
 		return newPartitioner(p, j.Options.List("partition-by"))
 	}
 	return p, nil
+}
+
+// writeOptions has the summary count the cells that were guarded.
+func writeOptions(t *mr.Task) table.WriteOptions {
+	const note = mr.Note + "cells that a spreadsheet would run were written behind an apostrophe, which --verbatim leaves off"
+	return table.WriteOptions{Verbatim: t.Options.Bool("verbatim"), Guarded: func(n int64) { t.Count(note, n) }}
 }
 
 // parts writes a task's files, one at a time, and none that would have no rows.

@@ -47,18 +47,27 @@ func plan(s mr.Setup) (_ *mr.Plan, err error) {
 	if s.Shape == (mr.Shape{}) {
 		s.Shape, err = shape(s.Options, s.Shape)
 	}
-	j := &job{Setup: s}
+	if err == nil {
+		err = table.CheckOptions(s.Options)
+	}
+	p := (&job{Setup: s}).start()
+	p.Format, p.PartPrefix, p.OmitEmpty = s.Shape.Format, "part-", true
+	return p, err
+}
+
+// A job is one run of the function. It is made for every task, so it parses the query only where that is needed.
+type job struct {
+	mr.Setup
+	front front // if set, it stands for the query
+}
+
+func (j *job) start() *mr.Plan {
 	return &mr.Plan{
 		Stages: []mr.Stage{{Name: physical.Describe, Read: &mr.Read{Binary: true, Aside: true, WholeUpTo: math.MaxInt64}, Sends: true, Run: j.guard(j.describe)}},
 		Grow:   j.grow,
 		Grown:  j.code,
-
-		Format: s.Shape.Format, PartPrefix: "part-", OmitEmpty: true,
-	}, err
+	}
 }
-
-// A job is one run of the function. It is made for every task, so it parses the query only where that is needed.
-type job struct{ mr.Setup }
 
 // code returns what a stage that was added runs.
 func (j *job) code(name string, config []byte) (mr.Stage, error) {

@@ -20,8 +20,8 @@ func Merge(files []*format.File) ([]format.Column, error) {
 		}
 	}
 	names, positions := format.Align(lists...)
-	if len(names) > MaxColumns {
-		return nil, errColumns
+	if len(names) > format.MaxColumns {
+		return nil, format.ErrColumns
 	}
 	shares, filled := make([][]share, len(names)), 0
 	for i, f := range files {

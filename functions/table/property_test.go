@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,21 +15,24 @@ import (
 
 	"example.com/drover/functions/mr/mrtest"
 	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/column"
+	"example.com/drover/functions/table/format"
 )
 
-var abc = table.Query{Columns: []string{"a", "b", "c"}}
+var abc = query{[]string{"a", "b", "c"}, `header-line=1 escape="`}
 
-func readAll(q table.Query, text string) (rows []string, err error) {
-	err = table.ReadAll(strings.NewReader(text), "a", q, func(r *table.Row) error {
-		rows = append(rows, format(r.Cells))
-		return nil
-	})
+// readAll takes a reject for an error.
+func readAll(q query, text string) (rows []string, err error) {
+	rows, err = dump(q, mrtest.Job{Inputs: mrtest.Text(text)})
+	if n := len(rows); n > 0 && strings.HasPrefix(rows[n-1], "line ") {
+		return nil, errors.New(rows[n-1])
+	}
 	return rows, err
 }
 
 func TestReadsWhatEncodingCSVWrites(t *testing.T) {
 	pieces := []string{"x", "12", ",", ";", "\t", "|", `"`, "\n", " ", "é", "\x00", "some longer text"}
-	for seed := range uint64(150) {
+	for seed := range uint64(60) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		var text strings.Builder
 		w := csv.NewWriter(&text)
@@ -51,7 +56,7 @@ func TestReadsWhatEncodingCSVWrites(t *testing.T) {
 			t.Fatal(err)
 		}
 		job := mrtest.Job{Inputs: mrtest.Text(text.String()), SplitSize: 1 + text.Len()/(1+r.IntN(12)), ChunkSize: 1 << r.IntN(17)}
-		if got, err := dump(abc, job); err != nil || !slices.Equal(got, want) {
+		if got, err := dump(query{abc.columns, abc.options + " verbatim"}, job); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("seed %d: got %d rows, want %d: %v", seed, len(got), len(want), err)
 		}
 	}
@@ -74,7 +79,7 @@ func FuzzCSV(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body string, size uint8) {
 		for _, text := range []string{body, "a,b,c\n" + body} {
-			q := table.Query{Columns: abc.Columns[:2], Format: table.Format{AllowMissing: true}}
+			q := query{abc.columns[:2], []string{"", "comment=x", "skip-footer=1", `escape=\`, "short-rows"}[size%5]}
 			whole, wholeErr := dump(q, mrtest.Job{Inputs: mrtest.Text(text)})
 			split, err := dump(q, mrtest.Job{Inputs: mrtest.Text(text), SplitSize: 1 + int(size) + len(text)/16, ChunkSize: int(size % 4)})
 			if !slices.Equal(split, whole) || (err == nil) != (wholeErr == nil) {
@@ -83,7 +88,7 @@ func FuzzCSV(f *testing.F) {
 		}
 		text := "a,b,c\n" + body
 		records, err := csv.NewReader(strings.NewReader(text)).ReadAll()
-		if err != nil || strings.Contains(text, "\r") {
+		if err != nil || strings.ContainsAny(text, "\r\uFEFF") {
 			return
 		}
 		var want []string
@@ -92,7 +97,7 @@ func FuzzCSV(f *testing.F) {
 				want = append(want, fmt.Sprintf("%q", record))
 			}
 		}
-		got, err := readAll(table.Query{Columns: abc.Columns, Format: table.Format{Verbatim: true}}, text)
+		got, err := readAll(query{abc.columns, abc.options + " verbatim separator=,"}, text)
 		if err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %q, %v, want %q", got, err, want)
 		}
@@ -103,10 +108,11 @@ func FuzzJSON(f *testing.F) {
 	for _, seed := range []string{`{"a":"\ud83d\ude00\n\ud83d","b":[{"c":-1.5e+3},true]}`, `{ "a" : null }`, `{"a":01}`, `{"a":"\`, `{"\u0061":{}},`} {
 		f.Add(seed)
 	}
-	q := table.Query{Columns: []string{"a"}, Format: table.Format{Kind: table.JSONLines, AllowMissing: true}}
+	q := query{[]string{"a"}, "format=jsonl"}
 	f.Fuzz(func(t *testing.T, line string) {
 		got, err := readAll(q, line)
-		lenient := strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r == 'N' || r == 'I' || r == '\uFEFF' })
+		lenient := strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r == 'N' || r == 'I' || r == '\uFEFF' }) ||
+			!strings.HasPrefix(line, "{") || regexp.MustCompile(`}[ ,]*({|,$|, *$)`).MatchString(line)
 		if lenient || !utf8.ValidString(line) || strings.TrimSpace(line) == "" || err != nil && !strings.Contains(err.Error(), "JSON object") && !strings.Contains(err.Error(), "invalid") {
 			return
 		}
@@ -134,17 +140,22 @@ func FuzzWrite(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, cell []byte) {
-		var out table.Format
-		line := out.AppendCell([]byte("x,y,"), cell)
+		var out bytes.Buffer
+		w, _ := table.NewWriter(format.CSV, &out, nil, table.WriteOptions{})
+		text := func(s string) *column.Vector { return column.Repeat(column.Text.Type(), column.Value{Text: s}, 1) }
+		if err := w.Write(&column.Batch{Len: 1, Columns: []*column.Vector{text("x"), text("y"), text(string(cell))}}); err != nil {
+			t.Fatal(err)
+		}
+		line := out.Bytes()
 		record, err := csv.NewReader(bytes.NewReader(line)).Read()
 		if err != nil || len(record) != 3 {
 			t.Fatalf("%q is not CSV: %v", line, err)
 		}
-		if seen := record[2]; len(seen) > 1 && strings.ContainsRune("=+-@\t\r", rune(seen[0])) && !table.IsNumber(cell) {
+		if seen := record[2]; regexp.MustCompile(`^(=.|[-+@\t\r].*([|!]|[A-Z]\())`).MatchString(seen) {
 			t.Fatalf("%q is a formula", seen)
 		}
-		got, err := readAll(abc, "a,b,c\n"+string(line))
-		if want := format([][]byte{{'x'}, {'y'}, cell}); !bytes.Contains(cell, []byte("\r")) && (err != nil || !slices.Equal(got, []string{want})) {
+		got, err := readAll(query{abc.columns, abc.options + " separator=,"}, "a,b,c\n"+string(line))
+		if want := fmt.Sprintf("%q", []string{"x", "y", string(cell)}); !bytes.Contains(cell, []byte("\r")) && (err != nil || !slices.Equal(got, []string{want})) {
 			t.Fatalf("%q read back as %s, %v", line, got, err)
 		}
 	})

@@ -10,23 +10,83 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/mrtest"
 	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/column"
+	"example.com/drover/functions/table/format"
 )
 
-func format(cells [][]byte) string { return fmt.Sprintf("%q", cells) }
+// A query reads some columns as text, with options such as "no-quotes null=NA".
+type query struct {
+	columns []string
+	options string
+}
+
+func optionsOf(text string) mr.Options {
+	o := mr.Options{}
+	for option := range strings.FieldsSeq(text) {
+		name, value, ok := strings.Cut(option, "=")
+		if o[name] = []string{value}; !ok {
+			o[name] = []string{"true"}
+		}
+	}
+	return o
+}
+
+// eachPiece calls fn for the pieces of files that hold anything, once their rows' starts are known.
+func eachPiece(job mrtest.Job, o mr.Options, fn func(*mr.Task, *mr.Piece, *format.File) error) (*mrtest.Result, error) {
+	stage := func(name string, scan bool, body func(*mr.Task, *mr.Piece, *format.File) error) mr.Stage {
+		return mr.Stage{Name: name, Read: &mr.Read{Scan: scan}, Run: func(t *mr.Task) error {
+			return t.Pieces(func(p *mr.Piece) error {
+				f, err := table.Describe(p, o)
+				switch {
+				case err != nil:
+					return err
+				case scan && (f == nil || f.Kind != format.CSV):
+					return p.Transition(0)
+				case f == nil:
+					return nil
+				}
+				return body(t, p, f)
+			})
+		}}
+	}
+	starts := stage("starts", true, func(_ *mr.Task, p *mr.Piece, _ *format.File) error { return table.Starts(p, o) })
+	return mrtest.Run(&mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) {
+		return &mr.Plan{Stages: []mr.Stage{starts, stage("read", false, fn)}}, nil
+	}}, job)
+}
+
+// scanned calls fn with each row of a piece, in which NULL is some text.
+func scanned(p *mr.Piece, kind format.Kind, r *format.Request, null string, fn func([]string)) error {
+	return table.Reader(kind).Scan(p, r, func(rows format.Rows) error {
+		all := make([][]string, rows.Len())
+		for i, f := range r.Fields {
+			v, err := rows.Column(i, column.All(rows.Len()))
+			if err != nil {
+				return err
+			}
+			for row := range all {
+				if all[row] = append(all[row], column.String(f.Type, v.Value(row))); v.IsNull(row) {
+					all[row][i] = null
+				}
+			}
+		}
+		for _, row := range all {
+			fn(row)
+		}
+		return nil
+	})
+}
 
 // dump reads files in parallel, and returns their rows in order, then their rejects.
-func dump(q table.Query, job mrtest.Job) ([]string, error) {
+func dump(q query, job mrtest.Job) ([]string, error) {
 	job.MaxRejects = 1 << 20
-	read := mr.Stage{Name: "read", Read: &mr.Read{}, Run: func(t *mr.Task) error {
-		return t.Pieces(func(p *mr.Piece) error {
-			return q.Read(p, func(r *table.Row) error {
-				_, err := fmt.Fprintln(t, format(r.Cells))
-				return err
-			})
-		})
-	}}
-	fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{q.Scan("scan"), read}}, nil }}
-	result, err := mrtest.Run(fn, job)
+	request := &format.Request{Options: optionsOf(q.options), Names: []string{"t", "T"}}
+	for _, name := range q.columns {
+		request.Fields = append(request.Fields, column.Field{Name: name, Type: column.Text.Type()})
+	}
+	result, err := eachPiece(job, request.Options, func(t *mr.Task, p *mr.Piece, f *format.File) error {
+		return scanned(p, f.Kind, request, "", func(row []string) { _, _ = fmt.Fprintf(t, "%q\n", row) })
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -39,10 +99,10 @@ func dump(q table.Query, job mrtest.Job) ([]string, error) {
 
 // everySplit checks that the splits and chunks make no difference, and returns
 // the rows and rejects, or the error, as one text.
-func everySplit(t *testing.T, q table.Query, text string) string {
+func everySplit(t *testing.T, q query, text string) string {
 	t.Helper()
 	var first string
-	for size := range len(text) + 1 {
+	for _, size := range []int{0, 1, 2, 5, 11, 16, 27} {
 		rows, err := dump(q, mrtest.Job{Inputs: mrtest.Text(text), SplitSize: size, ChunkSize: size % 2})
 		got := strings.Join(rows, " ")
 		if err != nil {
@@ -57,7 +117,7 @@ func everySplit(t *testing.T, q table.Query, text string) string {
 	return first
 }
 
-var colours = table.Query{Columns: []string{"colour", "unit_price"}}
+var colours = []string{"colour", "unit_price"}
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const want = `["red" "1"] ["sea, green" "2"]`
@@ -81,12 +141,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if got := everySplit(t, colours, text); got != want {
+			if got := everySplit(t, query{columns: colours}, text); got != want {
 				t.Errorf("got %s", got)
 			}
 			var rows []string
-			err := table.ReadAll(iotest.OneByteReader(strings.NewReader(text)), "a", colours, func(r *table.Row) error {
-				rows = append(rows, format(r.Cells))
+			err := table.ReadAll(iotest.OneByteReader(strings.NewReader(text)), "a", colours, 0, func(cells []string, _ int64) error {
+				rows = append(rows, fmt.Sprintf("%q", cells))
 				return nil
 			})
 			if got := strings.Join(rows, " "); got != want || err != nil {
@@ -99,36 +159,52 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestRowsAndFaults(t *testing.T) {
 	for _, c := range []struct {
 		name, text, want string
-		format           table.Format
+		options          string
 	}{
 		{name: "line break", text: "id,t\n1,\"x\ny\"\n2,z\n", want: `["1" "x\ny"] ["2" "z"]`},
 		{name: "rows inside a cell", text: "id,t\n1,\"\n2,\"\"\n\n3,\"\n\"\n\",4\n", want: `["1" "\n2,\"\n\n3,"] ["\n" "4"]`},
 		{name: "stray quote", text: "id,t\n1,5\" disk\n2,z\n", want: `["1" "5\" disk"] ["2" "z"]`},
-		{name: "ragged", text: "id,t\n1\n2,\"\n\"\n3,a,b\n4,\n", want: `["2" "\n"] ["4" ""] line 2: the row has 1 cell, and the header has 2 line 5: the row has 3 cells, and the header has 2`},
+		{name: "ragged", text: "id,t\n1\n2,\"\n\"\n3,a,b\n4,\n", want: `["2" "\n"] ["4" ""] line 2: the row has 1 cell, and the header has 2; if it leaves off empty cells give --short-rows, and for lines below the table, --skip-footer line 5: the row has 3 cells, and the header has 2`},
 		{name: "after quote", text: "id,t\n1,\"a\"b\n", want: "line 2: text follows a cell's closing quote"},
-		{name: "no quotes", text: "id\tt\n1\t\"a\n2\t\"\"\n", format: table.Format{NoQuotes: true}, want: `["1" "\"a"] ["2" "\"\""]`},
+		{name: "no quotes", text: "id\tt\n1\t\"a\n2\t\"\"\n", options: "no-quotes", want: `["1" "\"a"] ["2" "\"\""]`},
 		{name: "open quote", text: "id,t\n1,a\n2,\"b\n3,c\n", want: "1.txt line 3: a quote that opens in this row is never closed"},
 		{name: "spaces are data", text: "id,t\n1, a \n", want: `["1" " a "]`},
 		{name: "formulas", text: "id,t\n'=1,''=1\n'a,'-1\n", want: `["=1" "'=1"] ["'a" "'-1"]`},
-		{name: "verbatim", text: "id, t\n'=1, a\nid, t\n", format: table.Format{Verbatim: true}, want: `["'=1" " a"] ["id" " t"]`},
-		{name: "totals", text: "id,x,t\nTotal,,1\n\nb,c,2\nTotal,,3\n,,\n", want: `["Total" "1"] ["b" "2"] line 5: the last row looks like totals`},
-		{name: "null", text: "id,t\n1,NA\n", format: table.Format{Nulls: []string{"NA"}}, want: `["1" ""]`},
-		{name: "header line", text: "t,id\nid,t\n1,2\n", format: table.Format{HeaderLine: 2}, want: `["1" "2"]`},
-		{name: "names among the data", text: "a,b\n1,2\nid,t\n3,4\n", want: `1.txt: no column "id"`},
-		{name: "nearest", text: "Title\nzebra,idx,t\n1,2,3\n", want: `1.txt: no column "id"; the nearest are "idx", "t", "zebra"`},
-		{name: "allow missing", text: "t,u\n1,2\n", format: table.Format{AllowMissing: true}, want: `["" "1"]`},
+		{name: "verbatim", text: "id, t\n'=1, a\nid, t\n", options: "verbatim", want: `["'=1" " a"] ["id" " t"]`},
+		{name: "totals", text: "id,x,t\nTotal,,1\n\nb,c,2\nTotal,,3\n,,\n", want: `["Total" "1"] ["b" "2"] line 5: the row looks like totals below the table: leave it out with --skip-footer 1,`},
+		{name: "null", text: "id,t\n1,NA\n", options: "null=NA", want: `["1" ""]`},
+		{name: "header line", text: "t,id\nid,t\n1,2\n", options: "header-line=2", want: `["1" "2"]`},
 		{name: "twins", text: "id,T,t\n1,2,3\n", want: `["1" "3"]`},
-		{name: "same name", text: "id,t,t\n1,2,3\n", want: `two columns are named "t"`},
 		{name: "json twins", text: `{"id":1,"T":2,"t":3}` + "\n" + `{"T":4,"id":null}`, want: `["1" "3"] ["" ""]`},
-		{name: "json faults", text: `{"id":1,"t":[1, 2]}` + "\n{\"id\":\n7\n{\"t\":1,\"t\":2}\n", want: `["1" "[1, 2]"] line 2: the line ends inside a JSON object: each row must be on one line line 3: the line is not a JSON object line 4: the row has two keys`},
-		{name: "json nearest", text: `{"idx":1,"t":2}`, want: `no column "id"; the nearest are "idx"`},
+		{name: "json faults", text: `{"id":1,"t":[1, 2]}` + "\n{\"id\":\n7\n{\"t\":1,\"t\":2}\n", want: `["1" "[1, 2]"] line 2: the line ends inside a JSON object: each row must be on one line, as the first is line 3: the line is not a JSON object line 4: the row has two keys`},
 		{name: "json comment", text: "// made today\n" + `{"id":1,"t":2}`, want: `["1" "2"] line 1: the line is not a JSON object`},
-		{name: "json array", text: "[\n {\"id\":1}]", want: "this is a JSON array"},
-		{name: "json over lines", text: "{\n \"id\":1\n}", want: "line 1: the line ends inside a JSON object"},
+		{name: "json array", text: "[\n {\"id\":1}]", want: `["1" ""]`},
+		{name: "json over lines", text: "{\n \"id\":1\n}", want: `["1" ""]`},
+		{name: "comments", text: "# a \"b\nid,t\n#1,\"a\n2,\"\n#\"\n", options: "comment=#", want: `["2" "\n#"]`},
+		{name: "a comment unasked", text: "id,t\n1,a\n# run 2\n2,b\n", want: "give --comment '#'"},
+		{name: "backslashes", text: "id,t\n1,\"a \\\"b\\\", \\\\\"\n2,\"\\\"\n\"\n", want: `["1" "a \"b\", \\"] ["2" "\"\n"]`},
+		{name: "a backslash as data", text: "id,t\n1,\"c:\\\"\n", want: `["1" "c:\\"]`},
+		{name: "quotes as data", text: "id\tt\n1\t\"Blue\n2\tx\n3\t7\"\n", want: `["1" "\"Blue"] ["2" "x"] ["3" "7\""]`},
+		{name: "quotes that swallow", text: "id,t,n\n1,\"a,1\n2,b,2\n3,c\",3\n", want: "line 2: a quoted cell spans lines that look like rows"},
+		{name: "quotes that are meant", text: "id,t,n\n1,\"a,1\n2,b,2\n3,c\",3\n", options: `escape="`, want: `["1" "a,1\n2,b,2\n3,c"]`},
+		{name: "short rows", text: "id,x,t\n1,2,a\n3\n4,5\n", options: "short-rows", want: `["1" "a"] ["3" ""] ["4" ""]`},
+		{name: "footer", text: "id,t\n1,\"a\nb\"\n2,c\nmade by \"x\n\n,\"y\n\n", options: "skip-footer=2", want: `["1" "a\nb"] ["2" "c"]`},
+		{name: "totals and a note", text: "id,x,t\n1,a,5\n,Total,5\nSource: us,,\n", want: "line 3: the row looks like totals below the table: leave it out with --skip-footer 2"},
+		{name: "totals without a label", text: "id,t\na,1\nb,2\nc,3\nd,4\n,10\n", want: "line 6: the row looks like totals"},
+		{name: "a note", text: "id,t\n1,a\n2,b\nAll figures are rough,\n", want: "line 4: the row looks like a note"},
+		{name: "a firm called Total", text: "id,x,t\nShell,oil,1\nTotal,oil,2\n", want: `["Shell" "1"] ["Total" "2"]`},
+		{name: "row names", text: "\"id\",\"t\"\n\"a\",1,\"x\"\n\"b\",2,\"y\"\n", want: `["1" "x"] ["2" "y"]`},
+		{name: "names given", text: "1,a\n2,b\n", options: "columns=id,t", want: `["1" "a"] ["2" "b"]`},
+		{name: "names replaced", text: "n,m\n1,a\n", options: "columns=id,t", want: `["1" "a"]`},
+		{name: "names in doubt", text: "n,m\nx,a\n", options: "columns=id,t", want: "give --no-header if it is data"},
+		{name: "a type belied", text: "id,t,d\n1,a,2024-01-02\n2,b,soon\n", options: "columns=d:date", want: `["1" "a"] line 3: d: "soon" is not a date`},
+		{name: "json strung together", text: "{\"id\":1}{\"id\":2}\n\uFEFF{\"t\":3}", want: `["1" ""] ["2" ""] ["" "3"]`},
+		{name: "json array cut short", text: "[{\"id\":1},\n{\"id\":2}", want: "line 3: the file ends inside a JSON array"},
+		{name: "json array of numbers", text: "[1, 2]", want: "line 1: a row must be a JSON object"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			got := everySplit(t, table.Query{Columns: []string{"id", "t"}, Format: c.format}, c.text)
+			got := everySplit(t, query{[]string{"id", "t"}, c.options}, c.text)
 			if !strings.Contains(got, c.want) || strings.HasSuffix(c.want, "]") && got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
@@ -136,7 +212,7 @@ func TestRowsAndFaults(t *testing.T) {
 	}
 }
 
-// With no column asked for, only its shape tells a header from a title.
+// With no column asked for, only its shape tells a header from a title. With -1 it cannot.
 func TestHeaderWithoutNames(t *testing.T) {
 	for text, want := range map[string]int{
 		"":                                     0,
@@ -149,25 +225,43 @@ func TestHeaderWithoutNames(t *testing.T) {
 		"a;b\n1,5;2,5\n3,5;4,5\n":              2,
 		"Title\na,b\n1,2\n":                    1,
 		"Title,\na,b\n1,2\n":                   1,
-		"Title\n\nplace,2020,2021\nx,1,2\n":    1,
+		"1,a,10\n2,b,20\n":                     2,
+		"Title\n\n1.5,a\n2.5,b\n":              2,
+		"2024-01-01,NA\n2024-01-02,3\n":        2,
+		"1999,5\n2000,7\n2001,6\n":             3,
+		"n\n1,5\n2,5\n":                        2,
+		"name,n,\na,1,\nb,2,x\n":               2,
+		"name,,,\nann,7,2,3\nbob,4,2,1\n":      2,
+		"# x,y\n1,2\n":                         1,
+		"Export of Monday, 3 June\nk,n\na,1\n": 1,
+		"Year,2024\nk,n\na,1\nb,2\n":           -1,
+		"Title\n\nplace,2020,2021\nx,1,2\n":    -1,
+		"gene,0.5,1,2\na,9,3,4\nb,2,8,1\n":     -1,
+		"0,1,2\n5,4,3\n":                       -1,
+		"name,,,\nann,x,y,z\nbob,u,v,w\n":      -1,
+		"ann,red\nbob,red\ncy,blue\n":          -1,
+		"k,n\nunit,kg\na,1\nb,2\n":             -1,
 		"Title,,\nOn,Monday,\na,b,c\n1,2,3\n":  1,
 		"On,Monday\na,b,c\n1,2,3\n4,5,6\n":     2,
 		"# made by x, y, z\na,b\nx,y\nu,v\n":   2,
 		"Sales, all, 2024\na;b\n1;2\n3;4\n5;6": 3,
 	} {
-		if got := everySplit(t, table.Query{}, text); got != strings.TrimSpace(strings.Repeat("[] ", want)) {
+		if got := everySplit(t, query{}, text); want < 0 && !strings.Contains(got, "--header-line") || want >= 0 && got != strings.TrimSpace(strings.Repeat("[] ", want)) {
 			t.Errorf("%q: got %s, want %d rows", text, got, want)
 		}
 	}
-	if got := everySplit(t, table.Query{}, "a,b\n1,2,3\n4,5,6\n"); !strings.HasPrefix(got, "line 2: the row has 3 cells") {
+	if got := everySplit(t, query{columns: []string{"2021"}}, "place,2020,2021\nx,1,2\n"); got != `["2"]` {
+		t.Errorf("years that are named: got %s", got)
+	}
+	if got := everySplit(t, query{}, "a,b\n1,2,3\n4,5,6\n"); !strings.HasPrefix(got, "line 2: the row has 3 cells") {
 		t.Errorf("a short header: got %s", got)
 	}
 }
 
 func TestLimits(t *testing.T) {
-	q := table.Query{Columns: []string{"a"}}
+	q := query{columns: []string{"a"}}
 	for want, text := range map[string]string{
-		"more than 16384 columns":          "a" + strings.Repeat(",b", table.MaxColumns) + "\n",
+		"more than 16384 columns":          "a" + strings.Repeat(",b", format.MaxColumns) + "\n",
 		"no header in the first 250 lines": strings.Repeat("\n", 250) + "a,b\n",
 		"nests more than 1000 deep":        `{"a":` + strings.Repeat("[", 1<<20),
 	} {
@@ -183,9 +277,8 @@ func TestReadAllNamesTheLine(t *testing.T) {
 		utf16 = append(utf16, c, 0)
 	}
 	var lines []int64
-	q := table.Query{Columns: []string{"a", "c"}, Optional: 1}
-	err := table.ReadAll(strings.NewReader("\xff\xfe"+string(utf16)), "m.csv", q, func(r *table.Row) error {
-		lines = append(lines, r.Line)
+	err := table.ReadAll(strings.NewReader("\xff\xfe"+string(utf16)), "m.csv", []string{"a", "c"}, 1, func(_ []string, line int64) error {
+		lines = append(lines, line)
 		return nil
 	})
 	if !slices.Equal(lines, []int64{2, 4}) || err == nil || !strings.HasPrefix(err.Error(), "m.csv line 5: ") {

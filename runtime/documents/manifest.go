@@ -26,7 +26,7 @@ var manifestColumns = []string{"document", "file", "title", "date", "identifier"
 // A manifestRow is one file of a document.
 type manifestRow struct {
 	output, document, file string
-	fields                 [][]byte
+	fields                 []string
 	line                   int64
 }
 
@@ -144,9 +144,8 @@ func (g *gatherer) readManifest(f files.File, fn func(manifestRow) error) error 
 		defer t.Close()
 		empty := true
 		var failure error // of fn, which is not the table's fault
-		query := table.Query{Columns: manifestColumns, Optional: len(manifestColumns) - 2}
-		err = table.ReadAll(t.Stream(), f.String(), query, func(r *table.Row) error {
-			row, err := g.parseRow(r)
+		err = table.ReadAll(t.Stream(), f.String(), manifestColumns, len(manifestColumns)-2, func(cells []string, line int64) error {
+			row, err := g.parseRow(cells, line)
 			if err != nil {
 				return mr.Fatal(err)
 			}
@@ -166,10 +165,10 @@ func (g *gatherer) readManifest(f files.File, fn func(manifestRow) error) error 
 	return err
 }
 
-func (g *gatherer) parseRow(r *table.Row) (manifestRow, error) {
-	row := manifestRow{document: strings.TrimSpace(string(r.Cells[0])), file: string(r.Cells[1]), fields: r.Cells[2:], line: r.Line}
-	for i, cell := range r.Cells {
-		if i != 1 && !utf8.Valid(cell) {
+func (g *gatherer) parseRow(cells []string, line int64) (manifestRow, error) {
+	row := manifestRow{document: strings.Clone(strings.TrimSpace(cells[0])), file: strings.Clone(cells[1]), fields: cells[2:], line: line}
+	for i, cell := range cells {
+		if i != 1 && !utf8.ValidString(cell) {
 			return row, fmt.Errorf("the %s %q is not UTF-8: name the manifest's encoding with --encoding", manifestColumns[i], cell)
 		}
 	}
@@ -193,7 +192,7 @@ type listedDocument struct {
 
 func (d *listedDocument) add(finder *finder, manifest files.Location, row manifestRow) error {
 	for i, cell := range row.fields {
-		if name, value := manifestColumns[i+2], strings.TrimSpace(string(cell)); value != "" && d.Fields[name] == "" {
+		if name, value := manifestColumns[i+2], strings.Clone(strings.TrimSpace(cell)); value != "" && d.Fields[name] == "" {
 			if d.Fields == nil {
 				d.Fields = map[string]string{}
 			}

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -65,6 +67,14 @@ func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 	for name, n := range s.Counters {
 		if !strings.HasPrefix(name, mr.Internal) && (name != "output_bytes" || !step.Passing) {
 			status.Counters[name] += n
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
+		n := s.Counters[name]
+		if note, ok := strings.CutPrefix(name, mr.Note); ok && n > 0 {
+			status.Notes = append(status.Notes, fmt.Sprintf("%s: %d", note, n))
+		} else if note, ok := strings.CutPrefix(name, mr.NoteIfNone); ok && n == 0 && s.Done == s.Total() {
+			status.Notes = append(status.Notes, note)
 		}
 	}
 	if skipped := s.Skipped + s.Counters[documents.Unchanged]; skipped > 0 {

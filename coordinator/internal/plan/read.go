@@ -99,7 +99,12 @@ func basis(c *job.Chore, stage *job.StageSpec) string {
 			sides = append(sides, result.Output.Digest)
 		}
 	}
-	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, job.PlannedOf(*c.Planned()), c.Round, s.Measured, s.Function, s.Setup.Options, s.Setup.Reducers,
+	planned := *c.Planned()
+	if planned.Read != nil { // a task depends on the files of its own split, and no others
+		read := *planned.Read
+		read.Files, planned.Read = nil, &read
+	}
+	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, job.PlannedOf(planned), c.Round, s.Measured, s.Function, s.Setup.Options, s.Setup.Reducers,
 		s.Name, s.Env, s.Text, s.Partitions, s.Output != nil, s.Totals, sides, c.Graph.Format, c.Graph.Columns, s.Setup.Shape)
 }
 

@@ -2,14 +2,13 @@
 package links
 
 import (
-	"bytes"
 	"errors"
 	"math"
-	"math/big"
-	"slices"
+	"strings"
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/column"
 )
 
 // Options returns a function's own options followed by those of [New].
@@ -42,10 +41,9 @@ type Reader struct {
 
 // New returns a reader. Unless it is weighed, every link has the weight 1.
 func New(o mr.Options, weighed bool) (*Reader, error) {
-	r := &Reader{weighed: weighed && !o.Bool("unweighted"), list: table.List{
-		Columns:  [][]string{{"from", "source", "src"}, {"to", "target", "destination", "dest", "dst"}, {"weight"}},
-		Optional: 1,
-	}}
+	list, err := table.NewList([][]string{{"from", "source", "src"}, {"to", "target", "destination", "dest", "dst"}, {"weight"}}, o)
+	r := &Reader{weighed: weighed && !o.Bool("unweighted"), list: list}
+	r.list.Optional = 1
 	for i, option := range []string{"from", "to", "weight"} {
 		if o.Has(option) {
 			r.list.Columns[i], r.list.Named = o.List(option), true
@@ -56,15 +54,6 @@ func New(o mr.Options, weighed bool) (*Reader, error) {
 			return nil, errors.New("--weight cannot go with --unweighted")
 		}
 	}
-	options := mr.Options{"decimal": o.List("decimal"), "separator": o.List("separator")}
-	space := slices.Contains([]string{" ", "space"}, o.String("separator"))
-	if space {
-		delete(options, "separator")
-	}
-	format, err := table.ParseFormat(options)
-	if r.list.Separator, r.list.Decimal = format.Separator, format.Decimal; space {
-		r.list.Separator = table.Blanks
-	}
 	return r, err
 }
 
@@ -73,7 +62,7 @@ func New(o mr.Options, weighed bool) (*Reader, error) {
 func (r *Reader) Read(t *mr.Task, fn func(from, to []byte, weight float64)) error {
 	var links, weighted int64
 	err := t.Pieces(func(p *mr.Piece) error {
-		return r.list.Read(p, func(row *table.Row) (err error) {
+		return table.ReadList(p, r.list, func(row *table.ListRow) (err error) {
 			if len(row.Cells[from]) == 0 || len(row.Cells[to]) == 0 {
 				return mr.Bad("a link is two pages, from and to, but one is empty")
 			}
@@ -86,11 +75,11 @@ func (r *Reader) Read(t *mr.Task, fn func(from, to []byte, weight float64)) erro
 					return err
 				}
 				weighted++
-			} else if len(cell) > 0 && !row.HasHeader() && !table.IsNumber(cell) {
+			} else if len(cell) > 0 && !row.HasHeader && !table.IsNumber(cell) {
 				return notAWeight(cell)
 			}
 			links++
-			fn(row.Cells[from], row.Cells[to], w)
+			fn(column.Lend(row.Cells[from]), column.Lend(row.Cells[to]), w)
 			return nil
 		})
 	})
@@ -100,29 +89,25 @@ func (r *Reader) Read(t *mr.Task, fn func(from, to []byte, weight float64)) erro
 	return err
 }
 
-func isName(name []byte) bool {
-	for i, c := range name {
-		if c < ' ' && (c == '\t' || c == '\n' || bytes.IndexByte(name[:i], ' ') >= 0) {
+func isName(name string) bool {
+	for i, c := range []byte(name) {
+		if c < ' ' && (c == '\t' || c == '\n' || strings.IndexByte(name[:i], ' ') >= 0) {
 			return false
 		}
 	}
 	return true
 }
 
-func notAWeight(cell []byte) error { return mr.Bad("the weight %.60q is not a number", cell) }
+func notAWeight(cell string) error { return mr.Bad("the weight %.60q is not a number", cell) }
 
-func weightOf(row *table.Row) (float64, error) {
-	n, err := row.Number(weight)
+func weightOf(row *table.ListRow) (float64, error) {
+	w, err := row.Conventions[weight].Float(row.Cells[weight])
 	if err != nil && !table.IsNumber(row.Cells[weight]) {
 		return 0, notAWeight(row.Cells[weight])
 	} else if err != nil {
 		return 0, err
 	}
-	w := float64(n.Small)
-	if n.Big != nil {
-		w, _ = new(big.Float).SetInt(n.Big).Float64()
-	}
-	if w /= math.Pow10(n.Scale); w < 0 || w > maxWeight || math.IsNaN(w) {
+	if w < 0 || w > maxWeight || math.IsNaN(w) {
 		return 0, mr.Bad("the weight %.60q is not from 0 to %g: give --unweighted to count each link as 1", row.Cells[weight], maxWeight)
 	}
 	return w, nil

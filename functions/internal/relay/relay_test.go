@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/drover/functions/internal/aggregate"
 	"example.com/drover/functions/internal/copylines"
 	"example.com/drover/functions/internal/grep"
 	"example.com/drover/functions/internal/linecount"
 	"example.com/drover/functions/internal/sort"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/mrtest"
+	"example.com/drover/functions/sql"
 )
 
 func TestRowsStayWholeUnderOneHeader(t *testing.T) {
@@ -56,7 +56,7 @@ func TestRowsStayWholeUnderOneHeader(t *testing.T) {
 			}
 		}
 		check(linecount.Function, nil, "", strconv.Itoa(len(rows))+"\n")
-		check(aggregate.Function, mr.Options{"count": {"true"}}, "count\n", strconv.Itoa(len(rows))+"\n")
+		check(sql.Aggregate, mr.Options{"count": {"true"}}, "count\n", strconv.Itoa(len(rows))+"\n")
 		check(copylines.Function, nil, header, rows...)
 		for _, invert := range []bool{false, true} {
 			want := slices.DeleteFunc(slices.Clone(rows), func(row string) bool { return strings.Contains(row, "x") == invert })
@@ -72,7 +72,7 @@ func TestADeclaredTableHasOnlyRows(t *testing.T) {
 		Inputs:  []mrtest.File{{Name: "t", Data: "a,b,c\na,b,c\n,,\nTotal,,3\n", Format: mr.CSV}},
 		Options: mr.Options{"count": {"true"}, "separator": {";"}},
 	}
-	if got, err := mrtest.Run(aggregate.Function, job); err != nil || got.Output() != "count\n3\n" {
+	if got, err := mrtest.Run(sql.Aggregate, job); err != nil || got.Output() != "count\n3\n" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -152,6 +152,7 @@ var ErrColumns = errors.New("a table cannot have more than 16384 columns")
 // These options are not the user's. With them a function that knows what it will do
 // with some columns has their cells read accordingly, by a reader that infers types.
 const (
+	AsText    = "as-cells"   // if true, the columns that the others do not name are text, and empty text is NULL
 	AsKey     = "as-key"     // the column's name must not be repeated
 	AsNumber  = "as-number"  // a cell that is no number is rejected
 	AsOrdered = "as-ordered" // a cell of another kind than most is rejected

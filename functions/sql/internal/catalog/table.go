@@ -7,6 +7,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
 )
 
@@ -29,6 +30,9 @@ type Table struct {
 
 	// Notes are for the job's summary, and How for DESCRIBE.
 	Notes, How []string
+
+	// Closed says that a column which the samples did not show would not matter.
+	Closed bool
 }
 
 // A File is a file of a table, and holds something.
@@ -55,7 +59,10 @@ func New(source Source, files, surveys []*format.File, surveyed bool) (*Table, e
 	}
 	t := &Table{Source: source, Columns: columns}
 	for i := range t.Columns {
-		t.Columns[i].Provisional = t.Columns[i].Provisional && !surveyed
+		c := &t.Columns[i]
+		if c.Provisional = c.Provisional && !surveyed; c.Marked && c.Type.Kind == column.Null && !c.Provisional {
+			c.Type = column.Text.Type()
+		}
 	}
 	add := func(list []string, text string) []string {
 		if text == "" || len(list) >= maxNotes || slices.Contains(list, text) {
@@ -81,7 +88,7 @@ func (t *Table) Provisional() bool {
 
 // Open reports whether the table may have columns that its samples did not show.
 func (t *Table) Open() bool {
-	return t.Provisional() && slices.ContainsFunc(t.Files, func(f File) bool { return f.Kind == format.JSON })
+	return !t.Closed && t.Provisional() && slices.ContainsFunc(t.Files, func(f File) bool { return f.Kind == format.JSON })
 }
 
 // Names returns the names of the table's columns.
@@ -91,4 +98,18 @@ func (t *Table) Names() []string {
 		names[i] = c.Name
 	}
 	return names
+}
+
+// Twins returns the names that differ from another in nothing that [format.Fold] keeps.
+func (t *Table) Twins() (twins []string) {
+	first := map[string]string{}
+	for _, c := range t.Columns {
+		folded := format.Fold(c.Name)
+		if other, ok := first[folded]; !ok {
+			first[folded] = c.Name
+		} else if other != c.Name {
+			twins = append(twins, other, c.Name)
+		}
+	}
+	return twins
 }

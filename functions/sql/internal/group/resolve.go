@@ -50,6 +50,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		"approx_count_distinct": {resolve: resolveCount, make: makeApproxDistinct, ignoresRepeats: true},
 	}
 	maps.Copy(all, statistics())
+	maps.Copy(all, longFunctions())
 	return all
 })
 

@@ -72,6 +72,7 @@ type Scan struct {
 
 	Provisional bool
 	Known       []string
+	Twins       []string // the table's names that only their spelling tells apart
 
 	// Most, if not 0, ends the scan after about so many rows of its files.
 	Most int

@@ -63,7 +63,7 @@ func (r *runner) scan(next flow.Sink) error {
 	if err != nil {
 		return err
 	}
-	request := &format.Request{Options: r.Scan.Options, Known: r.Scan.Known, Provisional: r.Scan.Provisional, Task: r.task}
+	request := &format.Request{Options: r.Scan.Options, Names: r.Scan.Twins, Known: r.Scan.Known, Provisional: r.Scan.Provisional, Task: r.task}
 	rows := &fileRows{fields: make([]int, len(columns)), folders: make([]*column.Vector, len(columns)), views: make([]column.Vector, len(columns))}
 	for i, field := range r.Scan.Fields {
 		if rows.fields[i] = len(request.Fields); !slices.Contains(r.Scan.Folders, i) {

@@ -18,7 +18,7 @@ func (p *planner) scan(n *node, sieves []sieve) *flow {
 		return nil
 	}
 	t := p.Tables[n.Table]
-	scan := physical.Scan{Table: t.Name, Options: t.Options, Provisional: t.Provisional()}
+	scan := physical.Scan{Table: t.Name, Options: t.Options, Provisional: t.Provisional(), Twins: t.Twins()}
 	if t.Open() {
 		scan.Known = t.Names()
 	}

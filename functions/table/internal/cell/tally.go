@@ -212,8 +212,13 @@ func (t *Tally) dateKind() column.Kind {
 func (t *Tally) numberType() column.Type {
 	// A longer fraction comes from a double, and as a decimal it would soon overflow a product.
 	const longestFraction = 9
+	const longestSummand = 28 // it leaves room for the sum
 	floating := t.Role == Inferred && (t.scientific || t.special > 0 || t.scale > longestFraction)
 	switch digits := t.whole + t.scale; {
+	case t.Role != Inferred && digits > longestSummand:
+		return column.Bytes.Type()
+	case t.Role != Inferred && digits > column.NarrowDigits && (t.scale > 0 || t.huge):
+		return column.DecimalOf(longestSummand, t.scale)
 	case floating && t.inexact.text == "":
 		return column.Double.Type()
 	case t.special > 0, digits > column.MaxDigits:

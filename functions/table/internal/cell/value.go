@@ -21,12 +21,16 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.Reason }
 
-// Value converts a cell. Its error is a [*Fault].
+// maxLongDigits counts the zeros that an exponent stands for.
+const maxLongDigits = 10000
+
+// Value converts a cell. Its error is a [*Fault]. In a column that has a role, the
+// type Bytes is for numbers of any length, which become digits and an exponent.
 func (c *Convention) Value(t column.Type, text string) (v column.Value, err error) {
-	switch t.Kind {
-	case column.Text, column.Bytes:
+	switch {
+	case t.Kind == column.Text, t.Kind == column.Bytes && c.Role == Inferred:
 		return column.Value{Text: text}, nil
-	case column.JSON:
+	case t.Kind == column.JSON:
 		if c.Role == Declared && json.Valid([]byte(text)) {
 			return column.Value{Text: text}, nil
 		}
@@ -40,13 +44,18 @@ func (c *Convention) Value(t column.Type, text string) (v column.Value, err erro
 	c.read(&r, text)
 	class, fits := classOfType(t), false
 	switch {
-	case r.Class == Missing:
+	case r.Class == Missing && (t.Kind != column.Null || c.Role != Inferred || text == ""): // a mark may turn out to be text
 		return column.NullValue, nil
 	case t.Kind == column.Null && (c.Role != Summed || r.Class == Number):
 	case r.Class != class || r.special && (c.Role == Summed || c.Role == Ordered):
 		return v, c.stranger(t, text)
 	case r.unclear:
 		return v, &Fault{doubt(r.Class, text), true}
+	case t.Kind == column.Bytes:
+		if whole, scale := r.number.size(); whole+scale > maxLongDigits {
+			return v, &Fault{Reason: fmt.Sprintf("the number has more than %d digits", maxLongDigits)}
+		}
+		return column.Value{Text: string(r.number.appendPlain(nil))}, nil
 	case class == Truth:
 		return column.BoolValue(r.truth), nil
 	case class == Clock:
@@ -76,7 +85,7 @@ func (c *Convention) Value(t column.Type, text string) (v column.Value, err erro
 
 func classOfType(t column.Type) Class {
 	switch {
-	case t.IsNumber():
+	case t.IsNumber(), t.Kind == column.Bytes:
 		return Number
 	case t.Kind == column.Bool:
 		return Truth

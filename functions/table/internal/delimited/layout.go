@@ -154,7 +154,7 @@ func (l *layout) cells(rows []outline.Row, at int) []string {
 // text returns what a raw cell holds, and whether that is NULL.
 func (l *layout) text(raw string) (text string, null bool) {
 	if text = l.unguard(l.quotes.text(raw)); text == "" {
-		return "", !l.keepsQuotedEmpty || raw != `""` || l.AsCopied || l.AsKey != nil
+		return "", !l.keepsQuotedEmpty || raw != `""` || l.AsText
 	}
 	return text, len(l.Nulls) > 0 && slices.Contains(l.Nulls, text)
 }

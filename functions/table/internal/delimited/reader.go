@@ -20,6 +20,11 @@ func Describe(t *source.Text, s *settings.Settings) (*format.File, error) {
 	if l == nil {
 		return nil, err
 	}
+	for _, name := range slices.Concat(s.AsKey, s.AsNumber, s.AsOrdered) {
+		if l.excerpt && !settings.Among(l.Names, name) {
+			return nil, t.Refuse(errHeadless)
+		}
+	}
 	body := l.body(t.All)
 	f := &format.File{Path: t.Path, Kind: format.CSV, Size: t.Size, Rows: t.Rows(len(body), l.size), How: l.how()}
 	seen := t.All && l.size == len(t.Sample)
@@ -28,7 +33,7 @@ func Describe(t *source.Text, s *settings.Settings) (*format.File, error) {
 	}
 	for i, tally := range l.tallies(t, body)[:l.Named] {
 		c := tally.Column(l.Names[i])
-		c.Provisional = !seen
+		c.Provisional = !seen && (!tally.Done() || l.Named < len(l.Names))
 		cell.Estimate(&c, l.cells(body, i), f.Rows)
 		if choice := tally.Choice(c.Type); choice != "" && l.Decimal == 0 {
 			f.Notes = append(f.Notes, fmt.Sprintf("%s: %s %s", t.Path, c.Name, choice))
@@ -43,8 +48,13 @@ func (l *layout) tallies(t *source.Text, body []outline.Row) []*cell.Tally {
 	tallies := make([]*cell.Tally, len(l.Names))
 	position := t.SamplePosition
 	for i, name := range l.Names {
+		convention := cell.Of(l.Settings, name)
+		if l.AsText && convention.Role == cell.Inferred && i < l.Named {
+			tallies[i] = &cell.Tally{Convention: cell.Convention{Role: cell.Declared, Declared: column.Text.Type()}}
+			continue
+		}
 		cells := l.cells(body, i)
-		tallies[i] = &cell.Tally{Convention: cell.Of(l.Settings, name).Learn(cells, l.quotes.Separator)}
+		tallies[i] = &cell.Tally{Convention: convention.Learn(cells, l.quotes.Separator)}
 		for row, text := range cells {
 			if row > 100 && tallies[i].Done() {
 				break

@@ -221,7 +221,7 @@ func (r *scanner) add(record string, members []member, line int64) error {
 		b.Fields[i].Cells[b.Size] = ""
 	}
 	r.rows++
-	emptyIsNull := r.settings.AsKey != nil
+	emptyIsNull := r.settings.AsText
 	for i, m := range members {
 		if i == len(r.last) {
 			r.last = append(r.last, r.lookup(m.key))

@@ -170,7 +170,7 @@ func valueOf(c *cell.Convention, t column.Type, raw string) (column.Value, error
 		return column.NullValue, nil
 	case t.Kind == column.JSON:
 		return column.Value{Text: raw}, nil
-	case t.Kind == column.Text, t.Kind == column.Bytes:
+	case t.Kind == column.Text, t.Kind == column.Bytes && c.Role == cell.Inferred:
 		return column.Value{Text: textOf(raw)}, nil
 	case t.Kind == column.List && kind == arrays, t.Kind == column.Struct && kind == records:
 		return nestedOf(t, raw)

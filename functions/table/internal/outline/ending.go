@@ -1,7 +1,9 @@
 package outline
 
 import (
+	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,7 +43,7 @@ func (o *Outline) Ending(cells []string) Ending {
 	case len(o.Names) == 1:
 		return Ordinary
 	case extent == 1:
-		if noteStart().MatchString(cells[0]) || o.typed[0] && classOf(cells[0]) == cell.Word {
+		if noteStart().MatchString(cells[0]) || o.typed(0) && classOf(cells[0]) == cell.Word {
 			return Note
 		}
 		return Lone
@@ -53,16 +55,59 @@ func (o *Outline) Ending(cells []string) Ending {
 		case class == cell.Missing:
 		case class == cell.Number:
 			amounts++
-		case amounts == 0 && !labelled && totalsLabel().MatchString(text):
+		case amounts == 0 && !labelled && mayBeLabel(text) && totalsLabel().MatchString(text):
 			labelled = true
-		case !labelled || i < len(o.typed) && !o.typed[i] && !strings.EqualFold(text, "all") && !totalsLabel().MatchString(text):
+		case !labelled || !o.typed(i) && !strings.EqualFold(text, "all") && !totalsLabel().MatchString(text):
 			return Ordinary
 		}
 	}
-	if amounts > 0 && (labelled || IsBlank(cells[0]) && o.full[0]) {
+	if amounts > 0 && (labelled || IsBlank(cells[0]) && o.addsUp(cells)) {
 		return Totals
 	}
 	return Ordinary
+}
+
+// mayBeLabel spares most files the making of a regular expression.
+func mayBeLabel(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc([]string{"tota", "sum", "somme", "gesamt", "razem", "го", "計", "计"}, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// typed reports whether a column holds numbers or dates.
+func (o *Outline) typed(column int) bool {
+	if o.classes == nil {
+		o.classes = classesOf(o.rows[o.First:], len(o.Names))
+	}
+	return column < len(o.classes) && isTyped(o.classes[column])
+}
+
+// addsUp reports whether every other row has its first cell, and a number in this one
+// is the sum of theirs or, if they are only the first of many, more.
+func (o *Outline) addsUp(cells []string) bool {
+	const many = 200
+	above := o.rows[o.First:]
+	if at := slices.IndexFunc(above, func(r Row) bool { return IsBlank(r.Cells[0]) }); at >= 0 {
+		if !slices.Equal(above[at].Cells, cells) {
+			return false
+		}
+		above = above[:at]
+	}
+	for i, text := range cells {
+		texts := make([]string, len(above))
+		for n, row := range above {
+			texts[n] = row.cell(i)
+		}
+		convention, sum := cell.Convention{Role: cell.Summed}.Learn(texts, ','), 0.0
+		for _, other := range texts {
+			x, _ := convention.Float(other)
+			sum += x
+		}
+		total, err := convention.Float(text)
+		if err == nil && len(above) > 1 && sum != 0 && (math.Abs(total/sum-1) < 1e-6 || len(above) >= many && total/sum > 1) {
+			return true
+		}
+	}
+	return false
 }
 
 // Refusal says what to do about an ending that is a note or totals, given how

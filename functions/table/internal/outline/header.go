@@ -82,18 +82,22 @@ func commonWidth(rows []Row) (width int) {
 
 // belowTitles returns the position of the first row that is no title or comment.
 func belowTitles(rows []Row, width int, s *settings.Settings) int {
-	full := 0
+	var counts []int
 	for _, row := range rows {
 		if len(row.Cells) == width {
-			full = max(full, filled(row.Cells))
+			counts = append(counts, filled(row.Cells))
 		}
 	}
+	slices.Sort(counts)
+	full := counts[2*len(counts)/3] // how many cells a row of the table has filled
 	for i, row := range rows[:min(len(rows)-1, settings.MaxPreamble)] {
 		next, other := rows[i+1], len(row.Cells) != width
 		var title bool
 		switch {
 		case s.NoHeader:
 			title = other && (isComment(row) || len(row.Cells) == 1 && !s.ShortRows)
+		case !other && filled(row.Cells) > 1 && judge(rows, i) == data:
+			title = onlyHeadings(rows, i+1)
 		case isComment(row) && (other || isComment(next) && row.Cells[0] != "#" && judge(rows, i) != heading), padded(row, full), other && filled(row.Cells) < full:
 			title = true
 		case width == 1:
@@ -174,7 +178,7 @@ func judge(rows []Row, at int) verdict {
 	row, below := rows[at], rows[at+1:min(len(rows), at+1+votingRows)]
 	unlike, like, _ := compare(rows, at)
 	for _, i := range unlike {
-		if !slices.ContainsFunc(below, func(r Row) bool { return r.cell(i) == row.Cells[i] && !slices.Equal(r.Cells, row.Cells) }) {
+		if !slices.ContainsFunc(below, func(r Row) bool { return r.cell(i) == row.Cells[i] && !isCopy(r, row) }) {
 			if len(like) > len(unlike) && !isSeries(row, like, below) && recurs(rows[at:]) {
 				return headings
 			}
@@ -206,12 +210,17 @@ func onlyHeadings(rows []Row, at int) bool {
 func recurs(rows []Row) bool {
 	for i, text := range rows[0].Cells {
 		for _, row := range rows[1:min(len(rows), 1+votingRows)] {
-			if row.cell(i) == text && !IsBlank(text) && !slices.Equal(row.Cells[1:], rows[0].Cells[1:]) && len(row.Cells) > 1 {
+			if row.cell(i) == text && !IsBlank(text) && !isCopy(row, rows[0]) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// isCopy allows for the byte order mark of a file that was appended.
+func isCopy(row, of Row) bool {
+	return strings.TrimPrefix(row.Cells[0], "\uFEFF") == of.Cells[0] && slices.Equal(row.Cells[1:], of.Cells[1:])
 }
 
 // isSeries reports whether some cells of a row are years, or numbers in order, and those below are not.

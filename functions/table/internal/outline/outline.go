@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/drover/functions/table/format"
+	"example.com/drover/functions/table/internal/cell"
 	"example.com/drover/functions/table/internal/settings"
 )
 
@@ -37,9 +38,8 @@ type Outline struct {
 	Unsure string
 	Notes  []string
 
-	rows  []Row
-	typed []bool // by column: it holds numbers or dates
-	full  []bool // by column: no cell is blank
+	rows    []Row
+	classes []cell.Class // of the columns, once they are needed
 }
 
 const settle = "give --no-header if it is data, or else --header-line"
@@ -63,12 +63,6 @@ func Find(rows []Row, s *settings.Settings) (*Outline, error) {
 	}
 	if err := o.name(s); err != nil {
 		return nil, err
-	}
-	o.typed, o.full = make([]bool, len(o.Names)), make([]bool, len(o.Names))
-	body := rows[o.First:]
-	for i, class := range classesOf(body, len(o.Names)) {
-		o.typed[i] = isTyped(class)
-		o.full[i] = len(body) > 3 && !slices.ContainsFunc(body[:len(body)-1], func(r Row) bool { return IsBlank(r.cell(i)) })
 	}
 	return o, nil
 }
@@ -144,9 +138,9 @@ func (o *Outline) Check(r *format.Request, s *settings.Settings) error {
 }
 
 // IsBlank reports whether a cell has nothing but spaces and tabs.
-func IsBlank(cell string) bool {
-	for i := range len(cell) {
-		if cell[i] != ' ' && cell[i] != '\t' {
+func IsBlank(text string) bool {
+	for i := range len(text) {
+		if text[i] != ' ' && text[i] != '\t' {
 			return false
 		}
 	}
@@ -163,8 +157,8 @@ func Extent(cells []string) int {
 }
 
 func filled(cells []string) (n int) {
-	for _, cell := range cells {
-		if !IsBlank(cell) {
+	for _, text := range cells {
+		if !IsBlank(text) {
 			n++
 		}
 	}

@@ -35,9 +35,9 @@ type Settings struct {
 	// Verbatim keeps padding, apostrophes, repeated headers and a last row of totals.
 	Verbatim bool
 
-	// These name columns, as the options of the same names in package format do.
+	// These are the options of the same names in package format do.
 	AsKey, AsNumber, AsOrdered []string
-	AsCopied                   bool
+	AsText, AsCopied           bool
 }
 
 // Options declares what [Parse] reads.
@@ -68,7 +68,7 @@ func Parse(o mr.Options) (*Settings, error) {
 		Kind: format.Kind(o.String("format")), NoQuotes: o.Bool("no-quotes"), Verbatim: o.Bool("verbatim"),
 		HeaderLine: o.Int("header-line"), NoHeader: o.Bool("no-header"), ShortRows: o.Bool("short-rows"), SkipFooter: o.Int("skip-footer"),
 		Decimal: map[string]byte{"point": '.', "comma": ','}[o.String("decimal")], Nulls: o.List("null"),
-		AsKey: o.List(format.AsKey), AsNumber: o.List(format.AsNumber), AsOrdered: o.List(format.AsOrdered), AsCopied: o.Bool(format.AsCopied),
+		AsKey: o.List(format.AsKey), AsNumber: o.List(format.AsNumber), AsOrdered: o.List(format.AsOrdered), AsText: o.Bool(format.AsText), AsCopied: o.Bool(format.AsCopied),
 	}
 	return s, mr.Fatal(s.parse(o))
 }

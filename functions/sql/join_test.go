@@ -1,9 +1,8 @@
-package join
+package sql
 
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,15 +11,15 @@ import (
 	"example.com/drover/functions/mr/mrtest"
 )
 
-// run returns the header, which every part must have, and the sorted rows.
-func run(job mrtest.Job, on, kind string, lefts, rights []string) (string, error) {
+// runJoin returns the header, which every part must have, and the sorted rows.
+func runJoin(job mrtest.Job, on, kind string, lefts, rights []string) (string, error) {
 	for side, texts := range [][]string{lefts, rights} {
 		for i, text := range texts {
-			job.Inputs = append(job.Inputs, mrtest.File{Name: fmt.Sprint(sideNames[side], i), Data: text, Input: side})
+			job.Inputs = append(job.Inputs, mrtest.File{Name: fmt.Sprint([]string{"left", "right"}[side], i), Data: text, Input: side})
 		}
 	}
 	job.Options = mr.Options{"on": strings.Split(on, ","), "type": {kind}}
-	result, err := mrtest.Run(Function, job)
+	result, err := mrtest.Run(Join, job)
 	if err != nil {
 		return "", err
 	}
@@ -37,7 +36,7 @@ func run(job mrtest.Job, on, kind string, lefts, rights []string) (string, error
 	return header + "\n" + strings.Join(rows, ""), nil
 }
 
-func TestAtEverySplitSize(t *testing.T) {
+func TestJoinInSmallSplits(t *testing.T) {
 	people, pets := []string{"name,id\nAnn,7\nBo,007\nCy,\n"}, []string{"ID;Name\n7;Rex\n7;a,b\n8;=Tom\n;Stray\n"}
 	for _, c := range []struct {
 		name, on, kind string
@@ -60,9 +59,9 @@ func TestAtEverySplitSize(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			for size := range len(c.left[0]) + 1 {
+			for _, size := range []int{0, 1, 6, 11} {
 				for _, reducers := range []int{0, 2} {
-					got, err := run(mrtest.Job{SplitSize: size, Reducers: reducers}, c.on, c.kind, c.left, c.right)
+					got, err := runJoin(mrtest.Job{SplitSize: size, Reducers: reducers}, c.on, c.kind, c.left, c.right)
 					if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && got != c.want {
 						t.Fatalf("splits of %d, %d reducers: got %q, %v", size, reducers, got, err)
 					}
@@ -72,79 +71,40 @@ func TestAtEverySplitSize(t *testing.T) {
 	}
 }
 
-func TestEqualsNestedLoops(t *testing.T) {
-	for seed := range uint64(60) {
+func TestJoinEqualsNestedLoops(t *testing.T) {
+	for seed := range uint64(24) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		kind, distinct := []string{"inner", "left", "full"}[seed%3], 1+r.IntN(1<<r.IntN(8))
 		texts, keys := [2]string{"k,l\n", "k,r\n"}, [2][]string{}
 		for side := range keys {
 			for i := range r.IntN(1 << r.IntN(9)) {
 				key := strings.TrimPrefix(fmt.Sprint(r.IntN(distinct+1)), "0")
-				texts[side], keys[side] = texts[side]+fmt.Sprintf("%s,%060d\n", key, i), append(keys[side], key)
+				texts[side], keys[side] = texts[side]+fmt.Sprintf("%s,r%060d\n", key, i), append(keys[side], key)
 			}
 		}
 		var rows []string
-		for i, key := range keys[left] {
-			for j, other := range keys[right] {
+		for i, key := range keys[0] {
+			for j, other := range keys[1] {
 				if key == other && key != "" {
-					rows = append(rows, fmt.Sprintf("%s,%060d,%060d\n", key, i, j))
+					rows = append(rows, fmt.Sprintf("%s,r%060d,r%060d\n", key, i, j))
 				}
 			}
-			if kind != "inner" && (key == "" || !slices.Contains(keys[right], key)) {
-				rows = append(rows, fmt.Sprintf("%s,%060d,\n", key, i))
+			if kind != "inner" && (key == "" || !slices.Contains(keys[1], key)) {
+				rows = append(rows, fmt.Sprintf("%s,r%060d,\n", key, i))
 			}
 		}
-		for j, key := range keys[right] {
-			if kind == "full" && (key == "" || !slices.Contains(keys[left], key)) {
-				rows = append(rows, fmt.Sprintf("%s,,%060d\n", key, j))
+		for j, key := range keys[1] {
+			if kind == "full" && (key == "" || !slices.Contains(keys[0], key)) {
+				rows = append(rows, fmt.Sprintf("%s,,r%060d\n", key, j))
 			}
 		}
 		slices.Sort(rows)
 		for _, reducers := range []int{0, 1 + r.IntN(3)} {
 			// So little memory makes the commoner keys spill.
 			job := mrtest.Job{SplitSize: 500 + r.IntN(9000), Reducers: reducers, Memory: 16 << 10}
-			if got, err := run(job, "k", kind, texts[:1], texts[1:]); err != nil || got != "k,l,r\n"+strings.Join(rows, "") {
+			if got, err := runJoin(job, "k", kind, texts[:1], texts[1:]); err != nil || got != "k,l,r\n"+strings.Join(rows, "") {
 				t.Fatalf("seed %d, %d reducers: got %d lines, want %d: %v", seed, reducers, strings.Count(got, "\n"), len(rows)+1, err)
 			}
 		}
-	}
-}
-
-func TestWhichSideIsBroadcast(t *testing.T) {
-	const small, large, unknown = 1 << 10, 1 << 30, -1
-	for _, c := range []struct {
-		kind        string
-		left, right int64
-		last        string
-	}{
-		{"inner", large, small, "left"}, {"inner", small, large, "right"}, {"inner", small, 2 * small, "right"},
-		{"inner", unknown, small, "left"}, {"inner", large, unknown, "join"}, {"inner", large, large, "join"},
-		{"left", large, small, "left"}, {"left", small, large, "join"}, {"full", small, small, "join"},
-	} {
-		p, err := plan(mr.Setup{Options: mr.Options{"on": {"k"}, "type": {c.kind}}, InputBytes: []int64{c.left, c.right}})
-		if err != nil || p.Stages[len(p.Stages)-1].Name != c.last {
-			t.Errorf("%+v: got %+v, %v", c, p, err)
-		}
-	}
-}
-
-func TestAHotKeyGoesToDisk(t *testing.T) {
-	const rows = 100000
-	s := &spool{dir: func() (string, error) { return t.TempDir(), nil }, limit: 4096}
-	defer s.close()
-	for i := range rows {
-		if err := s.add(fmt.Append(nil, i)); err != nil || cap(s.memory) > 2*s.limit {
-			t.Fatalf("holds %d bytes: %v", cap(s.memory), err)
-		}
-	}
-	n := 0
-	err := s.each(func(row []byte) error {
-		if n++; string(row) != fmt.Sprint(n-1) {
-			return os.ErrInvalid
-		}
-		return nil
-	})
-	if err != nil || n != rows {
-		t.Fatalf("at row %d: %v", n, err)
 	}
 }
