@@ -13,7 +13,8 @@ import (
 // The first has a grouping set for each list of columns that such calls read,
 // and one in which it works out the other calls. The second passes those on.
 func (o *optimizer) splitDistinct(n *node) *node {
-	if n.Op != logical.Group || n.Sets != nil || !slices.ContainsFunc(n.Calls, func(c logical.Aggregate) bool { return c.Distinct }) {
+	if n.Op != logical.Group || n.Sets != nil || !slices.ContainsFunc(n.Calls, func(c logical.Aggregate) bool { return c.Distinct }) ||
+		slices.ContainsFunc(n.Calls, showsOrder) {
 		return n
 	}
 	input := n.Inputs[0]
@@ -48,6 +49,11 @@ func (o *optimizer) splitDistinct(n *node) *node {
 	return n
 }
 
+// showsOrder reports whether a call would show that its rows were grouped on their way.
+func showsOrder(call logical.Aggregate) bool {
+	return !call.Distinct && len(call.Order) == 0 && slices.Contains([]string{"list", "string_agg", "last"}, call.Name)
+}
+
 func isPlain(call logical.Aggregate) bool { return !call.Distinct }
 
 // distinctSets returns the columns to group by first, the sets of them, and the set that each call reads.
@@ -72,4 +78,31 @@ func distinctSets(n *node) (keys []logical.Column, sets [][]int, setOfCall []int
 		setOfCall = append(setOfCall, i)
 	}
 	return keys, sets, setOfCall
+}
+
+// markFirsts has a DISTINCT call whose frames start with their partition take only
+// each value's first row. It is then a plain call, which need not keep the values.
+func (o *optimizer) markFirsts(n *node) *node {
+	if n.Op != logical.Window {
+		return n
+	}
+	columns := slices.Clone(n.Columns)
+	for i, call := range n.Calls {
+		// By rows, it would matter which of those that tie is the first.
+		if f := call.Frame; !call.Distinct || f.Start.Edge != logical.Unbounded || f.Exclude != logical.ExcludeNothing ||
+			f.Unit == logical.ByRows && f.End.Edge != logical.Unbounded {
+			continue
+		}
+		number := o.NewColumn("row_number", column.Int.Type())
+		numbers := &node{Op: logical.Window, Columns: []logical.Column{number}, Order: n.Order, Calls: []logical.Aggregate{{Name: "row_number", Type: number.Type}}}
+		keys, test := slices.Concat(n.Keys, call.Args), logical.Test(logical.Equal, number.Expr(), integer(1))
+		if call.Filter != 0 {
+			keys, test = append(keys, call.Filter), logical.Test(logical.And, test, n.Inputs[0].Column(call.Filter).Expr())
+		}
+		numbers.Keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+		input, first := o.columnFor(over(numbers, n.Inputs[0], nil), test)
+		n.Calls[i].Distinct, n.Calls[i].Filter = false, first.ID
+		over(n, input, nil)
+	}
+	return only(n, columns)
 }
