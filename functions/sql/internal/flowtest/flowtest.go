@@ -12,6 +12,7 @@ import (
 type Task struct {
 	testing.TB
 	Budget, Reserved int64
+	Spilled          bool
 }
 
 // Context ends with the test.
@@ -34,7 +35,10 @@ func (t *Task) Release(bytes int64) {
 }
 
 // TempDir returns a folder that is removed after the test.
-func (t *Task) TempDir() (string, error) { return t.TB.TempDir(), nil }
+func (t *Task) TempDir() (string, error) {
+	t.Spilled = true
+	return t.TB.TempDir(), nil
+}
 
 // Rows is a sink that keeps each row as the texts of its values.
 type Rows struct {
