@@ -3,6 +3,7 @@ package group
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"example.com/drover/functions/sql/internal/flow"
@@ -43,7 +44,7 @@ func New(task flow.Task, n *logical.Node, phase Phase, next flow.Sink) flow.Sink
 		g.at[i] = logical.Position(n.Inputs[0].Columns, id)
 	}
 	if n.Sets != nil { // each set is made from the groups of all the keys, which are fewer than the rows
-		g.next = &expander{n: n, Sink: merger(phase == Whole)}
+		g.next = &expander{n: n, nulls: slices.Repeat([]bool{true}, column.BatchRows), Sink: merger(phase == Whole)}
 	}
 	return g
 }
@@ -64,8 +65,9 @@ type grouper struct {
 	calls *Calls
 
 	memory  spill.Memory
-	taken   int // rows since the table was empty
-	skip    int // batches still to pass without grouping
+	taken   int     // rows since the table was empty
+	skip    int     // batches still to pass without grouping
+	highest []int64 // the last value of each key, or the greatest integer once it has fallen
 	level   int
 	files   []*spill.File
 	scatter *spill.Scatter
@@ -74,7 +76,7 @@ type grouper struct {
 func newGrouper(task flow.Task, n *logical.Node, keys []column.Type, results bool, next flow.Sink) *grouper {
 	g := &grouper{task: task, n: n, results: results, next: next, types: keys, keys: make([]*column.Vector, len(keys)), memory: spill.Memory{Task: task}}
 	for i := range keys {
-		g.at = append(g.at, i)
+		g.at, g.highest = append(g.at, i), append(g.highest, math.MinInt64)
 	}
 	g.reset()
 	return g
@@ -84,6 +86,18 @@ func (g *grouper) reset() {
 	g.table, g.calls, g.taken = newTable(g.types), NewCalls(g.n.Calls, g.n.Inputs[0].Columns), 0
 	g.calls.Grow(g.table.groups())
 	g.memory.Hold(0)
+}
+
+// stillOrdered reports whether a key has never fallen, up to the end of the current batch.
+func (g *grouper) stillOrdered() bool {
+	for i, v := range g.keys {
+		if g.highest[i] == math.MaxInt64 || v.Held != column.Ints || v.HasNulls() || v.Ints[0] < g.highest[i] || !slices.IsSorted(v.Ints) {
+			g.highest[i] = math.MaxInt64
+		} else if g.highest[i] = v.Ints[len(v.Ints)-1]; v.Ints[0] < g.highest[i] {
+			return true
+		}
+	}
+	return false
 }
 
 // empty is reset that keeps the memory.
@@ -112,16 +126,12 @@ func (g *grouper) Push(b *column.Batch) error {
 	} else {
 		g.calls.Merge(ids, b.Columns[len(g.keys):])
 	}
-	futile := !g.results && g.table.groups() > g.taken-g.taken/16
-	if !g.results && g.table.groups() >= cached && slices.Min(ids) > int32(g.table.groups()-2*column.BatchRows) {
-		// No row was of an old group, as when the input is in the keys' order. A small table is then as good, and stays in the cache.
-		if futile {
-			g.skip = rest
-		}
+	if !g.results && g.stillOrdered() && g.table.groups() >= cached {
+		// No group but the last gets more rows, so a table that stays in the cache is as good.
 		defer g.empty()
 		return g.give(false, g.next.Push)
 	}
-	futile = futile && g.taken >= trial
+	futile := !g.results && g.taken >= trial && g.table.groups() > g.taken-g.taken/16
 	if !futile && g.memory.Hold(3*(g.table.bytes()+g.calls.Bytes())/2) {
 		return nil
 	}

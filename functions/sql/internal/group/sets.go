@@ -11,7 +11,8 @@ import (
 
 // An expander gives each state once for each grouping set, with the set's keys and its index.
 type expander struct {
-	n *logical.Node
+	n     *logical.Node
+	nulls []bool // all true
 	flow.Sink
 }
 
@@ -30,6 +31,10 @@ func (e *expander) give(set, rows int, keys, states []*column.Vector) error {
 	for i, c := range e.n.Columns[:len(e.n.Keys)] {
 		if slices.Contains(e.n.Sets[set], i) {
 			out.Columns = append(out.Columns, keys[i])
+		} else if keys != nil { // held as the others are, so that codes stay codes
+			blank := *keys[i]
+			blank.Nulls = e.nulls[:rows]
+			out.Columns = append(out.Columns, &blank)
 		} else {
 			out.Columns = append(out.Columns, column.Repeat(c.Type, column.NullValue, rows))
 		}

@@ -18,6 +18,7 @@ import (
 type Table struct {
 	rows  *column.Store
 	dicts []*column.Dict // each column of texts, whose codes are then its rows' positions
+	coded int64          // the bytes of the columns that have been given codes of their own
 
 	words  []int64
 	heads  []int32 // by a word's distance from least if direct, and otherwise by its hash
@@ -46,7 +47,7 @@ func newStore(n *logical.Node) *column.Store {
 
 // Bytes returns the memory that the table takes.
 func (t *Table) Bytes() int64 {
-	return t.rows.Bytes() + int64(8*len(t.words)+4*(len(t.heads)+len(t.next)))
+	return t.rows.Bytes() + t.coded + int64(8*len(t.words)+4*(len(t.heads)+len(t.next)))
 }
 
 // indexBytes is about what an index adds to each row.
@@ -108,7 +109,12 @@ func (k *keyer) nulls(marks [][]bool, b *column.Batch) [][]bool {
 func index(n *logical.Node, rows *column.Store) *Table {
 	t := &Table{rows: rows, dicts: make([]*column.Dict, len(rows.Columns))}
 	for i, v := range rows.Columns {
-		if v.Held == column.Texts && rows.Len > 0 {
+		if v.Held != column.Texts || rows.Len == 0 {
+			continue
+		}
+		if n.Estimate > 2*float64(rows.Len) && n.Has(n.Inputs[1].Columns[i].ID) && encode(v) {
+			t.coded += int64(16 * len(v.Dict.Texts))
+		} else {
 			t.dicts[i] = &column.Dict{Texts: v.Texts}
 		}
 	}
@@ -146,6 +152,25 @@ func index(n *logical.Node, rows *column.Store) *Table {
 		t.words = nil
 	}
 	return t
+}
+
+// encode gives a column of texts one code for each distinct value, unless those
+// are many. Operators that follow then compare codes, for each row that matches.
+func encode(v *column.Vector) bool {
+	const most = 1 << 14
+	codes, dict, known := make([]int32, len(v.Texts)), &column.Dict{}, map[string]int32{}
+	for i, text := range v.Texts {
+		code, seen := known[text]
+		if !seen {
+			if len(known) == most || len(known) > 1<<10 && len(known) > i-i/16 {
+				return false
+			}
+			code, known[text], dict.Texts = int32(len(known)), int32(len(known)), append(dict.Texts, text)
+		}
+		codes[i] = code
+	}
+	v.Held, v.Codes, v.Dict, v.Texts = column.Codes, codes, dict, nil
+	return true
 }
 
 // slot returns where a word's chain begins, or would.
