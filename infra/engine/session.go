@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -93,6 +94,9 @@ func (n *Node) openSession(id string) (*session, error) {
 
 const interrupted = "interrupted: the process that ran the job has stopped"
 
+// listenAfter spares a short job the making of a socket. Another process waits for that, or for the job's end.
+const listenAfter = 100 * time.Millisecond
+
 // work starts the worker, and lets other processes reach the job.
 func (r *session) work() {
 	r.working.Do(func() {
@@ -104,6 +108,11 @@ func (r *session) work() {
 			}
 		})
 		running.Go(func() {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(listenAfter):
+			}
 			if err := r.listen(ctx); err != nil {
 				r.node.Log.Warn("other commands cannot reach this job", "error", err)
 			}

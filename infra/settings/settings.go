@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -153,12 +154,12 @@ func (s *Settings) JobMemory(worker api.Size) int64 {
 	return max(int64(allowed)/4*3-int64(worker), int64(allowed)/8)
 }
 
-func allowedMemory() uint64 {
+var allowedMemory = sync.OnceValue(func() uint64 {
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		return min(limit, memory.TotalMemory())
 	}
 	return memory.TotalMemory()
-}
+})
 
 // Path returns a place in the data folder.
 func (s *Settings) Path(names ...string) string {

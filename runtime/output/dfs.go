@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"path"
+	"slices"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
@@ -59,7 +62,29 @@ func (p *dfsPlace) apply(ctx context.Context, c change) error {
 	if errors.Is(err, namespace.ErrLeaseLost) {
 		err = fmt.Errorf("%w: %w", ErrLost, err)
 	}
+	if emptied := p.emptied(c); err == nil && len(emptied) > 0 {
+		_ = p.access.Namespace.Commit(ctx, p.job, emptied...) // it fails if one holds some other file, and they do no harm
+	}
 	return explain(p.at, err)
+}
+
+// emptied returns the removals of the partitions that a change leaves without parts.
+func (p *dfsPlace) emptied(c change) (ops []namespace.Op) {
+	folders := map[string]bool{}
+	for _, name := range c.remove {
+		for dir := path.Dir(name); c.last && dir != "."; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	for _, f := range c.files {
+		for dir := path.Dir(f.Name); dir != "." && len(folders) > 0; dir = path.Dir(dir) {
+			delete(folders, dir)
+		}
+	}
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(folders))) {
+		ops = append(ops, namespace.RemoveEmpty(p.path(dir)))
+	}
+	return ops
 }
 
 func (p *dfsPlace) discard(context.Context, []staged) error { return nil }

@@ -53,7 +53,11 @@ func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 	status.Tasks.Done += s.Done
 	status.Tasks.Cached += s.Cached
 	if step.Delivers && !step.Passing { // the step before has counted all else
-		status.Counters["output_bytes"] += s.Counters["output_bytes"]
+		for name, n := range s.Counters {
+			if strings.HasPrefix(name, "output_") {
+				status.Counters[name] += n
+			}
+		}
 	}
 	if s.Aside || step.Delivers {
 		return

@@ -16,6 +16,7 @@ import (
 
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/table"
 )
 
 // patience is how long a job may wait before a log, which has no bar, says why.
@@ -26,15 +27,25 @@ type display struct {
 	*app.App
 	json     bool
 	terminal bool
-	bar      *progressbar.ProgressBar
-	made     time.Time
 
 	mu      sync.Mutex
 	waiting string
+	bar     *progressbar.ProgressBar
+	latest  *api.Job // of a job that has not ended
+	held    bool     // the bar is not to be drawn yet
 }
 
 func newDisplay(a *app.App, json bool) *display {
-	return &display{App: a, json: json, terminal: app.IsTerminal(a.Stderr), made: time.Now()}
+	d := &display{App: a, json: json, terminal: app.IsTerminal(a.Stderr), held: a.Quiet}
+	if d.held && d.terminal {
+		time.AfterFunc(time.Second, func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.held = false
+			d.draw()
+		})
+	}
+	return d
 }
 
 const barSteps = 1000
@@ -45,17 +56,24 @@ func (d *display) update(job api.Job) {
 		d.noteWaiting(job)
 	case job.State.Ended():
 		d.clear()
-	case d.Quiet && time.Since(d.made) < time.Second:
-		d.noteWaiting(job) // there may be no other status to draw
 	default:
-		if d.bar == nil {
-			d.noteWaiting(api.Job{})
-			d.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(d.Stderr), progressbar.OptionSetWidth(24),
-				progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true), progressbar.OptionShowDescriptionAtLineEnd())
-		}
-		d.bar.Describe(activity(job))
-		_ = d.bar.Set(min(int(job.Progress*barSteps), barSteps-1)) // a bar that cannot be drawn is no loss
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.latest = &job
+		d.draw()
 	}
+}
+
+func (d *display) draw() {
+	if d.held || d.latest == nil {
+		return
+	}
+	if d.bar == nil {
+		d.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(d.Stderr), progressbar.OptionSetWidth(24),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true), progressbar.OptionShowDescriptionAtLineEnd())
+	}
+	d.bar.Describe(activity(*d.latest))
+	_ = d.bar.Set(min(int(d.latest.Progress*barSteps), barSteps-1)) // a bar that cannot be drawn is no loss
 }
 
 func (d *display) noteWaiting(job api.Job) {
@@ -76,7 +94,9 @@ func (d *display) noteWaiting(job api.Job) {
 }
 
 func (d *display) clear() {
-	if d.bar != nil {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.latest = nil; d.bar != nil {
 		_ = d.bar.Clear()
 		d.bar = nil
 	}
@@ -117,6 +137,9 @@ func (d *display) end(job api.Job, err error) error {
 	}
 	for _, note := range job.Notes {
 		d.Say("%s", app.Printable(note))
+	}
+	if n := job.Counters[table.Guarded]; n > 0 && job.State == api.Succeeded {
+		d.Say("put an apostrophe before %s that a spreadsheet would run; --verbatim does not", english.Plural(int(n), "cell", ""))
 	}
 	switch {
 	case job.State == api.Succeeded && d.Quiet && slices.Contains(job.Outputs, app.Stdout):

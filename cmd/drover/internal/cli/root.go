@@ -32,8 +32,7 @@ started; 3 too many files rejected, and the rest published; 130 interrupted.`
 func Main(args []string) int {
 	defer profile()()
 	a, ctx := app.New(), app.Signals()
-	root := rootCommand(a)
-	root.SetArgs(shieldComments(hadoopcmd.Arguments(args)))
+	root := rootCommand(a, shieldComments(hadoopcmd.Arguments(args)))
 	err := execute(a.BearOutages(ctx), root)
 	if closeErr := a.Close(ctx); closeErr != nil && err == nil {
 		a.Say("drover: cannot tidy the data folder: %v", closeErr)
@@ -50,11 +49,12 @@ func Main(args []string) int {
 	return app.ExitCode(err)
 }
 
-func rootCommand(a *app.App) *cobra.Command {
+func rootCommand(a *app.App, args []string) *cobra.Command {
 	root := &cobra.Command{Use: "drover", Long: about, Version: version(), SilenceErrors: true, SilenceUsage: true}
+	root.SetArgs(args)
 	root.AddCommand(
-		runCommand(a, true),
-		runCommand(a, false),
+		runCommand(a, true, args),
+		runCommand(a, false, args),
 		sqlCommand(a),
 		jobCommand(a),
 		cacheCommand(a),

@@ -23,7 +23,7 @@ type launcher struct {
 	stay bool
 }
 
-func runCommand(a *app.App, stay bool) *cobra.Command {
+func runCommand(a *app.App, stay bool, args []string) *cobra.Command {
 	l := launcher{a, stay}
 	name, short := "run", "Run a job, show its progress and wait for it"
 	if !stay {
@@ -37,6 +37,9 @@ func runCommand(a *app.App, stay bool) *cobra.Command {
 	}
 	var shown jobFlags
 	shown.declare(cmd.Flags(), nil)
+	if !slices.Contains(args, name) { // the functions' flags would take most of a millisecond
+		return cmd
+	}
 	for _, fn := range engine.Functions {
 		cmd.AddCommand(l.functionCommand(fn.Name, fn))
 	}
