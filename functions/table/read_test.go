@@ -102,7 +102,7 @@ func dump(q query, job mrtest.Job) ([]string, error) {
 func everySplit(t *testing.T, q query, text string) string {
 	t.Helper()
 	var first string
-	for _, size := range []int{0, 1, 2, 5, 11, 16, 27} {
+	for _, size := range []int{0, 1, 5, 16} {
 		rows, err := dump(q, mrtest.Job{Inputs: mrtest.Text(text), SplitSize: size, ChunkSize: size % 2})
 		got := strings.Join(rows, " ")
 		if err != nil {

@@ -2,8 +2,10 @@ package table_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,14 +58,14 @@ func typed(t *testing.T, text, options string) (c format.Column, values []string
 }
 
 func csvOf(cells string) string {
-	text := "k,v\n"
+	lines := []string{"k,v\n"}
 	for cell := range strings.SplitSeq(cells, "|") {
 		if strings.Contains(cell, ",") {
 			cell = `"` + cell + `"`
 		}
-		text += "1," + cell + "\n"
+		lines = append(lines, "1,"+cell+"\n")
 	}
-	return text
+	return strings.Join(lines, "")
 }
 
 func jsonOf(values string) string {
@@ -180,5 +182,21 @@ func TestTextWriters(t *testing.T) {
 	rows.Add(column.Value{Text: "\xfc"}, column.NullValue)
 	if w, _ := table.NewWriter(format.JSON, new(bytes.Buffer), fields, table.WriteOptions{}); !errors.Is(w.Write(&rows.Batch), column.ErrNotUTF8) {
 		t.Error("JSON took text that is not UTF-8")
+	}
+}
+
+func TestTextsKeepTheirValuesAsCodes(t *testing.T) {
+	for _, distinct := range []int{3, 900, 6000} {
+		var cells, want []string
+		for i := range 20000 {
+			text := []string{"", "a,", "x\x00", strings.Repeat("long", i/19000*4+1)}[i%4]
+			if text != "" {
+				text += fmt.Sprint(i * 7 % distinct)
+			}
+			cells, want = append(cells, text), append(want, cmp.Or(text, "NULL"))
+		}
+		if _, got, _ := typed(t, csvOf(strings.Join(cells, "|")), ""); !slices.Equal(got, want) {
+			t.Errorf("%d distinct texts were read as others", distinct)
+		}
 	}
 }

@@ -23,7 +23,12 @@ type Field struct {
 
 	// Cells has a place for each row, which the reader fills. An empty one is NULL.
 	Cells []string
+	// Slack says that each is followed by the memory that package slack needs.
+	Slack bool
+	// Copied says that the cells are only passed on, so that codes would not help.
+	Copied bool
 
+	coder        coder
 	vector, some column.Vector
 	whole        bool // vector has all the rows
 }
@@ -152,6 +157,9 @@ func (b *Batch) Column(i int, rows []int32) (*column.Vector, error) {
 
 // convert fills the field's vector. A cell with a fault is NULL, if blame lets it pass.
 func (f *Field) convert(rows []int32, blame func(row int, fault *Fault) error) error {
+	if f.Type.Kind == column.Text && f.Slack && !f.Copied && f.coder.code(f, rows) {
+		return nil
+	}
 	v, held := &f.vector, f.Type.Storage()
 	if f.Type.Kind == column.Decimal {
 		held = column.Ints
@@ -196,7 +204,7 @@ func (f *Field) plain(from int, rows []int32) int {
 		if f.mark != '.' {
 			fraction = 0
 		}
-		return plainDecimals(v.Ints[from:], f.Cells, rows, f.Type, fraction)
+		return plainDecimals(v.Ints[from:], f.Cells, rows, f.Type, fraction, f.Slack)
 	case kind == column.Double && f.mark == '.':
 		return plainDoubles(v.Floats[from:], f.Cells, rows)
 	case kind == column.Date:

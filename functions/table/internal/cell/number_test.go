@@ -9,6 +9,7 @@ import (
 	"example.com/drover/functions/table/format"
 	"example.com/drover/functions/table/internal/cell"
 	"example.com/drover/functions/table/internal/settings"
+	"example.com/drover/functions/table/internal/slack"
 )
 
 // numbers reads cells as one column that is summed, and returns their values as fractions.
@@ -84,7 +85,7 @@ func TestNumbers(t *testing.T) {
 
 // FuzzPlain checks that the fast paths agree with the slow one, and that an inferred type fits.
 func FuzzPlain(f *testing.F) {
-	for _, seed := range []string{"1.5", "-0.25", "999999999999999999", "1,234.5e-3", "(1 234)", "007", "2024-02-29", "0001-01-01", "1900-02-29", "2024-01-02 03:04:05+01", "0.12345678901234567", "1e400", "-0", "9 Dec 2023", "1.", "nan"} {
+	for _, seed := range []string{"1.5", "-0.25", "0.05", "00.05", "12345.67", "12345678", "0", ".25", "1x.25", "1,25", "999999999999999999", "1,234.5e-3", "(1 234)", "007", "2024-02-29", "0001-01-01", "1900-02-29", "2024-01-02 03:04:05+01", "0.12345678901234567", "1e400", "-0", "9 Dec 2023", "1.", "nan"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -97,7 +98,7 @@ func FuzzPlain(f *testing.F) {
 		for _, typ := range []column.Type{column.Int.Type(), column.DecimalOf(18, 2), column.DecimalOf(5, 1), column.DecimalOf(38, 20), column.Double.Type(), column.Date.Type(), column.TimestampTZ.Type()} {
 			slow := func(raw string) (column.Value, error) { return tally.Value(typ, raw) }
 			want, wantErr := slow(text)
-			field := cell.Field{Field: column.Field{Type: typ}, Convention: tally.Convention, Convert: slow, Bare: true, Cells: []string{text}}
+			field := cell.Field{Field: column.Field{Type: typ}, Convention: tally.Convention, Convert: slow, Bare: true, Slack: true, Cells: []string{column.Borrow(slack.Add([]byte(text)))}}
 			b := cell.NewBatch([]cell.Field{field}, &format.Request{Provisional: true}, nil, nil)
 			if v, err := b.Column(0, column.All(1)); (err == nil) != (wantErr == nil) || err == nil && column.Compare(typ, v.Value(0), want) != 0 {
 				t.Fatalf("as %s: got %v, %v, want %v, %v", typ, v, err, want, wantErr)

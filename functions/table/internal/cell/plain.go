@@ -1,6 +1,9 @@
 package cell
 
-import "example.com/drover/functions/table/column"
+import (
+	"example.com/drover/functions/table/column"
+	"example.com/drover/functions/table/internal/slack"
+)
 
 // These are the fast paths. Each converts cells that are written in the plainest
 // way, and returns how many it did before it met another.
@@ -32,34 +35,40 @@ func plainNumber(s string) (n int64, scale int, ok bool) {
 }
 
 // plainDecimals takes integers too, and fractions of up to most digits.
-func plainDecimals(dst []int64, cells []string, rows []int32, t column.Type, most int) int {
-	want, limit := int(t.Scale), powers[column.NarrowDigits]
+func plainDecimals(dst []int64, cells []string, rows []int32, t column.Type, most int, hasSlack bool) int {
+	want, digits := int(t.Scale), column.NarrowDigits
 	if t.Kind == column.Decimal {
-		limit = powers[min(t.Precision, column.NarrowDigits)]
+		digits = min(int(t.Precision), digits)
+	}
+	const ones = 0x0101010101010101
+	// Most cells fit a word, and have no sign, and as many digits after the point as their type.
+	// These pick the point and what is around it, once such a cell ends where the word does.
+	var point, before, shortest uint64 = 0, 0, 1
+	if want > 0 {
+		point, shortest = uint64(0xFF<<56)>>(8*want), uint64(want)+2
+		before = point&-point - 1
+	}
+	if !hasSlack || most < want || digits < 8 || want > 6 {
+		shortest = 9
 	}
 	dst = dst[:len(rows)]
 	for i, row := range rows {
 		s := cells[row]
-		// Most cells have no sign, and just as many digits after the point as their type.
-		point := len(s) - want - 1
-		if want == 0 {
-			point = len(s)
-		}
-		if point > 0 && len(s) <= column.NarrowDigits && (s[0] != '0' || point == 1) && (want == 0 || s[point] == '.' && most > 0) {
-			var n int64
-			var faults byte
-			for _, c := range []byte(s[:point]) {
-				n, faults = n*10+int64(c-'0'), faults|notDigit[c]
-			}
-			for _, c := range []byte(s[len(s)-want:]) {
-				n, faults = n*10+int64(c-'0'), faults|notDigit[c]
-			}
-			if dst[i] = n; faults == 0 && n < limit {
+		if size := uint64(len(s)); size <= 8 && size >= shortest {
+			w := slack.Word(s, 0) ^ ones*'0'
+			sound := byte(w) != 0 || size == shortest
+			w <<= (64 - 8*size) & 63
+			fault := (w ^ ones*('.'^'0')) & point
+			w = w&^(point|before) | w&before<<8
+			if sound && fault|(w+ones*0x76|w)&(ones*0x80) == 0 {
+				w = w * (10<<8 + 1) >> 8 & 0x00FF00FF00FF00FF
+				w = w * (100<<16 + 1) >> 16 & 0x0000FFFF0000FFFF
+				dst[i] = int64(w * (10000<<32 + 1) >> 32)
 				continue
 			}
 		}
 		n, scale, ok := plainNumber(s)
-		if !ok || scale > most || want-scale > column.NarrowDigits || max(n, -n) >= limit/powers[want-scale] {
+		if !ok || scale > most || want-scale > column.NarrowDigits || max(n, -n) >= powers[max(digits-want+scale, 0)] {
 			return i
 		}
 		dst[i] = n * powers[want-scale]

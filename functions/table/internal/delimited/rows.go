@@ -14,6 +14,7 @@ import (
 	"example.com/drover/functions/table/format"
 	"example.com/drover/functions/table/internal/cell"
 	"example.com/drover/functions/table/internal/outline"
+	"example.com/drover/functions/table/internal/slack"
 	"example.com/drover/functions/table/internal/source"
 )
 
@@ -104,7 +105,7 @@ func (r *rowReader) take(c mr.Chunk) error {
 		for _, at := range c.CRLF {
 			r.held.CRLF = append(r.held.CRLF, at+int32(had))
 		}
-		if r.held.Data = append(r.held.Data, c.Data...); len(r.held.Data) < r.retry {
+		if r.held.Data = slack.Add(append(r.held.Data, c.Data...)); len(r.held.Data) < r.retry {
 			return nil
 		}
 		c = r.held
@@ -119,7 +120,7 @@ func (r *rowReader) take(c mr.Chunk) error {
 	if r.own -= size; len(rest.Data) > format.MaxRowBytes {
 		return r.source.Fail(r.line, source.ErrLongRow)
 	}
-	r.held = mr.Chunk{Data: append(r.held.Data[:0], rest.Data...), Line: rest.Line, CRLF: slices.Clone(rest.CRLF)}
+	r.held = mr.Chunk{Data: slack.Add(append(r.held.Data[:0], rest.Data...)), Line: rest.Line, CRLF: slices.Clone(rest.CRLF)}
 	r.retry = min(2*len(rest.Data), format.MaxRowBytes)
 	return nil
 }
@@ -258,22 +259,20 @@ func countFooter(text string) (n int) {
 
 // withCRs gives a row that starts somewhere in the chunk the line ends that it has in the file.
 func (r *rowReader) withCRs(record string, start int) string {
-	var whole strings.Builder
+	var whole []byte
 	done := 0
 	first, _ := slices.BinarySearch(r.crlf, int32(start))
 	for _, at := range r.crlf[first:] {
 		if int(at)-start >= len(record) {
 			break
 		}
-		whole.WriteString(record[done : int(at)-start])
-		whole.WriteByte('\r')
+		whole = append(append(whole, record[done:int(at)-start]...), '\r')
 		done = int(at) - start
 	}
-	if whole.Len() == 0 {
+	if whole == nil {
 		return record
 	}
-	whole.WriteString(record[done:])
-	return whole.String()
+	return column.Borrow(slack.Add(append(whole, record[done:]...)))
 }
 
 func (r *rowReader) reject(line int64, record string, reason error) error {

@@ -8,6 +8,7 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
+	"example.com/drover/functions/table/internal/slack"
 	"example.com/drover/functions/table/internal/source"
 )
 
@@ -85,7 +86,7 @@ func (o *objects) read(t *source.Text) error {
 		return err
 	}
 	err := t.Chunks(func(c mr.Chunk) error {
-		if held = append(held, c.Data...); len(held) < retry {
+		if held = slack.Add(append(held, c.Data...)); len(held) < retry {
 			return nil
 		}
 		return take(false)

@@ -177,7 +177,7 @@ func Scan(t *source.Text, s *settings.Settings, request *format.Request, fn func
 		if f.Type.Kind == column.Text {
 			convention.Role = cell.Inferred
 		}
-		fields[i] = cell.Field{Field: f, Convention: convention, Bare: true, Convert: func(raw string) (column.Value, error) {
+		fields[i] = cell.Field{Field: f, Convention: convention, Bare: true, Slack: true, Convert: func(raw string) (column.Value, error) {
 			return valueOf(&convention, f.Type, raw)
 		}}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/format"
+	"example.com/drover/functions/table/internal/slack"
 )
 
 // ErrLongRow is the error for a row of more than [format.MaxRowBytes].
@@ -64,7 +65,7 @@ func (s *stream) Chunks(fn func(mr.Chunk) error) error {
 		if err != nil || len(data) == 0 {
 			return err
 		}
-		if err := fn(mr.Chunk{Data: data, Line: line}); err != nil {
+		if err := fn(mr.Chunk{Data: slack.Add(data), Line: line}); err != nil {
 			return err
 		}
 		line, s.data, s.lines = line+s.lines, s.data[:0], 0
