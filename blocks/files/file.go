@@ -32,7 +32,7 @@ type File struct {
 	// nanoseconds. No program can set it back, but a chmod or a rename moves it too.
 	Changed int64 `cbor:"8,keyasint,omitempty"`
 
-	// Format is known of the parts of a result, when they are selected with their folder.
+	// Format is known of the parts of a result, when they are selected.
 	Format mr.Format `cbor:"20,keyasint,omitempty"`
 
 	// The rest is known only to the process that listed the file.
