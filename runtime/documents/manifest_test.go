@@ -56,7 +56,7 @@ func TestManifests(t *testing.T) {
 		if !files.IsRefusal(err) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "m.csv") {
 			t.Errorf("%q: %v", text, err)
 		}
-		if early := documents.CheckManifest(t.Context(), &p.Access.System, read.Documents, task.Text{}); !reflect.DeepEqual(early, err) {
+		if early := documents.CheckManifest(t.Context(), &p.System, read.Documents, task.Text{}); !reflect.DeepEqual(early, err) {
 			t.Errorf("%q, at submission: %v", text, early)
 		}
 	}
