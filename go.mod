@@ -52,6 +52,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.33
 )
 
+require github.com/twmb/avro v1.9.1
 
 require (
 	github.com/antithesishq/antithesis-sdk-go v0.9.0-default-no-op // indirect

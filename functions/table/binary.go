@@ -9,22 +9,28 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
+	"example.com/drover/functions/table/internal/avro"
 	"example.com/drover/functions/table/internal/parquet"
+	"example.com/drover/functions/table/internal/xlsx"
 )
 
 // binaryKind goes by a file's first bytes. It returns "" for one that is of no binary kind.
 func binaryKind(p *mr.Piece, _ mr.Options) (format.Kind, error) {
-	first := make([]byte, 8)
-	n, err := format.Stored(p).ReadAt(first, 0)
+	file, first := format.Stored(p), make([]byte, 8)
+	n, err := file.ReadAt(first, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", format.Blame(p, err)
 	}
-	// Text may begin with the same letters, but has no control character so soon.
 	head := string(first[:n])
-	binary := strings.ContainsFunc(head, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) })
-	switch {
-	case strings.HasPrefix(head, parquet.Magic) && (binary || n == len(parquet.Magic)), strings.HasPrefix(head, parquet.EncryptedMagic) && endsWith(p, parquet.EncryptedMagic):
+	// Text may begin with Parquet's letters, but has no control character so soon, and does not end with them.
+	control := strings.ContainsFunc(head, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) })
+	switch magic := head[:min(n, len(parquet.Magic))]; {
+	case (magic == parquet.Magic || magic == parquet.EncryptedMagic) && (control || endsWith(p, magic)):
 		return format.Parquet, nil
+	case magic == avro.Magic:
+		return format.Avro, nil
+	case magic == "PK\x03\x04" && xlsx.Is(file):
+		return format.XLSX, nil
 	}
 	return "", nil
 }
@@ -35,11 +41,22 @@ func endsWith(p *mr.Piece, magic string) bool {
 	return string(last[:n]) == magic
 }
 
-func binaryReader(format.Kind) format.Reader { return parquet.Reader }
+func binaryReader(kind format.Kind) format.Reader {
+	switch kind {
+	case format.Avro:
+		return avro.Reader
+	case format.XLSX:
+		return xlsx.Reader
+	}
+	return parquet.Reader
+}
 
 func newBinaryWriter(kind format.Kind, w io.Writer, fields []column.Field) (format.Writer, error) {
-	if kind == format.Parquet {
+	switch kind {
+	case format.Parquet:
 		return parquet.NewWriter(w, fields)
+	case format.XLSX:
+		return xlsx.NewWriter(w, fields)
 	}
 	return nil, fmt.Errorf("tables cannot be written as %s", kind)
 }

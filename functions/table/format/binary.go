@@ -7,6 +7,8 @@ import (
 	"math/big"
 	"time"
 
+	"github.com/google/uuid"
+
 	"example.com/drover/functions/table/column"
 )
 
@@ -50,6 +52,9 @@ func Duration(s string) column.Value {
 	return column.Value{Wide: column.Span{Months: int32(part(0)), Days: int32(part(1)), Micros: 1000 * int64(part(2))}.Wide()}
 }
 
+// UUID spells one of 16 bytes.
+func UUID(s string) column.Value { return column.Value{Text: uuid.UUID([]byte(s)).String()} }
+
 // Micros turns a count of milli-, micro- or nanoseconds into whole microseconds.
 func Micros(n int64, unit time.Duration) (int64, error) {
 	switch {
@@ -63,6 +68,3 @@ func Micros(n int64, unit time.Duration) (int64, error) {
 	}
 	return n * 1000, nil
 }
-
-// MaxValueBytes limits a nested value, of which a few stored bytes can describe any size.
-const MaxValueBytes = 256 << 20

@@ -14,7 +14,7 @@ func Stored(p *mr.Piece) *io.SectionReader { return io.NewSectionReader(stored{p
 type stored struct{ piece *mr.Piece }
 
 // A storeError is no fault of the file's.
-type storeError struct{ error }
+type storeError struct{ cause error }
 
 func (s stored) ReadAt(b []byte, offset int64) (int, error) {
 	n, err := s.piece.ReadAt(b, offset)
@@ -24,6 +24,8 @@ func (s stored) ReadAt(b []byte, offset int64) (int, error) {
 	return n, storeError{err}
 }
 
+func (e storeError) Error() string { return fmt.Sprint(e.cause) }
+
 // Blame makes an error in reading a file fatal, and names the file. One from the
 // store is left as it was, since another attempt may not meet it.
 func Blame(p *mr.Piece, err error) error {
@@ -31,7 +33,7 @@ func Blame(p *mr.Piece, err error) error {
 		return nil
 	}
 	if store, ok := errors.AsType[storeError](err); ok {
-		return store.error
+		return store.cause
 	}
 	return mr.Fatal(fmt.Errorf("%s: %w", p.Path, err))
 }

@@ -87,7 +87,7 @@ func Convert(dst, src *column.Vector, to column.Type) error {
 	if !Holds(to, src.Type) && (!src.HasNulls() || slices.Contains(src.Nulls, false)) {
 		return fmt.Errorf("%s cannot be read as %s", src.Type, to)
 	}
-	convert := converter(src.Type, to)
+	convert := Converter(src.Type, to)
 	dst.Reset(to, to.Storage(), src.Len())
 	for i := range src.Len() {
 		v, err := convert(src.Value(i))
@@ -99,12 +99,21 @@ func Convert(dst, src *column.Vector, to column.Type) error {
 	return nil
 }
 
+// Nulls makes dst hold n NULLs, as a column does that a file lacks, and returns it.
+func Nulls(dst *column.Vector, t column.Type, n int) *column.Vector {
+	dst.Reset(t, t.Storage(), n)
+	for i := range n {
+		dst.Set(i, column.NullValue)
+	}
+	return dst
+}
+
 // Convert returns the stats of the same values as a type that [Holds] theirs.
 func (s Stats) Convert(from, to column.Type) Stats {
 	if !s.Bounded || from.Equal(to) {
 		return s
 	}
-	convert := converter(from, to)
+	convert := Converter(from, to)
 	least, err1 := convert(s.Min)
 	most, err2 := convert(s.Max)
 	if err1 != nil || err2 != nil || to.Storage() == column.Texts {
@@ -135,9 +144,11 @@ func (s Stats) Union(other Stats, t column.Type) Stats {
 	return both
 }
 
-type conversion func(column.Value) (column.Value, error)
+// A Conversion is [Convert] for one value.
+type Conversion func(column.Value) (column.Value, error)
 
-func converter(from, to column.Type) conversion {
+// Converter returns the conversion to a type that [Holds] another.
+func Converter(from, to column.Type) Conversion {
 	if from.Equal(to) {
 		return func(v column.Value) (column.Value, error) { return v, nil }
 	}
@@ -153,12 +164,12 @@ func converter(from, to column.Type) conversion {
 	}
 }
 
-func nestedConverter(from, to column.Type) conversion {
-	sources, members := make([]int, len(to.Fields)), make([]conversion, len(to.Fields))
+func nestedConverter(from, to column.Type) Conversion {
+	sources, members := make([]int, len(to.Fields)), make([]Conversion, len(to.Fields))
 	have, want := Names(from.Fields), Names(to.Fields)
 	for i, f := range to.Fields {
 		if sources[i] = findAmong(have, f.Name, want); sources[i] >= 0 {
-			members[i] = converter(from.Part(sources[i]), f.Type)
+			members[i] = Converter(from.Part(sources[i]), f.Type)
 		}
 	}
 	return func(v column.Value) (_ column.Value, err error) {
@@ -210,7 +221,7 @@ func convertPlain(v column.Value, from, to column.Type) (column.Value, error) {
 		out.Int, ok = product.Narrow()
 	}
 	if !ok {
-		return v, fmt.Errorf("%s cannot be held as %s, which the table's other files need; query this file apart", column.String(from, v), to)
+		return v, fmt.Errorf("%s cannot be held as %s, which the column's other values need", column.String(from, v), to)
 	}
 	return out, nil
 }

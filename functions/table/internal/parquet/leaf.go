@@ -110,8 +110,7 @@ func (l *leaf) annotateBytes(logical any) {
 		l.typ.Kind = column.JSON
 	case *spec.UUIDType:
 		if l.width == len(uuid.UUID{}) {
-			l.typ.Kind = column.Text
-			l.finish = fromTexts(func(s string) column.Value { return column.Value{Text: uuid.UUID([]byte(s)).String()} })
+			l.typ.Kind, l.finish = column.Text, fromTexts(format.UUID)
 		}
 	case *spec.Float16Type:
 		if l.width == 2 {

@@ -152,8 +152,8 @@ func (n *nested) pack(at *node, repetition int32) {
 	default:
 		n.packed = column.BeginNested(n.packed)
 		for more := true; more; more = repetition == at.repeats {
-			if n.pack(at.parts[0], repetition); len(n.packed) > format.MaxValueBytes && n.err == nil {
-				n.err = fmt.Errorf("a list takes more than %d MiB", format.MaxValueBytes>>20)
+			if n.pack(at.parts[0], repetition); len(n.packed) > format.MaxRowBytes && n.err == nil {
+				n.err = fmt.Errorf("a list takes more than %d MiB", format.MaxRowBytes>>20)
 			}
 			repetition, _ = n.peek(&leaves[0])
 		}

@@ -182,11 +182,7 @@ func (s *scan) Len() int { return s.rows }
 func (s *scan) Column(i int, rows []int32) (*column.Vector, error) {
 	f := &s.fields[i]
 	if f.source == nil || len(rows) == 0 {
-		f.result.Reset(f.Type, f.Type.Storage(), len(rows))
-		for row := range rows {
-			f.result.Set(row, column.NullValue)
-		}
-		return &f.result, nil
+		return format.Nulls(&f.result, f.Type, len(rows)), nil
 	}
 	if f.batch != s.batch {
 		v, err := f.reader.read(s.base, rows)

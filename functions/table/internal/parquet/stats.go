@@ -88,7 +88,7 @@ func (f *footer) describe(i int) format.Column {
 		c.Stats, rows, bytes = c.Union(s, n.typ), rows+g.Rows, bytes+size
 	}
 	if c.Distinct = distinct.Estimate(n.typ, c.Stats); n.typ.Storage() == column.Texts && rows > 0 {
-		c.Width = int(min(max(bytes/rows, 1), format.MaxValueBytes))
+		c.Width = int(min(max(bytes/rows, 1), format.MaxRowBytes))
 	}
 	return c
 }

@@ -1,0 +1,147 @@
+package xlsx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table/format"
+	"example.com/drover/functions/table/internal/outline"
+	"example.com/drover/functions/table/internal/settings"
+)
+
+// The first rows of a sheet, up to either limit, say where its table is.
+const sampleRows, sampleCells = 1000, 1 << 20
+
+// A table is the data of one sheet.
+type table struct {
+	*outline.Outline
+	*settings.Settings
+	piece  *mr.Piece
+	sheet  string
+	others []string // sheets that might have been meant
+
+	rows   *rows
+	sample []row
+	margin int // empty columns to the left
+}
+
+// openTable returns nil for a workbook that holds nothing.
+func openTable(p *mr.Piece, o mr.Options) (*table, error) {
+	s, err := settings.Parse(o)
+	if err != nil {
+		return nil, err
+	}
+	t := &table{Settings: s, piece: p}
+	if err := t.choose(o.String("sheet")); err != nil || t.sample == nil {
+		return nil, format.Blame(p, err)
+	}
+	t.margin = format.MaxColumns
+	width := 0
+	for _, r := range t.sample {
+		texts := r.texts()
+		t.margin = min(t.margin, slices.IndexFunc(texts, func(text string) bool { return !outline.IsBlank(text) }))
+		width = max(width, outline.Extent(texts))
+	}
+	rows := make([]outline.Row, len(t.sample))
+	for i, r := range t.sample {
+		rows[i] = outline.Row{Cells: append(r.texts(), make([]string, max(width-len(r.cells), 0))...)[t.margin:width], Line: r.line, Lines: 1}
+	}
+	if t.rows.ended {
+		rows = rows[:max(len(rows)-s.SkipFooter, 1)]
+	}
+	t.Outline, err = outline.Find(rows, s)
+	return t, format.Blame(p, err)
+}
+
+// choose samples the sheet of some name, or the first that has any cell.
+func (t *table) choose(name string) error {
+	b, err := openBook(format.Stored(t.piece))
+	if err != nil {
+		return err
+	}
+	sheets, err := b.candidates(name)
+	for i := 0; i < len(sheets) && err == nil && t.sample == nil; i++ {
+		t.sheet, t.others, t.rows = sheets[i].Name, names(sheets[i+1:]), &rows{book: b}
+		t.rows.part, err = b.open(sheets[i].part)
+		for width, ok := 0, err == nil; ok && len(t.sample) < sampleRows && width*len(t.sample) < sampleCells; {
+			var r row
+			if r, ok, err = t.rows.read(); ok && !t.isComment(r) {
+				t.sample, width = append(t.sample, r), max(width, len(r.cells))
+			}
+		}
+	}
+	return err
+}
+
+func (t *table) isComment(r row) bool {
+	return t.Comment != 0 && strings.HasPrefix(textOf(r.cells[0]), string(rune(t.Comment)))
+}
+
+// Position names a row, which counts from 0.
+func (t *table) Position(line int64) string {
+	return fmt.Sprintf("%s sheet %q row %d", t.piece.Path, t.sheet, line+1)
+}
+
+// Reject lists a row as bad.
+func (t *table) Reject(line int64, record []byte, reason error) error {
+	return t.piece.Reject(line, record, fmt.Errorf("sheet %q: %w", t.sheet, reason))
+}
+
+// each calls fn for the rows below the header, with a cell for each column, and why the row is bad, if it is.
+func (t *table) each(fn func(r row, fault error) error) error {
+	var header []string
+	if t.Header >= 0 && !t.Verbatim && t.Named > 1 {
+		header = t.sample[t.Header].cells
+	}
+	// The last rows are held back, since they may be totals or notes.
+	held := slices.Clone(t.sample[min(t.First, len(t.sample)):])
+	give := func(fault error) error {
+		r := held[0]
+		if held = held[1:]; slices.Equal(r.cells, header) {
+			return nil
+		}
+		for at, cell := range r.cells {
+			if fault == nil && (at < t.margin || at >= t.margin+t.Named) && !outline.IsBlank(textOf(cell)) {
+				fault = fmt.Errorf("the cell in column %s is outside the table", letters(at))
+			}
+		}
+		end := t.margin + t.Named
+		return fn(row{r.line, append(r.cells, make([]string, max(end-len(r.cells), 0))...)[t.margin:end]}, fault)
+	}
+	for ok := true; ok; {
+		r, more, err := t.rows.read()
+		if ok = more; err != nil {
+			return format.Blame(t.piece, err)
+		}
+		if ok && !t.isComment(r) {
+			held = append(held, r)
+		}
+		for len(held)-outline.EndingRows > t.SkipFooter {
+			if err := give(nil); err != nil {
+				return err
+			}
+		}
+	}
+	held = held[:max(len(held)-t.SkipFooter, 0)]
+	faults := make([]error, len(held))
+	for i := len(held) - 1; i >= 0 && !t.Verbatim; i-- {
+		texts := held[i].texts()
+		ending := t.Ending(texts[min(t.margin, len(texts)):])
+		if ending == outline.Ordinary {
+			break
+		}
+		if ending >= outline.Note {
+			faults[i] = errors.New(ending.Refusal(strconv.Itoa(t.SkipFooter + len(held) - i)))
+		}
+	}
+	for _, fault := range faults {
+		if err := give(fault); err != nil {
+			return err
+		}
+	}
+	return nil
+}
