@@ -20,11 +20,14 @@ type Value struct {
 var NullValue = Value{Null: true}
 
 // BoolValue returns true or false.
-func BoolValue(b bool) Value {
+func BoolValue(b bool) Value { return Value{Int: Bit(b)} }
+
+// Bit returns 1 or 0, without a branch.
+func Bit(b bool) (bit int64) {
 	if b {
-		return Value{Int: 1}
+		bit = 1
 	}
-	return Value{}
+	return bit
 }
 
 // DecimalValue returns the value of a Decimal or Int type with these digits.
@@ -47,7 +50,7 @@ func (v Value) Digits() Wide {
 func Compare(t Type, a, b Value) int {
 	switch {
 	case a.Null || b.Null:
-		return cmp.Compare(BoolValue(a.Null).Int, BoolValue(b.Null).Int)
+		return cmp.Compare(Bit(a.Null), Bit(b.Null))
 	case t.Kind == Interval:
 		return a.Wide.Span().Length().Compare(b.Wide.Span().Length())
 	}

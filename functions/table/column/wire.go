@@ -22,7 +22,7 @@ func Encode(dst []byte, b *Batch) []byte {
 		if held == Codes && len(v.Dict.Texts) > b.Len/4 {
 			held = Texts
 		}
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(held)<<1|uint64(BoolValue(v.HasNulls()).Int))
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(held)<<1|uint64(Bit(v.HasNulls())))
 		dst = appendSlice(dst, v.Nulls, nil)
 		switch held {
 		case Ints:

@@ -34,8 +34,8 @@ type Calls struct {
 	results []result
 	groups  int
 
-	ids        []int32
-	saved, out []*column.Vector
+	taken, others []int32
+	saved, out    []*column.Vector
 }
 
 // A feed is a state, and the rows that it gets.
@@ -139,44 +139,52 @@ func (c *Calls) Bytes() (n int64) {
 
 // Add adds each row of a batch to the group of its number, from 1, or to none for 0.
 func (c *Calls) Add(ids []int32, b *column.Batch) {
+	var last *feed
+	var taken []int32
 	for _, f := range c.feeds {
-		own, masked := ids, false
-		mask := func() {
-			if !masked {
-				c.ids = append(c.ids[:0], ids...)
-				own, masked = c.ids, true
-			}
-		}
-		dropNulls := func(v *column.Vector) {
-			if v.HasNulls() {
-				mask()
-				for i, null := range v.Nulls[:len(own)] {
-					own[i] &= int32(column.BoolValue(null).Int - 1)
-				}
-			}
-		}
-		for _, at := range f.strict {
-			dropNulls(b.Columns[at])
-		}
-		if f.filter >= 0 {
-			mask()
-			dropNulls(b.Columns[f.filter])
-			for i, holds := range b.Columns[f.filter].Ints[:len(own)] {
-				own[i] &= -int32(holds)
-			}
-		}
-		if f.leftOut && !masked {
-			continue
-		} else if f.leftOut {
-			for i, id := range ids {
-				own[i] ^= id
-			}
+		if last == nil || f.filter != last.filter || !slices.Equal(f.strict, last.strict) {
+			last, taken = f, c.mask(f, ids, b)
 		}
 		for i, at := range f.args {
 			f.vectors[i] = b.Columns[at]
 		}
-		f.add(own, f.vectors)
+		switch {
+		case !f.leftOut && taken == nil:
+			f.add(ids, f.vectors)
+		case !f.leftOut:
+			f.add(taken, f.vectors)
+		case taken != nil:
+			c.others = c.others[:0]
+			for i, id := range taken {
+				c.others = append(c.others, id^ids[i])
+			}
+			f.add(c.others, f.vectors)
+		}
 	}
+}
+
+// mask returns ids with 0 for the rows that a feed does not take, or nil if it takes all.
+func (c *Calls) mask(f *feed, ids []int32, b *column.Batch) (taken []int32) {
+	drop := func(v *column.Vector, unlessTrue bool) {
+		if taken == nil && (unlessTrue || v.HasNulls()) {
+			c.taken = append(c.taken[:0], ids...)
+			taken = c.taken
+		}
+		own := taken
+		for i, null := range v.Nulls {
+			own[i] &= int32(column.Bit(null)) - 1
+		}
+		for i := 0; unlessTrue && i < len(own); i++ {
+			own[i] &= -int32(v.Ints[i])
+		}
+	}
+	for _, at := range f.strict {
+		drop(b.Columns[at], false)
+	}
+	if f.filter >= 0 {
+		drop(b.Columns[f.filter], true)
+	}
+	return taken
 }
 
 // Merge is Add for rows of [Calls.States].

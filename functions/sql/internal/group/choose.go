@@ -51,16 +51,55 @@ func (s *floatExtreme) add(ids []int32, args []*column.Vector) {
 	s.extreme.add(ids, []*column.Vector{&s.orders})
 }
 
+// A wideExtreme is an extreme of decimals that may not be narrow. They are kept
+// plus a bias, so that all are positive and an empty group has the least.
+type wideExtreme struct {
+	flip int64 // 0, or -1 for the least
+	best []column.Wide
+}
+
+const wideBias = 1 << 63
+
+func (s *wideExtreme) types() []column.Type {
+	return []column.Type{column.DecimalOf(column.MaxDigits, 0)}
+}
+func (s *wideExtreme) resize(n int)                              { s.best = resized(s.best, n) }
+func (s *wideExtreme) bytes() int64                              { return 16 * int64(cap(s.best)) }
+func (s *wideExtreme) merge(ids []int32, saved []*column.Vector) { s.add(ids, saved) }
+
+// turn goes between a value and how it is kept, either way.
+func (s *wideExtreme) turn(w column.Wide) column.Wide {
+	return column.Wide{Lo: w.Lo ^ uint64(s.flip), Hi: int64(uint64(w.Hi^s.flip) ^ wideBias)}
+}
+
+func (s *wideExtreme) add(ids []int32, args []*column.Vector) {
+	for i, id := range ids {
+		if w, best := s.turn(args[0].Wide(i)), &s.best[id]; uint64(w.Hi) > uint64(best.Hi) || w.Hi == best.Hi && w.Lo > best.Lo {
+			*best = w
+		}
+	}
+}
+
+func (s *wideExtreme) save(from, to int, saved []*column.Vector) {
+	saved[0].Reset(saved[0].Type, column.Wides, to-from)
+	for i, w := range s.best[from:to] {
+		saved[0].Wides[i] = s.turn(w)
+	}
+}
+
 // makeExtreme makes min for a sign of -1, and max for 1.
 func makeExtreme(sign int) func(*maker) result {
 	return func(m *maker) result {
 		t, name, plain := m.arg(0), map[int]string{-1: "min", 1: "max"}[sign], extreme{flip: -int64(max(sign, 0))}
 		var value func(group int) column.Value
-		switch t.Storage() {
-		case column.Ints:
+		switch storage := t.Storage(); {
+		case t.Kind == column.Decimal && storage == column.Wides:
+			s := need(m, name, m.Args, m.Args, &wideExtreme{flip: ^plain.flip})
+			value = func(group int) column.Value { return column.Value{Wide: s.turn(s.best[group])} }
+		case storage == column.Ints:
 			s := need(m, name, m.Args, m.Args, &plain)
 			value = func(group int) column.Value { return column.Value{Int: s.value(group)} }
-		case column.Floats:
+		case storage == column.Floats:
 			s := need(m, name, m.Args, m.Args, &floatExtreme{extreme: plain})
 			value = func(group int) column.Value { return column.Value{Float: column.FromOrder(s.value(group))} }
 		default:

@@ -111,7 +111,7 @@ var errHugeGroup = errors.New("the values of one group do not fit in a task's me
 
 func (g *grouper) Push(b *column.Batch) error {
 	// If so many rows have hardly shrunk, so many batches pass ungrouped before another try.
-	const trial, rest, cached = 1 << 18, 1 << 10, 1 << 13
+	const trial, rest, cached = 1 << 16, 1 << 8, 1 << 13
 	for i, at := range g.at {
 		g.keys[i] = b.Columns[at]
 	}
@@ -131,7 +131,7 @@ func (g *grouper) Push(b *column.Batch) error {
 		defer g.empty()
 		return g.give(false, g.next.Push)
 	}
-	futile := !g.results && g.taken >= trial && g.table.groups() > g.taken-g.taken/16
+	futile := !g.results && g.taken >= trial && g.table.groups() > g.taken-g.taken/8
 	if !futile && g.memory.Hold(3*(g.table.bytes()+g.calls.Bytes())/2) {
 		return nil
 	}

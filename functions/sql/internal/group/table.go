@@ -257,6 +257,14 @@ func appendDiffering(differing []int32, v, keys *column.Vector, rows, ids []int3
 
 // unlike returns the rows that are not held just as their keys are. They may be equal all the same.
 func unlike[T comparable](values, keys []T, nulls, nullKeys []bool, rows, ids []int32) (others []int32) {
+	if len(nulls) == 0 && len(nullKeys) == 0 {
+		for _, row := range rows {
+			if values[row] != keys[ids[row]-1] {
+				others = append(others, row)
+			}
+		}
+		return others
+	}
 	for _, row := range rows {
 		key := ids[row] - 1
 		null := len(nulls) > 0 && nulls[row]

@@ -206,7 +206,7 @@ func (p *prober) settle(b *column.Batch) error {
 	case logical.Mark:
 		p.mark.Reset(column.Bool.Type(), column.Ints, b.Len)
 		for i, matched := range p.matched {
-			p.mark.Ints[i] = column.BoolValue(matched).Int
+			p.mark.Ints[i] = column.Bit(matched)
 		}
 		return p.give(b, column.All(b.Len), nil)
 	}

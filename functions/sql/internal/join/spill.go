@@ -160,7 +160,7 @@ func (j *joiner) joinInBlocks(left, right *spill.File) error {
 			}
 			err := step(b)
 			for _, matched := range j.matched {
-				found[row/8] |= byte(column.BoolValue(matched).Int) << (row % 8)
+				found[row/8] |= byte(column.Bit(matched)) << (row % 8)
 				row++
 			}
 			return err

@@ -66,16 +66,18 @@ func (r *region) gather(n *node, room int) {
 	}
 }
 
-// sinkSemi applies a semi join to the one leaf that it tests, if its right side
-// is the smaller. Otherwise it is better done last, when few rows ask for matches.
+// sinkSemi applies a semi join to the one leaf that it tests, if its right side is
+// the smaller and drops most rows. Otherwise it is better done last, when few rows ask for matches.
 func (o *optimizer) sinkSemi(semi *node, leaves []*node) bool {
 	right := o.orderJoins(semi.Inputs[1])
 	semi.Inputs[1] = right
 	for i, leaf := range leaves {
 		both := setOf(leaf.Columns, right.Columns)
 		if right.Estimate <= leaf.Estimate && !slices.ContainsFunc(semi.Conditions, func(e *expr) bool { return !both.covers(e) || scalar.Volatile(e) }) {
-			leaves[i] = o.estimate(rejoin(semi, leaf, right, semi.Conditions...))
-			return true
+			if fewer := o.estimate(rejoin(semi, leaf, right, semi.Conditions...)); fewer.Estimate < leaf.Estimate/2 {
+				leaves[i] = fewer
+				return true
+			}
 		}
 	}
 	return false

@@ -70,7 +70,7 @@ func (s *sorter) nearCutoff(b *column.Batch) *column.Batch {
 	if s.cutoff == "" || s.cutoffFirst.Null {
 		return b
 	}
-	v, flip := b.Columns[s.keyer.at[0]], -column.BoolValue(s.keyer.keys[0].Descending).Int
+	v, flip := b.Columns[s.keyer.at[0]], -column.Bit(s.keyer.keys[0].Descending)
 	last, narrow := s.cutoffFirst.Digits().Narrow()
 	s.wanted = s.wanted[:0]
 	switch {

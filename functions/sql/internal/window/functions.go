@@ -106,7 +106,7 @@ func (p picker) before(row int) int {
 	case row > 0:
 		return p.tape.number(p.counter, row-1)
 	}
-	return p.tape.number(p.counter, 0) - int(column.BoolValue(!p.tape.value(p.at, 0).Null).Int)
+	return p.tape.number(p.counter, 0) - int(column.Bit(!p.tape.value(p.at, 0).Null))
 }
 
 // nth returns the value of the row with a count before it, if that is in a span.

@@ -109,7 +109,7 @@ func (w *window) Push(b *column.Batch) error {
 			w.totals[1]++
 		}
 		for i, at := range w.counted {
-			w.totals[2+i] += column.BoolValue(!b.Columns[at].IsNull(row)).Int
+			w.totals[2+i] += column.Bit(!b.Columns[at].IsNull(row))
 		}
 		for i, total := range w.totals {
 			w.numbers[i].Ints[row] = total
