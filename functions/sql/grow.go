@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sql/internal/physical"
@@ -29,7 +32,7 @@ func (j *job) grow(p *mr.Progress) (mr.Growth, error) {
 	if err != nil || len(sent) != 1 {
 		return mr.Growth{}, errors.Join(errors.New("the query's plan cannot be read"), err)
 	}
-	plan, err := physical.Decode[physical.Plan](sent[0])
+	plan, err := decodePlan(sent[0])
 	if err != nil {
 		return mr.Growth{}, err
 	}
@@ -57,6 +60,29 @@ func (j *job) grow(p *mr.Progress) (mr.Growth, error) {
 		}
 	}
 	return growth, err
+}
+
+// lastPlan saves decoding a plan each time that it grows.
+var lastPlan atomic.Pointer[decodedPlan]
+
+type decodedPlan struct {
+	sum  xxh3.Uint128
+	plan physical.Plan
+}
+
+// decodePlan returns a plan whose query and tables may be shared.
+func decodePlan(data []byte) (*physical.Plan, error) {
+	last, sum := lastPlan.Load(), xxh3.Hash128(data)
+	if last == nil || last.sum != sum {
+		plan, err := physical.Decode[physical.Plan](data)
+		if err != nil {
+			return nil, err
+		}
+		plan.Survey = slices.Clip(plan.Survey)
+		last = &decodedPlan{sum, *plan}
+		lastPlan.Store(last)
+	}
+	return new(last.plan), nil
 }
 
 // suffix ends the names of the stages of a job's nth plan.

@@ -42,7 +42,7 @@ func Optimize(q *logical.Query, tables []Table, now time.Time) error {
 	o.eachTree(false, func(n *node) *node { return o.lowerRecursion(simplifyAll(n, now).Rewrite(mergeValues)) })
 	o.pushFilters()
 	o.eachTree(false, func(n *node) *node {
-		return o.orderJoins(n.Rewrite(o.splitDistinct).Rewrite(o.markFirsts)).Rewrite(o.findPairs)
+		return o.orderJoins(n.Rewrite(o.splitDistinct).Rewrite(o.markFirsts)).Rewrite(o.groupEarly).Rewrite(o.findPairs)
 	})
 	o.prune()
 	return o.err

@@ -77,6 +77,7 @@ const (
 	minSplit       = 2 << 20
 	maxTextSplit   = 64 << 20
 	maxBinarySplit = 256 << 20
+	rowGroup       = 120_000 // rows
 )
 
 // Batches divides some files of a table by how they are read.
@@ -92,12 +93,12 @@ func Batches(t *catalog.Table, files []catalog.File, slots int) (batches []Batch
 			taken, read.Files, total = append(taken, f), append(read.Files, f.Path), total+f.Size
 			return true
 		})
-		most, wave := int64(maxTextSplit), int64(2*max(slots, 1))
-		if read.Binary {
-			most = maxBinarySplit
+		least, most, wave := int64(minSplit), int64(maxTextSplit), int64(2*max(slots, 1))
+		if read.Binary { // less than a usual row group would leave tasks with nothing
+			least, most = min(max(least, total/(t.Rows/rowGroup+1)+1), maxBinarySplit), maxBinarySplit
 		}
 		// Equal splits, and a whole number of them for each slot.
-		if read.SplitBytes = max(total/(wave*(total/(wave*most)+1))+1, minSplit); first.Whole {
+		if read.SplitBytes = max(total/(wave*(total/(wave*most)+1))+1, least); first.Whole {
 			read.WholeUpTo = math.MaxInt64
 		}
 		batches = append(batches, Batch{first.Kind, taken, read})
