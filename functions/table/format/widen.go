@@ -102,8 +102,10 @@ func Convert(dst, src *column.Vector, to column.Type) error {
 // Nulls makes dst hold n NULLs, as a column does that a file lacks, and returns it.
 func Nulls(dst *column.Vector, t column.Type, n int) *column.Vector {
 	dst.Reset(t, t.Storage(), n)
-	for i := range n {
-		dst.Set(i, column.NullValue)
+	clear(dst.Texts)
+	dst.Nulls = column.Resize(dst.Nulls, n)
+	for i := range dst.Nulls {
+		dst.Nulls[i] = true
 	}
 	return dst
 }

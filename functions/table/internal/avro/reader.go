@@ -44,7 +44,7 @@ func (reader) Scan(p *mr.Piece, r *format.Request, fn func(format.Rows) error) e
 	if err != nil {
 		return format.Blame(p, err)
 	}
-	defer done()
+	defer func() { _ = done() }()
 	b := newBatch(p, c, r)
 	var refusal error // fn's, which is not the file's fault
 	flush := func() error {

@@ -152,7 +152,7 @@ func Survives(t testing.TB, reader format.Reader, files ...string) int {
 		}
 		return err
 	})
-	if err != nil && !(mr.IsFatal(err) && strings.Contains(err.Error(), ".txt line ")) { // a reject ends the task
+	if err != nil && (!mr.IsFatal(err) || !strings.Contains(err.Error(), ".txt line ")) { // a reject ends the task
 		t.Fatal(err)
 	}
 	return len(refused)

@@ -104,6 +104,11 @@ func (c *chunk) readDictionary() error {
 	return nil
 }
 
+// isCoded reports whether a data page holds codes, for which there is an older name too.
+func isCoded(e spec.Encoding) bool {
+	return e == spec.RLEDictionary || e == spec.PlainDictionary //nolint:staticcheck // files still have it
+}
+
 var booleans = column.Vector{Ints: []int64{0, 1}}
 
 func (c *chunk) readPage() error {
@@ -126,7 +131,7 @@ func (c *chunk) readPage() error {
 	c.table, c.codes = nil, runs{}
 	switch {
 	case len(data) == 0, encoding == spec.Plain:
-	case encoding == spec.PlainDictionary, encoding == spec.RLEDictionary:
+	case isCoded(encoding):
 		if !c.hasDictionary || data[0] > 32 {
 			return errCode
 		}

@@ -4,14 +4,17 @@ import (
 	"slices"
 
 	"example.com/drover/functions/table/column"
+	"example.com/drover/functions/table/format"
 )
 
 // A flat reads a column that is not nested, so that each entry is a row.
 type flat struct {
 	*chunk
-	vector            column.Vector
-	joined            *column.Builder // for rows from several pages
-	levels, positions []int32
+	vector    column.Vector
+	joined    *column.Builder // for rows from several pages
+	present   presence
+	positions []int32
+	nulls     []bool
 }
 
 func (f *flat) read(base int64, rows []int32) (*column.Vector, error) {
@@ -47,77 +50,53 @@ func (f *flat) seek(row int64) error {
 		}
 	}
 	for f.at < row {
-		n := int(min(row-f.at, column.BatchRows))
-		levels, err := f.advance(n)
+		count, err := f.advance(int(min(row-f.at, column.BatchRows)))
+		if err == nil {
+			err = f.skipValues(count)
+		}
 		if err != nil {
-			return err
-		}
-		if levels != nil {
-			n = 0
-			for _, level := range levels {
-				n += int(level)
-			}
-		}
-		if err := f.skipValues(n); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// advance returns 1 for each of the next n rows that has a value, and 0 for the
-// others. It may return nil if all have one.
-func (f *flat) advance(n int) ([]int32, error) {
+// advance returns how many of the next n rows have a value. Unless all do, present says which.
+func (f *flat) advance(n int) (int, error) {
 	if f.at += int64(n); f.defined == 0 {
-		return nil, nil
+		return n, nil
 	}
 	if all, err := f.definitions.repeats(1, n); all || err != nil {
-		return nil, err
+		return n, err
 	}
-	f.levels = column.Resize(f.levels, n)
-	return f.levels, f.definitions.read(f.levels)
+	err := f.present.read(&f.definitions, n)
+	return f.present.count, err
 }
 
 // take reads rows of one page, of which the first is the next.
 func (f *flat) take(rows []int32) error {
-	k := pick{span: int(rows[len(rows)-1]-rows[0]) + 1, first: rows[0]}
-	if len(rows) < k.span {
-		k.at = rows
-	}
-	levels, err := f.advance(k.span)
-	if err != nil {
+	v, span := &f.vector, int(rows[len(rows)-1]-rows[0])+1
+	count, err := f.advance(span)
+	switch {
+	case err != nil:
+		return err
+	case count == 0:
+		format.Nulls(v, f.typ, len(rows))
+		return nil
+	case count == span && len(rows) == span:
+		return f.values(v, pick{span: span})
+	case count == span:
+		return f.values(v, pick{span, rows, rows[0]})
+	case len(rows) == span && span-count < span/8:
+		if err = f.values(v, pick{span: count}); err == nil {
+			f.present.spread(v)
+		}
 		return err
 	}
-	v := &f.vector
-	if levels == nil {
-		return f.values(v, k)
+	f.positions, f.nulls = column.Resize(f.positions, len(rows)), column.Resize(f.nulls, len(rows))
+	anyNull := f.present.locate(f.positions, f.nulls, rows)
+	if err = f.values(v, pick{span: count, at: f.positions}); anyNull {
+		v.Nulls, f.nulls = f.nulls, v.Nulls
 	}
-	// A NULL row takes the value before it, or the first, so that no value need be moved.
-	f.positions = column.Resize(f.positions, len(levels))
-	positions, count := f.positions[:len(levels)], int32(0)
-	for i, level := range levels {
-		count += level
-		positions[i] = max(count-1, 0)
-	}
-	if int(count) == k.span {
-		return f.values(v, k)
-	}
-	if k.at != nil {
-		choose(positions, positions, k)
-		choose(levels, levels, k)
-	}
-	if count == 0 {
-		v.Reset(f.typ, f.typ.Storage(), len(rows))
-		clear(v.Texts)
-	} else if err := f.values(v, pick{span: int(count), at: positions[:len(rows)]}); err != nil {
-		return err
-	}
-	nulls, all := column.Resize(v.Nulls, len(rows)), int32(1)
-	for i, level := range levels[:len(nulls)] {
-		nulls[i], all = level == 0, all&level
-	}
-	if v.Nulls = nulls; all == 1 {
-		v.Nulls = nulls[:0]
-	}
-	return nil
+	return err
 }

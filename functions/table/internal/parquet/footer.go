@@ -70,7 +70,7 @@ func readFooter(file io.ReaderAt, size int64) (*footer, error) {
 	if _, err := decodeThrift(data, &f.fileMeta); err != nil {
 		return nil, damaged("its footer cannot be read: %v", err)
 	}
-	if err := f.schema.build(f.Schema); err != nil {
+	if err := f.build(f.Schema); err != nil {
 		return nil, err
 	}
 	return f, f.check()

@@ -152,7 +152,7 @@ func decimals(v *column.Vector) error {
 	for i, s := range v.Texts {
 		w, ok := format.BigEndian(s)
 		n, fits := w.Narrow()
-		if !fits && !(v.Type.MayBeWide() && w.Fits(column.MaxDigits)) || !ok {
+		if !fits && (!v.Type.MayBeWide() || !w.Fits(column.MaxDigits)) || !ok {
 			return errors.New("a decimal has more digits than its type")
 		}
 		v.Wides[i], v.Ints[i], narrow = w, n, narrow && fits

@@ -105,7 +105,7 @@ func (g *groupMeta) unpacked(n *node) (bytes int64) {
 func (l *leaf) distinct(m *chunkMeta, s format.Stats) int64 {
 	const header = 14 // bytes, about
 	outgrown := slices.ContainsFunc(m.Pages, func(p spec.PageEncodingStats) bool {
-		return p.PageType != spec.DictionaryPage && p.Encoding != spec.PlainDictionary && p.Encoding != spec.RLEDictionary
+		return p.PageType != spec.DictionaryPage && !isCoded(p.Encoding)
 	})
 	switch {
 	case m.Stats.Distinct > 0:

@@ -83,7 +83,7 @@ func TestRandomTablesComeBack(t *testing.T) {
 			rows[i], want[i] = []column.Value{{Int: int64(i)}}, strconv.Itoa(i)
 		}
 		for c := range min(30, 2+150000/(size+1)) {
-			typ, variety, nulls := randomType(r, 2), []int64{1, 5, 1000, 1e9}[r.IntN(4)], []float64{0, 0, 0.001, 0.3, 0.3, 1}[r.IntN(6)]
+			typ, variety, nulls := randomType(r, 2), []int64{1, 5, 1000, 1e9}[r.IntN(4)], []float64{0, 0, 0.001, 0.06, 0.3, 1}[r.IntN(6)]
 			fields = append(fields, column.Field{Name: fmt.Sprint("c", c), Type: typ})
 			for i := range rows {
 				v := randomValue(r, typ, variety, nulls)
