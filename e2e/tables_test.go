@@ -46,3 +46,19 @@ func TestTablesInSmallSplits(t *testing.T) {
 		same(t, sortedLines(got), sortedLines("k,n,t,name\na,\"0,5\",\"x\r\nb;9;\r\n\",\"Ann\nLee\"\na,1,,\"Ann\nLee\"\na,10,,\"Ann\nLee\"\n"))
 	}
 }
+
+func TestTheSummarySaysWhatATableHid(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("a.csv", "Report\nk,n\n=A1,1\n")
+	u.write("b.csv", "k,m\nother,2\n")
+	notes := strings.Join(u.job("run", "join", "--on", "k", "--type", "left", "a.csv", "b.csv", "-o", "out").Notes, "\n")
+	for _, want := range []string{"skipped 1 line above the table", "apostrophe, which --verbatim leaves off: 1", "no row of LEFT matches"} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("%q is not among the notes:\n%s", want, notes)
+		}
+	}
+	if notes := u.job("run", "join", "--on", "k", "b.csv", "b.csv", "-o", "same").Notes; len(notes) > 0 {
+		t.Errorf("got the notes %q", notes)
+	}
+}

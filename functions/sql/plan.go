@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +39,7 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 	if plan.Query, err = q.bind(tables); err != nil {
 		// What the query names may be a key that comes late in a file of JSON.
 		for i, table := range tables {
-			if table.Open() {
+			if table.Open() || q.mayWantText(tables, table) {
 				plan.Survey = append(plan.Survey, i)
 			}
 		}
@@ -56,6 +57,7 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 		if err := j.sortPartitions(plan); err != nil {
 			return err
 		}
+		noteOddCells(plan)
 	}
 	for _, table := range tables { // the plan is read each time that it grows, and needs no stats
 		for i, c := range table.Columns {
@@ -64,6 +66,23 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 	}
 	t.Send(0, physical.Encode(plan))
 	return nil
+}
+
+// noteOddCells has the summary name the cells that make text of columns which the query reads.
+func noteOddCells(plan *physical.Plan) {
+	for _, tree := range append(slices.Clone(plan.Query.Common), plan.Query.Root) {
+		if tree == nil {
+			continue
+		}
+		tree.Walk(func(n *logical.Node) {
+			for i := 0; n.Op == logical.Scan && i < len(n.Fields); i++ {
+				t := plan.Tables[n.Table]
+				if c := t.Columns[n.Fields[i]]; c.Because != "" {
+					t.Notes = append(t.Notes, fmt.Sprintf("the column %q is %s: %s", c.Name, c.Type, c.Because))
+				}
+			}
+		})
+	}
 }
 
 func (q *query) tables(t *mr.Task, config *planning) ([]*catalog.Table, error) {
@@ -82,6 +101,29 @@ func (q *query) tables(t *mr.Task, config *planning) ([]*catalog.Table, error) {
 		}
 	}
 	return tables, err
+}
+
+// mayWantText reports whether a query that cannot be bound could be, if a late
+// cell made text of one of a table's columns, or of them all.
+func (q *query) mayWantText(tables []*catalog.Table, t *catalog.Table) bool {
+	const mostTried = 100
+	columns := t.Columns
+	defer func() { t.Columns = columns }()
+	for only := -1; q.front == nil && only < min(len(columns), mostTried); only++ {
+		t.Columns = slices.Clone(columns)
+		changed := false
+		for i, c := range columns {
+			if c.Provisional && c.Type.Kind != column.Text && (only < 0 || i == only) {
+				t.Columns[i].Type, changed = column.Text.Type(), true
+			}
+		}
+		if changed {
+			if _, err := q.bind(tables); err == nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // A library gives the binder a query's tables.

@@ -198,7 +198,7 @@ func HasTitle(lines []byte) bool {
 // preamble returns how many lines come before the data.
 func (d *dialect) preamble() int {
 	if d.Header >= 0 {
-		return d.rows[d.Header].Line + d.rows[d.Header].Lines
+		return d.rows[d.First-1].Line + d.rows[d.First-1].Lines
 	}
 	return d.rows[d.First].Line
 }

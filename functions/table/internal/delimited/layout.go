@@ -118,6 +118,16 @@ func (l *layout) repeatsHeader(row string) bool {
 	return l.header != "" && strings.TrimPrefix(row, byteOrderMark) == l.header
 }
 
+// shufflesHeader reports whether a row is the header of an appended file whose columns are in another order.
+func (l *layout) shufflesHeader(row string) bool {
+	if len(row) != len(l.header) || row == "" {
+		return false
+	}
+	sorted := func(text string) []string { return slices.Sorted(strings.SplitSeq(text, string(l.quotes.Separator))) }
+	first, _, _ := l.quotes.cut(row)
+	return strings.Contains(l.header, first) && slices.Equal(sorted(row), sorted(l.header))
+}
+
 const byteOrderMark = "\uFEFF"
 
 // body returns the rows of the sample that are data.
@@ -133,7 +143,7 @@ func (l *layout) body(whole bool) (rows []outline.Row) {
 	plain := *l
 	plain.quotes.Quotes = false // these cells have lost theirs
 	for i := l.First; i < end; i++ {
-		if plain.fault(l.rows[i].Cells) == nil && !l.repeatsHeader(l.records[i]) {
+		if plain.fault(l.rows[i].Cells) == nil && !l.repeatsHeader(l.records[i]) && !l.shufflesHeader(l.records[i]) {
 			rows = append(rows, l.rows[i])
 		}
 	}

@@ -25,7 +25,7 @@ func (r *rowReader) preparePlain() {
 		width++
 	}
 	r.index, r.ends = indexes.Get().(*marks.Index), make([]uint16, width)
-	for _, c := range []byte("\" \t\n" + byteOrderMark[:1] + r.header[:min(len(r.header), 1)]) {
+	for _, c := range []byte("\" \t\n" + byteOrderMark[:1]) {
 		r.suspect[c] = true
 	}
 	r.suspect[r.quotes.Separator], r.suspect[r.quotes.Comment] = true, true
@@ -71,7 +71,7 @@ func (r *rowReader) plainRows(text string, start int, at []uint16) (int, []uint1
 		}
 		end := int(ends[width-1])
 		record := text[start:end]
-		if named < width && end-int(ends[named-1]) != width-named || r.suspect[text[start]] && r.unusual(record) {
+		if named < width && end-int(ends[named-1]) != width-named || (r.suspect[text[start]] || len(record) == len(r.header)) && r.unusual(record) {
 			break
 		}
 		for _, p := range r.picks {
@@ -133,5 +133,5 @@ func (r *rowReader) quotedRow(text string, first int, at []uint16) int {
 
 // unusual reports whether a row is blank, a comment or the header again.
 func (r *rowReader) unusual(row string) bool {
-	return row == r.header || strings.HasPrefix(row, byteOrderMark) || r.isComment(row) || r.blank(row)
+	return r.shufflesHeader(row) || strings.HasPrefix(row, byteOrderMark) || r.isComment(row) || r.blank(row)
 }

@@ -20,6 +20,7 @@ import (
 
 var (
 	errUnclosed = errors.New("a quote that opens in this row is never closed: mend it, or give --no-quotes")
+	errShuffled = errors.New("the row is the header in another order: give the files apart that were strung together, or --verbatim if it is data")
 	errSwallows = errors.New(`a quoted cell spans lines that look like rows: give --no-quotes if its quotes are data, or else --escape '"'`)
 )
 
@@ -223,6 +224,9 @@ func (r *rowReader) row(text string, start int, last bool) (end int, err error) 
 	cells, err := r.quotes.split(strings.TrimPrefix(record, byteOrderMark))
 	if err == nil {
 		err = r.fault(cells)
+	}
+	if err == nil && r.shufflesHeader(record) {
+		err = errShuffled
 	}
 	if err == nil && lines > 1 && r.doubted && r.swallows(record, len(cells)) {
 		err = errSwallows

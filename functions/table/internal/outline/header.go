@@ -146,9 +146,12 @@ func classesOf(rows []Row, width int) []cell.Class {
 	return classes
 }
 
-// classOf takes an amount, such as $5 or 12%, for a number.
+// classOf takes an amount, such as $5 or 12%, for a number, and knows more marks of missing values than types do.
 func classOf(text string) cell.Class {
 	class := cell.ClassOf(text)
+	if strings.Trim(text, " ?.-") == "" || text == "None" {
+		return cell.Missing
+	}
 	if class == cell.Word && cell.IsNumber(strings.Trim(text, " %$€£¥\u00A0")) {
 		return cell.Number
 	}
@@ -179,7 +182,7 @@ func judge(rows []Row, at int) verdict {
 	unlike, like, _ := compare(rows, at)
 	for _, i := range unlike {
 		if !slices.ContainsFunc(below, func(r Row) bool { return r.cell(i) == row.Cells[i] && !isCopy(r, row) }) {
-			if len(like) > len(unlike) && !isSeries(row, like, below) && recurs(rows[at:]) {
+			if len(like) > len(unlike) && !isSeries(row, like, below) {
 				return headings
 			}
 			return heading
@@ -252,7 +255,7 @@ func isSeries(row Row, columns []int, below []Row) bool {
 		counts = counts && text == strconv.Itoa(i)
 	}
 	return counts && (len(columns) > 2 || !recurs(append([]Row{row}, below...))) ||
-		years && (2*belowYears <= len(below) || len(columns) > 1 && !recurs(append([]Row{row}, below...))) || ordered && 2*belowOrdered <= len(below)
+		years && (2*belowYears <= len(below) || len(columns) > 1 && !recurs(append([]Row{row}, below...))) || ordered && len(below) > 0 && 2*belowOrdered <= len(below)
 }
 
 // hasRowNames reports whether the header lacks a cell for a first column of names, as R writes it.
@@ -262,7 +265,8 @@ func hasRowNames(header Row, body []Row) bool {
 		if len(row.Cells) != len(header.Cells)+1 || seen[row.Cells[0]] {
 			return false
 		}
-		seen[row.Cells[0]], counted = true, counted && row.Cells[0] == strconv.Itoa(i+1)
+		seen[row.Cells[0]], counted = true, counted && row.Cells[0] == strconv.Itoa(i+1) &&
+			!slices.ContainsFunc(row.Cells, func(text string) bool { return strings.HasPrefix(text, " ") }) // a sentence has lost its quotes
 	}
 	return len(header.Cells) > 0 && (header.Quoted && len(header.Cells) > 1 || counted && (header.Quoted || len(header.Cells) > 1) && len(body) > 1) &&
 		slices.ContainsFunc(body, func(r Row) bool { return Extent(r.Cells) == len(r.Cells) })

@@ -59,7 +59,12 @@ func Find(rows []Row, s *settings.Settings) (*Outline, error) {
 		top, o.First = o.Header, o.Header+1
 	}
 	if top > 0 && s.HeaderLine == 0 {
-		o.Notes = append(o.Notes, fmt.Sprintf("skipped %s above the table, such as %.40q", Count(top, "line"), rows[0].Cells[0]))
+		o.Notes = append(o.Notes, fmt.Sprintf("skipped %s above the table, such as %.40q", Count(top, "line"), rows[0].Cells[slices.IndexFunc(rows[0].Cells, func(text string) bool { return !IsBlank(text) })]))
+	}
+	if o.Header >= 0 && o.First < len(rows) && s.HeaderLine == 0 && !s.Verbatim {
+		if text := strings.Join(rows[o.First].Cells, " "); strings.Trim(text, "-:+= ") == "" && strings.Contains(text, "---") {
+			o.First, o.Notes = o.First+1, append(o.Notes, "skipped the dashes below the header")
+		}
 	}
 	if err := o.name(s); err != nil {
 		return nil, err

@@ -1,0 +1,24 @@
+package sql
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/mrtest"
+)
+
+func TestCellsBeyondTheSample(t *testing.T) {
+	text := "k,empty,code,marks,\n" + strings.Repeat("1,,100000,NA,\n", 6000) + "2,x,abc,NA,late\n"
+	for query, want := range map[string]string{
+		"SELECT count(empty) AS n, min(marks) AS m FROM input": "n,m\n1,NA\n",
+		"SELECT sum(k) AS n FROM input WHERE code LIKE 'a%'":   "n\n2\n",
+		"SELECT * FROM input WHERE k = 2":                      "k,empty,code,marks,column_5\n2,x,abc,NA,late\n",
+		"SELECT sum(code) FROM input":                          `1.txt line 6002 has "abc"`,
+	} {
+		result, err := mrtest.Run(Function, mrtest.Job{Inputs: mrtest.Text(text), Options: mr.Options{"query": {query}}, SplitSize: 30000})
+		if err != nil && !strings.Contains(err.Error(), want) || err == nil && !strings.HasSuffix(result.Output(), want) {
+			t.Errorf("%s: got %+v, %v", query, result, err)
+		}
+	}
+}
