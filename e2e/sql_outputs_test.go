@@ -42,7 +42,7 @@ func writeFiles(u *user, roots []string) {
 	u.write("left.csv", "k,n\na,1\nb,2\na,3\n")
 	u.write("right.csv", "k,m\na,5\n")
 	for _, root := range roots {
-		names := []string{"a.csv", "b.CSV.gz", "c.tsv.zst", "d.jsonl", "e.parquet"}
+		names := []string{"a.csv", "b.CSV.gz", "c.tsv.zst", "d.jsonl", "e.parquet", "f.xlsx"}
 		for _, name := range names {
 			u.sql("SELECT range AS n, 'x' || range AS s FROM "+halves+" ORDER BY n DESC", "--reducers", "3", "-o", root+name)
 			same(t, u.sql(fmt.Sprintf("SELECT count(*) AS rows, first(s) AS s FROM '%s'", root+name)), "rows,s\n5000,x4999\n")
@@ -69,6 +69,21 @@ func writeFiles(u *user, roots []string) {
 		t.Errorf("left behind: %v", hidden)
 	}
 	eventually(t, "the server has freed the copies", func() bool { return u.carried() == "" })
+}
+
+func TestAggregateAndJoinWriteTypes(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("a.csv", "k,n\n1,1.5\n1,2\nNA,2\n2.50,\n")
+	u.ok("run", "aggregate", "--by", "k", "--count", "--sum", "n", "--mean", "n", "a.csv", "-o", "a.parquet")
+	same(t, u.sql("SELECT k, count + 1 AS c, sum_n::DOUBLE AS s, mean_n * 2 AS m FROM 'a.parquet'"), "k,c,s,m\n1,3,3.5,3.5\n2.50,2,,\nNA,2,2.0,4.0\n")
+	u.sql("SELECT 2 AS count, [7] AS l", "-o", "b.parquet")
+	u.ok("run", "join", "--on", "count", "a.parquet", "b.parquet", "-o", "joined.parquet/")
+	same(t, u.sql("SELECT count + l[1] AS n, typeof(k) AS k FROM 'joined.parquet'"), "n,k\n9,VARCHAR\n")
+	u.ok("run", "aggregate", "--by", "count", "--count", "b.parquet", "-o", "b.jsonl")
+	same(t, u.read("b.jsonl"), `{"count":2,"count_2":1}`+"\n")
+	u.ok("run", "aggregate", "--count", "a.csv", "-o", "c.csv/")
+	same(t, u.read("c.csv/part-r-00000"), "count\n4\n")
 }
 
 func TestAKilledQueryLeavesNoFile(t *testing.T) {

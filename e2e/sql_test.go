@@ -63,7 +63,7 @@ func TestSQLPrints(t *testing.T) {
 		u.write("piped", u.sql("FROM "+halves, "--format", "parquet", "--reducers", "4"))
 		same(t, u.sql("SELECT count(*) AS n FROM 'piped'"), "n\n5000\n")
 
-		same(t, u.exits(0, "an apostrophe before 1 cell", "sql", "SELECT '=1+1' AS f").stdout, "f\n'=1+1\n")
+		same(t, u.exits(0, "behind an apostrophe", "sql", "SELECT '=1+1' AS f").stdout, "f\n'=1+1\n")
 
 		u.write("bad.csv", "k,n\nx,1\ny,2,3,4\nz,3\n")
 		if r := u.exits(0, "rejected 1 row", "sql", "SELECT k FROM 'bad.csv'", "--max-rejects", "1"); r.stdout != "k\nx\nz\n" {
@@ -179,7 +179,7 @@ func TestSQLInPipelines(t *testing.T) {
 		same(t, u.read("types.csv"), "s,d,l,na,day\nVARCHAR,\"DECIMAL(9,2)\",1,NA,DATE\n")
 		same(t, u.parts("lines"), made)
 		same(t, u.parts("shipped"), made)
-		same(t, u.read("counted.jsonl"), `{"s":1,"count":1}`+"\n")
+		same(t, u.read("counted.jsonl"), `{"s":"1","count":1}`+"\n")
 		same(t, u.read("parted/k=2/part-00000.csv")+u.read("after.csv"), "n\n3\nk,n\nVARCHAR,3\n")
 		same(t, u.sql("SELECT s || '!' AS s FROM 'doubled.parquet'"), "s\n11111111!\n")
 

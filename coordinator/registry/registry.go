@@ -21,11 +21,6 @@ func (f Functions) Copier() *mr.Function {
 	return f.first(func(fn *mr.Function) bool { return fn.Copies })
 }
 
-// Converter returns a function that writes a table in any format, or nil.
-func (f Functions) Converter() *mr.Function {
-	return f.first(func(fn *mr.Function) bool { return fn.Table != nil && fn.Table.Relay != nil })
-}
-
 func (f Functions) first(matches func(*mr.Function) bool) *mr.Function {
 	if i := slices.IndexFunc(f, matches); i >= 0 {
 		return f[i]

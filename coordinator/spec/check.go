@@ -92,7 +92,6 @@ type Step struct {
 	Originals files.Originals `json:"originals,omitempty"`
 
 	functions registry.Functions
-	converted bool // its function cannot write its Shape
 }
 
 // Field returns the path of one of the step's fields.

@@ -37,9 +37,6 @@ func (s *Step) settleShape(fn *mr.Function) (err error) {
 	if s.Shape, err = fn.Table.Shape(s.Settings, mr.Shape{Format: format, Whole: s.File}); err != nil {
 		return objection(fn, s.Path, err)
 	}
-	if s.converted = format != mr.Plain && s.Shape.Format != format; s.converted {
-		s.Shape = mr.Shape{Format: format, Whole: s.File, Suffixed: true}
-	}
 	switch binary := s.Shape.Format.Binary(); {
 	case binary && s.Compress != "":
 		return invalid(s.Path, "%s files are compressed within, and nothing could read them if they were compressed again", s.Shape.Format)
@@ -85,19 +82,13 @@ func passExactly(steps, later []Step) []Step {
 	return steps
 }
 
-// bring adds a step that brings the last one's result to its output, if that one cannot.
+// bring adds a step that brings the last one's result to its output, if that one repeats.
 func bring(functions registry.Functions, steps []Step) ([]Step, error) {
 	maker := len(steps) - 1
 	switch last := &steps[maker]; {
-	case last.converted:
-		if fn := functions.Converter(); fn != nil {
-			steps = deliver(steps, fn.Name, fn.Table.Relay(nil))
-			steps[maker].Shape = mr.Shape{}
-			return steps, nil
-		}
 	case last.Output == "" || last.Repeat == nil:
 		return steps, nil
-	case functions.Copier() != nil:
+	case functions.Copier() != nil && !last.Shape.Format.Binary():
 		return deliver(steps, functions.Copier().Name, nil), nil
 	}
 	return nil, invalid(steps[maker].Field("output"), "no function here can copy the result to it")

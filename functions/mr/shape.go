@@ -4,7 +4,6 @@ package mr
 // ends in a format's extension is one file.
 type Tabular struct {
 	// Shape settles how the result is written, given what the output's name asks for.
-	// If it gives another format, a function with Relay converts the result.
 	Shape func(o Options, asked Shape) (Shape, error)
 
 	// Reads says that the function reads tables of every format.
@@ -33,6 +32,3 @@ func (t *Task) BeginPart(folder string) error { return t.engine.BeginPart(folder
 // BeginSpare is BeginPart for the only part of the stage's first task, which is
 // published only if no other task writes one.
 func (t *Task) BeginSpare() error { return t.engine.BeginPart("", true) }
-
-// OnlyCSV describes a function that writes nothing else.
-var OnlyCSV = &Tabular{Shape: func(_ Options, asked Shape) (Shape, error) { return Shape{Format: CSV, Whole: asked.Whole}, nil }}

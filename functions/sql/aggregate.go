@@ -26,7 +26,7 @@ var Aggregate = &mr.Function{
 		mr.Option{Name: "mean", Type: mr.List, Help: "columns to average"},
 		mr.Option{Name: "as-text", Type: mr.List, Help: "columns that --min and --max compare as text, whatever they hold"},
 	),
-	Table: mr.OnlyCSV,
+	Table: frontTable,
 	Plan:  planAggregate,
 }
 
@@ -82,7 +82,11 @@ func (a *aggregation) compose(views []*view) (string, []string, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		items = append(items, o.text())
+		if t := copiedType(a.Shape, o.view, o.Column); o.member == "" {
+			items = append(items, o.as(t))
+		} else {
+			items = append(items, o.text())
+		}
 	}
 	grouping := ""
 	if len(items) > 0 {

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,21 @@ const meanDigits = 15
 
 // result sorts the task's groups by their keys.
 func (a *aggregation) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
-	p, err := newPart(t, a.header)
+	written := slices.Clone(fields[:len(a.by)])
+	for at, i := len(a.by), 0; i < len(a.measures); at, i = at+1, i+1 {
+		f := fields[at]
+		switch {
+		case a.measures[i].option == "mean":
+			f.Type, at = column.Double.Type(), at+1
+		case f.Type.Kind == column.Bytes: // too long for any type of number
+			f.Type = column.Text.Type()
+		}
+		written = append(written, f)
+	}
+	for i, name := range a.header {
+		written[i].Name = name
+	}
+	p, err := newPart(t, a.Shape, written)
 	sink := &figures{part: p, aggregation: a, texts: make([]column.Vector, len(a.measures))}
 	if len(a.by) == 0 {
 		return sink, err
@@ -49,7 +64,16 @@ func (f *figures) Push(b *column.Batch) error {
 		if at++; m.option == "mean" {
 			counts, at = b.Columns[at].Ints, at+1
 		}
-		if counts != nil || v.Type.Scale > 0 || v.Type.Kind == column.Bytes || v.Type.Storage() == column.Floats {
+		switch {
+		case f.typed && counts != nil:
+			f.texts[i].Reset(column.Double.Type(), column.Floats, b.Len)
+			for row := range b.Len {
+				mean := f.figure(v, counts, row)
+				mean.Float, _ = strconv.ParseFloat(mean.Text, 64)
+				f.texts[i].Set(row, mean)
+			}
+			v = &f.texts[i]
+		case counts != nil, v.Type.Kind == column.Bytes, !f.typed && (v.Type.Scale > 0 || v.Type.Storage() == column.Floats):
 			f.texts[i].Reset(column.Text.Type(), column.Texts, b.Len)
 			for row := range b.Len {
 				f.texts[i].Set(row, f.figure(v, counts, row))

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -26,13 +27,33 @@ type front interface {
 	result(t *mr.Task, fields []column.Field) (flow.Sink, error)
 }
 
+// frontTable has a front write CSV, unless its output's name says otherwise.
+var frontTable = &mr.Tabular{Reads: true, Shape: func(_ mr.Options, s mr.Shape) (mr.Shape, error) {
+	s.Format = cmp.Or(s.Format, mr.CSV)
+	s.Suffixed = s.Format != mr.CSV
+	return s, nil
+}}
+
+// typed reports whether a front's result is of a format that has types.
+func typed(s mr.Shape) bool { return s.Format != mr.Plain && !s.Format.HasHeader() }
+
+// copiedType returns the type as which a column is copied: text, unless both its files and the result have types.
+func copiedType(s mr.Shape, v *view, c format.Column) column.Type {
+	if !typed(s) || c.Type.Kind == column.Null || slices.ContainsFunc(v.found, func(f *format.File) bool { return !f.Kind.Binary() }) || c.Provisional {
+		return column.Text.Type()
+	}
+	return c.Type
+}
+
 // planFront gives every part the header, and lets tasks be cached.
 func planFront(s mr.Setup, f front) (*mr.Plan, error) {
 	if err := table.CheckOptions(s.Options); err != nil {
 		return nil, err
 	}
 	p := (&job{Setup: s, front: f}).start()
-	p.Format, p.Pure = mr.CSV, true
+	if p.Format, p.Pure = cmp.Or(s.Shape.Format, mr.CSV), true; s.Shape.Suffixed {
+		p.PartPrefix = "part-"
+	}
 	return p, nil
 }
 
@@ -132,25 +153,22 @@ func (q *query) bindFront(tables []*catalog.Table) (*logical.Query, error) {
 
 func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// A part writes a front's rows as CSV.
+// A part writes a front's rows.
 type part struct {
 	format.Writer
+	typed bool
 	lone  column.Vector
 	batch column.Batch
 }
 
-func newPart(t *mr.Task, names []string) (*part, error) {
-	fields := make([]column.Field, len(names))
-	for i, name := range names {
-		fields[i].Name = name
-	}
-	w, err := table.NewWriter(format.CSV, t, fields, writeOptions(t))
-	return &part{Writer: w}, err
+func newPart(t *mr.Task, s mr.Shape, fields []column.Field) (*part, error) {
+	w, err := table.NewWriter(format.Kind(cmp.Or(s.Format, mr.CSV)), t, fields, writeOptions(t))
+	return &part{Writer: w, typed: typed(s)}, mr.Fatal(err)
 }
 
 // Push quotes a lone empty cell, or it would be a blank line.
 func (p *part) Push(b *column.Batch) error {
-	if v := b.Columns[0]; len(b.Columns) == 1 && v.HasNulls() {
+	if v := b.Columns[0]; len(b.Columns) == 1 && v.HasNulls() && !p.typed {
 		p.lone.Reset(column.Text.Type(), column.Texts, b.Len)
 		for i := range b.Len {
 			if p.lone.Texts[i] = ""; !v.IsNull(i) {
@@ -160,7 +178,7 @@ func (p *part) Push(b *column.Batch) error {
 		p.batch = column.Batch{Len: b.Len, Columns: append(p.batch.Columns[:0], &p.lone)}
 		b = &p.batch
 	}
-	return p.Write(b)
+	return mr.Fatal(p.Write(b))
 }
 
-func (p *part) Finish() error { return p.Close() }
+func (p *part) Finish() error { return mr.Fatal(p.Close()) }

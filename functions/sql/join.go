@@ -22,7 +22,7 @@ var Join = &mr.Function{
 		mr.Option{Name: "on", Type: mr.List, Required: true, Help: "the key's columns; LEFT=RIGHT where their names differ"},
 		mr.Option{Name: "type", Type: mr.String, Default: "inner", Choices: []string{"inner", "left", "full"}, Help: "which rows without a match to keep: none, LEFT's or all"},
 	),
-	Table: mr.OnlyCSV,
+	Table: frontTable,
 	Plan:  planJoin,
 }
 
@@ -30,6 +30,7 @@ const noMatch = "no row of LEFT matches one of RIGHT: keys match as text, so com
 
 type joining struct {
 	options mr.Options
+	shape   mr.Shape
 	kind    string
 	keys    [2][]string
 }
@@ -38,7 +39,7 @@ func planJoin(s mr.Setup) (*mr.Plan, error) {
 	if len(s.InputBytes) != 2 {
 		return nil, fmt.Errorf("it takes two inputs, LEFT and RIGHT, and was given %d; a folder or a quoted pattern is one input", len(s.InputBytes))
 	}
-	j := &joining{options: s.Options, kind: cmp.Or(s.Options.String("type"), "inner")}
+	j := &joining{options: s.Options, shape: s.Shape, kind: cmp.Or(s.Options.String("type"), "inner")}
 	for _, on := range s.Options.List("on") {
 		left, right, _ := strings.Cut(on, "=")
 		if left == "" {
@@ -58,17 +59,20 @@ func (j *joining) sources() (sources []catalog.Source) {
 
 // compose selects the key's columns, the left side's others, the right's, and last whether the row is a match.
 func (j *joining) compose(views []*view) (string, []string, error) {
-	var keys, rest [2][]string
+	var keys, copies, rest [2][]string
+	var types [2][]column.Type // of the keys' copies
 	names := slices.Clone(j.keys[0])
 	for side, v := range views {
-		read := func(c format.Column) string { return fmt.Sprintf("t%d.%s", side, v.add(c, column.Text.Type())) }
+		read := func(c format.Column, t column.Type) string { return fmt.Sprintf("t%d.%s", side, v.add(c, t)) }
 		var used []string
 		for _, name := range j.keys[side] {
 			c, err := v.find(name)
 			if err != nil {
 				return "", nil, err
 			}
-			keys[side], used = append(keys[side], read(c)), append(used, c.Name)
+			keys[side], used = append(keys[side], read(c, column.Text.Type())), append(used, c.Name)
+			t := copiedType(j.shape, v, c)
+			copies[side], types[side] = append(copies[side], read(c, t)), append(types[side], t)
 		}
 		taken := map[string]bool{}
 		for _, name := range names {
@@ -78,16 +82,20 @@ func (j *joining) compose(views []*view) (string, []string, error) {
 			if slices.Contains(used, c.Name) {
 				continue
 			}
-			if rest[side] = append(rest[side], read(c)); taken[format.Fold(c.Name)] {
+			if rest[side] = append(rest[side], read(c, copiedType(j.shape, v, c))); taken[format.Fold(c.Name)] {
 				c.Name += "_right"
 			}
 			names = append(names, c.Name)
 		}
 	}
-	shown, equal := slices.Clone(keys[0]), make([]string, len(keys[0]))
+	shown, equal := slices.Clone(copies[0]), make([]string, len(keys[0]))
 	for i, left := range keys[0] {
 		if equal[i] = left + " = " + keys[1][i]; j.kind == "full" {
-			shown[i] = fmt.Sprintf("coalesce(%s, %s)", left, keys[1][i])
+			either := keys
+			if types[0][i].Equal(types[1][i]) {
+				either = copies
+			}
+			shown[i] = fmt.Sprintf("coalesce(%s, %s)", either[0][i], either[1][i])
 		}
 	}
 	matched := "true"
@@ -99,7 +107,7 @@ func (j *joining) compose(views []*view) (string, []string, error) {
 }
 
 func (j *joining) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
-	p, err := newPart(t, format.Names(fields[:len(fields)-1]))
+	p, err := newPart(t, j.shape, fields[:len(fields)-1])
 	return &matches{part: p, task: t}, err
 }
 

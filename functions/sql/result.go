@@ -57,7 +57,6 @@ func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
 		}
 	}
 	p := &parts{task: t, kind: format.Kind(j.Shape.Format), options: writeOptions(t), fields: fields}
-	p.options.Guarded = func(n int64) { t.Count(table.Guarded, n) }
 	if j.Shape.Partitioned {
 		return newPartitioner(p, j.Options.List("partition-by"))
 	}

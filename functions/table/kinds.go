@@ -33,9 +33,6 @@ func Reader(kind format.Kind) format.Reader {
 	return textReader(kind)
 }
 
-// Guarded names the counter of the cells that were written behind an apostrophe.
-const Guarded = "output_guarded"
-
 // WriteOptions say how text is written.
 type WriteOptions struct {
 	NoHeader bool // the rows go on from those of another writer

@@ -53,13 +53,20 @@ func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 	status.Tasks.Done += s.Done
 	status.Tasks.Cached += s.Cached
 	if step.Delivers && !step.Passing { // the step before has counted all else
-		for name, n := range s.Counters {
-			if strings.HasPrefix(name, "output_") {
-				status.Counters[name] += n
-			}
+		status.Counters["output_bytes"] += s.Counters["output_bytes"]
+	}
+	if s.Aside {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
+		n := s.Counters[name]
+		if note, ok := strings.CutPrefix(name, mr.Note); ok && n > 0 {
+			status.Notes = append(status.Notes, fmt.Sprintf("%s: %d", note, n))
+		} else if note, ok := strings.CutPrefix(name, mr.NoteIfNone); ok && n == 0 && s.Done == s.Total() {
+			status.Notes = append(status.Notes, note)
 		}
 	}
-	if s.Aside || step.Delivers {
+	if step.Delivers {
 		return
 	}
 	if s.Reads {
@@ -71,14 +78,6 @@ func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 	for name, n := range s.Counters {
 		if !strings.HasPrefix(name, mr.Internal) && (name != "output_bytes" || !step.Passing) {
 			status.Counters[name] += n
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
-		n := s.Counters[name]
-		if note, ok := strings.CutPrefix(name, mr.Note); ok && n > 0 {
-			status.Notes = append(status.Notes, fmt.Sprintf("%s: %d", note, n))
-		} else if note, ok := strings.CutPrefix(name, mr.NoteIfNone); ok && n == 0 && s.Done == s.Total() {
-			status.Notes = append(status.Notes, note)
 		}
 	}
 	if skipped := s.Skipped + s.Counters[documents.Unchanged]; skipped > 0 {

@@ -16,7 +16,6 @@ import (
 
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
-	"example.com/drover/functions/table"
 )
 
 // patience is how long a job may wait before a log, which has no bar, says why.
@@ -137,9 +136,6 @@ func (d *display) end(job api.Job, err error) error {
 	}
 	for _, note := range job.Notes {
 		d.Say("%s", app.Printable(note))
-	}
-	if n := job.Counters[table.Guarded]; n > 0 && job.State == api.Succeeded {
-		d.Say("put an apostrophe before %s that a spreadsheet would run; --verbatim does not", english.Plural(int(n), "cell", ""))
 	}
 	switch {
 	case job.State == api.Succeeded && d.Quiet && slices.Contains(job.Outputs, app.Stdout):
