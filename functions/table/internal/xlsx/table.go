@@ -39,42 +39,72 @@ func openTable(p *mr.Piece, o mr.Options) (*table, error) {
 	if err := t.choose(o.String("sheet")); err != nil || t.sample == nil {
 		return nil, format.Blame(p, err)
 	}
-	t.margin = format.MaxColumns
-	width := 0
-	for _, r := range t.sample {
-		texts := r.texts()
-		t.margin = min(t.margin, slices.IndexFunc(texts, func(text string) bool { return !outline.IsBlank(text) }))
-		width = max(width, outline.Extent(texts))
+	// A title may be further left than the table.
+	if err = t.find(0); err == nil && t.First > 1 {
+		err = t.find(t.First - min(t.Header+1, 1))
 	}
-	rows := make([]outline.Row, len(t.sample))
-	for i, r := range t.sample {
-		rows[i] = outline.Row{Cells: append(r.texts(), make([]string, max(width-len(r.cells), 0))...)[t.margin:width], Line: r.line, Lines: 1}
-	}
-	if t.rows.ended {
-		rows = rows[:max(len(rows)-s.SkipFooter, 1)]
-	}
-	t.Outline, err = outline.Find(rows, s)
 	return t, format.Blame(p, err)
 }
 
-// choose samples the sheet of some name, or the first that has any cell.
+// find outlines a table whose columns are those in use from some row of the sample on.
+func (t *table) find(top int) (err error) {
+	rows, width := make([]outline.Row, len(t.sample)), 0
+	t.margin = format.MaxColumns
+	for i, r := range t.sample {
+		if rows[i] = (outline.Row{Cells: r.texts(), Line: r.line, Lines: 1}); i >= top {
+			t.margin, width = min(t.margin, firstFilled(rows[i].Cells)), max(width, outline.Extent(rows[i].Cells))
+		}
+	}
+	for i, r := range rows {
+		rows[i].Cells = append(r.Cells[min(t.margin, firstFilled(r.Cells)):], make([]string, width)...)[:width-t.margin]
+	}
+	if t.rows.ended {
+		rows = rows[:max(len(rows)-t.SkipFooter, 1)]
+	}
+	t.Outline, err = outline.Find(rows, t.Settings)
+	return err
+}
+
+func firstFilled(texts []string) int {
+	return slices.IndexFunc(texts, func(text string) bool { return !outline.IsBlank(text) })
+}
+
+// choose samples the sheet of some name. Without one it takes the first that has
+// several rows and columns, as a cover does not, or else the first with any cell.
 func (t *table) choose(name string) error {
 	b, err := openBook(format.Stored(t.piece))
 	if err != nil {
 		return err
 	}
 	sheets, err := b.candidates(name)
-	for i := 0; i < len(sheets) && err == nil && t.sample == nil; i++ {
-		t.sheet, t.others, t.rows = sheets[i].Name, names(sheets[i+1:]), &rows{book: b}
-		t.rows.part, err = b.open(sheets[i].part)
-		for width, ok := 0, err == nil; ok && len(t.sample) < sampleRows && width*len(t.sample) < sampleCells; {
-			var r row
-			if r, ok, err = t.rows.read(); ok && !t.isComment(r) {
-				t.sample, width = append(t.sample, r), max(width, len(r.cells))
-			}
+	for i, s := range sheets {
+		r := &rows{book: b}
+		if r.part, err = b.open(s.part); err != nil {
+			return err
+		}
+		sample, err := t.firstRows(r)
+		if err != nil {
+			return err
+		}
+		wide := slices.DeleteFunc(slices.Clone(sample), func(r row) bool { return firstFilled(r.texts())+1 == outline.Extent(r.texts()) })
+		if t.sample == nil || len(wide) > 1 {
+			t.sheet, t.others, t.rows, t.sample = s.Name, slices.Delete(names(sheets), i, i+1), r, sample
+		}
+		if len(wide) > 1 || !r.ended {
+			break
 		}
 	}
 	return err
+}
+
+func (t *table) firstRows(from *rows) (sample []row, err error) {
+	for width, ok := 0, true; ok && len(sample) < sampleRows && width*len(sample) < sampleCells; {
+		var r row
+		if r, ok, err = from.read(); ok && !t.isComment(r) {
+			sample, width = append(sample, r), max(width, len(r.cells))
+		}
+	}
+	return sample, err
 }
 
 func (t *table) isComment(r row) bool {

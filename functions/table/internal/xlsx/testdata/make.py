@@ -5,14 +5,15 @@ import xlsxwriter
 
 for name, options in ("report", {}), ("report-1904", dict(date_1904=True, constant_memory=True)):
     with xlsxwriter.Workbook(name + ".xlsx", options) as book:
-        hidden, sales, other = map(book.add_worksheet, ["Lists", "Sales", "Other"])
+        hidden, cover, sales, other = map(book.add_worksheet, ["Lists", "Cover", "Sales", "Other"])
+        cover.write_column("A1", ["A report", "for the board"])
         sales.activate()
         hidden.hide()
         hidden.write_column("A1", ["choice", "yes"])
         other.write_column("A1", ["n", 1, "two", 3])
         money, day, moment, clock, bold = (book.add_format(f) for f in (
             dict(num_format='[Red]#,##0.00 "days"'), dict(num_format=14), dict(num_format="d/m/yy h:mm"), dict(num_format="h:mm AM/PM"), dict(bold=True)))
-        sales.write("B1", "Sales in March")
+        sales.write("A1", "Sales in March")
         sales.write_row("B3", ["name", "zip", "amount", "day", "at", "opens", "paid"])
         for row, (who, zip, amount) in enumerate([("a & b", "1234", 1.234), (None, "5678", "NA"), ("c\r_x0041_", "9012", 0.1)], 3):
             sales.write_row(row, 1, [who, zip])
