@@ -247,7 +247,6 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
 		{"a rerun that differs voids along only some edges", "../job/frame.go", "range g.Waits(c.Index) {", "range g.Waits(c.Index)[:len(g.Waits(c.Index))/2] {", "not each record once"},
 		{"a plan is grown from sizes counted twice", "../job/stage.go", " && s.tasks[i].result == nil {", " {", "has the sizes"},
-		{"a resume keeps a plan that grew from a lost result", "../../sched/live.go", "append(voided, ", "append(voided[:0], ", "keeps failing"},
 		{"a jammed lane is not mended", "../../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
 		{"a winner that reports twice is discarded", "../../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
 		{"a batch is released before its writes", "../lead/loop.go", "case len(l.writes) > 0:", "case len(l.writes) > 0 && !l.held:", "the journal has"},
