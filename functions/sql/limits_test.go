@@ -55,6 +55,7 @@ func TestLimits(t *testing.T) {
 		"10,000 rounds":           {"with recursive r(n) as (select 1 union all select n + 1 from r where n < 10000) select max(n) from r", "10000"},
 		"endless rounds":          {"with recursive r(n) as (select 1 union all select n + 1 from r) select max(n) from r", "does not end"},
 		"endless but for LIMIT":   {"with recursive r(n) as (select 1 union all select n + 1 from r) select max(n) from (from r limit 7)", "7"},
+		"endless doubling":        {"with recursive r(s) as (select 'a' union all select s || s from r) select max(length(s)) from r", "does not end"},
 		"endless groups":          {"with recursive r(n) as (select 1 union all select max(n) from r) select max(n) from r", "does not end"},
 	} {
 		t.Run(name, func(t *testing.T) {

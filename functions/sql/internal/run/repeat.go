@@ -1,11 +1,13 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 
 	"example.com/drover/functions/sql/internal/flow"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/physical"
+	"example.com/drover/functions/sql/internal/spill"
 	"example.com/drover/functions/table/column"
 )
 
@@ -15,7 +17,7 @@ const maxRounds = 100_000
 // A repeater is a recursion in which each row gives at most one, whatever the others.
 type repeater struct {
 	flow.Sink
-	task       flow.Task
+	memory     spill.Memory
 	at         int
 	round      flow.Sink // which ends in made
 	made, last *column.Store
@@ -23,12 +25,13 @@ type repeater struct {
 
 func (r *runner) newRepeater(s *physical.Step, next flow.Sink) (_ flow.Sink, err error) {
 	types := logical.Types(s.Columns)
-	p := &repeater{Sink: next, task: r.task, at: s.At, made: column.NewStore(types), last: column.NewStore(types)}
+	p := &repeater{Sink: next, memory: spill.Memory{Task: r.task}, at: s.At, made: column.NewStore(types), last: column.NewStore(types)}
 	p.round, err = (&runner{task: r.task, Fragment: s.Round}).operators(roundEnd{p})
 	return p, err
 }
 
 func (p *repeater) Push(b *column.Batch) error {
+	defer p.memory.Hold(0)
 	for range maxRounds + 1 {
 		p.made.Clear()
 		if err := p.Sink.Push(b); err != nil {
@@ -45,6 +48,8 @@ func (p *repeater) Push(b *column.Batch) error {
 type roundEnd struct{ *repeater }
 
 func (e roundEnd) Push(b *column.Batch) error {
-	e.made.Append(b, nil)
-	return e.task.Context().Err()
+	if e.made.Append(b, nil); !e.memory.Hold(2 * e.made.Used()) {
+		return &logical.Error{At: e.at, Err: errors.New("this recursion does not end before its values outgrow a task's memory")}
+	}
+	return e.memory.Task.Context().Err()
 }
