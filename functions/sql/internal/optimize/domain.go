@@ -38,6 +38,9 @@ func (d *domain) push(n *node) (*node, []logical.Column) {
 			union.Inputs = append(union.Inputs, project(oneRow(), d.fresh(n.Columns), row))
 		}
 		return d.push(union)
+	case n.Op == logical.Recurse:
+		n.Inputs[1] = d.carry(n)
+		fallthrough
 	case n.Op == logical.Union:
 		for i, input := range n.Inputs {
 			own := slices.Clone(input.Columns)
@@ -49,9 +52,8 @@ func (d *domain) push(n *node) (*node, []logical.Column) {
 		return n, values
 	case n.Op == logical.Limit:
 		return d.push(d.limitByNumbers(n))
-	case len(n.Inputs) != 1 || n.Sets != nil:
-		d.refuse(n.At, "grouping sets and recursion cannot refer to the columns of a query around them")
-		return d.push(n)
+	case n.Sets != nil:
+		return d.push(d.setsApart(n))
 	}
 	input, values := d.push(n.Inputs[0])
 	switch {
@@ -108,4 +110,38 @@ func (d *domain) limitByNumbers(n *node) *node {
 	}
 	numbered := filter(window, conditions...)
 	return &node{Op: logical.Sort, Inputs: []*node{numbered}, Columns: slices.Clone(numbered.Columns), Order: []logical.SortKey{{Column: number.ID}}}
+}
+
+// carry returns a recursion's round, reading only the earlier rows for one value
+// of the domain. They will have that value in more columns.
+func (d *domain) carry(recursion *node) *node {
+	return recursion.Inputs[1].Rewrite(func(n *node) *node {
+		if n.Op != logical.Previous || n.Table != recursion.Table {
+			return n
+		}
+		own, values := slices.Clone(n.Columns), d.fresh(d.columns)
+		for i, c := range values {
+			n.Columns, n.Fields = append(n.Columns, c), append(n.Fields, len(recursion.Columns)+i)
+		}
+		return only(filter(n, same(values, d.columns)...), own)
+	})
+}
+
+// setsApart returns what grouping sets give, as a union of plain groups.
+func (d *domain) setsApart(n *node) *node {
+	input, results := n.Inputs[0], n.Columns[len(n.Keys)+1:]
+	union := &node{Op: logical.Union, Columns: n.Columns}
+	for index, set := range n.Sets {
+		var keys []logical.Column
+		var exprs []*expr
+		for i, id := range n.Keys {
+			if exprs = append(exprs, null(n.Columns[i].Type)); slices.Contains(set, i) {
+				keys, exprs[i] = append(keys, input.Column(id)), input.Column(id).Expr()
+			}
+		}
+		groups := distinct(input, keys)
+		groups.Calls, groups.Columns = n.Calls, append(groups.Columns, results...)
+		union.Inputs = append(union.Inputs, d.clone(project(groups, d.fresh(n.Columns), slices.Concat(exprs, []*expr{integer(int64(index))}, refs(results)))))
+	}
+	return union
 }
