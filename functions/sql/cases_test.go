@@ -12,6 +12,7 @@ import (
 
 var caseTables = map[string]string{
 	"t": "a,b,s\n1,10,x\n2,10,y\n2,,y\n3,30,\n,40,z\n",
+	"m": "k,v\nnumber,1\nnumber,22\nword,abc\n",
 	"u": "a,c\n2,5\n2,6\n3,\n,9\n4,8\n",
 }
 
@@ -21,7 +22,7 @@ func answer(t *testing.T, query string, job mrtest.Job, join ...string) (string,
 	if join != nil {
 		job.Options["join-method"] = join
 	}
-	names, err := sql.Function.Inputs(job.Options, mr.Scope{Steps: []string{"t", "u"}})
+	names, err := sql.Function.Inputs(job.Options, mr.Scope{Steps: []string{"t", "u", "m"}})
 	if err != nil {
 		return "", err
 	}

@@ -80,7 +80,7 @@ var forms = map[kind][]string{
 		"(<integer> {+|-} <integer>)", "(<integer> {*|%|//} {2|3|7})", "(<integer> {%|//} <integer>)", "(- <integer>)", "abs(<integer>)", "sign(<integer>)::BIGINT",
 		"length(<text>)", "strpos(<text>, <text>)", "{year|month|day|dayofweek|quarter}(<date>)", "hour(<moment>)", "(<date> - <date>)",
 		"date_diff('{day|month|year}', <date>, <date>)", "CAST(<money> AS BIGINT)", "CAST(<truth> AS BIGINT)", "(TRY_CAST(<text> AS BIGINT) % 1000)",
-		"(<extreme> % 5)", "len(<list>)", "(<list>)[{1|2|-1}]",
+		"(<extreme> % 5)", "CAST(CAST(<integer> AS VARCHAR) AS BIGINT)", "len(<list>)", "(<list>)[{1|2|-1}]",
 	},
 	money: {
 		"(<money> {+|-} <money>)", "(<money> + <integer>)::DECIMAL(18,2)", "(<money> * {2|0.5|1.25})::DECIMAL(18,2)", "abs(<money>)",

@@ -72,8 +72,7 @@ func (g *generator) group(s scope, from relation, kinds []kind, how grouping) (a
 		}
 	}
 	keys := commas(groups.key)
-	// Grouping sets that refer to an outer query are refused.
-	if groups.rows = from.rows; len(s.outer) == 0 && g.oneIn(4) {
+	if groups.rows = from.rows; g.oneIn(4) {
 		after.derived = append(after.derived, value{"grouping(" + keys + ")", integer})
 		keys = fmt.Sprintf(pick(g, "ROLLUP (%[1]s)", "CUBE (%[1]s)", "GROUPING SETS ((%s), (%s), ())", "GROUPING SETS ((%s), (%s))"), keys, groups.key[0])
 		groups.rows, groups.key = 4*from.rows, nil

@@ -72,7 +72,7 @@ func (g *generator) unordered(s scope, kinds []kind) relation {
 		name := g.name("w")
 		with, common := "WITH", relation{}
 		if g.oneIn(4) {
-			with, common = "WITH RECURSIVE", g.recursion(name)
+			with, common = "WITH RECURSIVE", g.recursion(s, name)
 		} else {
 			common = g.query(pick(g, s, scope{common: s.common, times: 1}), g.shape())
 		}
@@ -98,13 +98,13 @@ func narrowed(kinds []kind, wanted bool) []kind {
 }
 
 // recursion ends by counting its rounds or, with UNION, by running out of values.
-func (g *generator) recursion(name string) relation {
+func (g *generator) recursion(around scope, name string) relation {
 	const times = mostRows / 25
 	g.nested--
 	q := g.result("", []kind{integer, integer}, 0)
 	first, step, last := g.table(times), g.table(times), g.aliased(name, q)
-	s := scope{own: slices.Concat(step.columns, last.columns), flat: true}
-	start := g.fill(scope{own: first.columns, flat: true}, "SELECT 0::BIGINT, <integer>::BIGINT FROM "+first.sql, "", 1)
+	s := scope{own: slices.Concat(step.columns, last.columns), outer: around.outer, flat: true}
+	start := g.fill(scope{own: first.columns, outer: around.outer, flat: true}, "SELECT 0::BIGINT, <integer>::BIGINT FROM "+first.sql, "", 1)
 	from := fmt.Sprintf("%s %s %s ON %s = %s", last.sql, pick(g, "JOIN", "LEFT JOIN"), step.sql, last.columns[1].sql, step.key[0])
 	if round := last.columns[0].sql; g.oneIn(2) {
 		q.sql = fmt.Sprintf("%s UNION ALL SELECT %s + 1, %s FROM %s WHERE %[2]s < 3", start, round, g.expr(s, integer, 1), from)

@@ -5,6 +5,7 @@ import (
 
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/scalar"
+	"example.com/drover/functions/table/column"
 )
 
 // pushFilters moves each condition as near to the tables as it can go. A common
@@ -108,11 +109,37 @@ func rewritten(conditions []*expr, with map[logical.ID]*expr) []*expr {
 
 // divide returns the conditions on some columns, with what the others imply of them, and those others.
 func divide(conditions []*expr, columns set) (within, others []*expr) {
-	within, others = partition(conditions, columns.covers)
-	for _, e := range others {
-		within = append(within, implied(e, columns))
+	for _, e := range conditions {
+		if !columns.covers(e) {
+			within, others = append(within, implied(e, columns)), append(others, e)
+		} else if lenient := forgiving(e); lenient != e {
+			within, others = append(within, lenient), append(others, e)
+		} else {
+			within = append(within, e)
+		}
 	}
 	return within, others
+}
+
+// forgiving returns a condition that holds also where one of e's casts from text
+// would fail. Only that may move down, since the rows there may be dropped before
+// they reach e. What may be a join's key is returned as it is.
+func forgiving(e *expr) *expr {
+	if isEquality(e) && len(logical.Refs(e.Args[0])) > 0 && len(logical.Refs(e.Args[1])) > 0 {
+		return e
+	}
+	var failures []*expr
+	tried := e.Rewrite(func(e *expr) *expr {
+		if e.Is(logical.Cast) && e.Args[0].Type.Kind == column.Text {
+			e = &expr{Form: logical.Call, Name: logical.TryCast, Type: e.Type, Args: e.Args}
+			failures = append(failures, logical.Test(logical.IsNull, e))
+		}
+		return e
+	})
+	if failures == nil {
+		return e
+	}
+	return logical.Test(logical.Or, append(failures, tried)...)
 }
 
 func throughKeys(n *node, conditions []*expr) (below, above []*expr) {
