@@ -95,6 +95,7 @@ func TestWhatIsCached(t *testing.T) {
 	}{
 		{[]string{"wordcount", "dfs:///in"}, true},
 		{[]string{"wordcount", s3}, true},
+		{[]string{"aggregate", "--count", "--no-header", "--no-quotes", "--separator", "|", "dfs:///in"}, true},
 		{[]string{"grep", "--pattern", "w1 ", "dfs:///in"}, true},
 		{[]string{"stream", "--pure", "--mapper", "cat", "--reducer", "uniq", "dfs:///in"}, true},
 		{[]string{"stream", "--mapper", "cat", "--reducer", "uniq", "dfs:///in"}, false},

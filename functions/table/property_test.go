@@ -13,6 +13,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/mrtest"
 	"example.com/drover/functions/table"
 	"example.com/drover/functions/table/column"
@@ -157,6 +158,25 @@ func FuzzWrite(f *testing.F) {
 		got, err := readAll(query{abc.columns, abc.options + " separator=,"}, "a,b,c\n"+string(line))
 		if want := fmt.Sprintf("%q", []string{"x", "y", string(cell)}); !bytes.Contains(cell, []byte("\r")) && (err != nil || !slices.Equal(got, []string{want})) {
 			t.Fatalf("%q read back as %s, %v", line, got, err)
+		}
+	})
+}
+
+// FuzzLayout checks that any text gives rows that are on its lines, or is refused.
+func FuzzLayout(f *testing.F) {
+	for _, seed := range []string{"T\n\na;b\n1,5;2\nTotal;3\n", "# c\n\"a\",\"b\"\n\"1\",2,\"x\\\"\"\n", "a\tb\n---\t-\n\"x\t1\n,3\n", "[{\"a\":[1,{\"b\":2}]},\n{}]", "sep=:\na:\n1:\n:1\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		lines := int64(strings.Count(text, "\n") + strings.Count(text, "\r") + 1)
+		err := table.ReadAll(strings.NewReader(text), "f", []string{"a", "b", "column_1"}, 3, func(_ []string, line int64) error {
+			if line < 0 || line > lines {
+				t.Fatalf("a row is at line %d of %d", line, lines)
+			}
+			return nil
+		})
+		if err != nil && !mr.IsFatal(err) {
+			t.Fatal(err)
 		}
 	})
 }

@@ -129,13 +129,19 @@ const (
 )
 
 // Encode returns any of this package's types as bytes.
+// Equal values give equal bytes, on which the cache and a task that runs again depend.
 func Encode(v any) []byte {
-	data, err := cbor.Marshal(v)
+	data, err := encoder().Marshal(v)
 	if err != nil {
 		panic(err) // they are plain data
 	}
 	return data
 }
+
+var encoder = sync.OnceValue(func() cbor.EncMode {
+	mode, _ := cbor.EncOptions{Sort: cbor.SortBytewiseLexical}.EncMode() // these options are valid
+	return mode
+})
 
 var decoder = sync.OnceValues(cbor.DecOptions{
 	MaxNestedLevels: math.MaxUint16, MaxArrayElements: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid,

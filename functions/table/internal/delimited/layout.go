@@ -181,7 +181,7 @@ func (l *layout) field(f column.Field, at int, body func() []outline.Row) cell.F
 	copied = copied && f.Type.Kind == column.Text && !convention.HasPoint()
 	return cell.Field{
 		Field: f, Convention: convention, Slack: true, Copied: l.AsCopied && !settings.Among(l.AsKey, f.Name),
-		Bare: len(l.Nulls) == 0 && !copied && !(l.quotes.trim && f.Type.Kind == column.Text),
+		Bare: len(l.Nulls) == 0 && !copied && (!l.quotes.trim || f.Type.Kind != column.Text),
 		Convert: func(raw string) (column.Value, error) {
 			switch text, null := l.text(raw); {
 			case null:

@@ -69,7 +69,7 @@ func (l *layout) tallies(t *source.Text, body []outline.Row) []*cell.Tally {
 // choices lists what was decided or skipped, and might not be expected.
 func (l *layout) choices() []string {
 	notes := slices.Clone(l.Notes)
-	if l.quotes.Escape != 0 && l.Settings.Escape == 0 {
+	if l.quotes.Escape != 0 && l.doubted {
 		notes = append(notes, "a backslash comes before quotes inside cells")
 	}
 	if !l.quotes.Quotes && !l.NoQuotes {
