@@ -74,7 +74,11 @@ func (g *generator) group(s scope, from relation, kinds []kind, how grouping) (a
 	keys := commas(groups.key)
 	if groups.rows = from.rows; g.oneIn(4) {
 		after.derived = append(after.derived, value{"grouping(" + keys + ")", integer})
-		keys = fmt.Sprintf(pick(g, "ROLLUP (%[1]s)", "CUBE (%[1]s)", "GROUPING SETS ((%s), (%s), ())", "GROUPING SETS ((%s), (%s))"), keys, groups.key[0])
+		form := pick(g, "ROLLUP (%[1]s)", "CUBE (%[1]s)", "GROUPING SETS ((%s), (%s), ())", "GROUPING SETS ((%s), (%s))")
+		if len(s.outer) > 0 { // where DuckDB can lose the row of an empty set
+			form = "GROUPING SETS ((%s), (%s))"
+		}
+		keys = fmt.Sprintf(form, keys, groups.key[0])
 		groups.rows, groups.key = 4*from.rows, nil
 	}
 	if clauses = " GROUP BY " + keys; g.oneIn(4) {

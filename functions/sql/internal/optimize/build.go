@@ -188,6 +188,10 @@ func isEmpty(n *node) bool { return n.Op == logical.Values && len(n.Rows) == 0 }
 
 func null(t column.Type) *expr { return logical.Constant(t, column.NullValue) }
 
+func coalesce(a, b *expr) *expr {
+	return &expr{Form: logical.Call, Name: logical.Coalesce, Type: a.Type, Args: []*expr{a, b}}
+}
+
 func integer(n int64) *expr { return logical.Constant(column.Int.Type(), column.Value{Int: n}) }
 
 // share moves a tree to the common tables, and returns a reader of it with the same columns.

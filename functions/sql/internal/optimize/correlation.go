@@ -89,15 +89,21 @@ func (o *optimizer) totalsBy(left, total, input *node, keys []logical.Column, co
 	groups.Calls, groups.Columns = total.Calls, append(groups.Columns, results...)
 	exprs := refs(results)
 	for i, call := range total.Calls {
-		if none := group.OfNoRows(call); !none.Null {
-			exprs[i] = &expr{Form: logical.Call, Name: logical.Coalesce, Type: call.Type, Args: []*expr{exprs[i], logical.Constant(call.Type, none)}}
-		}
+		exprs[i] = orOfNoRows(exprs[i], call)
 	}
 	joined := join(logical.Left, left, groups, conditions...)
 	if len(keys) == 0 { // the conditions are on left alone
 		joined.Kind = logical.Single
 	}
 	return project(joined, slices.Concat(left.Columns, total.Columns), slices.Concat(refs(left.Columns), exprs))
+}
+
+// orOfNoRows returns a call's result, or that of no rows where a join has found no group.
+func orOfNoRows(result *expr, call logical.Aggregate) *expr {
+	if none := group.OfNoRows(call); !none.Null {
+		return coalesce(result, logical.Constant(call.Type, none))
+	}
+	return result
 }
 
 // lift returns a tree without references to outer, and conditions under which it

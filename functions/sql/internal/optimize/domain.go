@@ -29,19 +29,19 @@ func (d *domain) push(n *node) (*node, []logical.Column) {
 		rows := d.rows()
 		return join(logical.Inner, n, rows), rows.Columns
 	}
-	switch {
-	case n.Op == logical.Join:
+	switch n.Op {
+	case logical.Join:
 		return d.pushJoin(n)
-	case n.Op == logical.Values:
+	case logical.Values:
 		union := &node{Op: logical.Union, Columns: n.Columns}
 		for _, row := range n.Rows {
 			union.Inputs = append(union.Inputs, project(oneRow(), d.fresh(n.Columns), row))
 		}
 		return d.push(union)
-	case n.Op == logical.Recurse:
+	case logical.Recurse:
 		n.Inputs[1] = d.carry(n)
 		fallthrough
-	case n.Op == logical.Union:
+	case logical.Union:
 		for i, input := range n.Inputs {
 			own := slices.Clone(input.Columns)
 			pushed, values := d.push(input)
@@ -50,13 +50,13 @@ func (d *domain) push(n *node) (*node, []logical.Column) {
 		values := d.fresh(d.columns)
 		n.Columns = slices.Concat(n.Columns, values)
 		return n, values
-	case n.Op == logical.Limit:
+	case logical.Limit:
 		return d.push(d.limitByNumbers(n))
-	case n.Sets != nil:
-		return d.push(d.setsApart(n))
 	}
 	input, values := d.push(n.Inputs[0])
 	switch {
+	case n.Sets != nil:
+		return d.bySets(n, input, values)
 	case isTotal(n):
 		rows := d.rows()
 		return d.totalsBy(rows, n, input, values, same(rows.Columns, values)), rows.Columns
@@ -85,7 +85,7 @@ func (d *domain) pushJoin(n *node) (*node, []logical.Column) {
 	}
 	either, exprs := d.fresh(values), refs(values)
 	for i, e := range exprs {
-		exprs[i] = &expr{Form: logical.Call, Name: logical.Coalesce, Type: e.Type, Args: []*expr{e, others[i].Expr()}}
+		exprs[i] = coalesce(e, others[i].Expr())
 	}
 	return extend(n, either, exprs), either
 }
@@ -127,21 +127,30 @@ func (d *domain) carry(recursion *node) *node {
 	})
 }
 
-// setsApart returns what grouping sets give, as a union of plain groups.
-func (d *domain) setsApart(n *node) *node {
-	input, results := n.Inputs[0], n.Columns[len(n.Keys)+1:]
-	union := &node{Op: logical.Union, Columns: n.Columns}
-	for index, set := range n.Sets {
-		var keys []logical.Column
-		var exprs []*expr
-		for i, id := range n.Keys {
-			if exprs = append(exprs, null(n.Columns[i].Type)); slices.Contains(set, i) {
-				keys, exprs[i] = append(keys, input.Column(id)), input.Column(id).Expr()
-			}
+// bySets adds the domain's values to each of n's grouping sets. An empty set
+// gives a row also for a value that the input lacks.
+func (d *domain) bySets(n, input *node, values []logical.Column) (*node, []logical.Column) {
+	keys, own := len(n.Keys), slices.Concat(n.Columns, d.fresh(values))
+	made, copies := d.fresh(n.Columns), d.fresh(values)
+	empty := noRows(d.fresh(made[keys : keys+1]))
+	for i, set := range n.Sets {
+		if len(set) == 0 {
+			empty.Rows = append(empty.Rows, []*expr{integer(int64(i))})
 		}
-		groups := distinct(input, keys)
-		groups.Calls, groups.Columns = n.Calls, append(groups.Columns, results...)
-		union.Inputs = append(union.Inputs, d.clone(project(groups, d.fresh(n.Columns), slices.Concat(exprs, []*expr{integer(int64(index))}, refs(results)))))
+		for j := range values {
+			n.Sets[i] = append(slices.Clip(n.Sets[i]), keys+j)
+		}
 	}
-	return union
+	n.Inputs, n.Keys, n.Columns = []*node{input}, slices.Concat(n.Keys, ids(values)), slices.Concat(made[:keys], copies, made[keys:])
+	wanted := join(logical.Inner, d.rows(), empty)
+	found := append(slices.Clone(copies), made[keys])
+	exprs := refs(slices.Concat(made, copies))
+	exprs[keys] = coalesce(exprs[keys], empty.Columns[0].Expr())
+	for i, call := range n.Calls {
+		exprs[keys+1+i] = orOfNoRows(exprs[keys+1+i], call)
+	}
+	for i := range copies {
+		exprs[len(made)+i] = coalesce(copies[i].Expr(), wanted.Columns[i].Expr())
+	}
+	return project(join(logical.Full, n, wanted, same(found, wanted.Columns)...), own, exprs), own[len(made):]
 }
