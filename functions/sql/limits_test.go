@@ -40,6 +40,7 @@ func TestLimits(t *testing.T) {
 		"50 correlated totals":    {numbers + "select max(" + chain(50, "(select max(a) from t t%[1]d where t%[1]d.a <= t%[2]d.a and a >= ") + "0" + strings.Repeat(")", 50) + ") from t t0", "4"},
 		"50 correlated with one":  {numbers + "select max(" + chain(50, "(select max(a) from t t%[1]d where a <= t0.a and a >= ") + "0" + strings.Repeat(")", 50) + ") from t t0", "4"},
 		"50 correlated NOT IN":    {numbers + "select count(*) from t t0 where a not in " + chain(50, "(select a from t t%[1]d where a < t%[2]d.a and a not in ") + "(9)" + strings.Repeat(")", 50), "nested too deeply"},
+		"4 correlated NOT IN":     {numbers + "select count(*) from t t0 where a not in " + chain(4, "(select a from t t%[1]d where a < t%[2]d.a or a + t0.a not in ") + "(9)" + strings.Repeat(")", 4), "3"},
 		"50 tables used twice":    {"with c0 as (select 1 a)" + chain(50, ", c%[1]d as (select x.a from c%[2]d x join c%[2]d y on x.a = y.a)") + " from c50", "grows too large"},
 		"a join of 64":            {joins(64, "join"), "5"},
 		"a join of 200":           {joins(200, "join"), "5"},

@@ -129,7 +129,7 @@ func (g *generator) window(s scope, from relation, k kind) string {
 	case k == integer && g.oneIn(3):
 		call, frame = pick(g, "rank()@", "dense_rank()@"), ""
 	case unique && g.oneIn(3):
-		call, frame = g.fill(s, "{lag|lead}(<T>{|, 2|, 1, <T>| IGNORE NULLS})@", k, 0), ""
+		call, frame = g.fill(s, "{lag|lead}(<T>::"+string(k)+"{|, 2|, 1, <T>| IGNORE NULLS})@", k, 0), "" // a default must fit that type
 	case unique && g.oneIn(2):
 		call = g.fill(s, "{first_value(<T>|last_value(<T>|nth_value(<T>, 2}{| IGNORE NULLS})@", k, 0)
 	case g.oneIn(5):

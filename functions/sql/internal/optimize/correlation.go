@@ -29,10 +29,7 @@ func (o *optimizer) apply(n *node) *node {
 	if lifted, conditions := o.lift(right.Copy(), outer); lifted != nil {
 		return rejoin(n, left, lifted, slices.Concat(conditions, n.Conditions)...)
 	}
-	if shareable(left) {
-		left = o.share(left)
-	}
-	d := &domain{optimizer: o, of: left, columns: used}
+	d := &domain{optimizer: o, of: o.sourceOf(&left, used), columns: used}
 	right, values := d.push(right)
 	return rejoin(n, left, right, slices.Concat(same(used, values), n.Conditions)...)
 }

@@ -16,6 +16,24 @@ type domain struct {
 	columns []logical.Column
 }
 
+// sourceOf returns a tree with all the values that another has in some columns, and
+// perhaps more. It shares the largest part that it can, since copies of one that
+// is itself correlated would multiply at each level.
+func (o *optimizer) sourceOf(tree **node, columns []logical.Column) *node {
+	n := *tree
+	if shareable(n) {
+		*tree = o.share(n)
+		return *tree
+	}
+	for i, input := range n.Inputs {
+		passes := n.Op == logical.Filter || n.Op == logical.Project || n.Op == logical.Join && n.Kind != logical.Full && (i == 0 || n.Kind == logical.Inner)
+		if passes && !slices.ContainsFunc(columns, func(c logical.Column) bool { return !input.Has(c.ID) }) {
+			return o.sourceOf(&n.Inputs[i], columns)
+		}
+	}
+	return n
+}
+
 // rows returns a tree of the domain's values, in new columns.
 func (d *domain) rows() *node {
 	values := d.clone(project(d.of, d.columns, refs(d.columns)))

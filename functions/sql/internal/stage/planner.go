@@ -51,6 +51,9 @@ type planner struct {
 	guessed []*mr.StageProgress
 }
 
+// manyRounds is from where a recursion is the likely cause of too many stages.
+const manyRounds = 20
+
 // Grow returns the stages that can start now.
 func Grow(plan *physical.Plan, progress *mr.Progress, settings Settings) (mr.Growth, error) {
 	p := newPlanner(plan, progress, settings)
@@ -80,7 +83,7 @@ func Grow(plan *physical.Plan, progress *mr.Progress, settings Settings) (mr.Gro
 	switch {
 	case len(progress.Stages)+len(p.added) <= graph.MaxStages:
 		return mr.Growth{Stages: p.added, Aside: p.aside, Last: result != nil}, nil
-	case p.deepest > 1:
+	case p.deepest > manyRounds:
 		return mr.Growth{}, fmt.Errorf("a recursion does not end within %d rounds, which take all the %d stages that a job may have", p.deepest, graph.MaxStages)
 	}
 	return mr.Growth{}, fmt.Errorf("the query needs more than the %d stages that a job may have; store a part of it as a table first, or read many files as one table", graph.MaxStages)
