@@ -30,6 +30,7 @@ import (
 	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/internal/folder"
+	"example.com/drover/infra/internal/heap"
 	"example.com/drover/infra/internal/queue"
 	"example.com/drover/infra/kv"
 	"example.com/drover/infra/settings"
@@ -164,6 +165,7 @@ func (n *Node) Work(ctx context.Context, conn *queue.Conn, drain, exitIdle time.
 		defer leave()
 		return conn.Wait(ctx)
 	})
+	heap.Tune(int64(s.Memory))
 	err = worker.Run(ctx, worker.Config{
 		ID: id, Host: s.Host, Lane: lane, Build: conn.Build, Slots: s.Slots, Memory: int64(s.Memory), Dir: s.Path("scratch"),
 		Heartbeat: s.Heartbeat, DrainTimeout: drain, ExitIdle: exitIdle,

@@ -17,6 +17,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/disk"
 	"example.com/drover/coordinator/server"
+	"example.com/drover/infra/internal/heap"
 	"example.com/drover/infra/internal/queue"
 )
 
@@ -49,6 +50,7 @@ type session struct {
 
 // openSession starts the coordinator of a job's folder, or fails with errLive.
 func (n *Node) openSession(id string) (*session, error) {
+	heap.Tune(int64(n.Settings.Memory))
 	r := &session{node: n, id: id, dir: n.Settings.Path("runs", id), stopped: make(chan struct{}), stopWorker: func() {}}
 	if err := n.checkDisk(); err != nil {
 		return nil, err
