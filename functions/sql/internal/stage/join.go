@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/sql/internal/group"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/physical"
 )
@@ -64,7 +65,8 @@ func (p *planner) join(n *node, sieves []sieve) *flow {
 func (j *joiner) leftFirst() bool {
 	rows := j.n.Inputs[left].Estimate
 	return j.n.Kind != logical.Inner && j.n.Kind != logical.Full && slices.ContainsFunc(j.n.Pairs, func(pair logical.Pair) bool {
-		return !pair.NullsMatch && rows < pair.Domain/2 && rows < reach(j.n.Inputs[right], pair.Right)/4
+		sieved := reach(j.n.Inputs[right], pair.Right)
+		return !pair.NullsMatch && (rows < pair.Domain/2 && rows < sieved/4 || rows < sieved/32)
 	})
 }
 
@@ -72,7 +74,26 @@ func (j *joiner) isHeld(side int) bool { return j.stages[j.ownName(j.n.Inputs[si
 
 func (j *joiner) held(side, partitions int) *edge {
 	input := j.n.Inputs[side]
-	return j.holdRows(input, j.keys[side], partitions, func() *flow { return j.flow(input, j.sieves[side]) })
+	return j.holdRows(input, j.keys[side], partitions, func() *flow {
+		f := j.flow(input, j.sieves[side])
+		if side == right && j.repeatsAreWaste() {
+			keys := &node{Op: logical.Group, Inputs: []*node{input}, Columns: input.Columns}
+			for _, c := range input.Columns {
+				keys.Keys = append(keys.Keys, c.ID)
+			}
+			s := step(keys)
+			s.Phase = group.Partial
+			f.then(s)
+		}
+		return f
+	})
+}
+
+// repeatsAreWaste reports whether the join only asks if a key is on its right, where most keys are expected several times.
+func (j *joiner) repeatsAreWaste() bool {
+	n := j.n
+	return (n.Kind == logical.Semi || n.Kind == logical.Anti || n.Kind == logical.Mark) && len(n.Conditions) == 0 &&
+		len(n.Pairs) == 1 && n.Inputs[right].Estimate > max(4*n.Pairs[0].Domain, 100_000)
 }
 
 func (j *joiner) rows(side int) *flow {
