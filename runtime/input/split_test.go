@@ -34,7 +34,7 @@ func TestCheckAndListRefuse(t *testing.T) {
 			for _, allow := range []bool{false, true} {
 				r := input.Request{Job: "j", Inputs: []string{"", p.URL(c[0])}, Output: p.URL(c[1]), AllowEmpty: allow}
 				_, listed := input.List(t.Context(), p.Access, r)
-				for _, err := range []error{input.Check(t.Context(), &p.Access.System, r), listed} {
+				for _, err := range []error{input.Check(t.Context(), &p.System, r), listed} {
 					if fine := want == "" || allow && strings.Contains(want, "no files"); fine != (err == nil) ||
 						!fine && (!files.IsRefusal(err) || !strings.Contains(err.Error(), want)) {
 						t.Errorf("%v, allow-empty %v: %v", c, allow, err)

@@ -369,13 +369,13 @@ func TestGoldenManifest(t *testing.T) {
 	p := places.New(t, files.DFS, 1)
 	out := &task.Output{Location: p.URL(""), Update: true}
 	p.Write(contents{"_manifest.jsonl": golden, "a/\xe9.pdf": "pdf"})
-	previous, err := ReadPrevious(t.Context(), &p.Access.System, out)
+	previous, err := ReadPrevious(t.Context(), &p.System, out)
 	p.Must(err)
 	if found := previous.Find("a/\xe9.pdf", "", "0c"); found != (Finding{Listed: true}) {
 		t.Errorf("an entry without a recipe is %+v", found)
 	}
 	p.Write(contents{"_manifest.jsonl": golden + `{"version":2,"output":"b"}`})
-	if _, err := ReadPrevious(t.Context(), &p.Access.System, out); !files.IsRefusal(err) || !strings.Contains(err.Error(), "line 2") {
+	if _, err := ReadPrevious(t.Context(), &p.System, out); !files.IsRefusal(err) || !strings.Contains(err.Error(), "line 2") {
 		t.Error(err)
 	}
 }

@@ -81,14 +81,14 @@ func (b *Builder) Append(src *Vector, rows []int32) {
 	} else if b.HasNulls() {
 		b.Nulls = pad(b.Nulls, had+n)
 	}
-	switch {
-	case b.Held == Ints:
+	switch b.Held {
+	case Ints:
 		b.Ints = appendRows(b.Ints, src.Ints, rows)
-	case b.Held == Floats:
+	case Floats:
 		b.Floats = appendRows(b.Floats, src.Floats, rows)
-	case b.Held == Codes:
+	case Codes:
 		b.Codes = appendRows(b.Codes, src.Codes, rows)
-	case b.Held == Wides:
+	case Wides:
 		b.Wides = grow(b.Wides, n)
 		for i := range n {
 			b.Wides = append(b.Wides, src.Wide(at(rows, i)))
