@@ -55,3 +55,12 @@ func TestCases(t *testing.T) {
 		return rows
 	})
 }
+
+func TestPrivateFunctionsAreUnknown(t *testing.T) {
+	for _, call := range []string{"long_sum(s::BLOB)", "long_max(s::BLOB) OVER ()", "long_mix(a)"} {
+		_, err := answer(t, "SELECT "+call+" FROM t", mrtest.Job{})
+		if err == nil || !strings.Contains(err.Error(), "no function") || strings.Contains(err.Error(), `"long_min"`) {
+			t.Errorf("%s: %v", call, err)
+		}
+	}
+}

@@ -144,6 +144,7 @@ func (q *query) bindFront(tables []*catalog.Table) (*logical.Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	statement.Composed = true
 	bound, err := bind.Bind(statement, all, nil)
 	if err == nil {
 		copy(bound.Names, names)

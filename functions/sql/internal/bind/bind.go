@@ -29,6 +29,7 @@ type binder struct {
 	params  map[string]string
 
 	describing bool // no row will be read
+	composed   bool // see [syntax.Statement]
 	commons    map[*syntax.Common]*common
 	recursions int
 	because    map[logical.ID]string // why a column has its type, where that may surprise
@@ -43,8 +44,8 @@ func Bind(s *syntax.Statement, catalog Catalog, params map[string]string) (_ *lo
 	out := &logical.Query{}
 	b := &binder{
 		limits: newLimits(out, s.Bytes), numbering: newNumbering(), out: out, catalog: catalog, params: params,
-		describing: s.Kind == syntax.Describe,
-		commons:    map[*syntax.Common]*common{}, because: map[logical.ID]string{}, late: map[logical.ID]bool{}, placed: map[*node]bool{},
+		describing: s.Kind == syntax.Describe, composed: s.Composed,
+		commons: map[*syntax.Common]*common{}, because: map[logical.ID]string{}, late: map[logical.ID]bool{}, placed: map[*node]bool{},
 	}
 	r := b.query(nil, s.Query)
 	out.Root, out.Names = r.node, r.names

@@ -15,7 +15,7 @@ import (
 func (b *binder) function(s *scope, e *syntax.Expr) *expr {
 	e = plainAggregate(e)
 	c := e.Call
-	aggregate := group.Known(e.Name)
+	aggregate := group.Known(e.Name) && (b.composed || !group.Private(e.Name))
 	special := slices.Contains(ownFunctions, e.Name)
 	switch {
 	case c.Over != nil && (aggregate || window.Known(e.Name)):

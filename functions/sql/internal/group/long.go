@@ -89,6 +89,7 @@ func (s *longFold) save(from, to int, saved []*column.Vector) {
 func longFunctions() map[string]function {
 	fold := func(sign int) function {
 		return function{
+			private: true,
 			resolve: func(call *logical.Aggregate, args []*logical.Expr) ([]*logical.Expr, error) {
 				if call.Type = blob; len(args) != 1 || args[0].Type.Kind != column.Bytes {
 					return nil, takes("a number's digits")

@@ -21,6 +21,7 @@ type function struct {
 
 	ordered        bool // the order of its rows matters
 	ignoresRepeats bool
+	private        bool
 }
 
 var functions = sync.OnceValue(func() map[string]function {
@@ -71,9 +72,12 @@ func canonical(name string) string {
 // Known reports whether a name in lower case is that of an aggregate function.
 func Known(name string) bool { return functions()[canonical(name)].make != nil }
 
-// Names returns the names of the aggregate functions.
+// Private reports whether a [Known] function is only for the queries that Drover composes.
+func Private(name string) bool { return functions()[name].private }
+
+// Names returns the names of the aggregate functions that users may call.
 func Names() []string {
-	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(functions())), maps.Keys(aliases))))
+	return slices.DeleteFunc(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(functions())), maps.Keys(aliases)))), Private)
 }
 
 // Resolve returns a call of a [Known] function without its Args, and the expressions for those.

@@ -39,6 +39,9 @@ type Statement struct {
 	// Described is the table, if DESCRIBE names one. Query then selects all its columns.
 	Described *Source
 
+	// Composed is set by a function that has written the text itself, which may then call private functions.
+	Composed bool
+
 	sources []Source
 }
 

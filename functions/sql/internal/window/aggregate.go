@@ -22,7 +22,7 @@ type aggregate struct {
 	levels []*tape // the first is the rows
 
 	frames   []frame
-	groups   []int32 // of each place, as a position in frames
+	groups   []int32 // of each cursor, as a position in frames
 	values   *column.Builder
 	previous frame // of the one value that is kept between calls
 
@@ -54,7 +54,7 @@ func (a *aggregate) forget() {
 	a.values.Clear()
 }
 
-func (a *aggregate) results(places []place) (*column.Vector, error) {
+func (a *aggregate) results(cursors []cursor) (*column.Vector, error) {
 	// A frame that goes on from the last call, as a whole partition's does, is not worked out again.
 	kept := column.NewBuilder(a.values.Type)
 	if a.frames, a.groups = a.frames[:0], a.groups[:0]; a.values.Len() > 0 {
@@ -62,8 +62,8 @@ func (a *aggregate) results(places []place) (*column.Vector, error) {
 		a.frames = append(a.frames, a.previous)
 	}
 	a.values = kept
-	for i := range places {
-		f, err := a.frame(&places[i])
+	for i := range cursors {
+		f, err := a.frame(&cursors[i])
 		if err != nil {
 			return nil, err
 		}

@@ -17,7 +17,7 @@ func (w *window) newFramer(f logical.Frame) *framer {
 	return &framer{window: w, Frame: f, at: [2]int{w.position(f.Start.Column), w.position(f.End.Column)}}
 }
 
-func (f *framer) frame(p *place) (out frame, err error) {
+func (f *framer) frame(p *cursor) (out frame, err error) {
 	for end, edge := range [2]logical.Edge{f.Start.Edge, f.End.Edge} {
 		if f.last[end], err = f.bound(p, edge, end); err != nil {
 			return out, err
@@ -43,7 +43,7 @@ func (f *framer) frame(p *place) (out frame, err error) {
 }
 
 // bound returns the first row of a frame or, for an end of 1, the row after its last.
-func (f *framer) bound(p *place, edge logical.Edge, end int) (int, error) {
+func (f *framer) bound(p *cursor, edge logical.Edge, end int) (int, error) {
 	switch {
 	case edge == logical.Unbounded:
 		return [2]int{p.partition.from, p.partition.to}[end], nil

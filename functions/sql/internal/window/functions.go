@@ -7,16 +7,16 @@ import (
 
 // byRow is a function that works out one row at a time.
 type byRow struct {
-	value func(*place) (column.Value, error)
+	value func(*cursor) (column.Value, error)
 	out   *column.Builder
 }
 
 func (f *byRow) forget() {}
 
-func (f *byRow) results(places []place) (*column.Vector, error) {
+func (f *byRow) results(cursors []cursor) (*column.Vector, error) {
 	f.out.Clear()
-	for i := range places {
-		value, err := f.value(&places[i])
+	for i := range cursors {
+		value, err := f.value(&cursors[i])
 		if err != nil {
 			return nil, err
 		}
@@ -27,30 +27,30 @@ func (f *byRow) results(places []place) (*column.Vector, error) {
 
 func (w *window) newFunction(call logical.Aggregate) function {
 	f := &byRow{out: column.NewBuilder(call.Type)}
-	whole := func(value func(*place) int) {
-		f.value = func(p *place) (column.Value, error) { return column.Value{Int: int64(value(p))}, nil }
+	whole := func(value func(*cursor) int) {
+		f.value = func(p *cursor) (column.Value, error) { return column.Value{Int: int64(value(p))}, nil }
 	}
-	fraction := func(value func(*place) (int, int)) {
-		f.value = func(p *place) (column.Value, error) {
+	fraction := func(value func(*cursor) (int, int)) {
+		f.value = func(p *cursor) (column.Value, error) {
 			part, of := value(p)
 			return column.Value{Float: float64(part) / float64(max(of, 1))}, nil
 		}
 	}
 	switch call.Name {
 	case "row_number":
-		whole(func(p *place) int { return p.row - p.partition.from + 1 })
+		whole(func(p *cursor) int { return p.row - p.partition.from + 1 })
 	case "rank":
-		whole(func(p *place) int { return p.peers.from - p.partition.from + 1 })
+		whole(func(p *cursor) int { return p.peers.from - p.partition.from + 1 })
 	case "dense_rank":
-		whole(func(p *place) int {
+		whole(func(p *cursor) int {
 			return w.tape.number(w.peerColumn, p.row) - w.tape.number(w.peerColumn, p.partition.from) + 1
 		})
 	case "percent_rank":
-		fraction(func(p *place) (int, int) {
+		fraction(func(p *cursor) (int, int) {
 			return p.peers.from - p.partition.from, p.partition.to - p.partition.from - 1
 		})
 	case "cume_dist":
-		fraction(func(p *place) (int, int) { return p.peers.to - p.partition.from, p.partition.to - p.partition.from })
+		fraction(func(p *cursor) (int, int) { return p.peers.to - p.partition.from, p.partition.to - p.partition.from })
 	case "ntile":
 		f.value = w.tile(call)
 	case "lag", "lead":
@@ -63,9 +63,9 @@ func (w *window) newFunction(call logical.Aggregate) function {
 	return f
 }
 
-func (w *window) tile(call logical.Aggregate) func(*place) (column.Value, error) {
+func (w *window) tile(call logical.Aggregate) func(*cursor) (column.Value, error) {
 	at := w.position(call.Args[0])
-	return func(p *place) (column.Value, error) {
+	return func(p *cursor) (column.Value, error) {
 		wanted := w.tape.value(at, p.row)
 		if wanted.Null {
 			return wanted, nil
@@ -121,9 +121,9 @@ func (p picker) nth(count int, s span, near int) (column.Value, bool) {
 }
 
 // neighbour takes a value, an offset and a default.
-func (w *window) neighbour(call logical.Aggregate) func(*place) (column.Value, error) {
+func (w *window) neighbour(call logical.Aggregate) func(*cursor) (column.Value, error) {
 	pick, offsets, defaults := w.newPicker(call), w.position(call.Args[1]), w.position(call.Args[2])
-	return func(p *place) (column.Value, error) {
+	return func(p *cursor) (column.Value, error) {
 		given := w.tape.value(offsets, p.row)
 		offset := int(max(min(given.Int, int64(w.tape.len)), -int64(w.tape.len)))
 		if call.Name == "lag" {
@@ -145,9 +145,9 @@ func (w *window) neighbour(call logical.Aggregate) func(*place) (column.Value, e
 	}
 }
 
-func (w *window) inFrame(call logical.Aggregate) func(*place) (column.Value, error) {
+func (w *window) inFrame(call logical.Aggregate) func(*cursor) (column.Value, error) {
 	pick, framer := w.newPicker(call), w.newFramer(call.Frame)
-	return func(p *place) (column.Value, error) {
+	return func(p *cursor) (column.Value, error) {
 		f, err := framer.frame(p)
 		var counts [len(f)]int
 		total, skip := 0, 0

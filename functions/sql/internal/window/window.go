@@ -61,7 +61,7 @@ type window struct {
 
 // A function gives a call's results for consecutive rows, valid until its next call.
 type function interface {
-	results(places []place) (*column.Vector, error)
+	results(cursors []cursor) (*column.Vector, error)
 	// forget is called before the tape is cleared.
 	forget()
 }
@@ -69,8 +69,8 @@ type function interface {
 // A span is the rows of a tape from one up to another.
 type span struct{ from, to int }
 
-// A place is a row, and those around it.
-type place struct {
+// A cursor is a row, and those around it.
+type cursor struct {
 	row              int
 	partition, peers span
 }
@@ -147,10 +147,10 @@ func (w *window) give() error {
 		number := t.number(col, from)
 		return span{from, search(from+1, to, from+1, func(row int) bool { return t.number(col, row) != number })}
 	}
-	var at place
-	var places []place
+	var at cursor
+	var cursors []cursor
 	for from := 0; from < t.len; from += blockRows {
-		places = places[:0]
+		cursors = cursors[:0]
 		for at.row = from; at.row < min(from+blockRows, t.len); at.row++ {
 			if at.row == at.partition.to {
 				at.partition = run(w.partitionColumn, at.row, t.len)
@@ -158,11 +158,11 @@ func (w *window) give() error {
 			if at.row == at.peers.to {
 				at.peers = run(w.peerColumn, at.row, at.partition.to)
 			}
-			places = append(places, at)
+			cursors = append(cursors, at)
 		}
-		out := &column.Batch{Len: len(places), Columns: slices.Clone(t.block(from / blockRows).Columns[:len(w.input)])}
+		out := &column.Batch{Len: len(cursors), Columns: slices.Clone(t.block(from / blockRows).Columns[:len(w.input)])}
 		for i, f := range w.functions {
-			results, err := f.results(places)
+			results, err := f.results(cursors)
 			if errors.As(err, new(fault)) {
 				err = &logical.Error{At: w.Calls[i].At, Err: err}
 			}

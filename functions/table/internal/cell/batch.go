@@ -33,8 +33,8 @@ type Field struct {
 	whole        bool // vector has all the rows
 }
 
-// Places is what a batch needs of an [mr.Piece].
-type Places interface {
+// A Piece is what a batch needs of an [mr.Piece].
+type Piece interface {
 	Reject(line int64, record []byte, reason error) error
 	Position(line int64) string
 }
@@ -50,13 +50,13 @@ type Batch struct {
 	Size int
 
 	request *format.Request
-	places  Places
+	piece   Piece
 	deliver func(format.Rows) error
 }
 
 // NewBatch returns a batch that hands its rows to fn.
-func NewBatch(fields []Field, r *format.Request, places Places, fn func(format.Rows) error) *Batch {
-	return &Batch{Fields: fields, request: r, places: places, deliver: fn}
+func NewBatch(fields []Field, r *format.Request, piece Piece, fn func(format.Rows) error) *Batch {
+	return &Batch{Fields: fields, request: r, piece: piece, deliver: fn}
 }
 
 // Room returns how many rows the batch has places for.
@@ -115,7 +115,7 @@ func (b *Batch) screen() error {
 	kept := 0
 	for row := range b.Size {
 		if reason := reasons[row]; reason != nil {
-			if err := b.places.Reject(b.Lines[row], []byte(b.Records[row]), reason); err != nil {
+			if err := b.piece.Reject(b.Lines[row], []byte(b.Records[row]), reason); err != nil {
 				return err
 			}
 			continue
@@ -134,7 +134,7 @@ func (b *Batch) fail(f *Field, row int, fault *Fault) error {
 	if b.request.Provisional {
 		return fmt.Errorf("%w: %s: %w", format.ErrMisfit, f.Name, fault)
 	}
-	return mr.Fatal(fmt.Errorf("%s: %s: %w", b.places.Position(b.Lines[row]), f.Name, fault))
+	return mr.Fatal(fmt.Errorf("%s: %s: %w", b.piece.Position(b.Lines[row]), f.Name, fault))
 }
 
 // Len implements [format.Rows].

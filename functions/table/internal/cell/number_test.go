@@ -90,7 +90,7 @@ func FuzzPlain(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		tally := cell.Tally{Convention: cell.Of(new(settings.Settings), "n").Learn([]string{"0.5", text}, ',')}
-		tally.Add(text, cell.Place{Position: func(int64) string { return "" }})
+		tally.Add(text, cell.Origin{Position: func(int64) string { return "" }})
 		inferred := tally.Column("n")
 		if _, err := tally.Value(inferred.Type, text); err != nil && !inferred.Marked {
 			t.Fatalf("%s was inferred: %v", inferred.Type, err)

@@ -11,18 +11,18 @@ import (
 	"example.com/drover/functions/table/format"
 )
 
-// A Place is where a cell is. It is put in words only if need be, since that may take reading.
-type Place struct {
+// An Origin is where a cell is. It is put in words only if need be, since that may take reading.
+type Origin struct {
 	Line     int64
 	Position func(line int64) string
 }
 
 type example struct {
 	text string
-	Place
+	Origin
 }
 
-func (e *example) note(text string, at Place) {
+func (e *example) note(text string, at Origin) {
 	if e.Position == nil {
 		*e = example{fmt.Sprintf("%.60s", text), at}
 	}
@@ -57,7 +57,7 @@ var measureText = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // Add takes a cell's text.
-func (t *Tally) Add(text string, at Place) {
+func (t *Tally) Add(text string, at Origin) {
 	if n, scale, ok := plainNumber(text); ok && t.counts[Number] > 0 && t.layout == "" && (scale == 0 || t.mark == '.') &&
 		scale <= t.scale && len(text) <= safeDigits && max(n, -n) < powers[min(t.whole+scale, column.NarrowDigits)] {
 		t.counts[Number]++ // it shows nothing new
@@ -88,7 +88,7 @@ func (t *Tally) Add(text string, at Place) {
 	}
 }
 
-func (t *Tally) addNumber(r *reading, text string, at Place) {
+func (t *Tally) addNumber(r *reading, text string, at Origin) {
 	if r.special {
 		t.special++
 		return

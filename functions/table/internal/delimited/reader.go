@@ -59,7 +59,7 @@ func (l *layout) tallies(t *source.Text, body []outline.Row) []*cell.Tally {
 			if row > 100 && tallies[i].Done() {
 				break
 			}
-			tallies[i].Add(text, cell.Place{Line: int64(body[row].Line), Position: position})
+			tallies[i].Add(text, cell.Origin{Line: int64(body[row].Line), Position: position})
 		}
 		tallies[i].EndSample()
 	}
@@ -110,7 +110,7 @@ func Survey(t *source.Text, s *settings.Settings) (*format.File, error) {
 			tally := tallies[p.at]
 			for row, raw := range r.batch.Fields[p.field].Cells[:r.batch.Size] {
 				if text, null := l.text(raw); !null && !tally.Done() {
-					tally.Add(text, cell.Place{Line: r.batch.Lines[row], Position: position})
+					tally.Add(text, cell.Origin{Line: r.batch.Lines[row], Position: position})
 					if p.at >= named && !outline.IsBlank(text) {
 						named = p.at + 1
 					}

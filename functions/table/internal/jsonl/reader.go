@@ -62,7 +62,7 @@ func (c *census) add(_ string, members []member, line int64) error {
 			return mr.Fatal(format.ErrColumns)
 		}
 		if !isNull(m.value, c.settings) {
-			s.add(m.value, cell.Place{Line: line, Position: c.position}, 0)
+			s.add(m.value, cell.Origin{Line: line, Position: c.position}, 0)
 		}
 		if c.sampling {
 			s.sample = append(s.sample, m.value)

@@ -88,7 +88,7 @@ func (s *shape) member(key string, among []member, options *settings.Settings) *
 	return m
 }
 
-func (s *shape) add(raw string, at cell.Place, depth int) {
+func (s *shape) add(raw string, at cell.Origin, depth int) {
 	kind := sortOf(raw)
 	if kind == 0 {
 		return

@@ -16,7 +16,7 @@ import (
 
 // A leaf is a column as it is stored: values of one physical type, with levels.
 type leaf struct {
-	place
+	nesting
 	typ      column.Type
 	physical spec.Type
 	width    int // of a value in bytes, or 0 for booleans and byte arrays
@@ -27,8 +27,8 @@ type leaf struct {
 	finish func(*column.Vector) error
 }
 
-func newLeaf(e *spec.SchemaElement, at place) (*leaf, error) {
-	l := &leaf{place: at, physical: e.Type.V}
+func newLeaf(e *spec.SchemaElement, at nesting) (*leaf, error) {
+	l := &leaf{nesting: at, physical: e.Type.V}
 	if !e.Type.Valid || l.physical < spec.Boolean || l.physical > spec.FixedLenByteArray ||
 		l.physical == spec.FixedLenByteArray && e.TypeLength.V <= 0 {
 		return nil, damaged("column %q has no type", at.path)

@@ -61,13 +61,13 @@ func tree(list []spec.SchemaElement, depth int) (e element, rest []spec.SchemaEl
 	return e, rest, nil
 }
 
-// A place is where an element is in a schema.
-type place struct {
+// A nesting is where an element is in a schema.
+type nesting struct {
 	path             string
 	defined, repeats int32
 }
 
-func (at place) inList() place { return place{at.path, at.defined + 1, at.repeats + 1} }
+func (at nesting) inList() nesting { return nesting{at.path, at.defined + 1, at.repeats + 1} }
 
 func (s *schema) build(list []spec.SchemaElement) error {
 	root, rest, err := tree(list, 0)
@@ -79,7 +79,7 @@ func (s *schema) build(list []spec.SchemaElement) error {
 	case len(root.children) == 0:
 		return nil
 	}
-	n, err := s.members(root, place{})
+	n, err := s.members(root, nesting{})
 	if err == nil {
 		s.names, s.columns = format.Names(n.typ.Fields), n.parts
 	}
@@ -87,7 +87,7 @@ func (s *schema) build(list []spec.SchemaElement) error {
 }
 
 // field heeds an element's repetition, and value does not.
-func (s *schema) field(e element, at place) (*node, error) {
+func (s *schema) field(e element, at nesting) (*node, error) {
 	at.path = strings.TrimPrefix(at.path+"."+e.Name, ".")
 	if e.repeated() {
 		item, err := s.value(e, at.inList())
@@ -99,7 +99,7 @@ func (s *schema) field(e element, at place) (*node, error) {
 	return s.value(e, at)
 }
 
-func (s *schema) value(e element, at place) (*node, error) {
+func (s *schema) value(e element, at nesting) (*node, error) {
 	if len(e.children) == 0 {
 		l, err := newLeaf(e.SchemaElement, at)
 		if err != nil {
@@ -137,7 +137,7 @@ func (s *schema) value(e element, at place) (*node, error) {
 	return listOf(item, at), err
 }
 
-func (s *schema) members(e element, at place) (*node, error) {
+func (s *schema) members(e element, at nesting) (*node, error) {
 	n := &node{typ: column.StructOf(), from: len(s.leaves), defined: at.defined}
 	names := make([]string, len(e.children))
 	for i, child := range e.children {
@@ -157,7 +157,7 @@ func (s *schema) members(e element, at place) (*node, error) {
 	return n, nil
 }
 
-func (s *schema) entries(e element, at place) (*node, error) {
+func (s *schema) entries(e element, at nesting) (*node, error) {
 	entry, err := s.members(e, at.inList())
 	if err != nil {
 		return nil, err
@@ -168,7 +168,7 @@ func (s *schema) entries(e element, at place) (*node, error) {
 }
 
 // listOf returns nil for nil.
-func listOf(item *node, at place) *node {
+func listOf(item *node, at nesting) *node {
 	if item == nil {
 		return nil
 	}

@@ -60,7 +60,7 @@ func (s *survey) add(t *table, c string, line int64) {
 		}
 	}
 	if !s.Done() {
-		s.Add(text, cell.Place{Line: line, Position: t.Position})
+		s.Add(text, cell.Origin{Line: line, Position: t.Position})
 	}
 }
 
