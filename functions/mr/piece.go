@@ -25,11 +25,11 @@ type Chunk struct {
 	Line int64  // how many lines of the piece came before
 
 	// Offset is where the first line starts in the file, and CRLF has the index
-	// in Data of each LF that is two bytes there. Only built-in functions get
-	// them, and they do not hold for text converted from another encoding, or
-	// for a table's rows.
-	Offset int64
-	CRLF   []int32
+	// in Data of each LF that is two bytes there; CR has that of each that is a CR.
+	// Only built-in functions get them, and they do not hold for a table's rows.
+	// Nor does Offset for text converted from another encoding.
+	Offset   int64
+	CRLF, CR []int32
 }
 
 // A Piece is the part of one file that lies in a task's split.

@@ -223,7 +223,7 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	}
 	n := text.CountLines(c.Data)
 	c.Line, r.lines = r.lines, r.lines+n
-	c.Offset, c.CRLF = r.text.Last()
+	c.Offset, c.CRLF, c.CR = r.text.Last()
 	if !beyond {
 		r.count("input_lines", n)
 	}

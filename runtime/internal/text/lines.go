@@ -45,8 +45,8 @@ type lineReader struct {
 	eof      bool
 	decoded  []byte
 
-	began int64   // in the file, of the last chunk
-	crlf  []int32 // as mr.Chunk has it
+	began    int64   // in the file, of the last chunk
+	crlf, cr []int32 // as mr.Chunk has them
 }
 
 func newLineReader(src io.Reader, keepCR bool) *lineReader {
@@ -158,31 +158,36 @@ func (l *lineReader) fill(limit int64) error {
 	}
 }
 
-// clean turns the line ends of whole lines into LF, in place, and decodes them.
+// clean decodes whole lines, and turns their line ends into LF.
 func (l *lineReader) clean(data []byte) ([]byte, error) {
+	if l.decoder != nil {
+		// No character of one byte takes more than three in UTF-8.
+		if need := 3*len(data) + driver.ChunkSlack; cap(l.decoded) < need {
+			l.decoded = make([]byte, need)
+		}
+		n, _, err := l.decoder.Transform(l.decoded, data, true)
+		if data = l.decoded[:n]; err != nil {
+			return data, err
+		}
+	}
 	if !l.keepCR {
-		data, l.crlf = replaceCR(data, l.crlf[:0])
+		data = l.replaceCR(data)
 	}
-	if l.decoder == nil {
-		return data, nil
-	}
-	// No character of one byte takes more than three in UTF-8.
-	if need := 3*len(data) + driver.ChunkSlack; cap(l.decoded) < need {
-		l.decoded = make([]byte, need)
-	}
-	n, _, err := l.decoder.Transform(l.decoded, data, true)
-	return l.decoded[:n], err
+	return data, nil
 }
 
-// replaceCR also appends to crlf where each CRLF has ended up.
-func replaceCR(data []byte, crlf []int32) ([]byte, []int32) {
+// replaceCR works in place, and notes where each CRLF and CR has ended up.
+func (l *lineReader) replaceCR(data []byte) []byte {
+	l.crlf, l.cr = l.crlf[:0], l.cr[:0]
 	kept := bytes.IndexByte(data, '\r')
 	if kept < 0 {
-		return data, crlf
+		return data
 	}
 	for rest := data[kept:]; len(rest) > 0; {
 		if rest[0] = '\n'; len(rest) > 1 && rest[1] == '\n' {
-			rest, crlf = rest[1:], append(crlf, int32(kept))
+			rest, l.crlf = rest[1:], append(l.crlf, int32(kept))
+		} else {
+			l.cr = append(l.cr, int32(kept))
 		}
 		n := bytes.IndexByte(rest, '\r')
 		if n < 0 {
@@ -191,7 +196,7 @@ func replaceCR(data []byte, crlf []int32) ([]byte, []int32) {
 		kept += copy(data[kept:], rest[:n])
 		rest = rest[n:]
 	}
-	return data[:kept], crlf
+	return data[:kept]
 }
 
 // CountLines counts the lines in what [Range.Read] has returned.

@@ -205,8 +205,8 @@ func (t *Range) Read(limit int64) ([]byte, error) {
 // Pos returns where in the file the next line starts.
 func (t *Range) Pos() int64 { return t.pos }
 
-// Last returns the Offset and the CRLF, as mr.Chunk has them, of the lines last read.
-func (t *Range) Last() (offset int64, crlf []int32) { return t.began, t.crlf }
+// Last returns the Offset, CRLF and CR, as mr.Chunk has them, of the lines last read.
+func (t *Range) Last() (offset int64, crlf, cr []int32) { return t.began, t.crlf, t.cr }
 
 // Stream returns all the lines from here to the end of the file.
 func (t *Range) Stream() io.Reader { return &stream{lines: t} }

@@ -47,8 +47,8 @@ type rowReader struct {
 	retry int
 	own   int // how many of the bytes from there on are the piece's
 
-	line int64   // of the next row
-	crlf []int32 // of the lines being read
+	line    int64    // of the next row
+	current mr.Chunk // the lines being read
 }
 
 func (r *rowReader) read() error {
@@ -74,19 +74,6 @@ func (r *rowReader) read() error {
 	return nil
 }
 
-// after returns what follows some bytes and lines of a chunk.
-func after(c mr.Chunk, size int, lines int64) mr.Chunk {
-	rest := mr.Chunk{Data: c.Data[size:], Line: c.Line + lines}
-	if size == 0 {
-		return c
-	}
-	first, _ := slices.BinarySearch(c.CRLF, int32(size))
-	for _, at := range c.CRLF[first:] {
-		rest.CRLF = append(rest.CRLF, at-int32(size))
-	}
-	return rest
-}
-
 func (r *rowReader) chunk(c mr.Chunk) error {
 	size, lines := 0, 0
 	for ; r.skip > 0 && size < len(c.Data); r.skip-- {
@@ -103,9 +90,7 @@ func (r *rowReader) chunk(c mr.Chunk) error {
 // take reads what it can of the held lines and a chunk, and holds the rest.
 func (r *rowReader) take(c mr.Chunk) error {
 	if had := len(r.held.Data); had > 0 {
-		for _, at := range c.CRLF {
-			r.held.CRLF = append(r.held.CRLF, at+int32(had))
-		}
+		r.held.CRLF, r.held.CR = appendMoved(r.held.CRLF, c.CRLF, had), appendMoved(r.held.CR, c.CR, had)
 		if r.held.Data = slack.Add(append(r.held.Data, c.Data...)); len(r.held.Data) < r.retry {
 			return nil
 		}
@@ -121,7 +106,7 @@ func (r *rowReader) take(c mr.Chunk) error {
 	if r.own -= size; len(rest.Data) > format.MaxRowBytes {
 		return r.source.Fail(r.line, source.ErrLongRow)
 	}
-	r.held = mr.Chunk{Data: slack.Add(append(r.held.Data[:0], rest.Data...)), Line: rest.Line, CRLF: slices.Clone(rest.CRLF)}
+	r.held = mr.Chunk{Data: slack.Add(append(r.held.Data[:0], rest.Data...)), Line: rest.Line, CRLF: slices.Clone(rest.CRLF), CR: slices.Clone(rest.CR)}
 	r.retry = min(2*len(rest.Data), format.MaxRowBytes)
 	return nil
 }
@@ -182,7 +167,7 @@ func (r *rowReader) ending(row string) outline.Ending {
 // rows reads the piece's whole rows in the start of a chunk, and returns their
 // size. Those from some position on are the last of the file.
 func (r *rowReader) rows(c mr.Chunk, text string, ending int) (at int, err error) {
-	r.line, r.crlf = c.Line, c.CRLF
+	r.line, r.current = c.Line, c
 	plain := 0
 	if r.own >= len(text) {
 		plain = ending
@@ -214,7 +199,7 @@ func (r *rowReader) row(text string, start int, last bool) (end int, err error) 
 		return end, nil
 	}
 	if lines > 1 {
-		record = r.withCRs(record, start)
+		record = withCRs(r.current, record, start)
 	}
 	if last {
 		if ending := r.ending(record); ending >= outline.Note {
@@ -259,24 +244,6 @@ func countFooter(text string) (n int) {
 		end = footerStart(text[:end], 1)
 	}
 	return n
-}
-
-// withCRs gives a row that starts somewhere in the chunk the line ends that it has in the file.
-func (r *rowReader) withCRs(record string, start int) string {
-	var whole []byte
-	done := 0
-	first, _ := slices.BinarySearch(r.crlf, int32(start))
-	for _, at := range r.crlf[first:] {
-		if int(at)-start >= len(record) {
-			break
-		}
-		whole = append(append(whole, record[done:int(at)-start]...), '\r')
-		done = int(at) - start
-	}
-	if whole == nil {
-		return record
-	}
-	return column.Borrow(slack.Add(append(whole, record[done:]...)))
 }
 
 func (r *rowReader) reject(line int64, record string, reason error) error {
