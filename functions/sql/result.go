@@ -57,6 +57,7 @@ func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
 		}
 	}
 	p := &parts{task: t, kind: format.Kind(j.Shape.Format), options: writeOptions(t), fields: fields}
+	p.options.Alone = j.Shape.Whole
 	if j.Shape.Partitioned {
 		return newPartitioner(p, j.Options.List("partition-by"))
 	}

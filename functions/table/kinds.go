@@ -36,6 +36,7 @@ func Reader(kind format.Kind) format.Reader {
 // WriteOptions say how text is written.
 type WriteOptions struct {
 	NoHeader bool // the rows go on from those of another writer
+	Alone    bool // it is a file by itself, whose format is not declared to its readers
 	Verbatim bool // a cell that a spreadsheet would run is not guarded
 
 	// Guarded, if set, is told of so many more cells that were.
@@ -50,7 +51,7 @@ func NewWriter(kind format.Kind, w io.Writer, fields []column.Field, o WriteOpti
 	case kind == format.JSON:
 		return jsonl.NewWriter(w, fields)
 	case kind == format.CSV, kind == format.TSV:
-		writer := &delimited.Writer{To: w, Separator: mr.Format(kind).Separator(), Verbatim: o.Verbatim, Guarded: o.Guarded}
+		writer := &delimited.Writer{To: w, Separator: mr.Format(kind).Separator(), Alone: o.Alone, Verbatim: o.Verbatim, Guarded: o.Guarded}
 		if !o.NoHeader {
 			writer.Header(format.Names(fields))
 		}

@@ -49,9 +49,7 @@ func TestReadsWhatEncodingCSVWrites(t *testing.T) {
 				record[0] = strings.Repeat(record[0], 5000)
 			}
 			records = append(records, record)
-			if strings.Trim(strings.Join(record, ""), " \t") != "" {
-				want = append(want, fmt.Sprintf("%q", []string{record[1], record[2], record[0]}))
-			}
+			want = append(want, fmt.Sprintf("%q", []string{record[1], record[2], record[0]}))
 		}
 		if err := w.WriteAll(records); err != nil {
 			t.Fatal(err)
@@ -94,9 +92,7 @@ func FuzzCSV(f *testing.F) {
 		}
 		var want []string
 		for _, record := range records[1:] {
-			if strings.Trim(strings.Join(record, ""), " \t") != "" {
-				want = append(want, fmt.Sprintf("%q", record))
-			}
+			want = append(want, fmt.Sprintf("%q", record))
 		}
 		got, err := readAll(query{abc.columns, abc.options + " verbatim separator=,"}, text)
 		if err != nil || !slices.Equal(got, want) {

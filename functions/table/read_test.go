@@ -201,6 +201,14 @@ func TestRowsAndFaults(t *testing.T) {
 		{name: "names replaced", text: "n,m\n1,a\n", options: "columns=id,t", want: `["1" "a"]`},
 		{name: "names in doubt", text: "n,m\nx,a\n", options: "columns=id,t", want: "give --no-header if it is data"},
 		{name: "a type belied", text: "id,t,d\n1,a,2024-01-02\n2,b,soon\n", options: "columns=d:date", want: `["1" "a"] line 3: d: "soon" is not a date`},
+		{name: "one column", text: "id\n\n1\n\n \n2\n\"\"\n\n\n", want: `["" ""] ["1" ""] ["" ""] ["" ""] ["2" ""] ["" ""]`},
+		{name: "one column, double spaced", text: "id\n\n1\n\n2\n\n", want: `["1" ""] ["2" ""]`},
+		{name: "empty cells kept", text: "id,t\n1,a\n,\n\n2,b\n", options: "verbatim", want: `["1" "a"] ["" ""] ["2" "b"]`},
+		{name: "second table", text: "id,t\n1,a\n2,b\n\nshop,town\nx,y\nu,v\nw,z\n", want: "line 5: the row looks like the header of a second table"},
+		{name: "second table with a title", text: "id,t\na,1\nb,2\nReturns,\nshop,n\nx,3\n", want: "line 5: the row looks like the header of a second table"},
+		{name: "second table of text", text: "id,t\na,b\nc,d\n\nid,town\nx,y\n", want: "line 5: the row looks like the header of a second table"},
+		{name: "second table left out", text: "id,t\n1,a\n\nshop,n\nx,3\n", options: "skip-footer=2", want: `["1" "a"]`},
+		{name: "groups of rows", text: "id,t\na,b\n\nc,d\n\nid,t\ne,f\n", want: `["a" "b"] ["c" "d"] ["e" "f"]`},
 		{name: "json strung together", text: "{\"id\":1}{\"id\":2}\n\uFEFF{\"t\":3}", want: `["1" ""] ["2" ""] ["" "3"]`},
 		{name: "json array cut short", text: "[{\"id\":1},\n{\"id\":2}", want: "line 3: the file ends inside a JSON array"},
 		{name: "json array of numbers", text: "[1, 2]", want: "line 1: a row must be a JSON object"},
@@ -212,6 +220,17 @@ func TestRowsAndFaults(t *testing.T) {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})
+	}
+}
+
+func TestSecondTableBeyondTheSample(t *testing.T) {
+	above := "id,t\n" + strings.Repeat("1,a\n", 1001)
+	text := above + "\n,\nReturns,\n\nshop,n\nx,3\n"
+	for size := len(above); size <= len(text); size++ {
+		_, err := dump(query{}, mrtest.Job{Inputs: mrtest.Text(text), SplitSize: size, ChunkSize: size % 2 * 64})
+		if err == nil || !strings.Contains(err.Error(), "line 1007: the row looks like the header of a second table") {
+			t.Errorf("in splits of %d bytes: %v", size, err)
+		}
 	}
 }
 

@@ -28,6 +28,7 @@ type layout struct {
 	excerpt          bool   // it may have lost its header
 	preamble         int    // lines before the data
 	header           string // "" if there is none, or its copies are data
+	doubleSpaced     bool   // a blank line follows every row
 	keepsQuotedEmpty bool   // "" is text, and not NULL
 }
 
@@ -80,6 +81,12 @@ func open(t *source.Text, given *settings.Settings) (*layout, error) {
 		}
 		for i, name := range l.Names {
 			l.Names[i] = l.unguard(name)
+		}
+	}
+	l.doubleSpaced = isDoubleSpaced(l.rows[top:], sample, t.All)
+	for i := l.First + 1; i < len(l.rows) && l.tidies() && !l.doubleSpaced; i++ { // further on, only checkGap looks
+		if outline.SetApart(l.rows[i-1], l.rows[i]) && l.HeadsAnother(l.rows[i].Cells) {
+			return nil, mr.Fatal(fmt.Errorf("%s: %w", t.SamplePosition(int64(l.rows[i].Line)), outline.ErrAnother))
 		}
 	}
 	padded := func(text string) bool { return strings.Trim(text, " ") != text }

@@ -31,9 +31,9 @@ func (r *rowReader) preparePlain() {
 	r.suspect[r.quotes.Separator], r.suspect[r.quotes.Comment] = true, true
 }
 
-// window reads rows that start in the first part of text[from:], and returns where they end.
-func (r *rowReader) window(text string, from int) (_ int, err error) {
-	part := text[from:min(len(text), from+marks.MaxBytes)]
+// window reads rows that start in the first part of text[from:to], and returns where they end.
+func (r *rowReader) window(text string, from, to int) (_ int, err error) {
+	part := text[from:min(to, from+marks.MaxBytes)]
 	part = part[:strings.LastIndexByte(part, '\n')+1]
 	at, b := r.index.Find(column.Lend(part), r.quotes.Separator), r.batch
 	start := 0

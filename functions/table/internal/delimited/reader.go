@@ -138,7 +138,7 @@ func Scan(t *source.Text, s *settings.Settings, request *format.Request, fn func
 	if err := l.Check(request, s); err != nil {
 		return t.Refuse(err)
 	}
-	r := &rowReader{layout: l, source: t, provisional: request.Provisional}
+	r := &rowReader{layout: l, source: t, task: request.Task, provisional: request.Provisional}
 	body := sync.OnceValue(func() []outline.Row { return l.body(t.All) })
 	fields := make([]cell.Field, len(request.Fields))
 	for i, f := range request.Fields {

@@ -35,6 +35,9 @@ type rowReader struct {
 	batch  *cell.Batch
 	picks  []pick
 
+	task   *mr.Task // gets the notes for the summary, if it is set
+	judged int64    // the line up to which checkGap has looked
+
 	provisional bool // a cell under no heading is a misfit
 	forgiving   bool // malformed rows are passed over
 
@@ -97,7 +100,8 @@ func (r *rowReader) take(c mr.Chunk) error {
 		c = r.held
 	}
 	text := column.Borrow(c.Data)
-	text = text[:r.endingStart(text[:footerStart(text, r.SkipFooter)])]
+	loose, _ := r.endingStart(text[:footerStart(text, r.SkipFooter)])
+	text = text[:loose]
 	size, err := r.rows(c, text, len(text))
 	if err != nil {
 		return err
@@ -115,7 +119,8 @@ func (r *rowReader) take(c mr.Chunk) error {
 func (r *rowReader) last() error {
 	text := column.Borrow(r.held.Data)
 	text = text[:footerStart(text, r.SkipFooter)]
-	size, err := r.rows(r.held, text, r.endingStart(text))
+	_, ending := r.endingStart(text)
+	size, err := r.rows(r.held, text, ending)
 	if err == nil && size < min(len(text), r.own) { // no reject: it would take all the rest of the file with it
 		return r.source.Fail(r.line, errUnclosed)
 	}
@@ -135,22 +140,24 @@ func footerStart(text string, n int) int {
 	return end
 }
 
-// endingStart returns where the totals and notes begin that would end a file with this text.
-func (r *rowReader) endingStart(text string) int {
-	found := len(text)
-	for end, left := len(text), outline.EndingRows; r.tidies() && end > 0 && left > 0; {
-		start := strings.LastIndexByte(text[:end-1], '\n') + 1
-		ending := r.ending(text[start : end-1])
-		if end = start; ending == outline.Ordinary {
+// endingStart takes a text to end a file. It returns where the last ordinary row
+// ends, and where the totals, notes and blank rows begin that are below the table.
+func (r *rowReader) endingStart(text string) (loose, below int) {
+	loose, below = len(text), len(text)
+	for left := outline.EndingRows; !r.exact && loose > 0 && left > 0; {
+		start := strings.LastIndexByte(text[:loose-1], '\n') + 1
+		ending := r.ending(text[start : loose-1])
+		if ending == outline.Ordinary || ending != outline.Blank && !r.tidies() {
 			break
 		} else if ending != outline.Blank {
 			left--
 		}
-		if ending >= outline.Note {
-			found = start
+		if ending >= outline.Note || ending == outline.Blank && below == loose {
+			below = start
 		}
+		loose = start
 	}
-	return found
+	return loose, below
 }
 
 func (r *rowReader) ending(row string) outline.Ending {
@@ -175,7 +182,7 @@ func (r *rowReader) rows(c mr.Chunk, text string, ending int) (at int, err error
 	for moved := true; moved && err == nil && at < min(len(text), r.own); {
 		before := at
 		if at < plain {
-			at, err = r.window(text[:plain], at)
+			at, err = r.window(text, at, plain)
 		}
 		if at == before && err == nil {
 			at, err = r.row(text, at, at >= ending)
@@ -195,8 +202,20 @@ func (r *rowReader) row(text string, start int, last bool) (end int, err error) 
 		return start, nil
 	}
 	record, line := text[start:start+size-1], r.line
-	if end, r.line = start+size, line+int64(lines); r.isComment(record) || r.repeatsHeader(record) || r.blank(record) {
+	if end, r.line = start+size, line+int64(lines); r.isComment(record) {
 		return end, nil
+	}
+	if r.repeatsHeader(record) {
+		r.note("copies of the header were skipped, which --verbatim keeps")
+		return end, nil
+	}
+	if r.blank(record) {
+		if !r.keepsBlank(record, last) {
+			return end, r.checkGap(text[end:])
+		}
+		if len(r.Names) == 1 {
+			record = record[:0]
+		}
 	}
 	if lines > 1 {
 		record = withCRs(r.current, record, start)
@@ -246,6 +265,13 @@ func countFooter(text string) (n int) {
 	return n
 }
 
+// note has the summary count a row.
+func (r *rowReader) note(text string) {
+	if r.task != nil {
+		r.task.Count(mr.Note+text, 1)
+	}
+}
+
 func (r *rowReader) reject(line int64, record string, reason error) error {
 	if r.forgiving {
 		return nil
@@ -254,19 +280,4 @@ func (r *rowReader) reject(line int64, record string, reason error) error {
 		return err
 	}
 	return r.source.Reject(line, []byte(record), reason)
-}
-
-// blank reports whether a row holds nothing. In a table of one column "" is a
-// row with an empty cell, as is a blank line where the format is declared.
-func (r *rowReader) blank(row string) bool {
-	if r.exact {
-		return row == "" && len(r.Names) > 1
-	}
-	for _, c := range []byte(row) {
-		if c != r.quotes.Separator && c != ' ' && c != '\t' && (c != '"' || len(r.Names) == 1) {
-			return false
-		}
-	}
-	cells, err := r.quotes.texts(row)
-	return err == nil && outline.Extent(cells) == 0
 }

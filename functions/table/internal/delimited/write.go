@@ -12,6 +12,7 @@ import (
 type Writer struct {
 	To        io.Writer
 	Separator byte
+	Alone     bool        // the file will have no declared format, so that a blank line would not do for a row
 	Verbatim  bool        // a cell that a spreadsheet would run is not guarded
 	Guarded   func(int64) // if set, it is told of so many more cells that were
 
@@ -36,6 +37,9 @@ func (w *Writer) Write(b *column.Batch) error {
 		for _, v := range b.Columns {
 			switch kind := v.Type.Kind; {
 			case v.IsNull(row):
+				if w.Alone && len(b.Columns) == 1 {
+					rows = append(rows, `""`...)
+				}
 			case kind == column.Text:
 				rows = w.appendText(rows, v.Text(row))
 			case kind == column.Int:

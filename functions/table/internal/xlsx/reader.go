@@ -12,6 +12,7 @@ import (
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
 	"example.com/drover/functions/table/internal/cell"
+	"example.com/drover/functions/table/internal/outline"
 )
 
 // Reader reads one sheet, by the rules of CSV for its header, totals and types,
@@ -86,13 +87,18 @@ func (reader) Describe(p *mr.Piece, o mr.Options) (*format.File, error) {
 		s.typed, s.text = t.conventions(at)
 		s.Convention = s.typed
 	}
+	next, empty := t.sample[max(t.First-1, 0)].line+1, 0
 	err = t.each(func(r row, fault error) error {
+		next, empty = r.line+1, empty+max(r.line-next, 0)
 		for at := 0; at < len(surveys) && fault == nil; at++ {
 			surveys[at].add(t, r.cells[at], int64(r.line))
 		}
 		f.Rows, f.Counted = f.Rows+1, f.Counted && fault == nil
 		return nil
 	})
+	if empty > 0 {
+		f.Notes = append(f.Notes, fmt.Sprintf("%s: skipped %s with no data, within the table", p.Path, outline.Count(empty, "row")))
+	}
 	for at := range surveys {
 		s := &surveys[at]
 		c := s.Column(t.Names[at])

@@ -111,6 +111,11 @@ func (t *table) isComment(r row) bool {
 	return t.Comment != 0 && strings.HasPrefix(textOf(r.cells[0]), string(rune(t.Comment)))
 }
 
+// isTitle reports whether a row has nothing past the table's first column.
+func (t *table) isTitle(r row) bool {
+	return !slices.ContainsFunc(r.cells[min(t.margin+1, len(r.cells)):], func(c string) bool { return !outline.IsBlank(textOf(c)) })
+}
+
 // Position names a row, which counts from 0.
 func (t *table) Position(line int64) string {
 	return fmt.Sprintf("%s sheet %q row %d", t.piece.Path, t.sheet, line+1)
@@ -129,11 +134,18 @@ func (t *table) each(fn func(r row, fault error) error) error {
 	}
 	// The last rows are held back, since they may be totals or notes.
 	held := slices.Clone(t.sample[min(t.First, len(t.sample)):])
+	var above row
 	give := func(fault error) error {
 		r := held[0]
 		if held = held[1:]; slices.Equal(r.cells, header) {
+			above = r
 			return nil
 		}
+		if above.cells != nil && !t.Verbatim && (r.line > above.line+1 || t.isTitle(above)) &&
+			t.HeadsAnother(r.texts()[min(t.margin, len(r.cells)):]) {
+			return mr.Fatal(fmt.Errorf("%s: %w", t.Position(int64(r.line)), outline.ErrAnother))
+		}
+		above = r
 		for at, cell := range r.cells {
 			if fault == nil && (at < t.margin || at >= t.margin+t.Named) && !outline.IsBlank(textOf(cell)) {
 				fault = fmt.Errorf("the cell in column %s is outside the table", letters(at))
