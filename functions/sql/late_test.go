@@ -22,3 +22,12 @@ func TestCellsBeyondTheSample(t *testing.T) {
 		}
 	}
 }
+
+func TestDescribeMarksTypesThatMayWiden(t *testing.T) {
+	for rows, want := range map[int]string{2: "k,BIGINT,,", 40000: "k,BIGINT,by the first rows,"} {
+		result, err := mrtest.Run(Function, mrtest.Job{Inputs: mrtest.Text("k\n" + strings.Repeat("1\n", rows)), Options: mr.Options{"query": {"DESCRIBE input"}}})
+		if err != nil || !strings.Contains(result.Output(), want) {
+			t.Errorf("%d rows: got %+v, %v", rows, result, err)
+		}
+	}
+}

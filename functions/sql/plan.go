@@ -165,7 +165,11 @@ func description(columns []format.Column, how []string) *logical.Query {
 	}
 	for _, c := range columns {
 		var row []*logical.Expr
-		for _, text := range []string{c.Name, c.Type.String(), strings.Trim(c.Doubt+"; "+c.Because, "; "), strings.Join(how, "; ")} {
+		note := strings.Trim(c.Doubt+"; "+c.Because, "; ")
+		if note == "" && c.Provisional && c.Type.Kind != column.Text {
+			note = "by the first rows"
+		}
+		for _, text := range []string{c.Name, c.Type.String(), note, strings.Join(how, "; ")} {
 			row = append(row, logical.Constant(column.Text.Type(), column.Value{Text: text, Null: text == ""}))
 		}
 		q.Root.Rows, how = append(q.Root.Rows, row), nil

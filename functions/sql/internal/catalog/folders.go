@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"fmt"
 	"net/url"
 	"path"
 	"slices"
@@ -57,6 +58,31 @@ func parseFolder(text string, t column.Type) (v column.Value, ok bool) {
 		v.Text = text
 	}
 	return v, column.String(t, v) == text
+}
+
+// preferFolders drops a column that some files leave to their folders, so that it is taken from those for all.
+func (t *Table) preferFolders(files []*format.File) error {
+	names := t.Names()
+	has := func(f *format.File, name string) bool {
+		return slices.ContainsFunc(f.Columns, func(c format.Column) bool { return format.Fold(c.Name) == format.Fold(name) })
+	}
+	for _, f := range files {
+		keys, _ := folders(f.Path)
+		for _, key := range keys {
+			at := format.Find(names, key)
+			if at < 0 || len(f.Columns) == 0 || has(f, key) {
+				continue
+			}
+			for _, other := range files {
+				if own, _ := folders(other.Path); has(other, key) && !slices.ContainsFunc(own, func(k string) bool { return strings.EqualFold(k, key) }) {
+					return fmt.Errorf("%q is a column of %s, and a folder of %s: read them as two tables", key, other.Path, f.Path)
+				}
+			}
+			t.Notes = append(t.Notes, fmt.Sprintf("the column %q is taken from the folders' names, since %s lacks it", key, f.Path))
+			t.Columns, names = slices.Delete(t.Columns, at, at+1), slices.Delete(names, at, at+1)
+		}
+	}
+	return nil
 }
 
 // addFolders adds a column for each key that no file has as a column.

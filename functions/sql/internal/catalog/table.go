@@ -70,6 +70,9 @@ func New(source Source, files, surveys []*format.File, surveyed bool) (*Table, e
 		}
 		return append(list, text)
 	}
+	for _, f := range strangers(files) {
+		t.Notes = add(t.Notes, f.Path+" shares no column with the table's other files; a glob can leave it out")
+	}
 	for _, f := range files {
 		t.Files, t.Rows = append(t.Files, File{Path: f.Path, Kind: f.Kind, Size: f.Size, Whole: f.Whole}), t.Rows+f.Rows
 		t.How = add(t.How, f.How)
@@ -77,8 +80,30 @@ func New(source Source, files, surveys []*format.File, surveyed bool) (*Table, e
 			t.Notes = add(t.Notes, note)
 		}
 	}
+	if err := t.preferFolders(files); err != nil {
+		return nil, err
+	}
 	t.addFolders()
 	return t, nil
+}
+
+// strangers returns those of several files whose columns no other has.
+func strangers(files []*format.File) (found []*format.File) {
+	if len(files) < 2 {
+		return nil
+	}
+	owners := map[string]int{}
+	for _, f := range files {
+		for _, c := range f.Columns {
+			owners[format.Fold(c.Name)]++
+		}
+	}
+	for _, f := range files {
+		if len(f.Columns) > 0 && !slices.ContainsFunc(f.Columns, func(c format.Column) bool { return owners[format.Fold(c.Name)] > 1 }) {
+			found = append(found, f)
+		}
+	}
+	return found
 }
 
 // Provisional reports whether any of the table's types may yet be widened.
