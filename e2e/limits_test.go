@@ -24,7 +24,6 @@ func TestJobsThatTheCoordinatorCannotHoldAreRefused(t *testing.T) {
 		"linecount --split-size 1 --coordinator-memory 64GiB sparse -o out": "a split size of 1 B cuts 1.0 TiB into 1,099,511,627,782 splits, and the limit is 5,000,000; a size without a unit is in bytes: did you mean 1MiB?",
 		"linecount --split-size 16 in -o out":                               "into 2,188 splits, and the limit is 1,024 tasks in the coordinator's 1.5 MiB of memory",
 		"linecount sparse -o out":                                           "256 MiB cuts 1.0 TiB into 4,096 splits",
-		"aggregate --by 1 --count --split-size 50 in -o out":                "into 700 splits, and the job into 1,401 tasks",
 		"wordcount --reducers 2000 in -o out":                               "the job would have 2,000 tasks or more",
 		"-f rounds.yaml":                                                    "fewer reducers, rounds or steps",
 		"-f steps.yaml":                                                     "the job would have 1,200 tasks or more",
@@ -36,6 +35,7 @@ func TestJobsThatTheCoordinatorCannotHoldAreRefused(t *testing.T) {
 	// These show only as the job is planned.
 	u.exits(1, "into 5,000 splits or so, and the limit is 1,0", "hadoop", "jar", "hadoop-streaming.jar", "-mapper", "cat",
 		"-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat", "-input", "file://"+u.path("in"), "-output", "file://"+u.path("out"))
+	u.exits(1, "more tasks in the coordinator's", "run", "aggregate", "--count", "--split-size", "50", "in", "-o", "out")
 	u.write("until.yaml", "{function: sort, input: in, output: out, reducers: 10, repeat: {max: 10000, until: never > 0}}")
 	u.exits(1, "more tasks in the coordinator's", "run", "-f", "until.yaml", "--coordinator-memory", "512KiB")
 

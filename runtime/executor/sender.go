@@ -163,7 +163,9 @@ func (s *sender) note(partition int, at section) {
 }
 
 func (s *sender) resize(limit int) {
-	limit = bufferSize(limit)
+	// Spilling costs it only a copy, and the heap may still have the pages that earlier tasks reserved.
+	const share, least = 6, 4 << 20
+	limit = bufferSize(min(limit, max(int(s.pool)/share, least)))
 	if s.used > limit {
 		s.spill()
 	}

@@ -370,17 +370,17 @@ func TestPythonExample(t *testing.T) {
 	testenv.Need(t, "python3")
 	files := map[string]string{}
 	for _, name := range []string{"mapper.py", "reducer.py"} {
-		source, err := os.ReadFile("../../examples/python-wordcount/" + name)
+		source, err := os.ReadFile("../../../examples/python-wordcount/" + name)
 		if err != nil {
 			t.Fatal(err)
 		}
 		files[name] = string(source)
 	}
-	text, err := os.ReadFile("../../LICENSE")
+	text, err := os.ReadFile("../../../LICENSE")
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, err := exec.Command("sh", "-c", `awk '{for (i = 1; i <= NF; i++) n[$i]++} END {for (w in n) print w "\t" n[w]}' ../../LICENSE | LC_ALL=C sort`).Output()
+	want, err := exec.Command("sh", "-c", `awk '{for (i = 1; i <= NF; i++) n[$i]++} END {for (w in n) print w "\t" n[w]}' ../../../LICENSE | LC_ALL=C sort`).Output()
 	if err != nil {
 		t.Fatal(err)
 	}

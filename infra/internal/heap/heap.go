@@ -16,7 +16,7 @@ var once sync.Once
 func Tune(budget int64) {
 	once.Do(func() {
 		if os.Getenv("GOGC") == "" {
-			preferHugePages(min(budget/2, 512<<20))
+			preferHugePages(min(budget/4, 512<<20))
 			pace(budget)
 		}
 	})
@@ -35,6 +35,6 @@ func pace(budget int64) {
 func percent(live, budget int64) int {
 	const goMinimum = 4 << 20 // Go scales this by the percentage, as the least heap
 	live = max(live, goMinimum)
-	room := min(max(live, min(budget/8, 32<<20)), max(budget*3/4-live, live/8))
+	room := min(max(live, min(budget/8, 32<<20)), max(budget/2-live, live/8))
 	return int(100 * room / live)
 }

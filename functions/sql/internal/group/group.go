@@ -132,7 +132,7 @@ func (g *grouper) Push(b *column.Batch) error {
 		return g.give(false, g.next.Push)
 	}
 	futile := !g.results && g.taken >= trial && g.table.groups() > g.taken-g.taken/8
-	if !futile && g.memory.Hold(3*(g.table.bytes()+g.calls.Bytes())/2) {
+	if !futile && g.memory.Hold(2*(g.table.bytes()+g.calls.Bytes())) {
 		return nil
 	}
 	defer g.reset()

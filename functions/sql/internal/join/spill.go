@@ -59,7 +59,7 @@ func (j *joiner) write(side int, b *column.Batch) error {
 // fits reserves for some rows, and for their growth. What they do not need in
 // the end is left to the operators that follow.
 func (j *joiner) fits(rows *column.Store) bool {
-	return rows.Len < maxRows && j.memory.Hold(3*rows.Bytes()/2+indexBytes*int64(rows.Len))
+	return rows.Len < maxRows && j.memory.Hold(2*rows.Bytes()+indexBytes*int64(rows.Len))
 }
 
 func (j *joiner) hold(rows *column.Store) {

@@ -59,7 +59,7 @@ func (s *sorter) Push(b *column.Batch) error {
 	if s.limit > 0 && int64(s.rows.Len) >= max(2*s.limit, minTrim) {
 		s.trim()
 	}
-	if s.rows.Len < maxRows && s.memory.Hold(5*s.rows.Bytes()/4+entryBytes*int64(s.rows.Len)) {
+	if s.rows.Len < maxRows && s.memory.Hold(3*s.rows.Bytes()/2+entryBytes*int64(s.rows.Len)) {
 		return nil
 	}
 	return s.spill()

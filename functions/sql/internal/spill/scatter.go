@@ -11,12 +11,12 @@ type Scatter struct {
 	limit  int64 // of each store's bytes
 }
 
-// scatterBytes is about the most that a Scatter holds.
-const scatterBytes = 8 << 20
+// A Scatter holds about scatterBytes, or leastBatch for each partition.
+const scatterBytes, leastBatch = 3 << 20, 4 << 10
 
 // NewScatter returns a scatter of rows of some types. The batches that it writes may be of any length.
 func NewScatter(types []column.Type, partitions int, write func(partition int, b *column.Batch) error) *Scatter {
-	s := &Scatter{write: write, rows: make([][]int32, partitions), limit: scatterBytes / int64(partitions)}
+	s := &Scatter{write: write, rows: make([][]int32, partitions), limit: max(scatterBytes/int64(partitions), leastBatch)}
 	for range partitions {
 		s.stores = append(s.stores, column.NewStore(types))
 	}

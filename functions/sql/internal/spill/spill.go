@@ -23,12 +23,13 @@ type Memory struct {
 // Hold changes the reservation to so many bytes in all. If that is refused, it
 // stays as it was, and the operator must spill.
 func (m *Memory) Hold(bytes int64) bool {
-	if more := bytes - m.reserved; more < 0 {
+	wanted := bytes + bytes/2 // garbage takes its time to be collected
+	if more := wanted - m.reserved; more < 0 {
 		m.Task.Release(-more)
 	} else if more > 0 && !m.Task.Reserve(more) {
 		return bytes <= floor
 	}
-	m.reserved = bytes
+	m.reserved = wanted
 	return true
 }
 
