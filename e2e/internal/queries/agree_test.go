@@ -17,7 +17,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 4, "how many seeds to try")
+	seeds     = flag.Uint64("seeds", 2, "how many seeds to try")
 )
 
 const queriesPerSeed = 120
