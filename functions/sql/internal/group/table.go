@@ -21,6 +21,8 @@ type table struct {
 	open   []int32
 	fresh  []int32
 
+	touched uint64 // keeps loads that only warm the cache from being optimised away
+
 	indexed bool
 	least   int64
 	index   []int32
@@ -177,9 +179,13 @@ func (t *table) byHash(b *column.Batch, ids []int32) {
 	hashes := t.hasher.Hash(b.Columns, b.Len)
 	slots, mask := t.slots, uint32(len(t.slots)-1)
 	t.tried = column.Resize(t.tried, b.Len)
+	// Loads that no branch waits for overlap, so this brings the slots into the cache quickly.
+	var touched uint64
 	for i, hash := range hashes {
 		t.tried[i] = uint32(hash >> 32)
+		touched ^= slots[uint32(hash>>32)&mask]
 	}
+	t.touched = touched
 	for rows := column.All(b.Len); len(rows) > 0; rows = t.open {
 		fresh, next := t.fresh[:0], uint64(t.groups())
 		for _, row := range rows {
@@ -199,11 +205,30 @@ func (t *table) byHash(b *column.Batch, ids []int32) {
 		}
 		var differing []int32
 		for i := 0; i < len(b.Columns) && len(fresh) < len(rows); i++ {
+			t.warm(t.keys.Columns[i], rows, ids)
 			differing = appendDiffering(differing, b.Columns[i], t.keys.Columns[i], rows, ids)
 		}
 		slices.Sort(differing)
 		t.open = slices.Compact(differing)
 	}
+}
+
+// warm brings the texts of some rows' keys into the cache, in the same way.
+func (t *table) warm(keys *column.Vector, rows, ids []int32) {
+	const cached = 1 << 12
+	if keys.Held != column.Texts || len(keys.Texts) < cached {
+		return
+	}
+	texts, touched := keys.Texts, 0
+	for _, row := range rows {
+		touched += len(texts[ids[row]-1])
+	}
+	for _, row := range rows {
+		if text := texts[ids[row]-1]; text != "" {
+			touched += int(text[0])
+		}
+	}
+	t.touched ^= uint64(touched)
 }
 
 // makeRoom keeps the slots at most half full, with so many more keys.
