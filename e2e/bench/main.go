@@ -26,6 +26,7 @@ var groups = []group{
 	codeGroup,
 	archiveGroup,
 	schedulingGroup,
+	networkGroup,
 	waysGroup,
 	untunedGroup,
 	autoscaleGroup,
@@ -36,9 +37,11 @@ type options struct {
 	run, skip *regexp.Regexp
 	runs      int
 	enough    time.Duration
+	delay     time.Duration
 	shrink    int
 	keepGoing bool
 	verbose   bool
+	requests  bool
 	data      string
 	peers     string
 	binary    string
@@ -55,6 +58,8 @@ func main() {
 	flag.Func("skip", "leave out the cases that match this `regexp`", pattern(&o.skip))
 	flag.IntVar(&o.runs, "runs", 3, "timed runs of each command")
 	flag.DurationVar(&o.enough, "enough", 10*time.Second, "repeat a command no more once its runs add up to this")
+	flag.DurationVar(&o.delay, "delay", 40*time.Millisecond, "the round trip of the cases across a network")
+	flag.BoolVar(&o.requests, "requests", false, "log the requests of those cases, each with its time in round trips")
 	flag.IntVar(&o.shrink, "shrink", 1, "divide the inputs' sizes by this, to try the cases out")
 	flag.BoolVar(&o.keepGoing, "keep-going", false, "go on after a failed case")
 	flag.BoolVar(&o.verbose, "v", false, "log each command with its wall time, CPU time and peak memory")

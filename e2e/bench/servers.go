@@ -109,6 +109,7 @@ type shape struct {
 	hosts     int  // 3 by default
 	slots     int  // of each worker; by default the hosts share out the cores
 	folders   bool // as stores, in place of one-drive MinIO servers
+	far       bool // the stores and NATS lie behind relays
 	noWorkers bool
 	env       []string // of the coordinator and the workers
 }
@@ -119,11 +120,15 @@ type cluster struct {
 	stores      []*testenv.S3Server
 	coordinator *testenv.Process
 	workers     []*testenv.Process
+	network     *network // nil unless the shape is far
 	settings    []string // the workers' environment
 }
 
 func (b *bench) cluster(s shape) *cluster {
 	c, hosts := &cluster{}, cmp.Or(s.hosts, 3)
+	if s.far {
+		c.network = &network{b: b}
+	}
 	var stores []string
 	for i := range hosts {
 		rack := fmt.Sprint("r", i%3+1)
@@ -131,11 +136,11 @@ func (b *bench) cluster(s shape) *cluster {
 			stores = append(stores, fmt.Sprintf("file://%s?host=%s&rack=%s", b.TempDir(), host(i), rack))
 		} else {
 			c.stores = append(c.stores, testenv.MinIO(b, 1))
-			stores = append(stores, c.stores[i].Store(host(i), rack))
+			stores = append(stores, c.network.far(c.stores[i]).Store(host(i), rack))
 		}
 	}
 	c.settings = append([]string{
-		"DROVER_NATS_URL=" + testenv.NATS(b).URL,
+		"DROVER_NATS_URL=" + c.network.farNATS(testenv.NATS(b)),
 		"DROVER_STORES=" + strings.Join(stores, ","),
 		fmt.Sprint("DROVER_SLOTS=", cmp.Or(s.slots, (runtime.NumCPU()+hosts-1)/hosts)),
 	}, s.env...)

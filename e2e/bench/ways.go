@@ -77,10 +77,7 @@ type ways struct {
 func (b *bench) ways() ways {
 	return shared(b.current, "ways", func(b *bench) ways {
 		server := testenv.MinIO(b, 1)
-		s3 := try(minio.New(server.Addr, &minio.Options{
-			Creds: credentials.NewStaticV4(testenv.AccessKey, testenv.SecretKey, ""), Region: "us-east-1",
-		}))
-		w := ways{b.embedded(server.Env()...), b.serve(), b.cluster(shape{env: server.Env()}).user, bucket{b, s3}}
+		w := ways{b.embedded(server.Env()...), b.serve(), b.cluster(shape{env: server.Env()}).user, b.bucket(server)}
 		w.embedded.run(linecount.args(b.path("out"), b.exactInput(text, mib))...) // sets up the data folder
 		return w
 	})
@@ -147,6 +144,12 @@ type bucket struct {
 }
 
 const bucketURL = "s3://" + testenv.Bucket + "/"
+
+func (b *bench) bucket(server *testenv.S3Server) bucket {
+	return bucket{b, try(minio.New(server.Addr, &minio.Options{
+		Creds: credentials.NewStaticV4(testenv.AccessKey, testenv.SecretKey, ""), Region: "us-east-1",
+	}))}
+}
 
 // put uploads a local file or folder, once, and returns its location.
 func (s bucket) put(local string) string {
