@@ -60,7 +60,6 @@ func (n *network) take() (all testenv.Traffic) {
 		t := relay.Take()
 		all = testenv.Traffic{Requests: append(all.Requests, t.Requests...), Up: all.Up + t.Up, Down: all.Down + t.Down}
 	}
-	slices.SortFunc(all.Requests, func(a, b testenv.Request) int { return a.Sent.Compare(b.Sent) })
 	return all
 }
 
@@ -70,17 +69,30 @@ func (n *network) compare(run func() cost) (near, far time.Duration) {
 	run() // opens connections, as earlier jobs do on a cluster in use
 	near = n.b.measure(func(int) cost { return run() }).Wall
 	n.setDelay(n.b.delay)
-	far = n.b.measure(func(int) cost { n.take(); return run() }).Wall
+	far = n.b.measure(func(int) cost { n.forget(); return run() }).Wall
 	n.show(n.take())
 	return near, far
 }
 
-// show logs each request if the -requests flag asks.
+// forget drops what has passed so far.
+func (n *network) forget() {
+	if n.take(); n.nats != nil {
+		n.nats.Take()
+	}
+}
+
+// show logs the stores' requests, and the messages to NATS, if the -requests flag asks.
 func (n *network) show(t testenv.Traffic) {
-	for _, r := range t.Requests {
-		if n.b.requests {
-			n.b.Logf("%6.1f %s %.120s %s", r.Sent.Sub(t.Requests[0].Sent).Seconds()/n.b.delay.Seconds(), r.Method, r.URL, r.Range)
-		}
+	if !n.b.requests {
+		return
+	}
+	all := slices.Clone(t.Requests)
+	if n.nats != nil {
+		all = append(all, n.nats.Take().Requests...)
+	}
+	slices.SortFunc(all, func(a, b testenv.Request) int { return a.Sent.Compare(b.Sent) })
+	for _, r := range all {
+		n.b.Logf("%6.1f %s %.120s %s", r.Sent.Sub(all[0].Sent).Seconds()/n.b.delay.Seconds(), r.Method, r.URL, r.Range)
 	}
 }
 
@@ -123,7 +135,7 @@ func wideSort(b *bench) {
 	c := b.farCluster()
 	c.network.setDelay(b.delay)
 	defer c.network.setDelay(0)
-	c.network.take()
+	c.network.forget()
 	took, _ := c.post(spec)
 	traffic := c.network.take()
 	c.network.show(traffic)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 type Relay struct {
 	Addr string // 127.0.0.1:PORT
 
+	read      protocol
 	roundTrip atomic.Int64 // a time.Duration
 	up, down  atomic.Int64
 
@@ -24,10 +26,10 @@ type Relay struct {
 	requests []Request
 }
 
-// A Request is an HTTP request that has passed a relay.
+// A Request is an HTTP request that has passed a relay, or a message published to NATS.
 type Request struct {
 	Sent        time.Time
-	Method, URL string
+	Method, URL string // for NATS, PUB and the subject
 	Range       string
 }
 
@@ -40,15 +42,15 @@ type Traffic struct {
 // Behind returns the server as seen through a new relay.
 func (s *S3Server) Behind(t T) (*S3Server, *Relay) {
 	t.Helper()
-	r, far := newRelay(t, s.Addr, true), *s
+	r, far := newRelay(t, s.Addr, readRequest), *s
 	far.Addr, far.URL = r.Addr, "http://"+r.Addr
 	return &far, r
 }
 
-// Behind returns the server's URL through a new relay, which counts only bytes.
+// Behind returns the server's URL through a new relay.
 func (s *NATSServer) Behind(t T) (url string, r *Relay) {
 	t.Helper()
-	r = newRelay(t, strings.TrimPrefix(s.URL, "nats://"), false)
+	r = newRelay(t, strings.TrimPrefix(s.URL, "nats://"), readPublication)
 	return "nats://" + r.Addr, r
 }
 
@@ -64,8 +66,8 @@ func (r *Relay) Take() Traffic {
 	return traffic
 }
 
-func newRelay(t T, server string, isHTTP bool) *Relay {
-	r := &Relay{Addr: Addr(t)}
+func newRelay(t T, server string, read protocol) *Relay {
+	r := &Relay{Addr: Addr(t), read: read}
 	listener, err := net.Listen("tcp", r.Addr)
 	must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
@@ -75,42 +77,63 @@ func newRelay(t T, server string, isHTTP bool) *Relay {
 			if err != nil {
 				return
 			}
-			go r.join(client, server, isHTTP)
+			go r.join(client, server)
 		}
 	}()
 	return r
 }
 
-func (r *Relay) join(client net.Conn, addr string, isHTTP bool) {
+func (r *Relay) join(client net.Conn, addr string) {
 	defer func() { _ = client.Close() }()
 	time.Sleep(time.Duration(r.roundTrip.Load()))
 	server, err := net.Dial("tcp", addr)
 	if err != nil {
 		return
 	}
-	var sent io.Reader = client
-	if isHTTP {
-		seen, tap := io.Pipe()
-		defer func() { _ = tap.Close() }()
-		go r.note(seen)
-		sent = io.TeeReader(client, tap)
-	}
-	go func() { r.pass(server, sent, &r.up); _ = server.Close() }()
+	seen, tap := io.Pipe()
+	defer func() { _ = tap.Close() }()
+	go r.note(seen)
+	go func() { r.pass(server, io.TeeReader(client, tap), &r.up); _ = server.Close() }()
 	r.pass(client, server, &r.down)
 }
 
 // note records the requests in a connection's bytes.
 func (r *Relay) note(sent io.Reader) {
 	for stream := bufio.NewReader(sent); ; {
-		req, err := http.ReadRequest(stream)
+		req, body, err := r.read(stream)
 		if err != nil {
 			_, _ = io.Copy(io.Discard, stream)
 			return
 		}
+		req.Sent = time.Now()
 		r.mu.Lock()
-		r.requests = append(r.requests, Request{time.Now(), req.Method, req.RequestURI, req.Header.Get("Range")})
+		r.requests = append(r.requests, req)
 		r.mu.Unlock()
-		_, _ = io.Copy(io.Discard, req.Body)
+		_, _ = io.Copy(io.Discard, body)
+	}
+}
+
+// A protocol reads up to the body of a client's next request.
+type protocol func(*bufio.Reader) (req Request, body io.Reader, err error)
+
+func readRequest(stream *bufio.Reader) (Request, io.Reader, error) {
+	req, err := http.ReadRequest(stream)
+	if err != nil {
+		return Request{}, nil, err
+	}
+	return Request{Method: req.Method, URL: req.RequestURI, Range: req.Header.Get("Range")}, req.Body, nil
+}
+
+func readPublication(stream *bufio.Reader) (Request, io.Reader, error) {
+	for {
+		line, err := stream.ReadString('\n')
+		if err != nil {
+			return Request{}, nil, err
+		}
+		if f := strings.Fields(line); len(f) > 2 && (f[0] == "PUB" || f[0] == "HPUB") {
+			size, err := strconv.ParseInt(f[len(f)-1], 10, 64)
+			return Request{Method: "PUB", URL: f[1]}, io.LimitReader(stream, size), err
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ func TestRelayDelaysAndCounts(t *testing.T) {
 	}))
 	defer echo.Close()
 	const roundTrip = 20 * time.Millisecond
-	relay := newRelay(t, strings.TrimPrefix(echo.URL, "http://"), true)
+	relay := newRelay(t, strings.TrimPrefix(echo.URL, "http://"), readRequest)
 	relay.Delay(roundTrip)
 	defer http.DefaultClient.CloseIdleConnections()
 
