@@ -25,8 +25,8 @@ type Option struct {
 	Choices  []string   `json:"choices,omitempty"`
 	Required bool       `json:"required,omitempty"`
 
-	// Selects says that the option only chooses a per-file function's documents,
-	// so that --update need not make an output again when it changes.
+	// Selects says that the option only chooses a per-file function's documents or
+	// companions, so that --update need not make an output again when it changes.
 	Selects bool `json:"selects,omitempty"`
 }
 

@@ -193,6 +193,31 @@ type Documents struct {
 
 	// Manifest is the location of a table that lists each document's files.
 	Manifest string `json:"manifest,omitempty"`
+
+	// Companions are further outputs of each document, which are published with its own.
+	Companions []Companion `json:"companions,omitempty"`
+
+	// Slow says that a document takes about a second or more, so that tasks get few.
+	Slow bool `json:"slow,omitempty"`
+
+	// Reuses says that the function asks for [Document.Earlier], so that a client sends those.
+	Reuses bool `json:"reuses,omitempty"`
+}
+
+// A Companion is a kind of file that lies beside each document's output.
+type Companion struct {
+	// Ext takes the place of the output's extension. It may end in that, as
+	// ".small.pdf" does, but not in another companion's.
+	Ext string `json:"ext"`
+
+	// Recipe holds the options that matter to it alone, which should have [Option.Selects].
+	// When it changes, --update makes the companion again, and nothing else.
+	Recipe string `json:"recipe,omitempty"`
+}
+
+// CompanionName returns the name of the companion with an extension, given the output's.
+func (d *Documents) CompanionName(output, ext string) string {
+	return strings.TrimSuffix(output, d.Ext) + ext
 }
 
 // Takes reports whether a file's name has one of the extensions in Match.

@@ -28,6 +28,7 @@ type Info struct {
 	Dir    string   // a private folder that holds the shipped files
 	Env    []string // for child processes: K=V, without the cluster's credentials
 	Memory int64    // the attempt's budget, in bytes; the function may hold a quarter of it
+	Slots  int      // how many tasks the worker runs at once, or 0 if that is unknown
 }
 
 // Getenv returns the value of a variable in Env, such as one from --env.

@@ -86,6 +86,8 @@ func (s *server) call(m wire.Message, in []byte) (answer wire.Message, out []byt
 		var n int
 		n, err = h.WriteDocument(in)
 		answer.N = int64(n)
+	case wire.AdvanceDocument:
+		h.AdvanceDocument(int(m.N), m.Share)
 	case wire.FinishDocument:
 		err = h.FinishDocument(*m.Outcome)
 	default:

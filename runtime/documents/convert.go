@@ -7,17 +7,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
-	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/driver"
@@ -30,11 +27,16 @@ import (
 // Unchanged counts the files that tasks skip under --update, once they have read them.
 const Unchanged = mr.Internal + "input_unchanged"
 
+// Pages counts the pages of the documents that have been made.
+const Pages = "pages"
+
 // An Env is what a Converter needs of the attempt that it serves.
 type Env struct {
 	Access   *files.Access
 	Task     *task.Task
 	Progress func()
+	// Advance, if set, is told how far the documents have come.
+	Advance func(task.Headway)
 
 	// Staging takes the outputs of documents, and Folder returns an empty folder
 	// for their files. Only a per-file stage needs them.
@@ -56,6 +58,7 @@ type Converter struct {
 	documents []input.Document
 	doc       docState
 	result    Result
+	passed    int64 // the bytes of the documents before the current one
 
 	mu  sync.Mutex
 	err error
@@ -94,11 +97,12 @@ type docState struct {
 	index   int
 	open    bool
 	sums    []string // of its files, where known
-	copies  []string // of its remote files, where made
-	hash    hash.Hash
-	quick   xxh3.Hasher
-	written int64
+	copies  []string // of its remote files and then of its earlier output, where made
+	written *sums
 	folder  string // for copies
+
+	current    bool              // its own output stays
+	companions []input.Companion // to be made
 }
 
 func (d *docState) close() {
@@ -119,16 +123,27 @@ func (c *Converter) NextDocument() (info mr.DocumentInfo, err error) {
 		if err := c.check(); err != nil {
 			return info, err
 		}
+		if c.doc.index >= 0 {
+			c.passed += sizeOf(&c.documents[c.doc.index])
+		}
 		c.doc.index++
+		c.AdvanceDocument(0, 0)
 		d := &c.documents[c.doc.index]
-		c.doc.sums, c.doc.copies = make([]string, len(d.Files)), make([]string, len(d.Files))
-		if same, err := c.restamp(d); err != nil {
+		c.doc.sums, c.doc.copies = make([]string, len(d.Files)+1), make([]string, len(d.Files)+1)
+		if c.doc.current, err = c.restamp(d); err != nil {
 			return info, c.fail(err)
-		} else if same {
-			continue
+		}
+		if c.doc.companions = d.Companions; c.doc.current {
+			if c.doc.companions = missing(d); len(c.doc.companions) == 0 && d.Reason == "" {
+				c.result.Counters[Unchanged] += int64(len(d.Files))
+				continue
+			}
 		}
 		clear(c.doc.sums) // to be read again afterwards, which shows that the function saw this version
-		info = mr.DocumentInfo{Name: d.Name, Fields: d.Fields}
+		info = mr.DocumentInfo{Name: d.Name, Fields: d.Fields, Current: c.doc.current, HadOCR: d.HadOCR}
+		for _, companion := range c.doc.companions {
+			info.Companions = append(info.Companions, companion.Ext)
+		}
 		for _, f := range d.Files {
 			info.Files = append(info.Files, mr.FileInfo{Name: f.Name, Path: f.String(), Size: f.Size})
 			c.result.Counters["input_files"]++
@@ -138,8 +153,9 @@ func (c *Converter) NextDocument() (info mr.DocumentInfo, err error) {
 			c.rejectDocument(d, d.Blame, d.Reason)
 			continue
 		}
-		c.doc.open, c.doc.hash, c.doc.written = true, sha256.New(), 0
-		c.doc.quick.Reset()
+		if c.doc.open, c.doc.written = true, newSums(); c.doc.current {
+			return info, nil
+		}
 		return info, c.fail(c.Staging.Create(d.Name, d.Replace))
 	}
 	return mr.DocumentInfo{}, io.EOF
@@ -148,8 +164,8 @@ func (c *Converter) NextDocument() (info mr.DocumentInfo, err error) {
 // restamp reports whether a document's output was made of just what the document
 // holds now, and if so lists its new stamp.
 func (c *Converter) restamp(d *input.Document) (bool, error) {
-	if d.Source == 0 {
-		return false, nil
+	if d.Current || d.Source == 0 {
+		return d.Current, nil
 	}
 	entry, err := c.entry(d)
 	if files.IsRefusal(err) { // it will be rejected
@@ -158,7 +174,6 @@ func (c *Converter) restamp(d *input.Document) (bool, error) {
 		return false, err
 	}
 	c.result.Manifest = entry.AppendRestamp(c.result.Manifest)
-	c.result.Counters[Unchanged] += int64(len(d.Files))
 	return true, nil
 }
 
@@ -179,16 +194,22 @@ func (c *Converter) entry(d *input.Document) (entry output.Entry, err error) {
 }
 
 func (c *Converter) rejectDocument(d *input.Document, file, reason string) {
-	if d.Replace {
+	name := d.Name
+	if c.doc.current { // so that it is not marked stale
+		name = ""
+	} else if d.Replace {
 		reason += "; the output that was made earlier is kept, and marked stale"
 	}
 	c.result.Rejected++
-	c.result.Rejects = output.Reject{File: file, Output: d.Name, Reason: reason}.Append(c.result.Rejects)
+	c.result.Rejects = output.Reject{File: file, Output: name, Reason: reason}.Append(c.result.Rejects)
 }
 
 // DocumentFile implements executor.Input.
 func (c *Converter) DocumentFile(i int) (string, error) {
-	if !c.doc.open || i < 0 || i >= len(c.doc.copies) {
+	if c.doc.open && i == driver.Earlier {
+		return c.earlier()
+	}
+	if !c.doc.open || i < 0 || i >= len(c.documents[c.doc.index].Files) {
 		return "", fmt.Errorf("the document has no file %d", i)
 	}
 	f := c.documents[c.doc.index].Files[i]
@@ -234,12 +255,31 @@ func (c *Converter) WriteDocument(p []byte) (int, error) {
 	if !c.doc.open {
 		return 0, errNoDocument
 	}
-	c.Progress()
-	c.doc.hash.Write(p)
-	_, _ = c.doc.quick.Write(p)
-	c.doc.written += int64(len(p))
+	if c.Progress(); c.doc.current {
+		return len(p), nil
+	}
+	_, _ = c.doc.written.Write(p)
 	n, err := c.Staging.Write(p)
 	return n, c.fail(err)
+}
+
+// AdvanceDocument implements executor.Input.
+func (c *Converter) AdvanceDocument(pages int, share float64) {
+	if c.Progress(); c.Advance == nil || c.doc.index < 0 {
+		return
+	}
+	if !(share > 0) { // or is not a number
+		share = 0
+	}
+	within := min(share, 1) * float64(sizeOf(&c.documents[c.doc.index]))
+	c.Advance(task.Headway{Pages: c.result.Counters[Pages] + int64(max(pages, 0)), Bytes: c.passed + int64(within)})
+}
+
+func sizeOf(d *input.Document) (bytes int64) {
+	for _, f := range d.Files {
+		bytes += f.Size
+	}
+	return bytes
 }
 
 // FinishDocument implements executor.Input.
@@ -269,7 +309,7 @@ func (c *Converter) FinishDocument(o driver.Outcome) error {
 	return nil
 }
 
-// keep stages and lists a document's output, or gives a reason to reject it.
+// keep stages and lists a document's outputs, or none of them and gives a reason to reject it.
 func (c *Converter) keep(d *input.Document, o driver.Outcome) (reason string, err error) {
 	entry, err := c.entry(d)
 	if files.IsRefusal(err) {
@@ -277,21 +317,43 @@ func (c *Converter) keep(d *input.Document, o driver.Outcome) (reason string, er
 	} else if err != nil {
 		return "", err
 	}
-	entry.Bytes, entry.Pages, entry.Repairs = c.doc.written, o.Pages, o.Repairs
-	entry.SHA256, entry.XXH128 = hex.EncodeToString(c.doc.hash.Sum(nil)), blocks.Sum(c.doc.quick.Sum128().Bytes()).String()
-	if d.Unlisted == nil {
-		err = c.Staging.Keep()
-	} else {
-		var sum string
-		if !output.IsKept(*d.Unlisted) {
-			sum, err = c.sum(*d.Unlisted, io.Discard)
+	entries, reason, err := c.listCompanions(&entry, o.Companions)
+	if reason != "" || err != nil {
+		return reason, err
+	}
+	if !c.doc.current {
+		entry.Pages, entry.Repairs, entry.OCR = o.Pages, o.Repairs, o.OCR
+		c.doc.written.describe(&entry)
+		if reason, err = c.obstacle(d.Unlisted, &entry); reason != "" || err != nil {
+			return reason, err
 		}
-		if err == nil && sum != entry.SHA256 {
-			return fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", d.Name, files.ManifestName), nil
+		if entries = slices.Insert(entries, 0, entry); d.Unlisted != nil {
+			c.Staging.Drop()
+		} else if err := c.Staging.Keep(); err != nil {
+			return "", err
 		}
 	}
-	c.result.Manifest = entry.Append(c.result.Manifest)
-	c.result.Counters["documents"]++
-	c.result.Counters["output_bytes"] += entry.Bytes
-	return "", err
+	for _, e := range entries {
+		c.result.Manifest = e.Append(c.result.Manifest)
+		c.result.Counters["output_bytes"] += e.Bytes
+	}
+	if c.result.Counters["documents"]++; o.Pages > 0 {
+		c.result.Counters[Pages] += int64(o.Pages)
+	}
+	return "", c.stageCompanions(o.Companions)
+}
+
+// obstacle says why an output cannot be listed, if there is an unlisted file of its name that differs.
+func (c *Converter) obstacle(unlisted *files.File, e *output.Entry) (reason string, err error) {
+	if unlisted == nil {
+		return "", nil
+	}
+	var sum string
+	if !output.IsKept(*unlisted) {
+		sum, err = c.sum(*unlisted, io.Discard)
+	}
+	if err == nil && sum != e.SHA256 {
+		reason = fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", e.Output, files.ManifestName)
+	}
+	return reason, err
 }

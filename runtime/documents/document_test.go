@@ -26,7 +26,7 @@ import (
 type contents = map[string]string
 
 // A conversion is a per-file step that joins each document's title and files,
-// and rejects one that holds "bad".
+// and rejects one that holds "bad". A companion has the last file, and the earlier output.
 type conversion struct {
 	mr.Documents
 	from   []string
@@ -99,12 +99,20 @@ func convert(t *testing.T, p *places.Place, s input.Planned, out *task.Output) (
 		}
 		outcome := driver.Outcome{Pages: len(info.Files)}
 		_, _ = r.WriteDocument([]byte(info.Fields["title"]))
+		var data []byte
 		for i := range info.Files {
 			name, _ := r.DocumentFile(i)
-			data, _ := os.ReadFile(name)
+			data, _ = os.ReadFile(name)
 			if _, _ = r.WriteDocument(data); string(data) == "bad" {
 				outcome = driver.Outcome{Reason: "it is bad", File: i}
 			}
+		}
+		for _, ext := range info.Companions {
+			name, _ := r.DocumentFile(driver.Earlier)
+			earlier, _ := os.ReadFile(name)
+			name = t.TempDir() + "/" + ext
+			p.Must(os.WriteFile(name, fmt.Appendf(nil, "%s %s %s", data, map[bool]string{true: "beside", false: "after"}[info.Current], earlier), 0o600))
+			outcome.Companions = append(outcome.Companions, name)
 		}
 		if err := errors.Join(err, r.FinishDocument(outcome)); err != nil {
 			return output.Result{}, 0, err

@@ -3,7 +3,6 @@
 package documents
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -31,10 +30,7 @@ func stamp(d *input.Document) string {
 	return fmt.Sprintf("%016x", xxh3.Hash(text))
 }
 
-const (
-	maxBatchDocuments = 256
-	maxNameBytes      = 255 // of one part of a path
-)
+const maxNameBytes = 255 // of one part of a path
 
 // A Cut says how to divide a listing into splits of documents.
 type Cut struct {
@@ -56,12 +52,14 @@ type gatherer struct {
 	yield   func(input.Planned) error
 
 	next   []input.Document
-	weight int64 // of next
+	weight int64            // of next
+	last   []input.Document // slow ones, which may turn out to be the last
 
 	ext      string
 	previous *output.Previous
 	toS3     bool
 	folders  map[string]bool // of outputs; only those that an output file could be named
+	taken    map[string]bool // names of outputs; only those that a companion could have
 	expected int64           // how many documents there will be, if that is known
 	emitted  int64
 }
@@ -72,10 +70,10 @@ func Splits(ctx context.Context, a *files.Access, l *input.Listing, c Cut, yield
 	c.Size = max(c.Size, 1)
 	g := &gatherer{
 		Cut: c, Choice: l.Choose(ctx, a, c.Read), ctx: ctx, access: a, system: &a.System, listing: l, yield: yield,
-		ext: c.Read.Documents.Ext, folders: map[string]bool{},
+		ext: c.Read.Documents.Ext, folders: map[string]bool{}, taken: map[string]bool{},
 	}
 	if err = g.gather(); err == nil {
-		err = g.flush()
+		err = g.finish()
 	}
 	return g.Skipped, err
 }
@@ -106,7 +104,7 @@ func (g *gatherer) updating() bool { return g.Output != nil && g.Output.Update }
 // its folders is emitted.
 func (g *gatherer) noteFolders(name string) {
 	for i := range len(name) {
-		if name[i] == '/' && strings.HasSuffix(name[:i], g.ext) {
+		if name[i] == '/' && (strings.HasSuffix(name[:i], g.ext) || g.endsAsCompanion(name[:i])) {
 			g.folders[name[:i]] = true
 		}
 	}
@@ -137,42 +135,23 @@ func (g *gatherer) emit(d input.Document) error {
 	if why := g.unfit(d.Name); why != "" && d.Reason == "" {
 		d.Reason = fmt.Sprintf("the output's name %q %s", d.Name, why)
 	}
-	var size int64
 	var found output.Finding
 	if g.updating() {
 		found = g.previous.Find(d.Name, g.Output.Recipe, stamp(&d))
 	}
-	if d.Replace = found.Listed; d.Reason == "" {
-		if found.Current {
+	if found.Companion && d.Reason == "" {
+		d.Reason = fmt.Sprintf("the output's name %q is that of a file that was made beside another output; remove it to have it made", d.Name)
+	} else {
+		d.Replace, d.HadOCR = found.Listed, found.HadOCR
+	}
+	if g.accompany(&d, found); d.Reason == "" {
+		if d.Current = found.Current; d.Current && len(missing(&d)) == 0 {
 			g.Skipped += int64(len(d.Files))
 			return nil
 		}
 		if d.Unlisted, d.Source = found.Unlisted, found.Source; found.Changed && g.Account != nil {
 			g.Account.Changed.Add(d.Name)
 		}
-		for _, f := range d.Files {
-			size += f.Size
-		}
 	}
-	// A few slow documents should not all fall to one task.
-	g.emitted++
-	limit := min(max(max(g.expected, g.emitted)/16, 1), maxBatchDocuments)
-	if g.weight+size > g.Size || int64(len(g.next)) >= limit {
-		if err := g.flush(); err != nil {
-			return err
-		}
-	}
-	g.next = append(g.next, d)
-	g.weight += size
-	return nil
-}
-
-// flush yields the split that is being filled, if it has anything.
-func (g *gatherer) flush() error {
-	if len(g.next) == 0 {
-		return nil
-	}
-	s := input.Split{Documents: g.next}
-	g.next, g.weight = g.next[:0], 0
-	return cmp.Or(g.ctx.Err(), g.yield(s.Plan(g.access)))
+	return g.batch(d)
 }

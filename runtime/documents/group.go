@@ -78,6 +78,7 @@ func (g *gatherer) byFile() error {
 		if g.ext != "" {
 			stem = stemOf(stem)
 		}
+		g.noteOutput(stem + g.ext)
 		err := g.closeGroups(&open, func(stem string) bool { return f.Name >= stem+"/" }) // past every "stem.ext"
 		open.find(stem).add(f.String(), f)
 		return err
@@ -94,6 +95,7 @@ func (g *gatherer) byFolder() error {
 	for _, i := range g.Inputs {
 		stem := topName(g.listing.Inputs[i].Root)
 		tops[stem] = &group{stem: stem}
+		g.noteOutput(stem + g.ext)
 	}
 	var open openGroups
 	err := g.merged(func(from int, f files.File) error {
@@ -105,6 +107,7 @@ func (g *gatherer) byFolder() error {
 		r := tops[stem]
 		if r == nil {
 			r = open.find(stem)
+			g.noteOutput(stem + g.ext)
 		}
 		folder, _ := f.At.Split()
 		r.add(folder.String(), f)

@@ -83,6 +83,7 @@ func (g *gatherer) byManifest() error {
 	rowsLeft := map[xxh3.Uint128]uint32{}
 	err = g.readManifest(manifest, func(row manifestRow) error {
 		g.noteFolders(row.output)
+		g.noteOutput(row.output)
 		rowsLeft[xxh3.HashString128(row.output)]++
 		return nil
 	})

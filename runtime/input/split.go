@@ -210,4 +210,21 @@ type Document struct {
 	// Source, if set, is the [output.Entry.Source] of a sound output. If the document
 	// still has it, only its stamp has changed.
 	Source uint64 `cbor:"8,keyasint,omitempty"`
+
+	// Current says that the output is up to date, and only companions are missing.
+	Current    bool        `cbor:"9,keyasint,omitempty"`
+	Companions []Companion `cbor:"10,keyasint,omitempty"`
+	HadOCR     bool        `cbor:"11,keyasint,omitempty"` // as in [mr.DocumentInfo]
+}
+
+// A Companion is a further output of a document. Its fields are those of
+// [mr.Companion] and [Document].
+type Companion struct {
+	Name     string      `cbor:"1,keyasint"`
+	Ext      string      `cbor:"2,keyasint,omitempty"`
+	Recipe   string      `cbor:"3,keyasint,omitempty"`
+	Replace  bool        `cbor:"4,keyasint,omitempty"`
+	Unlisted *files.File `cbor:"5,keyasint,omitempty"`
+	// Matches says that it is sound, and may stay if the document's own output does.
+	Matches bool `cbor:"6,keyasint,omitempty"`
 }

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
+
+	"example.com/drover/functions/mr"
 )
 
 // An Entry is a line of _manifest.jsonl: one output file and what it was made of.
@@ -18,11 +20,14 @@ type Entry struct {
 	Version     int               `json:"version"`
 	Output      string            `json:"output"`
 	OutputBytes []byte            `json:"output_base64,omitempty"`
+	Of          string            `json:"of,omitempty"` // the output of which this is a companion; it then has no inputs
+	OfBytes     []byte            `json:"of_base64,omitempty"`
 	Bytes       int64             `json:"bytes"`
 	SHA256      string            `json:"sha256"`
 	XXH128      string            `json:"xxh128,omitempty"` // as blocks.Sum
 	Pages       int               `json:"pages,omitempty"`
 	Repairs     []string          `json:"repairs,omitempty"`
+	OCR         []mr.PageOCR      `json:"ocr,omitempty"`
 	Fields      map[string]string `json:"fields,omitempty"`
 	Inputs      []EntryInput      `json:"inputs"`
 	Stamp       string            `json:"stamp"` // changes when the inputs or fields may have
@@ -34,6 +39,7 @@ type Entry struct {
 const (
 	staleChanged  = "changed"
 	staleRejected = "rejected"
+	staleLeft     = "superseded" // a companion that was left when its output was made of something else
 )
 
 var errUnreadable = errors.New("not an entry that this release can read")
@@ -44,6 +50,9 @@ func parseEntry(line []byte) (e *Entry, err error) {
 	}
 	if e.OutputBytes != nil {
 		e.Output = string(e.OutputBytes)
+	}
+	if e.OfBytes != nil {
+		e.Of = string(e.OfBytes)
 	}
 	for i, in := range e.Inputs {
 		if in.FileBytes != nil {
@@ -61,6 +70,9 @@ func (e *Entry) Source() uint64 {
 	}
 	return xxh3.Hash(text)
 }
+
+// StampOf returns the stamp of the companions of an output with some [Entry.Source].
+func StampOf(source uint64) string { return fmt.Sprintf("%016x", source) }
 
 func (e *Entry) stamped() uint64 { return xxh3.HashString(e.Recipe + " " + e.Stamp) }
 
@@ -88,7 +100,7 @@ type EntryInput struct {
 
 // Append appends the entry's line.
 func (e Entry) Append(list []byte) []byte {
-	e.Version, e.OutputBytes = formatVersion, exact(e.Output)
+	e.Version, e.OutputBytes, e.OfBytes = formatVersion, exact(e.Output), exact(e.Of)
 	for i := range e.Inputs {
 		e.Inputs[i].FileBytes = exact(e.Inputs[i].File)
 	}

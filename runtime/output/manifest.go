@@ -60,12 +60,13 @@ func (p *Previous) eachLine(ctx context.Context, fn func(line []byte, logged boo
 
 // WriteManifest writes a manifest that is true of the output as it was found.
 func (p *Previous) WriteManifest(ctx context.Context, w io.Writer) error {
-	return p.carry(ctx, w, nil, nil)
+	return p.carry(ctx, w, nil, nil, nil)
 }
 
 // carry writes the entries of the outputs that exist. It gives some new stamps, and
-// marks those that have changed or whose documents have been rejected.
-func (p *Previous) carry(ctx context.Context, w io.Writer, stamps map[uint64]string, rejected nameSet) error {
+// marks those that have changed or whose documents have been rejected, and the
+// companions of outputs that have been made of other sources.
+func (p *Previous) carry(ctx context.Context, w io.Writer, stamps map[uint64]string, rejected nameSet, sources map[uint64]uint64) error {
 	var number uint32
 	var buffer []byte
 	return p.eachLine(ctx, func(line []byte, _ bool) error {
@@ -75,12 +76,16 @@ func (p *Previous) carry(ctx context.Context, w io.Writer, stamps map[uint64]str
 			return nil
 		}
 		buffer = append(append(buffer[:0], line...), '\n')
-		if stamps[name] != "" || rejected[name] || l.now == changed {
+		source, remade := sources[l.of]
+		refused := rejected[name] || l.of != 0 && rejected[l.of]
+		if stamps[name] != "" || refused || remade || l.now == changed {
 			e, _ := parseEntry(line) // as it has been before
 			if e.Stamp = cmp.Or(stamps[name], e.Stamp); l.now == changed {
 				e.Stale = staleChanged
-			} else if rejected[name] {
+			} else if refused {
 				e.Stale = staleRejected
+			} else if remade && e.Stamp != StampOf(source) {
+				e.Stale = staleLeft
 			}
 			buffer = e.Append(buffer[:0])
 		}
@@ -112,12 +117,17 @@ type nameSet map[uint64]bool
 
 func (r *Reservation) carryOver(ctx context.Context, w io.Writer, p *Previous, results []Result) error {
 	fresh, rejected, stamps := nameSet{}, nameSet{}, map[uint64]string{}
+	sources := map[uint64]uint64{}
 	err := r.eachLine(ctx, results, manifestOf, func(line []byte) error {
-		name, stamp, err := outputOf(line)
 		if isRestamp(line) {
+			name, stamp, err := outputOf(line)
 			stamps[name] = stamp
-		} else {
-			fresh[name] = true
+			return err
+		}
+		e, err := parseEntry(line)
+		if err == nil {
+			name := xxh3.HashString(e.Output)
+			fresh[name], sources[name] = true, e.Source()
 		}
 		return err
 	})
@@ -137,7 +147,7 @@ func (r *Reservation) carryOver(ctx context.Context, w io.Writer, p *Previous, r
 	if err != nil {
 		return err
 	}
-	return p.carry(ctx, w, stamps, rejected)
+	return p.carry(ctx, w, stamps, rejected, sources)
 }
 
 // spoiled reports whether an output, other than some, is worse than its entry says.

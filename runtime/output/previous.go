@@ -38,9 +38,11 @@ const (
 type listed struct {
 	stamp, source uint64 // each with the recipe
 	sum           uint64
+	of            uint64 // the name of the output of which it is a companion, or 0
 	size          int64
-	line          uint32    // among all that were read, from 1; a later one replaces it
-	logged        bool      // by a job that was killed, so that nothing vouches for it
+	line          uint32 // among all that were read, from 1; a later one replaces it
+	logged        bool   // by a job that was killed, so that nothing vouches for it
+	ocr           bool
 	stale         condition // if the entry itself says so
 	now           condition
 }
@@ -122,6 +124,9 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 			return err
 		}
 		l := listed{stamp: e.stamped(), source: e.Source(), sum: xxh3.HashString(e.XXH128), size: e.Bytes, line: uint32(len(p.names)), logged: logged}
+		if l.ocr = len(e.OCR) > 0; e.Of != "" {
+			l.of = xxh3.HashString(e.Of)
+		}
 		if e.Stale == staleChanged {
 			l.stale = changed
 		} else if e.Stale != "" || e.XXH128 == "" {
@@ -215,12 +220,25 @@ type Finding struct {
 	Source uint64
 	// Unlisted is a file that exists, and is not in the manifest.
 	Unlisted *files.File
+	// Companion says that it is listed as one, and HadOCR that its entry lists OCR.
+	Companion, HadOCR bool
+
+	entered bool // the file exists, and has an entry
+	of      uint64
+}
+
+// MayBeCompanionOf reports whether no file is listed, or one that is a companion of an output.
+func (f Finding) MayBeCompanionOf(output string) bool {
+	return !f.entered || f.of == xxh3.HashString(output)
 }
 
 // Find looks up the output of a document.
 func (p *Previous) Find(name, recipe, stamp string) (found Finding) {
 	l := p.listed[xxh3.HashString(name)]
 	found = Finding{Listed: l.now != gone, Changed: l.now == changed}
+	if found.entered = found.Listed; found.entered {
+		found.of, found.Companion, found.HadOCR = l.of, l.of != 0, l.ocr
+	}
 	if l.now == sound {
 		found.Current, found.Source = l.stamp == (&Entry{Recipe: recipe, Stamp: stamp}).stamped(), l.source
 	}

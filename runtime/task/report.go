@@ -114,8 +114,16 @@ type Heartbeat struct {
 	Running []Attempt `json:"running,omitempty"`
 	// Outages has, by attempt id, the trouble with storage that each is waiting out.
 	Outages map[string]string `json:"outages,omitempty"`
+	// Headway has, by attempt id, how far those that make documents have come.
+	Headway map[string]Headway `json:"headway,omitempty"`
 	// Broadcasts lists the stages whose broadcasts are kept for tasks yet to come.
 	Broadcasts []StageID `json:"broadcasts,omitempty"`
+}
+
+// Headway is the pages that an attempt has made, and the bytes of its split that it is done with.
+type Headway struct {
+	Pages int64 `json:"pages,omitempty"`
+	Bytes int64 `json:"bytes,omitempty"`
 }
 
 // An Order goes from the coordinator to a worker. Orders may be lost; the

@@ -34,7 +34,10 @@ type attempt struct {
 
 	began      time.Time
 	progressed atomic.Int64 // a time.Duration since began
+	headway    atomic.Pointer[task.Headway]
 }
+
+func (a *attempt) advance(h task.Headway) { a.headway.Store(&h) }
 
 func (a *attempt) progress() { a.progressed.Store(int64(time.Since(a.began))) }
 

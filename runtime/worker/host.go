@@ -44,7 +44,7 @@ func (h *host) prepare() (work executor.Work, err error) {
 	t, stage := a.task, a.task.Stage
 	work = executor.Work{Setup: stage.Setup, Runs: map[string]int{}, Info: mr.Info{
 		Job: t.ID.Job, Attempt: a.ID, Stage: stage.Name, Round: stage.Round, Index: t.ID.Index, Tasks: stage.Tasks,
-		Partitions: stage.Partitions, MaxRejects: stage.MaxRejects, Totals: stage.Totals, Memory: a.budget,
+		Partitions: stage.Partitions, MaxRejects: stage.MaxRejects, Totals: stage.Totals, Memory: a.budget, Slots: h.runner.slots,
 	}}
 	work.Reserved = a.paid()
 	h.sources = map[string]*shuffle.Input{}
@@ -72,7 +72,7 @@ func (h *host) prepare() (work executor.Work, err error) {
 			return work, err
 		}
 	}
-	if h.Reader, err = reader.Open(a.ctx, reader.Env{Access: access, Task: t, Progress: a.progress, Staging: h.staging, Folder: h.folder}); err != nil {
+	if h.Reader, err = reader.Open(a.ctx, reader.Env{Access: access, Task: t, Progress: a.progress, Advance: a.advance, Staging: h.staging, Folder: h.folder}); err != nil {
 		return work, err
 	}
 	h.Tallies = &h.runner.tallies

@@ -32,6 +32,7 @@ type runner struct {
 	datasets blobCache[[]task.Run]
 	configs  blobCache[[]byte]
 	env      []string
+	slots    int
 }
 
 func newRunner(c Config) (*runner, error) {
@@ -40,7 +41,7 @@ func newRunner(c Config) (*runner, error) {
 		return nil, err
 	}
 	return &runner{
-		access: c.Access, lookup: c.Lookup, scratch: s,
+		access: c.Access, lookup: c.Lookup, scratch: s, slots: c.Slots,
 		depot: ship.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
 	}, nil
 }

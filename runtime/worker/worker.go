@@ -277,13 +277,16 @@ func (w *worker) obey(order task.Order) {
 // beat sends a heartbeat, and returns the deliveries that it covers.
 func (w *worker) beat(gone bool) (held []task.Delivery) {
 	h := task.Heartbeat{Worker: w.ID, Host: w.Host, Lane: w.Lane, Slots: w.Slots, Memory: w.Memory, Platform: platform, Build: w.Build, Gone: gone}
-	h.Broadcasts = w.ledger.idle(0)
+	h.Broadcasts, h.Headway = w.ledger.idle(0), map[string]task.Headway{}
 	w.mu.Lock()
 	h.Draining, h.Misfit, h.Outages = w.draining, w.misfit, map[string]string{}
 	for _, a := range w.running {
 		h.Running, held = append(h.Running, a.Attempt), append(held, a.delivery)
 		if cause, _ := a.outage.state(); cause != "" {
 			h.Outages[a.ID] = cause
+		}
+		if headway := a.headway.Load(); headway != nil {
+			h.Headway[a.ID] = *headway
 		}
 	}
 	w.mu.Unlock()

@@ -40,10 +40,12 @@ type Input[Source, Chunk, DocumentInfo any] interface {
 	// NextDocument moves to the split's next document, or returns io.EOF.
 	NextDocument() (DocumentInfo, error)
 	// DocumentFile returns the path of a local file, not to be changed, that
-	// holds the document's file i until the document is finished.
+	// holds the document's file i, or [Earlier], until the document is finished.
 	DocumentFile(i int) (string, error)
 	// WriteDocument appends to the document's output.
 	WriteDocument(p []byte) (int, error)
+	// AdvanceDocument is mr.Document.Advance.
+	AdvanceDocument(pages int, share float64)
 	// FinishDocument keeps the output or, if the outcome has a reason,
 	// discards it and lists the document as rejected.
 	FinishDocument(Outcome) error
@@ -53,12 +55,27 @@ type Input[Source, Chunk, DocumentInfo any] interface {
 // may run past the last line.
 const ChunkSlack = 64
 
+// Earlier stands for the output that a document had before. Its path is "" if there is none.
+const Earlier = -1
+
+// PageOCR is mr.PageOCR.
+type PageOCR struct {
+	Page       int     `json:"page"` // from 1
+	Engine     string  `json:"engine"`
+	Languages  string  `json:"languages"`
+	Words      int     `json:"words"`
+	Confidence float64 `json:"confidence"` // the words' mean, from 0 to 100
+}
+
 // An Outcome is what _manifest.jsonl or _rejects.jsonl says of a document.
 type Outcome struct {
 	Pages   int
 	Repairs []string
 	Reason  string // why the document is rejected
 	File    int    // the file at fault
+
+	OCR        []PageOCR
+	Companions []string // the paths of local files, as in mr.DocumentInfo.Companions
 }
 
 // Engine is the executor's side of a task. The methods of mr.Task say what each does.

@@ -62,6 +62,8 @@ func checkStages(stages []mr.Stage, first int, open bool, inputs int) error {
 		switch {
 		case earlier[s.Name] != nil:
 			return fmt.Errorf("two stages are named %q", s.Name)
+		case s.Read != nil && s.Read.Documents != nil && !distinct(s.Read.Documents):
+			return fmt.Errorf("stage %q has a companion whose extension has no dot first, has a slash, or ends another's", s.Name)
 		case s.Read != nil && s.Read.Documents != nil && (open || len(stages) > 1):
 			return fmt.Errorf("stage %q reads documents, so it must be the only stage", s.Name)
 		}
@@ -192,4 +194,19 @@ func width(n int) string {
 		return "the job's number of"
 	}
 	return fmt.Sprint(n)
+}
+
+// distinct reports whether a companion's name can be no other companion's, nor its own document's.
+func distinct(d *mr.Documents) bool {
+	for i, c := range d.Companions {
+		if !strings.HasPrefix(c.Ext, ".") || strings.Contains(c.Ext, "/") || strings.HasSuffix(d.Ext, c.Ext) {
+			return false
+		}
+		for k, other := range d.Companions {
+			if k != i && strings.HasSuffix(other.Ext, c.Ext) {
+				return false
+			}
+		}
+	}
+	return true
 }

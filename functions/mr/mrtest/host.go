@@ -140,10 +140,22 @@ func (h *host) NextDocument() (mr.DocumentInfo, error) {
 		return mr.DocumentInfo{}, io.EOF
 	}
 	h.document, h.split.documents, h.output = h.split.documents[0], h.split.documents[1:], nil
+	h.document.Companions = nil
+	for _, c := range h.split.rule.Companions {
+		h.document.Companions = append(h.document.Companions, c.Ext)
+	}
 	return h.document, nil
 }
 
 func (h *host) DocumentFile(i int) (string, error) {
+	if i == driver.Earlier {
+		earlier, ok := h.runner.Earlier[h.document.Name]
+		if !ok {
+			return "", nil
+		}
+		path := filepath.Join(h.folder, "earlier")
+		return path, writeFile(path, earlier.Data)
+	}
 	for _, f := range h.runner.Inputs {
 		if f.Name == h.document.Files[i].Name {
 			path := filepath.Join(h.folder, "input", f.Name)
@@ -155,8 +167,18 @@ func (h *host) DocumentFile(i int) (string, error) {
 
 func (h *host) WriteDocument(p []byte) (int, error) { return len(p), h.WriteOutput(p) }
 
+func (h *host) AdvanceDocument(int, float64) {}
+
 func (h *host) FinishDocument(o driver.Outcome) error {
 	result := &h.runner.result
+	for i, path := range o.Companions {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		result.Documents[h.split.rule.CompanionName(h.document.Name, h.document.Companions[i])] = Document{Data: string(data)}
+	}
+	o.Companions = nil
 	if o.Reason != "" {
 		result.Rejects = append(result.Rejects, Reject{File: h.document.Files[o.File].Name, Reason: o.Reason})
 	} else {

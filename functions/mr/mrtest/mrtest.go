@@ -58,6 +58,8 @@ type Job struct {
 	// Documents, if set, takes the place of a per-file stage's own grouping.
 	// Each of its files needs only a Name, that of an input.
 	Documents []mr.DocumentInfo
+	// Earlier has what [mr.Document.Earlier] finds, as [Result.Documents] has it.
+	Earlier map[string]Document
 
 	Context context.Context
 
@@ -69,7 +71,7 @@ type Job struct {
 type Result struct {
 	Parts     []string
 	Format    mr.Format           // of the parts
-	Documents map[string]Document // of a per-file function, by name
+	Documents map[string]Document // of a per-file function, with their companions, by name
 	Rejects   []Reject
 	Counters  map[string]int64
 	Rounds    int      // of the plan's loop

@@ -16,6 +16,7 @@ const sampleEvery = 3
 type split struct {
 	pieces    []piece
 	documents []mr.DocumentInfo
+	rule      *mr.Documents
 }
 
 type pieceID struct{ file, offset int }
@@ -47,7 +48,7 @@ func lineStart(text string, offset int) int {
 
 func (r *runner) splits(read *mr.Read) []split {
 	if read.Documents != nil {
-		return []split{{documents: r.documents(read.Documents)}}
+		return []split{{documents: r.documents(read.Documents), rule: read.Documents}}
 	}
 	var splits []split
 	for i, f := range r.Inputs {

@@ -120,6 +120,10 @@ func (h *host) WriteDocument(p []byte) (int, error) {
 	return int(answer.N), err
 }
 
+func (h *host) AdvanceDocument(pages int, share float64) {
+	_ = h.tell(wire.Message{Op: wire.AdvanceDocument, N: int64(pages), Share: share}, nil) // it cannot fail
+}
+
 func (h *host) FinishDocument(o driver.Outcome) error {
 	return h.tell(wire.Message{Op: wire.FinishDocument, Outcome: &o}, nil)
 }

@@ -82,6 +82,7 @@ const (
 	WriteDocument
 	FinishDocument
 	ReadFileAt
+	AdvanceDocument
 )
 
 // A Message is a call or its answer. Each uses the few fields that it needs.
@@ -89,6 +90,7 @@ type Message struct {
 	Op       Op
 	N, Size  int64
 	Piece    int
+	Share    float64
 	Text     string
 	Source   *mr.Source
 	Document *mr.DocumentInfo
