@@ -7,6 +7,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/disk"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/internal/job"
 )
 
@@ -15,9 +16,9 @@ var _ api.Housekeeper = (*Coordinator)(nil)
 // Remove implements [api.Housekeeper].
 func (c *Coordinator) Remove(ctx context.Context, id string) (api.Removal, error) {
 	return c.remove(ctx, func(t *term) ([]*job.Job, error) {
-		switch j := t.jobs.Get(id); {
-		case j == nil:
-			return nil, api.Errorf(api.NotFound, "", "there is no job %q", id)
+		switch j, err := t.visible(ctx, id); {
+		case err != nil:
+			return nil, err
 		case j.Ended == 0:
 			return nil, disk.StillRunning(id)
 		default:
@@ -29,7 +30,9 @@ func (c *Coordinator) Remove(ctx context.Context, id string) (api.Removal, error
 // RemoveAll implements [api.Housekeeper].
 func (c *Coordinator) RemoveAll(ctx context.Context) (api.Removal, error) {
 	return c.remove(ctx, func(t *term) ([]*job.Job, error) {
-		return slices.DeleteFunc(slices.Clone(t.jobs.All), func(j *job.Job) bool { return t.keeper.removing[j.ID] }), nil
+		return slices.DeleteFunc(slices.Clone(t.jobs.All), func(j *job.Job) bool {
+			return t.keeper.removing[j.ID] || !access.From(ctx).Owns(j.Spec.Owner)
+		}), nil
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/internal/job"
 )
 
@@ -28,9 +29,9 @@ func ask[T any](ctx context.Context, c *Coordinator, fn func(*term) (T, error)) 
 // inspect is ask for one job.
 func inspect[T any](ctx context.Context, c *Coordinator, id string, fn func(*term, *job.Job) (T, error)) (T, error) {
 	return ask(ctx, c, func(t *term) (none T, err error) {
-		j := t.jobs.Get(id)
-		if j == nil {
-			return none, api.Errorf(api.NotFound, "", "there is no job %q", id)
+		j, err := t.visible(ctx, id)
+		if err != nil {
+			return none, err
 		}
 		t.sched.NoteStarts(j)
 		return fn(t, j)
@@ -70,6 +71,9 @@ func (c *Coordinator) Jobs(ctx context.Context, page api.Page) (api.List[api.Job
 			jobs = jobs[:max(slices.Index(jobs, t.jobs.Get(page.After)), 0)]
 		}
 		for _, j := range slices.Backward(jobs) {
+			if !access.From(ctx).Sees(j.Spec.Owner) {
+				continue
+			}
 			if n := len(list.Items); n == limit(page, 100, 1000) {
 				list.Next = list.Items[n-1].ID
 				break

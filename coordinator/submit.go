@@ -9,6 +9,7 @@ import (
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/internal/plan"
 	"example.com/drover/coordinator/spec"
@@ -36,9 +37,13 @@ func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (a
 // Start is Submit for a spec that has been checked in this process.
 func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key string) (api.Job, error) {
 	t, err := c.current()
+	if err == nil {
+		checked, err = checked.By(access.From(ctx))
+	}
 	if err != nil {
 		return api.Job{}, err
 	}
+	key = ownKey(access.From(ctx), key)
 	if len(task.Encode(checked.Steps())) > maxSubmission {
 		return api.Job{}, api.Errorf(api.Invalid, "", "the spec is larger than %s; name a folder or a glob in place of many files", api.Size(maxSubmission))
 	}

@@ -91,7 +91,7 @@ func (n *Namespace) takeCensus(ctx context.Context, h head, leases []lease, scop
 	}
 	err := m.Mark(ctx, n.snapshot(h.Root), scope)
 	inScope = scope == "/"
-	err = cmp.Or(err, m.Mark(ctx, n.snapshot(h.Root), "/"))
+	err = cmp.Or(err, m.Mark(ctx, n.snapshot(h.Root), "/"), n.markShelves(ctx, &m, h))
 	leased := map[blocks.Tag]bool{}
 	for _, l := range leases {
 		leased[blocks.TagOf(l.ID)] = true

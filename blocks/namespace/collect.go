@@ -159,7 +159,7 @@ func (n *Namespace) findUsed(ctx context.Context, anchor *position, grace time.D
 			used[e.Block.ID] = true
 		}
 	}}
-	if err := m.Mark(ctx, n.snapshot(fenced.Root), "/"); err != nil {
+	if err := errors.Join(m.Mark(ctx, n.snapshot(fenced.Root), "/"), n.markShelves(ctx, &m, *fenced)); err != nil {
 		return nil, err
 	}
 	var optional []pin

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -38,15 +39,17 @@ func (n *Namespace) Apply(ctx context.Context, c Change) error {
 	if c.Lease == "" && slices.ContainsFunc(c.Ops, Op.bringsBlocks) {
 		return errors.New("new blocks can be committed only under their lease")
 	}
-	return n.update(ctx, c.Lease, c.Key, func(h *head, e *tree.Editor) error {
-		t := &transaction{Editor: e, forest: n.forest, bin: binName(n.now(), h.Sequence+1), stores: len(n.stores.All())}
-		for _, op := range c.Ops {
-			if err := t.apply(ctx, op); err != nil {
-				return err
-			}
+	return n.update(ctx, c.Lease, c.Key, func(h *head, e *tree.Editor) error { return n.transact(ctx, h, e, c.Ops) })
+}
+
+func (n *Namespace) transact(ctx context.Context, h *head, e *tree.Editor, ops []Op) error {
+	t := &transaction{Editor: e, forest: n.forest, bin: binName(n.now(), h.Sequence+1), stores: len(n.stores.All())}
+	for _, op := range ops {
+		if err := t.apply(ctx, op); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // update commits what edit does to the head and its tree, calling it again
@@ -103,7 +106,7 @@ func (n *Namespace) swap(ctx context.Context, lease, key string, edit func(*head
 		if err != nil {
 			return err
 		}
-		if *h.Root.Folder == *old.Root.Folder && h.Fence == old.Fence && slices.Equal(h.Draining, old.Draining) {
+		if *h.Root.Folder == *old.Root.Folder && h.Fence == old.Fence && slices.Equal(h.Draining, old.Draining) && maps.Equal(h.Shelves, old.Shelves) {
 			// What the caller relies on may be a commit that died before its record.
 			return n.record(ctx, old, unmarked)
 		}

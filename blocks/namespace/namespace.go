@@ -37,6 +37,8 @@ type head struct {
 	Draining []string   `cbor:"draining,omitempty"`
 	Recent   []string   `cbor:"recent,omitempty"` // the keys of the last commits
 
+	Shelves map[string]blocks.ID `cbor:"shelves,omitempty"` // the index of each, by kind
+
 	revision uint64 // 0 if the KV has no head
 }
 

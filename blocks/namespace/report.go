@@ -102,6 +102,9 @@ func (p *pass) countDamage(ctx context.Context, snapshot tree.Snapshot, scope st
 			count(e.Block.ID)
 		}
 	}}
+	if h, err := p.Namespace.head(ctx); err == nil && scope == "/" {
+		_ = p.markShelves(ctx, &m, h) // it goes on past what is broken
+	}
 	return m.Mark(ctx, snapshot, scope)
 }
 

@@ -42,16 +42,19 @@ func (n *Namespace) findUses(ctx context.Context, apart ...string) (uses, error)
 	if err != nil {
 		return u, err
 	}
-	now, err := n.Snapshot(ctx)
+	h, err := n.readable(ctx)
 	if err != nil {
 		return u, err
 	}
-	use := ForFiles
+	now, use := n.snapshot(h.Root), ForFiles
 	m := tree.Marker{Manifest: func(id blocks.ID) { u.blocks[id] = ForRecords }, File: func(f blocks.File) {
 		for _, e := range f.Extents {
 			u.blocks[e.Block.ID] = cmp.Or(u.blocks[e.Block.ID], use)
 		}
 	}}
+	if err := n.markShelves(ctx, &m, h); err != nil {
+		return u, err
+	}
 	for e, err := range n.forest.List(ctx, now.Root, "") {
 		if err == nil && !slices.ContainsFunc(apart, func(p string) bool { return tree.Within(p, e.Path) }) {
 			err = m.Mark(ctx, now, e.Path)

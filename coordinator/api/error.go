@@ -13,6 +13,7 @@ type Kind string
 const (
 	Invalid     Kind = "invalid"     // the request is wrong; nothing was started
 	Conflict    Kind = "conflict"    // the output exists, or the job is in the wrong state
+	Forbidden   Kind = "forbidden"   // the token may not do that; nothing was started
 	NotFound    Kind = "not_found"   // no such job
 	Unavailable Kind = "unavailable" // this coordinator is not leading; try again
 )
@@ -51,6 +52,8 @@ func (k Kind) Status() int {
 		return http.StatusBadRequest
 	case Conflict:
 		return http.StatusConflict
+	case Forbidden:
+		return http.StatusForbidden
 	case NotFound:
 		return http.StatusNotFound
 	case Unavailable:
@@ -66,6 +69,8 @@ func KindOfStatus(status int) Kind {
 		return Invalid
 	case http.StatusConflict:
 		return Conflict
+	case http.StatusForbidden:
+		return Forbidden
 	case http.StatusNotFound:
 		return NotFound
 	case http.StatusServiceUnavailable, http.StatusBadGateway, http.StatusGatewayTimeout:

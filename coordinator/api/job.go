@@ -21,6 +21,7 @@ func (s State) Ended() bool { return s != Queued && s != Running }
 type Job struct {
 	ID       string           `json:"id"`
 	Name     string           `json:"name"`
+	Owner    string           `json:"owner" doc:"The name of the token that submitted it; admin for the server's own."`
 	State    State            `json:"state" enum:"queued,running,succeeded,failed,cancelled"`
 	Error    string           `json:"error"`
 	Waiting  string           `json:"waiting,omitempty" doc:"What the job is waiting for."`

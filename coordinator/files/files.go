@@ -19,6 +19,7 @@ import (
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/files/remote"
+	"example.com/drover/coordinator/internal/access"
 )
 
 // A body over smallBody may fill several blocks in memory, so only bigBodies
@@ -56,7 +57,7 @@ func Routes(ns *namespace.Namespace) func(huma.API) {
 }
 
 func operation(id, method, path, summary string) huma.Operation {
-	return huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary}
+	return access.Unscoped.On(huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary})
 }
 
 func octets() map[string]*huma.MediaType {

@@ -14,7 +14,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/files/remote"
-	"example.com/drover/coordinator/server"
+	"example.com/drover/coordinator/internal/access"
 )
 
 const (
@@ -66,7 +66,7 @@ func (s *service) namespaceRoutes(api huma.API) {
 
 func (s *service) layout(ctx context.Context, _ *struct{}) (*reply[remote.Layout], error) {
 	config := s.ns.Stores().Config()
-	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas, ReadOnly: !server.Trusted(ctx)}
+	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas, ReadOnly: access.From(ctx).Kind != access.Admin}
 	for _, site := range s.ns.Stores().All() {
 		store := remote.LayoutStore{Name: site.Name, Host: site.Host, Rack: site.Rack}
 		var err error

@@ -16,7 +16,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/files/remote"
-	"example.com/drover/coordinator/server"
+	"example.com/drover/coordinator/internal/access"
 )
 
 // The read-only token may not see what clients upload for their jobs. Manifests
@@ -32,7 +32,7 @@ func hides(ctx context.Context, p string) bool {
 		_, p, _ = strings.Cut(rest, "/") // after the bin
 		p = "/" + p
 	}
-	return tree.Within(p, dfs.System) && !server.Trusted(ctx)
+	return tree.Within(p, dfs.System) && access.From(ctx).Kind != access.Admin
 }
 
 // allow refuses a path that is hidden, whether or not anything is there.
@@ -126,7 +126,7 @@ func (s *service) content(ctx context.Context, in *Seen) (*huma.StreamResponse, 
 // allowBlock gives the read-only token a block only if all of it belongs to a
 // file that the request names, and may read.
 func (s *service) allowBlock(ctx context.Context, in Seen, id blocks.ID) error {
-	if server.Trusted(ctx) {
+	if access.From(ctx).Kind == access.Admin {
 		return nil
 	}
 	e, err := s.find(ctx, in.Pass, in.Path)

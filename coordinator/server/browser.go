@@ -16,6 +16,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/dashboard"
+	"example.com/drover/coordinator/internal/access"
 )
 
 // A browser sends no token when it loads a page or saves a file, so it gets a
@@ -38,9 +39,9 @@ func (s *server) sign(parts ...string) string {
 // cookieName includes the port, which cookies ignore.
 func cookieName(r *http.Request) string { return "drover" + (&url.URL{Host: r.Host}).Port() }
 
-func (s *server) signature(path string, expires time.Time, trusted bool) string {
+func (s *server) signature(path string, expires time.Time, by *access.Caller) string {
 	at := strconv.FormatInt(expires.Unix(), 10)
-	return at + "." + s.sign(at, strconv.FormatBool(trusted), path)
+	return at + "." + s.sign(at, by.Name, string(by.Seal), path) + "." + by.Name
 }
 
 func (s *server) hasCookie(r *http.Request) bool {
@@ -48,12 +49,26 @@ func (s *server) hasCookie(r *http.Request) bool {
 	return dashboard.Owns(r.URL.Path) && err == nil && matches(cookie.Value, s.sign("dashboard"))
 }
 
-func (s *server) isSigned(r *http.Request, trusted bool) bool {
+// signer returns whoever asked for a request's signature, with the rights that they have now.
+func (s *server) signer(r *http.Request) (by *access.Caller, err error) {
 	signature := r.URL.Query().Get("signature")
-	at, _, _ := strings.Cut(signature, ".")
+	at, rest, _ := strings.Cut(signature, ".")
+	_, name, _ := strings.Cut(rest, ".")
 	seconds, _ := strconv.ParseInt(at, 10, 64) // 0 has expired
 	expires := time.Unix(seconds, 0)
-	return time.Now().Before(expires) && matches(signature, s.signature(r.URL.Path, expires, trusted))
+	switch {
+	case !reads(r) || !time.Now().Before(expires):
+	case name == api.AdminName:
+		by = access.TheAdmin
+	case name == api.ReaderName:
+		by = access.TheReader
+	case s.Tokens != nil:
+		by, _ = s.Tokens.Caller(r.Context(), name) // whoever has no token learns nothing of others'
+	}
+	if by == nil || !matches(signature, s.signature(r.URL.Path, expires, by)) {
+		return nil, errNoToken
+	}
+	return by, nil
 }
 
 type sessionParams struct{ request *http.Request }
@@ -64,7 +79,12 @@ func (p *sessionParams) Resolve(c huma.Context) []error {
 }
 
 type session struct {
-	ReadOnly bool `json:"read_only"`
+	Name     string   `json:"name" doc:"The token's, and so the owner of its jobs."`
+	ReadOnly bool     `json:"read_only"`
+	Scoped   bool     `json:"scoped,omitempty" doc:"It has only the rights that follow."`
+	Read     []string `json:"read,omitempty"`
+	Write    []string `json:"write,omitempty"`
+	Code     bool     `json:"code,omitempty"`
 }
 
 type sessionReply struct {
@@ -79,23 +99,23 @@ type downloadLink struct {
 func (s *server) browserRoutes(routes huma.API, mux *http.ServeMux) {
 	mux.HandleFunc("GET /{$}", dashboard.Serve)
 	mux.HandleFunc("GET /ui/", dashboard.Serve)
-	huma.Register(routes, get("get-session", "/v1/session", "Check a token, and let a browser load the dashboard"),
-		func(_ context.Context, in *sessionParams) (*sessionReply, error) {
-			r := in.request
+	huma.Register(routes, access.AnyToken.On(get("get-session", "/v1/session", "Check a token, and let a browser load the dashboard")),
+		func(ctx context.Context, in *sessionParams) (*sessionReply, error) {
+			r, c := in.request, access.From(ctx)
 			return &sessionReply{
 				http.Cookie{Name: cookieName(r), Value: s.sign("dashboard"), Path: "/", HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode},
-				session{ReadOnly: !matches(bearer(r), s.Token)},
+				session{c.Name, c.Kind == access.Reader, c.Kind == access.Scoped, c.Read, c.Write, c.Code},
 			}, nil
 		})
-	huma.Register(routes, get("get-link", "/v1/link", "Get an address that downloads one file, for a minute, with no token"),
+	huma.Register(routes, access.AnyToken.On(get("get-link", "/v1/link", "Get an address that downloads one file, for a minute, with no token")),
 		func(ctx context.Context, in *struct {
 			Path string `query:"path" required:"true"`
 		}) (*reply[downloadLink], error) {
 			u := url.URL{Path: filesPath + strings.TrimLeft(in.Path, "/")}
-			u.RawQuery = "signature=" + s.signature(u.Path, time.Now().Add(signatureLife), Trusted(ctx))
+			u.RawQuery = "signature=" + s.signature(u.Path, time.Now().Add(signatureLife), access.From(ctx))
 			return answer(downloadLink{u.String()}, nil)
 		})
-	huma.Register(routes, get("list-history", "/v1/history", "List the last hour's load, a sample a second"),
+	huma.Register(routes, access.Unscoped.On(get("list-history", "/v1/history", "List the last hour's load, a sample a second")),
 		func(_ context.Context, in *struct {
 			After int64 `query:"after" doc:"The time of the last sample already seen."`
 		}) (*reply[api.List[dashboard.Sample]], error) {

@@ -7,6 +7,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/autoscale"
+	"example.com/drover/coordinator/internal/access"
 )
 
 type health struct {
@@ -14,15 +15,15 @@ type health struct {
 }
 
 func (s *server) clusterRoutes(routes huma.API) {
-	huma.Register(routes, get("get-cluster", "/v1/cluster", "Get the stores, the workers and the queue"),
+	huma.Register(routes, access.AnyToken.On(get("get-cluster", "/v1/cluster", "Get the stores, the workers and the queue")),
 		func(ctx context.Context, _ *struct{}) (*reply[api.Cluster], error) {
 			return answer(s.Service.Cluster(ctx))
 		})
-	huma.Register(routes, get("get-scale", "/v1/scale", "Get the number of workers wanted"), s.scale)
+	huma.Register(routes, access.Unscoped.On(get("get-scale", "/v1/scale", "Get the number of workers wanted")), s.scale)
 
-	huma.Register(routes, open(get("health", "/healthz", "Check that the process answers")),
+	huma.Register(routes, access.Open.On(get("health", "/healthz", "Check that the process answers")),
 		func(context.Context, *struct{}) (*reply[health], error) { return answer(health{"ok"}, nil) })
-	huma.Register(routes, open(get("ready", "/readyz", "Check that this coordinator leads")),
+	huma.Register(routes, access.Open.On(get("ready", "/readyz", "Check that this coordinator leads")),
 		func(ctx context.Context, _ *struct{}) (*reply[health], error) {
 			if _, err := s.Service.Cluster(ctx); api.KindOf(err) == api.Unavailable {
 				return nil, Problem(err)
@@ -46,10 +47,4 @@ func (s *server) scale(ctx context.Context, in *scaleParams) (*reply[autoscale.D
 	}
 	c, err := s.Service.Cluster(ctx)
 	return answer(autoscale.Want(c, pool), err)
-}
-
-// open documents that an operation needs no token; admit decides it.
-func open(op huma.Operation) huma.Operation {
-	op.Security = []map[string][]string{{}}
-	return op
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"example.com/drover/coordinator/internal/access"
 )
 
 // keepAlive is how often a quiet stream gets a comment, so that proxies leave
@@ -16,7 +18,7 @@ import (
 const keepAlive = 15 * time.Second
 
 func (s *server) eventRoute(routes huma.API) {
-	op := get("watch-job", "/v1/jobs/{id}/events", "Follow a job")
+	op := access.AnyToken.On(get("watch-job", "/v1/jobs/{id}/events", "Follow a job"))
 	op.Responses = map[string]*huma.Response{"200": {
 		Description: "Server-sent events, until the job has ended. The data of a `status` event is a Job, and that of an `error` event, which ends the stream, an ErrorModel.",
 		Content:     map[string]*huma.MediaType{"text/event-stream": {Schema: &huma.Schema{Type: huma.TypeString}}},

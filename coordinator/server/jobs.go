@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 )
@@ -40,7 +41,7 @@ type submission struct {
 }
 
 func (s *server) jobRoutes(routes huma.API) {
-	submit := post("submit-job", "/v1/jobs", "Start a job")
+	submit := access.AnyToken.On(post("submit-job", "/v1/jobs", "Start a job"))
 	submit.DefaultStatus, submit.MaxBodyBytes = http.StatusCreated, maxSpec
 	huma.Register(routes, submit, s.submit)
 	// The body is taken raw, so that it is checked once, by the spec package.
@@ -48,11 +49,11 @@ func (s *server) jobRoutes(routes huma.API) {
 	body := &huma.MediaType{Schema: doc.Components.Schemas.Schema(reflect.TypeFor[api.Spec](), true, "")}
 	doc.Paths[submit.Path].Post.RequestBody.Content = map[string]*huma.MediaType{"application/json": body, "application/yaml": body}
 
-	huma.Register(routes, get("list-jobs", "/v1/jobs", "List jobs, newest first"),
+	huma.Register(routes, access.AnyToken.On(get("list-jobs", "/v1/jobs", "List jobs, newest first")),
 		func(ctx context.Context, in *PageParams) (*reply[api.List[api.Job]], error) {
 			return answerList(s.Service.Jobs(ctx, api.Page(*in)))
 		})
-	huma.Register(routes, get("get-job", "/v1/jobs/{id}", "Get a job's status"),
+	huma.Register(routes, access.AnyToken.On(get("get-job", "/v1/jobs/{id}", "Get a job's status")),
 		func(ctx context.Context, in *struct {
 			JobParam
 			WaitParam
@@ -68,7 +69,7 @@ func (s *server) jobRoutes(routes huma.API) {
 	list(routes, "logs", "List the attempts that logged something or failed", s.Service.Logs)
 	list(routes, "rejects", "List the records and files that a job rejected", s.Service.Rejects)
 	s.eventRoute(routes)
-	huma.Register(routes, get("list-functions", "/v1/functions", "List the built-in functions and their options"),
+	huma.Register(routes, access.AnyToken.On(get("list-functions", "/v1/functions", "List the built-in functions and their options")),
 		func(context.Context, *struct{}) (*reply[api.List[*mr.Function]], error) {
 			return answerList(api.List[*mr.Function]{Items: s.Functions.Shown()}, nil)
 		})
@@ -83,6 +84,9 @@ func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], e
 		return nil, Problem(err)
 	}
 	job, err := s.Service.Submit(ctx, parsed, in.Key)
+	if err == nil {
+		access.Note(ctx, "job", job.ID, "outputs", job.Outputs)
+	}
 	if err == nil && in.Wait {
 		job, err = api.Wait(ctx, s.Service, job.ID)
 	}
@@ -90,12 +94,12 @@ func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], e
 }
 
 func action(routes huma.API, name, summary string, do func(context.Context, string) (api.Job, error)) {
-	huma.Register(routes, post(name+"-job", "/v1/jobs/{id}/"+name, summary),
+	huma.Register(routes, access.AnyToken.On(post(name+"-job", "/v1/jobs/{id}/"+name, summary)),
 		func(ctx context.Context, in *JobParam) (*reply[api.Job], error) { return answer(do(ctx, in.ID)) })
 }
 
 func list[T any](routes huma.API, name, summary string, page func(context.Context, string, api.Page) (api.List[T], error)) {
-	huma.Register(routes, get("list-"+name, "/v1/jobs/{id}/"+name, summary),
+	huma.Register(routes, access.AnyToken.On(get("list-"+name, "/v1/jobs/{id}/"+name, summary)),
 		func(ctx context.Context, in *struct {
 			JobParam
 			PageParams

@@ -12,6 +12,7 @@ import (
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/autoscale"
+	"example.com/drover/coordinator/internal/access"
 )
 
 func requestCounter() *prometheus.CounterVec {
@@ -23,7 +24,7 @@ func (s *server) metricsRoute(routes huma.API) {
 	registry.MustRegister(s.requests, clusterCollector{s.Service},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
-	huma.Register(routes, get("get-metrics", "/metrics", "Get metrics in the Prometheus text format"),
+	huma.Register(routes, access.Unscoped.On(get("get-metrics", "/metrics", "Get metrics in the Prometheus text format")),
 		func(context.Context, *struct{}) (*huma.StreamResponse, error) {
 			return &huma.StreamResponse{Body: func(c huma.Context) {
 				r, w := humago.Unwrap(c)

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"example.com/drover/coordinator/internal/access"
 )
 
 // stallLimit is how long a client may send or take nothing in the middle of a
@@ -20,11 +22,11 @@ func (s *server) observe(next http.HandlerFunc) http.HandlerFunc {
 		began := time.Now()
 		conn := http.NewResponseController(w)
 		out := &response{ResponseWriter: w, conn: conn, status: http.StatusOK}
+		r = r.WithContext(access.WithNotes(r.Context(), &out.notes)) // a copy: net/http still needs the first body
 		if r.ContentLength != 0 {
 			in := &requestBody{ReadCloser: r.Body, conn: conn}
 			in.arm() // net/http reads what a handler leaves
 			defer in.arm()
-			r = r.WithContext(r.Context()) // net/http still needs the first body
 			r.Body = in
 		}
 		next(out, r)
@@ -45,9 +47,10 @@ func (s *server) record(r *http.Request, w *response, took time.Duration) {
 	}
 	s.requests.WithLabelValues(strconv.Itoa(status)).Inc()
 	fields := []any{"method", r.Method, "path", r.URL.Path, "status", status, "took", took, "client", r.RemoteAddr}
+	fields = append(fields, w.notes.Fields...)
 	if status == http.StatusInternalServerError {
 		level, fields = slog.LevelError, append(fields, "error", w.failure)
-	} else if reads(r) && status != http.StatusUnauthorized {
+	} else if (reads(r) || w.notes.Routine) && status != http.StatusUnauthorized && status != http.StatusForbidden {
 		level = slog.LevelDebug
 	}
 	s.Log.Log(r.Context(), level, "request", fields...)
@@ -83,6 +86,7 @@ type response struct {
 	conn    *http.ResponseController
 	status  int
 	failure string // the cause that a 500 gave
+	notes   access.Notes
 }
 
 func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -18,6 +18,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/dashboard"
 	"example.com/drover/coordinator/registry"
+	"example.com/drover/coordinator/tokens"
 )
 
 // Config says what to serve, and to whom.
@@ -26,16 +27,17 @@ type Config struct {
 	// Functions are those that the service runs.
 	Functions registry.Functions
 
-	// Token allows everything, and ReadToken only GET and HEAD, of which
-	// routes withhold what needs [Trusted]. An empty one allows nothing.
+	// Token allows everything, and ReadToken only GET and HEAD. An empty one allows nothing.
 	Token, ReadToken string
+	// Tokens has the scoped tokens. It may be nil.
+	Tokens *tokens.Keyring
 
 	// Private asks for no token. It is for a unix socket that only its owner
 	// can open.
 	Private bool
 
-	// Routes registers more operations, behind the same check. A path may end
-	// in {name...}. Their errors pass through [Problem] if they are to keep
+	// Routes registers more operations, each with its [access.Rule]. A path may
+	// end in {name...}. Their errors pass through [Problem] if they are to keep
 	// their kind.
 	Routes func(huma.API)
 
@@ -69,9 +71,7 @@ func (s *server) handler() http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
-		if r := s.admit(w, r); r != nil {
-			routes().ServeHTTP(w, r)
-		}
+		s.admit(w, r, routes)
 	})
 }
 
@@ -86,6 +86,7 @@ func (s *server) routes() http.Handler {
 
 	mux := http.NewServeMux()
 	routes := humago.New(mux, cfg)
+	routes.UseMiddleware(applyRule)
 	s.jobRoutes(routes)
 	s.clusterRoutes(routes)
 	s.diskRoutes(routes)

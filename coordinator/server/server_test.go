@@ -19,6 +19,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/access"
 )
 
 // A stub's jobs succeed after a pause.
@@ -166,7 +167,7 @@ func TestOnlyStalledClientsAreDropped(t *testing.T) {
 
 func TestBrowserPassesAreNarrow(t *testing.T) {
 	s := newServer(Config{Service: stub{}, Token: "all", ReadToken: "read", Routes: func(routes huma.API) {
-		huma.Get(routes, filesPath+"{path...}", func(context.Context, *struct{}) (*reply[string], error) { return answer("data", nil) })
+		huma.Register(routes, access.AnyToken.On(get("file", filesPath+"{path...}", "")), func(context.Context, *struct{}) (*reply[string], error) { return answer("data", nil) })
 	}})
 	h := s.handler()
 	expect(t, request(h, "GET", "/", "", "", "Accept", "text/html"), 401, "<title>Sign in")
@@ -186,7 +187,7 @@ func TestBrowserPassesAreNarrow(t *testing.T) {
 	expect(t, request(h, "GET", link.URL, "", ""), 200, "data")
 	expect(t, request(h, "DELETE", link.URL, "", ""), 401, "no token")
 	expect(t, request(h, "GET", strings.Replace(link.URL, "/a/", "/b/", 1), "", ""), 401, "no token")
-	expect(t, request(h, "GET", filesPath+"a?signature="+s.signature(filesPath+"a", time.Now().Add(-time.Second), false), "", ""), 401, "no token")
+	expect(t, request(h, "GET", filesPath+"a?signature="+s.signature(filesPath+"a", time.Now().Add(-time.Second), access.TheReader), "", ""), 401, "no token")
 }
 
 func TestTheLogGivesTheCauseButNoSecret(t *testing.T) {

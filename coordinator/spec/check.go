@@ -37,6 +37,7 @@ func (c *Checked) Steps() []Step { return c.job.Steps }
 // A Job is what the journal keeps of a checked spec, with its defaults filled in.
 type Job struct {
 	Name        string        `json:"name"`
+	Owner       string        `json:"owner,omitempty"` // a scoped token's name
 	Steps       []Step        `json:"steps"`
 	Priority    int           `json:"priority,omitempty"`
 	MaxAttempts int           `json:"max_attempts"`

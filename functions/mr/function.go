@@ -34,6 +34,10 @@ type Function struct {
 	// unchanged, so that it can bring another step's result to an output.
 	Copies bool `json:"-"`
 
+	// NeedsCode says that a built-in function reaches beyond its locations, so that only a
+	// token made with --code may run it. So does any function that Ships.
+	NeedsCode bool `json:"-"`
+
 	// HadoopFS says that a built-in function's commands may read files with "hadoop fs".
 	HadoopFS bool `json:"-"`
 

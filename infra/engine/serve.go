@@ -20,6 +20,7 @@ import (
 	"example.com/drover/coordinator"
 	"example.com/drover/coordinator/files"
 	"example.com/drover/coordinator/server"
+	"example.com/drover/coordinator/tokens"
 	"example.com/drover/infra/internal/queue"
 	"example.com/drover/infra/settings"
 )
@@ -40,6 +41,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	defer func() { _ = listener.Close() }() // the server may have closed it
 
 	ns, cfg := n.Access.Namespace, n.coordinatorConfig(conn)
+	keyring := tokens.New(ns)
 	var c *coordinator.Coordinator
 	cfg.Lead = func(ctx context.Context) {
 		var sweeping sync.WaitGroup
@@ -82,7 +84,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	})
 	g.Go(func() error {
 		return server.Serve(leading, listener, server.Config{
-			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Routes: files.Routes(ns), Log: n.Log,
+			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Tokens: keyring, Routes: files.Routes(ns), Log: n.Log,
 		})
 	})
 	if ctx.Err() == nil {

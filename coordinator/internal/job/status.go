@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,7 +16,7 @@ import (
 // Status returns what the journal knows of the job. The scheduler adds what is running.
 func (j *Job) Status() api.Job {
 	status := api.Job{
-		ID: j.ID, Name: j.Spec.Name, State: api.Queued, Counters: map[string]int64{}, Outputs: []string{}, Notes: slices.Clip(j.Notes),
+		ID: j.ID, Name: j.Spec.Name, Owner: cmp.Or(j.Spec.Owner, api.AdminName), State: api.Queued, Counters: map[string]int64{}, Outputs: []string{}, Notes: slices.Clip(j.Notes),
 		Submitted: j.Submitted.Time(), Started: j.Started.Time(), Ended: j.Ended.Time(),
 		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups},
 	}
