@@ -48,7 +48,7 @@ func (n *Namespace) CollectIfDue(ctx context.Context, interval time.Duration) (R
 // uploads, old commit records and jobs' leftovers, sparing what was in use
 // within grace. Any number may run at once, beside anything else.
 func (n *Namespace) Collect(ctx context.Context, grace time.Duration) (Reclaimed, error) {
-	failure := n.repack(ctx) // full stores cannot repack until the rest is done
+	failure := cmp.Or(n.repack(ctx), n.compact(ctx)) // full stores cannot repack until the rest is done
 	var r Reclaimed
 	err := n.withRoom(ctx, func() (err error) {
 		r, err = n.collect(ctx, grace)

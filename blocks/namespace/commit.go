@@ -93,8 +93,13 @@ func (n *Namespace) swap(ctx context.Context, lease, key string, edit func(*head
 				return err
 			}
 		}
-		h := old
-		editor := n.forest.Edit(h.Root, lease, h.Draining, n.now())
+		// A change's manifests need no lease, and under a job's those that later commits
+		// supersede would stay for as long as the job. A rewrite keeps its own between tries.
+		h, owner := old, lease
+		if key != "" {
+			owner = ""
+		}
+		editor := n.forest.Edit(h.Root, owner, h.Draining, n.now())
 		if err = edit(&h, editor); err == nil {
 			h.Root, err = editor.Save(ctx)
 		}

@@ -15,6 +15,8 @@ import (
 type Marker struct {
 	Manifest func(blocks.ID)
 	File     func(blocks.File)
+	// Node, if set, is told once of each node under the path.
+	Node func(Link)
 	// Broken, if set, is told of a folder that cannot be read, and marking goes on.
 	Broken func(p string, err error)
 
@@ -59,7 +61,9 @@ func (m *Marker) mark(ctx context.Context, f *Forest, it *item, p string) error 
 		return nil
 	}
 	m.seen[*it.link] = true
-	m.link(*it.link)
+	if m.link(*it.link); m.Node != nil {
+		m.Node(*it.link)
+	}
 	n, err := f.load(ctx, *it.link)
 	if err != nil {
 		return m.fail(ctx, p, fmt.Errorf("%s: %w", URL(p), err))
@@ -81,6 +85,8 @@ func (m *Marker) mark(ctx context.Context, f *Forest, it *item, p string) error 
 type Rewriter struct {
 	// File returns a file's replacement, and whether there is one.
 	File func(blocks.File) (blocks.File, bool)
+	// Moves, if set, picks nodes to be written anew even if nothing in them changes.
+	Moves func(Link) bool
 
 	done map[Link]*Link
 }
@@ -129,7 +135,7 @@ func (e *Editor) rewrite(ctx context.Context, it *item, r *Rewriter) (*item, err
 				return nil, err
 			}
 		}
-		if !slices.Equal(n.items, old.items) {
+		if !slices.Equal(n.items, old.items) || r.Moves != nil && r.Moves(*it.link) {
 			if link, err = e.write(ctx, n); err != nil {
 				return nil, err
 			}
