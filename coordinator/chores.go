@@ -13,9 +13,6 @@ import (
 	"example.com/drover/runtime/reader"
 )
 
-// publishedAtOnce bounds a chore, so that the journal follows a backlog as it shrinks.
-const publishedAtOnce = 256
-
 // start does a chore beside the loop, and hands the outcome back.
 func (t *term) start(c *lead.Try) {
 	ctx, cancel := context.WithCancel(t.ctx)
@@ -57,16 +54,7 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 	case job.Grow:
 		return t.planner.Grow(ctx, c, slots)
 	case job.Publish:
-		stage := c.Stages[len(c.Stages)-1]
-		tasks := stage.Unpublished[:min(len(stage.Unpublished), publishedAtOnce)]
-		for _, i := range tasks {
-			if err := t.outputs.held(c).Publish(ctx, resultOf(stage, i, stage.Result(i))); errors.Is(err, output.ErrLost) {
-				return []job.Event{{Reopened: &job.Selection{Stage: stage.Number, Tasks: []int{i}}}}, nil
-			} else if err != nil {
-				return nil, err
-			}
-		}
-		return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: tasks}}}, nil
+		return t.publishFiles(ctx, c)
 	case job.Commit:
 		return t.commit(ctx, c)
 	}
@@ -79,6 +67,28 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 	}
 	// Nothing has held the output for a while, so it may be another job's by now.
 	return nil, output.Purge(ctx, t.Access, *c.Output(), results(c)...)
+}
+
+// publishFiles publishes the files of a per-file step's finished tasks together or,
+// if some are lost, task by task until it finds whose.
+func (t *term) publishFiles(ctx context.Context, c *job.Chore) ([]job.Event, error) {
+	r, stage := t.outputs.held(c), c.Stages[len(c.Stages)-1]
+	tasks := stage.Unpublished[:min(len(stage.Unpublished), job.PublishedAtOnce)]
+	list := make([]output.Result, len(tasks))
+	for k, i := range tasks {
+		list[k] = resultOf(stage, i, stage.Result(i))
+	}
+	err := r.Publish(ctx, list...)
+	if errors.Is(err, output.ErrLost) {
+		for k, i := range tasks {
+			if err = r.Publish(ctx, list[k]); errors.Is(err, output.ErrLost) {
+				return []job.Event{reopen(stage, []int{i})}, nil
+			} else if err != nil {
+				break
+			}
+		}
+	}
+	return []job.Event{{Published: &job.Selection{Stage: stage.Number, Tasks: tasks}}}, err
 }
 
 var errUncovered = errors.New("there is more to make")

@@ -111,7 +111,8 @@ func (c *copying) writeObject(ctx context.Context, p Pair) error {
 		if c.Overwrite {
 			return S3Error(bucket.Put(ctx, p.To.Key(), data.Bytes()))
 		}
-		return S3Error(bucket.PutNew(ctx, p.To.Key(), data.Bytes()))
+		_, err := bucket.PutNew(ctx, p.To.Key(), data.Bytes(), "")
+		return S3Error(err)
 	}
 	w, err := bucket.Stage(ctx, p.To.Key())
 	if err != nil {

@@ -66,7 +66,7 @@ type Info struct {
 	Size     int64
 	Modified time.Time
 	Version  string // changes whenever the content does; empty in a folder
-	Mark     string // from Bucket.Stat: that of the Upload which made the object, if any did
+	Mark     string // from Bucket.Stat: that of the Upload or PutNew which made the object, if any did
 	Cold     bool   // from a bucket's listing: reading it may give ErrArchived
 }
 
@@ -93,8 +93,8 @@ type Bucket interface {
 	// one Info for each folder, whose key ends with that slash.
 	ListShallow(ctx context.Context, prefix string) iter.Seq2[Info, error]
 	// PutNew is Put, but fails with ErrExists rather than replace an object, if
-	// the service can promise that.
-	PutNew(ctx context.Context, key string, data []byte) error
+	// the service can promise that. It gives the object any Info.Mark, and returns its Info.Version.
+	PutNew(ctx context.Context, key string, data []byte, mark string) (version string, err error)
 	// Stage opens an upload that stays invisible until Publish.
 	Stage(ctx context.Context, key string) (Stager, error)
 	// Publish completes an upload, from any process, any number of times.

@@ -39,6 +39,8 @@ type liveStep struct {
 	retryAt  time.Time
 	trouble  string
 	outage   outage
+
+	publishAt time.Time // before which finished tasks' files wait
 }
 
 // Submit starts a job.
@@ -163,7 +165,7 @@ func (s *Scheduler) advance(r *liveJob) {
 		case !step.reserved:
 			s.assign(step, r.Chore(job.Reserve, job.Position{Step: i}))
 		case held:
-			if c, ok := r.Due(i); ok {
+			if c, ok := s.due(r, i); ok {
 				s.assign(step, c)
 			}
 		}

@@ -74,7 +74,7 @@ func (c *Converter) listCompanions(own *output.Entry, paths []string) (entries [
 			return nil, "", err
 		}
 		sums.describe(&entry)
-		if reason, err = c.obstacle(companion.Unlisted, &entry); reason != "" || err != nil {
+		if reason, err = c.obstacle(&c.doc.companions[i].Unlisted, &entry); reason != "" || err != nil {
 			return nil, reason, err
 		}
 		entries = append(entries, entry)

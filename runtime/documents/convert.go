@@ -56,6 +56,7 @@ type Converter struct {
 	Env
 	ctx       context.Context
 	documents []input.Document
+	ahead     *readAhead
 	doc       docState
 	result    Result
 	passed    int64 // the bytes of the documents before the current one
@@ -66,11 +67,17 @@ type Converter struct {
 
 // NewConverter returns the converter of a split's documents, which the caller must close.
 func NewConverter(ctx context.Context, a Env, documents []input.Document) *Converter {
-	return &Converter{Env: a, ctx: ctx, documents: documents, doc: docState{index: -1}, result: Result{Counters: map[string]int64{}}}
+	return &Converter{
+		Env: a, ctx: ctx, documents: documents, ahead: newReadAhead(ctx, a.Access, documents),
+		doc: docState{index: -1}, result: Result{Counters: map[string]int64{}},
+	}
 }
 
 // Close removes the copies of an unfinished document.
-func (c *Converter) Close() { c.doc.close() }
+func (c *Converter) Close() {
+	c.ahead.cancel()
+	c.doc.close()
+}
 
 // Result returns what was converted, or the first fault that the converter met,
 // which stands whatever the function has made of it.
@@ -246,7 +253,7 @@ func (c *Converter) download(i int, f files.File) (err error) {
 // sum returns the SHA-256 of a file, and copies it to w.
 func (c *Converter) sum(f files.File, w io.Writer) (string, error) {
 	h := sha256.New()
-	err := c.Access.Copy(c.ctx, io.MultiWriter(h, w, scratch.Progress(c.Progress)), f)
+	err := c.ahead.copy(c.doc.index, io.MultiWriter(h, w, scratch.Progress(c.Progress)), f)
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
@@ -324,7 +331,7 @@ func (c *Converter) keep(d *input.Document, o driver.Outcome) (reason string, er
 	if !c.doc.current {
 		entry.Pages, entry.Repairs, entry.OCR = o.Pages, o.Repairs, o.OCR
 		c.doc.written.describe(&entry)
-		if reason, err = c.obstacle(d.Unlisted, &entry); reason != "" || err != nil {
+		if reason, err = c.obstacle(&d.Unlisted, &entry); reason != "" || err != nil {
 			return reason, err
 		}
 		if entries = slices.Insert(entries, 0, entry); d.Unlisted != nil {
@@ -343,17 +350,23 @@ func (c *Converter) keep(d *input.Document, o driver.Outcome) (reason string, er
 	return "", c.stageCompanions(o.Companions)
 }
 
-// obstacle says why an output cannot be listed, if there is an unlisted file of its name that differs.
-func (c *Converter) obstacle(unlisted *files.File, e *output.Entry) (reason string, err error) {
-	if unlisted == nil {
+// obstacle says why an output cannot be listed, if there is an unlisted file of its name
+// that differs. It forgets one that is a stray, whose place the output takes.
+func (c *Converter) obstacle(unlisted **files.File, e *output.Entry) (reason string, err error) {
+	f := *unlisted
+	if f == nil {
 		return "", nil
 	}
 	var sum string
-	if !output.IsKept(*unlisted) {
-		sum, err = c.sum(*unlisted, io.Discard)
+	if !output.IsKept(*f) {
+		sum, err = c.sum(*f, io.Discard)
 	}
-	if err == nil && sum != e.SHA256 {
-		reason = fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", e.Output, files.ManifestName)
+	if err != nil || sum == e.SHA256 {
+		return "", err
 	}
-	return reason, err
+	if stray, err := c.Staging.IsStray(*f); stray || err != nil {
+		*unlisted = nil
+		return "", err
+	}
+	return fmt.Sprintf("the output has a %s that %s does not list; remove it to have it made", e.Output, files.ManifestName), nil
 }

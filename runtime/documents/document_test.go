@@ -54,8 +54,9 @@ func (c conversion) run(t *testing.T, p *places.Place) (got converted) {
 	for i, s := range splits {
 		result, n, err := convert(t, p, s, out)
 		p.Must(err)
-		if result.Published = i%2 == 0; result.Published {
+		if i%2 == 0 {
 			p.Must(reservation.Publish(t.Context(), result))
+			result.Published = true
 		}
 		results, got.documents = append(results, result), got.documents+n
 	}

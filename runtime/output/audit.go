@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/files"
-	"example.com/drover/runtime/task"
 )
 
 // A sighting is what an output holds under the name of a staged file.
@@ -56,11 +55,12 @@ func (r *Reservation) Audit(ctx context.Context, results []Result) (*Audit, erro
 func (r *Reservation) Glance(ctx context.Context, results []Result) (*Audit, error) {
 	results = slices.Clone(results)
 	for i := range results {
-		if !results[i].Published { // publishing will check those
+		// Publishing will check the others' files, but for those that attempts have written.
+		if results[i].written = !results[i].Published; results[i].written && r.at.Kind != files.S3 {
 			results[i] = Result{}
 		}
 	}
-	if !anyHas(results, func(r Result) task.Blob { return r.Staged }) {
+	if !anyHas(results, stagedOf) {
 		return &Audit{}, nil
 	}
 	listed := map[uint64]bool{}
@@ -119,6 +119,9 @@ func (r *Reservation) auditResult(ctx context.Context, inspect inspector, result
 	}
 	published := result.Published || r.phase == Committed
 	for _, f := range list.Files {
+		if result.written && !f.Written {
+			continue
+		}
 		seen, waiting, err := inspect(ctx, f)
 		switch {
 		case err != nil:

@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 
@@ -20,17 +21,10 @@ type Result struct {
 	Former []task.Blob
 	// Format, in any one result, is stored beside the parts.
 	Format mr.Format
-	// Published spares Commit the work of publishing Staged again.
+	// Published spares Publish and Commit the work of publishing Staged again.
 	Published bool
-}
 
-// Publish makes the files of one per-file task visible. It may be repeated.
-func (r *Reservation) Publish(ctx context.Context, result Result) error {
-	files, err := r.filesOf(ctx, result)
-	if err != nil || len(files) == 0 {
-		return err
-	}
-	return r.place.apply(ctx, change{files: files, resumed: r.phase != Fresh, durable: true, entries: result.Manifest})
+	written bool // an audit looks only at its files that are Written
 }
 
 // Commit publishes a step, given the results of all its stages in order, and
@@ -43,20 +37,18 @@ func (r *Reservation) Commit(ctx context.Context, results []Result, success bool
 	if err != nil {
 		return err
 	}
-	for _, result := range results {
-		var files []staged
-		var err error
-		switch {
-		case result.Published:
-		case r.out.PerFile: // task by task, so that memory does not grow with the files
-			err = r.Publish(ctx, result)
-		default:
-			files, err = r.filesOf(ctx, result)
+	if r.out.PerFile {
+		if err = r.publish(ctx, results); err == nil {
+			err = r.removeStrays(ctx, results)
 		}
-		if err != nil {
-			return err
-		}
-		c.files = append(c.files, files...)
+	} else {
+		err = r.eachStaged(ctx, results, func(_ Result, files []staged) error {
+			c.files = append(c.files, files...)
+			return nil
+		})
+	}
+	if err != nil {
+		return err
 	}
 	if err := r.refuseOthers(ctx, &c); err != nil {
 		return err
@@ -94,7 +86,7 @@ func (r *Reservation) Abandon(ctx context.Context, results []Result) error {
 	if err != nil {
 		return err
 	}
-	return r.place.sweep(ctx, keep)
+	return errors.Join(r.removeStrays(ctx, results), r.place.sweep(ctx, keep))
 }
 
 // refuseOthers keeps a job from mixing its parts with those of one that has written

@@ -103,6 +103,6 @@ func (s dfsStager) keep(f *staged) error {
 	return nil
 }
 
-func (s dfsStager) drop()        { s.w.Drop() }
-func (s dfsStager) flush() error { return s.w.Flush() }
-func (s dfsStager) close()       { s.w.Close() }
+func (s dfsStager) drop()                { s.w.Drop() }
+func (s dfsStager) flush([]staged) error { return s.w.Flush() }
+func (s dfsStager) close()               { s.w.Close() }

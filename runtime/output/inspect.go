@@ -139,18 +139,22 @@ func (p *s3Place) inspector(ctx context.Context, many bool) (inspector, error) {
 		}})
 	}
 	return func(ctx context.Context, f staged) (sighting, bool, error) {
-		if listed[xxh3.HashString(f.Name+"\x00"+usualETag(f.Upload))] {
+		version, mark := f.Version, p.mark(f.Name, f.Sum)
+		if !f.Written {
+			version, mark = usualETag(f.Upload), f.Upload.Mark
+		}
+		if listed[xxh3.HashString(f.Name+"\x00"+version)] {
 			return intact, false, nil
 		}
-		switch file, err := p.bucket.Stat(ctx, f.Upload.Key); {
+		switch file, err := p.bucket.Stat(ctx, p.key(f.Name)); {
 		case errors.Is(err, object.ErrNotFound), errors.Is(err, object.ErrDenied): // a job need not be allowed to read
-			return absent, true, nil
+			return absent, !f.Written, nil
 		case err != nil:
 			return absent, false, err
-		case file.Mark == f.Upload.Mark:
+		case file.Mark == mark:
 			return intact, false, nil
 		}
-		return another, true, nil
+		return another, !f.Written, nil
 	}, err
 }
 

@@ -107,8 +107,8 @@ func (p *localPlace) apply(ctx context.Context, c change) error {
 	if replacing || c.durable && c.last {
 		err = syncAll(p.at.Path, fresh)
 	}
-	if err == nil {
-		err = p.log(ctx, c.entries)
+	for i := 0; err == nil && i < len(c.entries); i++ {
+		err = p.log(ctx, c.entries[i])
 	}
 	if err == nil && p.file == "" {
 		err = remove(p.path(files.SuccessName))
@@ -333,5 +333,5 @@ func (s *localStager) drop() {
 	}
 }
 
-func (s *localStager) flush() error { return nil }
-func (s *localStager) close()       {}
+func (s *localStager) flush([]staged) error { return nil }
+func (s *localStager) close()               {}

@@ -178,16 +178,16 @@ func skippedOf(r Result) task.Blob  { return r.Skipped }
 
 // eachLine calls fn for each line in one blob of each result.
 func (r *Reservation) eachLine(ctx context.Context, results []Result, pick func(Result) task.Blob, fn func(line []byte) error) error {
-	for _, result := range results {
-		data, err := blob.Get(ctx, r.access, pick(result))
+	for data, err := range blob.Each(ctx, r.access, blobsOf(results, pick)) {
 		if err != nil {
 			return err
 		}
 		for line := range bytes.Lines(data) {
-			if err := fn(Renumber(line, result.FirstLine)); err != nil {
+			if err := fn(Renumber(line, results[0].FirstLine)); err != nil {
 				return err
 			}
 		}
+		results = results[1:]
 	}
 	return nil
 }

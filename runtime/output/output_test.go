@@ -371,7 +371,7 @@ func TestGoldenManifest(t *testing.T) {
 	p.Write(contents{"_manifest.jsonl": golden, "a/\xe9.pdf": "pdf"})
 	previous, err := ReadPrevious(t.Context(), &p.System, out)
 	p.Must(err)
-	if found := previous.Find("a/\xe9.pdf", "", "0c"); found != (Finding{Listed: true}) {
+	if found := previous.Find("a/\xe9.pdf", "", "0c"); !found.Listed || found.Current || found.Changed || found.Source != 0 {
 		t.Errorf("an entry without a recipe is %+v", found)
 	}
 	p.Write(contents{"_manifest.jsonl": golden + `{"version":2,"output":"b"}`})

@@ -2,6 +2,7 @@
 //
 // Attempts stage files where no reader looks. Only the coordinator publishes,
 // and only what accepted reports name, so no other attempt can touch the output.
+// The one exception, a per-file step on S3, is in invite.go.
 package output
 
 import (
@@ -32,7 +33,7 @@ type stagedList struct {
 	Files   []staged    `cbor:"3,keyasint"`
 }
 
-// A staged file is complete, and invisible.
+// A staged file is complete and, unless it is Written, invisible.
 type staged struct {
 	Name    string `cbor:"1,keyasint"`
 	Size    int64  `cbor:"2,keyasint,omitempty"`
@@ -43,21 +44,25 @@ type staged struct {
 	Upload   *object.Upload `cbor:"6,keyasint,omitempty"`
 	Store    string         `cbor:"7,keyasint,omitempty"` // S3: of its note
 	Blocks   *blocks.File   `cbor:"8,keyasint,omitempty"`
-	Sum      blocks.Sum     `cbor:"9,keyasint,omitzero"`   // local
+	Sum      blocks.Sum     `cbor:"9,keyasint,omitzero"`   // local, or Written
 	Inode    uint64         `cbor:"10,keyasint,omitempty"` // local
 
 	Spare bool `cbor:"11,keyasint,omitempty"` // it is published only if no other task has a part
+
+	// Written says that the attempt has put the file on S3 itself, where it has a Version.
+	Written bool   `cbor:"12,keyasint,omitempty"`
+	Version string `cbor:"13,keyasint,omitempty"`
 }
 
 // A change is what one publication does to an output.
 type change struct {
 	files   []staged
-	remove  []string  // once the files are in place
-	success bool      // _SUCCESS goes first in any case, and returns last if this is set
-	last    bool      // nothing else that is staged is wanted
-	resumed bool      // the output has been without a reservation since the job began
-	durable bool      // what has been published must be on the disk before the lists and _SUCCESS
-	entries task.Blob // of the manifest, for files
+	remove  []string    // once the files are in place
+	success bool        // _SUCCESS goes first in any case, and returns last if this is set
+	last    bool        // nothing else that is staged is wanted
+	resumed bool        // the output has been without a reservation since the job began
+	durable bool        // what has been published must be on the disk before the lists and _SUCCESS
+	entries []task.Blob // of the manifest, for files
 }
 
 // A place is an output at one kind of location. All but create may be repeated.
@@ -83,8 +88,8 @@ type stager interface {
 	// keep finishes the current file, and drop forgets it, if there is one.
 	keep(f *staged) error
 	drop()
-	// flush makes the kept files complete.
-	flush() error
+	// flush makes the kept files complete, and may fill in more of them.
+	flush(kept []staged) error
 	close()
 }
 
@@ -104,7 +109,7 @@ func findPlace(ctx context.Context, a *files.Access, out task.Output) (place, fi
 		return &dfsPlace{access: a, at: at, file: file, job: out.Job}, at, nil
 	case files.S3:
 		bucket, err := a.Bucket(ctx, at.Bucket)
-		return &s3Place{access: a, at: at, file: file, job: out.Job, bucket: bucket}, at, err
+		return &s3Place{access: a, at: at, file: file, job: out.Job, bucket: bucket, perFile: out.PerFile, update: out.Update}, at, err
 	}
 	return &localPlace{access: a, at: at, file: file, job: out.Job, flusher: flusher{root: at.Path}}, at, nil
 }
@@ -159,7 +164,7 @@ func Purge(ctx context.Context, a *files.Access, out task.Output, keep ...Result
 // withoutSpare returns a step's results without the spare part, if there are other parts.
 func withoutSpare(ctx context.Context, a *files.Access, results []Result) ([]Result, error) {
 	first := slices.IndexFunc(results, func(r Result) bool { return !r.Staged.IsZero() })
-	if first < 0 || !anyHas(results[first+1:], func(r Result) task.Blob { return r.Staged }) {
+	if first < 0 || !anyHas(results[first+1:], stagedOf) {
 		return results, nil
 	}
 	list, err := readStaged(ctx, a, results[first].Staged)

@@ -27,8 +27,8 @@ const (
 	Committed               // and that it has ended
 )
 
-// A Reservation is one job's hold on an output. It dies with the process. Only
-// Publish may be called at the same time as itself.
+// A Reservation is one job's hold on an output. It dies with the process.
+// It is for one goroutine at a time.
 type Reservation struct {
 	// OnSpoiled, if set, is called by a Commit that finds an earlier job's output gone or
 	// changed, before it touches the manifest. Its error ends the Commit.
@@ -82,6 +82,11 @@ func Reserve(ctx context.Context, a *files.Access, out task.Output, phase Phase)
 	if err != nil {
 		r.Release()
 		return nil, err
+	}
+	if out.PerFile && at.Kind == files.S3 && phase < Committing {
+		if _, kind, err := a.View().Stat(ctx, at.Join(files.SuccessName)); err == nil && kind == files.Missing {
+			r.invite(ctx)
+		}
 	}
 	return r, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -16,7 +17,11 @@ import (
 	"example.com/drover/runtime/task"
 )
 
-const requestsAtOnce = 16
+const (
+	requestsAtOnce = 16
+	// objectsAtOnce is for requests about one small object each, of which there may be millions.
+	objectsAtOnce = 64
+)
 
 // An s3Place stages files as open multipart uploads. Those cannot be listed, so
 // each has a note on one of the cluster's stores until it is published or discarded.
@@ -26,6 +31,10 @@ type s3Place struct {
 	file   string // the output, if that is one file
 	job    string
 	bucket object.Bucket
+
+	perFile, update bool
+	tried           bool  // whether attempts can be invited to write
+	invited         int64 // if so since when, in Unix nanoseconds
 }
 
 func (p *s3Place) key(name string) string { return p.at.Join(name).Key() }
@@ -45,7 +54,13 @@ func (p *s3Place) open(ctx context.Context) (bool, error) {
 
 func (p *s3Place) close() {}
 
+// uploads returns those of some files that are open uploads.
+func uploads(files []staged) []staged {
+	return slices.DeleteFunc(slices.Clone(files), func(f staged) bool { return f.Upload == nil })
+}
+
 func (p *s3Place) apply(ctx context.Context, c change) error {
+	c.files = uploads(c.files)
 	if c.resumed {
 		if err := p.checkOwn(ctx, c.files); err != nil {
 			return err
@@ -54,18 +69,7 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 	if err := p.unmark(ctx); err != nil {
 		return explain(p.at, err)
 	}
-	for _, f := range c.files {
-		f.Upload.Exclusive = !f.Replace // which keeps apart jobs that share no lock
-	}
-	err := p.settle(ctx, c.files, func(ctx context.Context, u object.Upload) error {
-		err := p.bucket.Publish(ctx, u)
-		if errors.Is(err, object.ErrUploadGone) {
-			return ErrLost
-		} else if errors.Is(err, object.ErrExists) {
-			return conflictf("another job or program has written it since this job began")
-		}
-		return err
-	})
+	err := p.settle(ctx, c.files, p.publish)
 	if err != nil {
 		return err
 	}
@@ -83,6 +87,25 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 		err = p.bucket.Put(ctx, p.key(files.SuccessName), nil)
 	}
 	return explain(p.at, err)
+}
+
+func (p *s3Place) publish(ctx context.Context, f staged) error {
+	u := *f.Upload
+	u.Exclusive = !f.Replace // which keeps apart jobs that share no lock
+	err := p.bucket.Publish(ctx, u)
+	if errors.Is(err, object.ErrExists) && p.perFile {
+		if info, unseen := p.bucket.Stat(ctx, u.Key); errors.Is(unseen, object.ErrUnavailable) {
+			return unseen
+		} else if u.Exclusive = false; p.yields(f.Name, info) {
+			err = p.bucket.Publish(ctx, u)
+		}
+	}
+	if errors.Is(err, object.ErrUploadGone) {
+		return ErrLost
+	} else if errors.Is(err, object.ErrExists) {
+		return conflictf("another job or program has written it since this job began")
+	}
+	return err
 }
 
 // unmark removes the output's _SUCCESS.
@@ -105,7 +128,7 @@ func (p *s3Place) unmark(ctx context.Context) error {
 // checkOwn refuses to replace objects that these uploads did not make.
 func (p *s3Place) checkOwn(ctx context.Context, files []staged) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
+	group.SetLimit(objectsAtOnce)
 	for _, f := range files {
 		if f.Replace {
 			continue
@@ -115,7 +138,7 @@ func (p *s3Place) checkOwn(ctx context.Context, files []staged) error {
 			case errors.Is(err, object.ErrNotFound):
 			case err != nil:
 				return explain(p.at.Join(f.Name), err)
-			case info.Mark != f.Upload.Mark:
+			case info.Mark != f.Upload.Mark && !p.yields(f.Name, info):
 				return appeared(p.at.Join(f.Name))
 			}
 			return nil
@@ -125,15 +148,15 @@ func (p *s3Place) checkOwn(ctx context.Context, files []staged) error {
 }
 
 func (p *s3Place) discard(ctx context.Context, files []staged) error {
-	return p.settle(ctx, files, p.bucket.Discard)
+	return p.settle(ctx, uploads(files), func(ctx context.Context, f staged) error { return p.bucket.Discard(ctx, *f.Upload) })
 }
 
 // settle ends uploads, and then removes their notes.
-func (p *s3Place) settle(ctx context.Context, files []staged, end func(context.Context, object.Upload) error) error {
+func (p *s3Place) settle(ctx context.Context, files []staged, end func(context.Context, staged) error) error {
 	// A failure stops further requests, but lets those under way finish: one that is
 	// cut off may still be at work on the server when the commit is tried again.
 	group, healthy := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
+	group.SetLimit(objectsAtOnce)
 	notes := map[string][]string{}
 	for _, f := range files {
 		notes[f.Store] = append(notes[f.Store], f.Temp)
@@ -141,7 +164,7 @@ func (p *s3Place) settle(ctx context.Context, files []staged, end func(context.C
 			if err := healthy.Err(); err != nil {
 				return err
 			}
-			return explain(p.at.Join(f.Name), end(ctx, *f.Upload))
+			return explain(p.at.Join(f.Name), end(ctx, f))
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -176,14 +199,21 @@ func (p *s3Place) sweep(ctx context.Context, keep []staged) error {
 		}
 		return nil
 	})
-	close(found)
+	if close(found); p.perFile {
+		errs = append(errs, p.withdraw(ctx))
+	}
 	for files := range found {
 		errs = append(errs, p.discard(ctx, files))
 	}
 	return errors.Join(errs...)
 }
 
-func (p *s3Place) stager(ctx context.Context) stager { return &s3Stager{ctx: ctx, place: p} }
+func (p *s3Place) stager(ctx context.Context) stager {
+	if p.perFile {
+		return newDirectStager(ctx, p)
+	}
+	return &s3Stager{ctx: ctx, place: p}
+}
 
 type s3Stager struct {
 	ctx         context.Context
@@ -223,5 +253,5 @@ func (s *s3Stager) drop() {
 	}
 }
 
-func (s *s3Stager) flush() error { return nil }
-func (s *s3Stager) close()       {}
+func (s *s3Stager) flush([]staged) error { return nil }
+func (s *s3Stager) close()               {}

@@ -131,7 +131,7 @@ func (s *Staging) Drop() { s.stager.drop() }
 
 // Finish returns the content of Report.Staged.
 func (s *Staging) Finish() ([]byte, error) {
-	if err := s.stager.flush(); err != nil || len(s.list.Files) == 0 {
+	if err := s.stager.flush(s.list.Files); err != nil || len(s.list.Files) == 0 {
 		return nil, s.explain(err)
 	}
 	return task.Encode(s.list), nil
@@ -158,8 +158,8 @@ func (s *Staging) explain(err error) error { return explain(s.Current(), err) }
 
 func explain(at files.Location, err error) error {
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.As(err, new(sendError)):
+		return err
 	case object.IsFull(err):
 		errno, _ := errors.AsType[syscall.Errno](err) // without the name of a staged file
 		return fmt.Errorf("cannot write %v: %w", at, cmp.Or(errno, syscall.ENOSPC))

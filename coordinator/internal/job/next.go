@@ -50,8 +50,27 @@ func (j *Job) Decide() (Event, bool) {
 	return Event{}, false
 }
 
+// PublishedAtOnce bounds the tasks of a Publish chore, so that the journal follows a backlog as it shrinks.
+const PublishedAtOnce = 256
+
+// Unpublished counts the finished tasks of a step whose files are yet to be published.
+func (j *Job) Unpublished(i int) int {
+	if step := &j.Steps[i]; len(step.Stages) > 0 {
+		return len(step.last().unpublished)
+	}
+	return 0
+}
+
 // Due returns the chore that a step of a running job needs now, if any.
 func (j *Job) Due(i int) (Chore, bool) {
+	if step := &j.Steps[i]; !step.Committed && !step.Sealed && j.Unpublished(i) > 0 {
+		return j.Chore(Publish, Position{Step: i}), true
+	}
+	return j.DueBesidesPublish(i)
+}
+
+// DueBesidesPublish is Due for a step whose files may wait.
+func (j *Job) DueBesidesPublish(i int) (Chore, bool) {
 	step := &j.Steps[i]
 	at, kind := Position{Step: i}, Kind("")
 	pass, over := j.pass(i)
@@ -60,8 +79,6 @@ func (j *Job) Due(i int) (Chore, bool) {
 	case step.Committed:
 	case step.Sealed:
 		kind = Commit
-	case len(step.Stages) > 0 && len(step.last().unpublished) > 0:
-		kind = Publish
 	case over || !j.fed(i) || step.mending():
 	case step.Layout == nil:
 		kind = Lay

@@ -2,6 +2,7 @@ package awss3
 
 import (
 	"context"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"example.com/drover/blocks/object"
+	"example.com/drover/infra/store/internal/remote"
 )
 
 // page returns one page of a listing, with its keys decoded and any folders among them.
@@ -40,6 +42,28 @@ func cold(o types.Object) bool {
 func (b *bucket) List(ctx context.Context, prefix, after string, yield func(object.Info) bool) error {
 	return b.list(ctx, &s3.ListObjectsV2Input{Prefix: &prefix}, after, yield)
 }
+
+// List lists many ranges of keys at once, but for Amazon's directory buckets, which cannot start at a key.
+func (p patient) List(ctx context.Context, prefix string) iter.Seq2[object.Info, error] {
+	if p.bucket.directory() {
+		return p.Store.List(ctx, prefix)
+	}
+	return remote.Spread(ctx, func(ctx context.Context, after string, limit int) ([]object.Info, error) {
+		return remote.Call(ctx, p.Store, func() (page []object.Info, err error) {
+			in := &s3.ListObjectsV2Input{Prefix: &prefix}
+			if limit < remote.PageKeys {
+				in.MaxKeys = new(int32(limit))
+			}
+			err = p.bucket.list(ctx, in, after, func(info object.Info) bool {
+				page = append(page, info)
+				return len(page) < limit
+			})
+			return page, err
+		})
+	})
+}
+
+func (b *bucket) directory() bool { return strings.HasSuffix(b.name, "--x-s3") }
 
 // shallow is a bucket whose listings stop at the next slash.
 type shallow struct{ *bucket }

@@ -26,7 +26,7 @@ import (
 const (
 	dialTimeout = 5 * time.Second
 	stall       = 30 * time.Second
-	idleConns   = 64
+	idleConns   = 512 // each task keeps dozens of requests under way
 )
 
 // Options are Drover's own settings, beside the AWS ones. All may be left out.
@@ -74,8 +74,8 @@ func (p patient) ListShallow(ctx context.Context, prefix string) iter.Seq2[objec
 	return (&remote.Store{Server: shallow{p.bucket}, Retry: p.Retry}).List(ctx, prefix)
 }
 
-func (p patient) PutNew(ctx context.Context, key string, data []byte) error {
-	return p.Retry(ctx, func() error { return p.bucket.put(ctx, key, data, true) })
+func (p patient) PutNew(ctx context.Context, key string, data []byte, mark string) (string, error) {
+	return remote.Call(ctx, p.Store, func() (string, error) { return p.bucket.put(ctx, key, data, mark, true) })
 }
 
 func (p patient) Stage(ctx context.Context, key string) (object.Stager, error) {
@@ -88,7 +88,7 @@ func (p patient) Stage(ctx context.Context, key string) (object.Stager, error) {
 
 func loadConfig() (aws.Config, error) {
 	base := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConnsPerHost = idleConns
+		t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConns, idleConns
 		t.DisableCompression = true // a stored Content-Encoding must not change the bytes
 	})
 	cfg, err := config.LoadDefaultConfig(context.Background(), config.WithHTTPClient(base), config.WithLogger(logging.Nop{}),

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -42,7 +41,7 @@ func (b *bucket) encryption() (kind types.ServerSideEncryption, kmsKey *string) 
 // digest returns the Content-MD5 of a body. Object Lock demands a checksum, and
 // this is the one that all know but Amazon's directory buckets.
 func (b *bucket) digest(data []byte) *string {
-	if strings.HasSuffix(b.name, "--x-s3") {
+	if b.directory() {
 		return nil
 	}
 	sum := md5.Sum(data)
@@ -64,22 +63,31 @@ func (b *bucket) whyBroken(ctx context.Context, c *s3.Client, key string, err er
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
-	return b.put(ctx, key, data, false)
+	_, err := b.put(ctx, key, data, "", false)
+	return err
 }
 
-func (b *bucket) put(ctx context.Context, key string, data []byte, exclusive bool) error {
+// put returns the object's version.
+func (b *bucket) put(ctx context.Context, key string, data []byte, mark string, exclusive bool) (made string, err error) {
 	encryption, kmsKey := b.encryption()
-	err := b.write(exclusive, func(c *s3.Client, ifNoneMatch *string) error {
-		_, err := c.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: b.digest(data),
+	var metadata map[string]string
+	if mark != "" {
+		metadata = map[string]string{markField: mark}
+	}
+	err = b.write(exclusive, func(c *s3.Client, ifNoneMatch *string) error {
+		out, err := c.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: b.digest(data), Metadata: metadata,
 			ServerSideEncryption: encryption, SSEKMSKeyId: kmsKey, IfNoneMatch: ifNoneMatch,
 		})
+		if err == nil {
+			made = version(out.ETag)
+		}
 		return b.whyBroken(ctx, c, key, err)
 	})
 	if taken(err) {
-		return fmt.Errorf("%s: %w", b.url(key), object.ErrExists)
+		return "", fmt.Errorf("%s: %w", b.url(key), object.ErrExists)
 	}
-	return b.explain(key, err)
+	return made, b.explain(key, err)
 }
 
 func (b *bucket) Begin(ctx context.Context, key string) (object.Upload, error) {

@@ -13,8 +13,9 @@ import (
 const (
 	// PartSize is the size of an upload's first parts. It doubles after each
 	// quarter of the maxParts that S3 allows, so an object may have 292 GiB.
-	PartSize = 8 << 20
-	maxParts = 10000
+	PartSize    = 8 << 20
+	maxParts    = 10000
+	firstBuffer = 32 << 10
 	// equalPartSize allows as much on a server that wants parts of one size.
 	equalPartSize = 4 * PartSize
 
@@ -100,8 +101,15 @@ func (w *Writer) partSize(before int) int {
 
 // makeRoom sends a full buffer if it holds a part, and otherwise enlarges it.
 func (w *Writer) makeRoom() error {
-	if w.filling == nil {
-		w.filling = buffers.Get().(*[PartSize]byte)[:0]
+	switch {
+	case w.filling == nil && w.sending == nil: // many small objects may be under way at once
+		w.filling = make([]byte, 0, firstBuffer)
+		return nil
+	case cap(w.filling) < PartSize/16 && w.sending == nil:
+		w.filling = append(make([]byte, 0, 4*cap(w.filling)), w.filling...)
+		return nil
+	case cap(w.filling) < PartSize:
+		w.filling = append(buffers.Get().(*[PartSize]byte)[:0], w.filling...)
 		return nil
 	}
 	if w.upload.ID == "" {
