@@ -1,11 +1,13 @@
 package blocks
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"io"
 	"slices"
+	"sync"
 )
 
 // A stored block is a header, then chunks, each followed by its checksum. The
@@ -72,21 +74,40 @@ func encode(id ID, data []byte) []byte {
 	return stored
 }
 
-// verify checks a whole replica, and passes its data to each, chunk by chunk.
-func verify(id ID, stored []byte, each func([]byte)) error {
-	rest, ok := bytes.CutPrefix(stored, []byte(header))
-	if !ok || len(rest) == 0 {
+// decode returns the data of a replica that has been verified.
+func decode(stored []byte) []byte {
+	data := make([]byte, 0, len(stored))
+	for frame := range slices.Chunk(stored[len(header):], frameSize) {
+		data = append(data, frame[:len(frame)-sumSize]...)
+	}
+	return data
+}
+
+// A frame reader has room for a frame, and for the byte that shows it not to be the last.
+var frameReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, frameSize+1) }}
+
+// verify reads and checks a whole replica.
+func verify(id ID, stored io.Reader) error {
+	r := frameReaders.Get().(*bufio.Reader)
+	defer frameReaders.Put(r)
+	defer r.Reset(nil)
+	r.Reset(stored)
+	if start, err := r.Peek(len(header)); err != nil && err != io.EOF {
+		return err
+	} else if string(start) != header {
 		return ErrCorrupt
 	}
+	_, _ = r.Discard(len(header))
 	s := newSummer(id)
-	for i := int64(0); len(rest) > 0; i++ {
-		n := min(len(rest), frameSize)
-		chunk, err := s.open(rest[:n], i, n == len(rest))
-		if err != nil {
+	for i := int64(0); ; i++ {
+		frame, err := r.Peek(frameSize + 1)
+		last := err == io.EOF
+		if err != nil && !last {
 			return err
 		}
-		each(chunk)
-		rest = rest[n:]
+		if _, err := s.open(frame[:min(len(frame), frameSize)], i, last); err != nil || last {
+			return err
+		}
+		_, _ = r.Discard(frameSize)
 	}
-	return nil
 }

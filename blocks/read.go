@@ -217,6 +217,7 @@ func (s *search) failed(ctx context.Context, err error) {
 	}
 	if ctx.Err() == nil {
 		s.stores.Observe(s.site.Name, err)
+		s.stores.informer.note(ctx, Suspect{s.site.Name, s.id.Key()}, Holds(s.likely, s.site.Name), err)
 	}
 	if s.failure == nil || !errors.Is(err, object.ErrNotFound) {
 		s.failure = fmt.Errorf("store %s: %w", s.site.Name, err)

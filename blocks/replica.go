@@ -22,21 +22,15 @@ func (s *Stores) ReadManifest(ctx context.Context, id ID) ([]byte, error) {
 	return s.pages.get(id, 0, func() ([]byte, error) {
 		stored := manifestBuffers.Get().(*bytes.Buffer)
 		defer manifestBuffers.Put(stored)
-		if err := s.ReadReplica(ctx, id, s.RecordStores(nil), stored); err != nil {
+		if err := object.Persist(ctx, func() error { return s.readReplica(ctx, id, s.RecordStores(nil), stored) }); err != nil {
 			return nil, err
 		}
-		data := make([]byte, 0, stored.Len())
-		err := verify(id, stored.Bytes(), func(chunk []byte) { data = append(data, chunk...) })
-		return data, err
+		return decode(stored.Bytes()), nil
 	})
 }
 
-// ReadReplica fills buf with a whole, verified replica, as it is stored. It
+// readReplica fills buf with a whole, verified replica, as it is stored. It
 // tries the likely stores first.
-func (s *Stores) ReadReplica(ctx context.Context, id ID, likely []object.Site, buf *bytes.Buffer) error {
-	return object.Persist(ctx, func() error { return s.readReplica(ctx, id, likely, buf) })
-}
-
 func (s *Stores) readReplica(ctx context.Context, id ID, likely []object.Site, buf *bytes.Buffer) error {
 	search := search{stores: s, id: id, likely: likely}
 	for {
@@ -45,6 +39,7 @@ func (s *Stores) readReplica(ctx context.Context, id ID, likely []object.Site, b
 		}
 		stream, err := search.open(ctx, object.Range{})
 		if err == nil {
+			buf.Reset()
 			err = load(stream, id, buf)
 		}
 		if err == nil {
@@ -54,35 +49,34 @@ func (s *Stores) readReplica(ctx context.Context, id ID, likely []object.Site, b
 	}
 }
 
-// CheckReplica reads one replica into buf. It fails with ErrCorrupt or
+// checkReplica reads one replica, and keeps none of it. It fails with ErrCorrupt or
 // object.ErrNotFound if the store answers and has no good copy.
-func (s *Stores) CheckReplica(ctx context.Context, site object.Site, id ID, buf *bytes.Buffer) error {
+func (s *Stores) checkReplica(ctx context.Context, site object.Site, id ID) error {
 	return s.Call(ctx, site, func(ctx context.Context) error {
 		stream, err := openStream(ctx, site, id.Key(), object.Range{}, 4*s.config.Stall)
 		if err != nil {
 			return err
 		}
-		return load(stream, id, buf)
+		return load(stream, id, io.Discard)
 	})
 }
 
-func load(s *stream, id ID, buf *bytes.Buffer) error {
+// load verifies a replica as it passes it on.
+func load(s *stream, id ID, to io.Writer) error {
 	defer s.close()
-	buf.Reset()
-	if _, err := buf.ReadFrom(io.LimitReader(s, StoredSize(MaxBlockSize)+1)); err != nil {
-		return err
-	}
-	return verify(id, buf.Bytes(), func([]byte) {})
+	return verify(id, io.TeeReader(io.LimitReader(s, StoredSize(MaxBlockSize)+1), to))
 }
 
-// Salvage fills buf with a replica pieced together from the good chunks of
+// salvage fills buf with a replica pieced together from the good chunks of
 // damaged ones.
-func (s *Stores) Salvage(ctx context.Context, b *Block, buf *bytes.Buffer) error {
-	data := make([]byte, b.Size, StoredSize(b.Size))
+func (s *Stores) salvage(ctx context.Context, b *Block, buf *bytes.Buffer) error {
+	buf.Reset()
+	buf.Grow(int(StoredSize(b.Size)))
+	data := buf.AvailableBuffer()[:b.Size]
 	if _, err := io.ReadFull(&blockReader{ctx: ctx, stores: s, block: b, end: b.Size}, data); err != nil {
 		return err
 	}
-	*buf = *bytes.NewBuffer(encode(b.ID, data))
+	_, _ = buf.Write(encode(b.ID, data))
 	return nil
 }
 

@@ -38,6 +38,8 @@ type Stores struct {
 	rack   string // of config.Host, if it has a store
 	pages  pageCache
 
+	informer informer
+
 	mu        sync.Mutex
 	dead      map[string]time.Time
 	placement Placement

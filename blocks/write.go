@@ -196,10 +196,16 @@ func (w *Writer) store(b *Block, data []byte) (err error) {
 			return nil
 		}
 	}
-	b.ID, b.Size = newID(dataKind, w.options.Lease), int64(len(data))
-	b.Stores, err = w.stores.Replicate(w.ctx, b.ID.Key(), encode(b.ID, data), w.options.Replicas)
+	err = w.stores.store(w.ctx, b, data, w.options.Lease, w.options.Replicas)
 	if err == nil && journal != nil {
 		err = journal.Add(content, *b)
 	}
+	return err
+}
+
+// store makes a new block of data, which it overwrites, and describes it in b.
+func (s *Stores) store(ctx context.Context, b *Block, data []byte, lease string, replicas int) (err error) {
+	b.ID, b.Size = newID(dataKind, lease), int64(len(data))
+	b.Stores, err = s.Replicate(ctx, b.ID.Key(), encode(b.ID, data), replicas)
 	return err
 }

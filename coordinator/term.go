@@ -36,6 +36,7 @@ type term struct {
 	outputs     outputs
 	datasets    map[string]map[int]*dataset // by job and stage
 	keeper      keeper
+	errands     map[string]chan job.Event // by the id of their job
 	chores      map[*lead.Try]context.CancelFunc
 	submissions singleflight.Group
 	background  sync.WaitGroup
@@ -51,6 +52,7 @@ func newTerm(ctx context.Context, cfg *Config, loop *lead.Loop) *term {
 		planner: plan.Planner{Access: cfg.Access, Cache: cfg.Cache, Memory: plan.NewMemory(cfg.Memory)}, outputs: outputs{access: cfg.Access},
 	}
 	t.keeper = keeper{failures: map[string]failure{}, removing: map[string]bool{}, refused: map[string]string{}}
+	t.errands = map[string]chan job.Event{}
 	t.ctx, t.stop = context.WithCancelCause(ctx)
 	for _, j := range t.jobs.All {
 		t.planner.Memory.Weigh(j)
@@ -137,6 +139,7 @@ func (t *term) act(b *lead.Batch) {
 		t.Queue.Trim(b.Trim)
 	}
 	t.send(b.Publish)
+	t.returnErrands(b.Errands)
 	t.weigh(b.Records)
 	for _, c := range b.Start {
 		t.start(c)

@@ -16,6 +16,7 @@ import (
 func TestDFSOutlivesItsReplicas(t *testing.T) {
 	t.Parallel()
 	c := startDFS(t, []string{"r1", "r1", "r2"}, "DROVER_REPAIR_AFTER=1h")
+	worker := c.startWorker("h3")
 	files := c.putSample("data", 1)
 	big := c.blocksOf("/data/big")
 
@@ -43,12 +44,14 @@ func TestDFSOutlivesItsReplicas(t *testing.T) {
 	c.step("wrong bytes", func(t *testing.T) {
 		right := c.spoil("h1", big[2])
 		c.spoil("h2", big[2])
-		for _, host := range []string{"h1", "h2"} { // so that the first one tried is wrong
-			same(t, c.ok("fs", "cat", "--host", host, "/data/big").stdout, files["big"])
-		}
 		if h := c.health(); h.Corrupt != 2 || fmt.Sprint(h.Damaged) != "[{dfs:///data/big corrupt 1 3}]" {
 			t.Errorf("%+v", h)
 		}
+		worker.Kill() // or it would mend what the readers report
+		for _, host := range []string{"h1", "h2"} { // so that the first one tried is wrong
+			same(t, c.ok("fs", "cat", "--host", host, "/data/big").stdout, files["big"])
+		}
+		worker.Start()
 		c.ok("fs", "fsck", "--repair")
 		same(t, c.replica("h1", big[2]), right)
 		same(t, c.replica("h2", big[2]), right)
@@ -80,6 +83,7 @@ func TestDFSOutlivesItsReplicas(t *testing.T) {
 func TestDFSHealsItself(t *testing.T) {
 	t.Parallel()
 	c := startDFS(t, []string{"r1", "r1", "r2", "r2", "r3"}, "DROVER_REPAIR_AFTER=500ms", "DROVER_SCRUB_INTERVAL=1s")
+	c.startWorker("h3", "DROVER_SLOTS=8")
 	files := c.putSample("data", 1)
 	racks := func(b dfs.FileBlock) []string {
 		set := map[string]bool{}
@@ -121,7 +125,8 @@ func TestDFSHealsItself(t *testing.T) {
 		c.minios[1].Start()
 	})
 	c.step("moving replicas and names under a job", func(t *testing.T) {
-		id := c.submit("wordcount", "dfs:///data", "-o", "dfs:///counts")
+		mapper := fmt.Sprintf("until [ -e '%s' ]; do sleep 0.05; done; cat", c.path("open"))
+		id := c.submit("stream", "--mapper", mapper, "--split-size", "1GB", "dfs:///data", "-o", "dfs:///lines")
 		eventually(t, "the job has its tasks", func() bool { return c.status(id).Tasks.Total > 0 })
 		c.ok("fs", "mv", "/data/small", "/moved")
 		c.ok("fs", "rm", "-r", "--skip-trash", "/data", "/moved")
@@ -134,9 +139,9 @@ func TestDFSHealsItself(t *testing.T) {
 			t.Errorf("the drained store holds %s (%v)", info.Key, err)
 		}
 		c.minios[4].Kill()
-		c.startWorker("h1")
+		c.write("open", "")
 		c.ok("job", "wait", id)
-		same(t, sortedLines(c.parts("dfs:///counts")), wordCounts(strings.Join(slices.Collect(maps.Values(files)), "")))
+		same(t, sortedLines(c.parts("dfs:///lines")), sortedLines(strings.Join(slices.Collect(maps.Values(files)), "")))
 		for _, b := range c.blocksOf("/later/big") {
 			if len(b.Replicas) != 2 || len(racks(b)) != 2 {
 				t.Errorf("a block is on %v", b.Replicas)

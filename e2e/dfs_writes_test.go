@@ -63,6 +63,7 @@ func (c dfsCluster) loseJetStream(backup string) {
 func TestDFSWrites(t *testing.T) {
 	t.Parallel()
 	c := startDFS(t, []string{"r1", "r1", "r2"}, "DROVER_REPAIR_AFTER=1h", "DROVER_HEARTBEAT=300ms")
+	c.startWorker("h1")
 	// A version is two files, which must never be seen apart.
 	version := func(n int) string {
 		a, b := prose(uint64(n), 3*dfsBlock), fmt.Sprintln("version", n)

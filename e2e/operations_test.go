@@ -42,7 +42,7 @@ func TestAddingAndRemovingAHost(t *testing.T) {
 	}
 
 	restart(stores, "h1", "h2")
-	c.workers = append(c.workers, c.startWorker("h3"))
+	c.workers = append(c.workers, c.startWorker("h3", "DROVER_SLOTS=2")) // one for the job
 	if c.ok("fs", "rebalance"); !holds("h3") {
 		t.Error("the new host has no block")
 	}

@@ -162,7 +162,7 @@ func TestALiveClustersStoresAreNotTakenOver(t *testing.T) {
 		refused(u, "fs", "gc", "--now")
 	}
 	c.request("PUT", "/v1/files/b", "b\n")
-	c.ok("fs", "fsck")
+	c.ok("fs", "fsck", "--quick")
 
 	stray.ok("fs", "fsck", "--rebuild", "--take-over")
 	same(t, stray.ok("fs", "cat", "/a", "/b").stdout, "a\nb\n")

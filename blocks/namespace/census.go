@@ -28,9 +28,11 @@ type tally struct {
 	inScope      bool
 	mixed        bool // references differ on where it is
 
-	good, bad []string // stores; a good replica may not have been read
-	verified  bool
-	target    []string // where it should be
+	good, bad  []string // stores; a good replica may not have been read
+	proven     []string // those that this pass has read or written
+	target     []string // where it should be
+	refused    []string // stores that a copy has failed to reach
+	unreadable bool     // or it has failed to read the block
 }
 
 func (n *Namespace) live() []object.Site {
@@ -116,7 +118,7 @@ func (n *Namespace) takeCensus(ctx context.Context, h head, leases []lease, scop
 			unpublished[id] = t
 		}
 		if t.Size > 0 && info.Size != blocks.StoredSize(t.Size) {
-			t.bad = append(t.bad, store)
+			t.bad, t.stored = append(t.bad, store), blocks.StoredSize(t.Size)
 		} else {
 			t.good, t.stored = append(t.good, store), info.Size
 		}

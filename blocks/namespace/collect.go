@@ -48,14 +48,25 @@ func (n *Namespace) CollectIfDue(ctx context.Context, interval time.Duration) (R
 // uploads, old commit records and jobs' leftovers, sparing what was in use
 // within grace. Any number may run at once, beside anything else.
 func (n *Namespace) Collect(ctx context.Context, grace time.Duration) (Reclaimed, error) {
-	failure := cmp.Or(n.repack(ctx), n.compact(ctx)) // full stores cannot repack until the rest is done
+	failure := n.compact(ctx) // full stores cannot until the rest is done
 	var r Reclaimed
-	err := n.withRoom(ctx, func() (err error) {
-		r, err = n.collect(ctx, grace)
-		return err
-	})
-	if err == nil && failure != nil && !object.IsFull(failure) {
-		err = fmt.Errorf("repacking small files: %w", failure)
+	collect := func() error {
+		return n.withRoom(ctx, func() error {
+			more, err := n.collect(ctx, grace)
+			r = Reclaimed{r.Objects + more.Objects, r.Bytes + more.Bytes, more.Skipped}
+			return err
+		})
+	}
+	// Repacking comes second, since it needs room, and perhaps a worker.
+	if err := collect(); err != nil {
+		return r, err
+	}
+	repacked, err := n.repack(ctx)
+	if err = cmp.Or(err, failure); err != nil && !object.IsFull(err) {
+		return r, fmt.Errorf("repacking small files: %w", err)
+	}
+	if err = nil; repacked && grace == 0 {
+		err = collect()
 	}
 	return r, err
 }

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"maps"
 	"sync"
 	"time"
-
-	"example.com/drover/blocks"
 )
 
 // Upkeep paces Maintain. Zero values take defaults.
@@ -21,24 +18,25 @@ type Upkeep struct {
 	Log           *slog.Logger
 }
 
+func (u Upkeep) withDefaults() Upkeep {
+	return Upkeep{cmp.Or(u.RepairAfter, time.Minute), cmp.Or(u.ScrubInterval, 24*time.Hour), cmp.Or(u.Log, slog.New(slog.DiscardHandler))}
+}
+
 // A warden is the state of Maintain.
 type warden struct {
 	*Namespace
 	Upkeep
 
-	mu       sync.Mutex
-	silent   map[string]time.Time // since when
-	upset    bool                 // a store has died or come back since the last repair
-	suspects map[blocks.ID]bool
+	mu     sync.Mutex
+	silent map[string]time.Time // since when
+	upset  bool                 // a store has died or come back since the last repair
 }
 
 // Maintain watches the stores, scrubs, repairs and collects until ctx ends.
 // One process of a cluster should run it; more do no harm.
 func (n *Namespace) Maintain(ctx context.Context, u Upkeep) {
-	u.RepairAfter = cmp.Or(u.RepairAfter, time.Minute)
-	u.ScrubInterval = cmp.Or(u.ScrubInterval, 24*time.Hour)
-	u.Log = cmp.Or(u.Log, slog.New(slog.DiscardHandler))
-	w := &warden{Namespace: n, Upkeep: u, silent: map[string]time.Time{}, suspects: map[blocks.ID]bool{}}
+	u = u.withDefaults()
+	w := &warden{Namespace: n, Upkeep: u, silent: map[string]time.Time{}}
 	defer n.setStatus(nil)
 	tick := min(u.RepairAfter/2, 2*time.Second)
 	_ = w.probe(ctx) // it logs what it finds
@@ -103,32 +101,33 @@ func (w *warden) probe(ctx context.Context) error {
 // repairer returns the work of deciding whether a repair is due, and doing it.
 func (w *warden) repairer() func(context.Context) error {
 	var (
-		ended   time.Time
-		rest    time.Duration // keeps routine passes to a small share of the time
-		seen    position
-		doubted map[blocks.ID]bool // the suspects of a pass that failed
+		ended  time.Time
+		rest   time.Duration // keeps routine passes to a small share of the time
+		seen   position
+		heard  uint64 // the docket's revision before the last pass
+		futile bool   // that pass had suspects and mended nothing, as when readers have old references
 	)
 	return func(ctx context.Context) error {
 		h, err := w.head(ctx)
 		if err != nil || h.revision == 0 {
 			return err
 		}
-		since := time.Since(ended)
-		routine := since > rest && (h.position() != seen || since > 10*w.RepairAfter)
-		suspects, due := w.takeWork(routine)
-		if !due {
+		d, err := w.docket(ctx)
+		if err != nil {
+			return err
+		}
+		since, reported := time.Since(ended), len(d.Suspects) > 0 && d.revision != heard
+		routine := since > rest && (reported || h.position() != seen || since > 10*w.RepairAfter)
+		if !w.due(routine || reported && !futile) {
 			return nil
 		}
-		maps.Copy(suspects, doubted)
-		doubted = nil
 		began := time.Now()
-		health, err := w.Tend(ctx, Checkup{Repair: true, suspects: suspects})
-		ended, seen = time.Now(), h.position()
+		health, err := w.Tend(ctx, Checkup{Repair: true})
+		ended, seen, heard, futile = time.Now(), h.position(), d.revision, reported && health.Copied == 0
 		rest = min(30*ended.Sub(began), 10*w.RepairAfter)
 		if err != nil || health.Failure != "" {
 			seen = position{}
 			rest = max(rest, w.RepairAfter)
-			doubted = suspects
 		}
 		if err != nil {
 			return err
@@ -143,7 +142,8 @@ func (w *warden) repairer() func(context.Context) error {
 	}
 }
 
-func (w *warden) takeWork(routine bool) (suspects map[blocks.ID]bool, due bool) {
+// due reports whether to repair now, given whether anything but the stores' state calls for it.
+func (w *warden) due(wanted bool) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// A store that has just gone silent may only be restarting. One that keeps
@@ -153,11 +153,11 @@ func (w *warden) takeWork(routine bool) (suspects map[blocks.ID]bool, due bool) 
 		waiting := time.Since(since) < w.RepairAfter
 		recent, old = recent || waiting, old || !waiting
 	}
-	if recent && !old || !routine && !w.upset && len(w.suspects) == 0 {
-		return nil, false
+	if recent && !old || !wanted && !w.upset {
+		return false
 	}
-	suspects, w.suspects, w.upset = w.suspects, map[blocks.ID]bool{}, false
-	return suspects, true
+	w.upset = false
+	return true
 }
 
 func (w *warden) collectIfDue(ctx context.Context) error {

@@ -55,6 +55,8 @@ type Namespace struct {
 	Home Home
 	// Disk, if set, is a folder on the KV's disk, in which to keep a reserve for it.
 	Disk object.Store
+	// Crew, if set, reads and writes blocks for checkups, the scrub and repacking, in place of this process.
+	Crew Crew
 
 	kv     blocks.KV
 	stores *blocks.Stores
@@ -62,6 +64,7 @@ type Namespace struct {
 	forest *tree.Forest
 	now    func() time.Time
 	settle time.Duration // for new advice to reach every writer
+	turn   time.Duration // how long a repair may copy before it looks again
 
 	writing chan struct{} // spares this process's commits from racing each other
 
@@ -80,9 +83,10 @@ type Namespace struct {
 func New(kv blocks.KV, stores *blocks.Stores) *Namespace {
 	n := &Namespace{
 		Home: anyHome{}, kv: kv, stores: stores, guards: map[string]*guard{}, forest: tree.NewForest(stores),
-		now: time.Now, settle: blocks.PlacementAge, writing: make(chan struct{}, 1), held: map[string]int64{},
+		now: time.Now, settle: blocks.PlacementAge, turn: time.Minute, writing: make(chan struct{}, 1), held: map[string]int64{},
 	}
 	stores.Guard(n.guard)
+	stores.ReportTo(func(ctx context.Context, s blocks.Suspect) error { return n.Report(ctx, s) })
 	return n
 }
 

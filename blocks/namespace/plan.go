@@ -88,6 +88,14 @@ func (t *tally) surplus() []string {
 	return without(slices.Concat(t.good, t.bad), t.target)
 }
 
+// keepers returns the replicas that must be read before a surplus can go.
+func (t *tally) keepers() []string {
+	if len(t.surplus()) == 0 {
+		return nil
+	}
+	return t.target
+}
+
 // whereabouts returns what the manifests should say of a block. A silent store
 // is forgotten only once its replica has been made up for.
 func (t *tally) whereabouts(c *census) []string {

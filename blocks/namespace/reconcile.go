@@ -1,36 +1,37 @@
 package namespace
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
 )
 
-// repairers is how many blocks are checked or copied, and held in memory, at once.
-const repairers = 2
-
 // A pass is one run of the reconciler, which serves fsck, repair, setrep,
 // rebalance and drain. It copies first, then records the new places, and
-// removes a replica only after reading those that remain.
+// removes a replica only after reading those that remain. Its errands alone
+// touch the bytes of data blocks.
 type pass struct {
 	*Namespace
 	*census
 	tallies []*tally // in scope
-
-	mu     sync.Mutex
-	health *Health
+	health  *Health
 }
 
-// reconcile only looks, unless it is given the repair lock's held.
-func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() error, health *Health) error {
+// errTurnOver ends a pass that has recorded what it has copied, and has more to copy.
+var errTurnOver = errors.New("the repair has had its turn")
+
+// reconcile only looks, unless it is given the repair lock's held. Then it stops
+// copying after a turn, or ten times as long as its census took.
+func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() error, turn time.Duration, health *Health) error {
+	began := time.Now()
+	health.Failure = ""
 	leases, err := n.leases(ctx)
 	if err != nil {
 		return err
@@ -55,11 +56,26 @@ func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() 
 			p.tallies = append(p.tallies, t)
 		}
 	}
-	p.each(ctx, func(t *tally, buf *bytes.Buffer) {
-		if checkup.Verify || checkup.suspects[t.ID] {
-			p.verify(ctx, t, buf)
+	turn = max(turn, 10*time.Since(began))
+	var reported docket
+	if held != nil {
+		if reported, err = n.docket(ctx); err != nil {
+			return err
 		}
-	})
+	}
+	suspects := map[blocks.ID][]string{}
+	for _, s := range reported.Suspects {
+		id, _ := blocks.ParseKey(s.Key)
+		suspects[id] = append(suspects[id], s.Store)
+	}
+	pick := func(t *tally) []string { return suspects[t.ID] }
+	if checkup.Verify {
+		pick = func(t *tally) []string { return t.good }
+		turn = 0 // another pass would not know what this one has found
+	}
+	if err := p.verify(ctx, pick); err != nil {
+		return err
+	}
 	// The most endangered go first.
 	slices.SortFunc(p.tallies, func(a, b *tally) int { return cmp.Or(len(a.good)-len(b.good), b.want-a.want) })
 	n.stores.Advise(blocks.Placement{Draining: h.Draining, Bytes: c.bytes})
@@ -70,7 +86,10 @@ func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() 
 		n.balance(c, p.tallies)
 	}
 	if held != nil {
-		if err := p.mend(ctx, held); err != nil {
+		if err := p.mend(ctx, held, turn); err != nil {
+			return err
+		}
+		if err := p.acquit(ctx, reported.Suspects); err != nil {
 			return err
 		}
 	}
@@ -78,53 +97,25 @@ func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() 
 	return p.report(ctx, checkup.Path)
 }
 
-// each calls f for the blocks in scope, in order, a few at once.
-func (p *pass) each(ctx context.Context, f func(*tally, *bytes.Buffer)) {
-	var next atomic.Int64
-	var wg sync.WaitGroup
-	for range repairers {
-		wg.Go(func() {
-			var buf bytes.Buffer
-			for i := next.Add(1); i <= int64(len(p.tallies)) && ctx.Err() == nil; i = next.Add(1) {
-				f(p.tallies[i-1], &buf)
-			}
-		})
+// mend copies for a turn, or with 0 for as long as it takes, and then settles what has moved.
+func (p *pass) mend(ctx context.Context, held func() error, turn time.Duration) error {
+	copying, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if turn > 0 {
+		defer time.AfterFunc(turn, func() { stop(errTurnOver) }).Stop()
 	}
-	wg.Wait()
-}
-
-func reserve(buf *bytes.Buffer, size int64) {
-	buf.Reset()
-	buf.Grow(int(min(size, blocks.StoredSize(blocks.MaxBlockSize))) + bytes.MinRead)
-}
-
-// verify reads the replicas that are thought to be good.
-func (p *pass) verify(ctx context.Context, t *tally, buf *bytes.Buffer) {
-	if t.verified {
-		return
+	unfinished := p.copy(copying)
+	if unfinished != nil && !errors.Is(unfinished, errTurnOver) {
+		return unfinished
 	}
-	reserve(buf, t.stored)
-	for _, site := range p.stores.Named(t.good) {
-		if err := p.checkReplica(ctx, site, t.ID, buf); err != nil {
-			t.good = without(t.good, []string{site.Name})
-			if err == blocks.ErrCorrupt {
-				t.bad = append(t.bad, site.Name)
-			}
+	if err := p.verify(ctx, (*tally).keepers); err != nil {
+		return err
+	}
+	if unfinished == nil {
+		if err := p.copy(ctx); err != nil { // over keepers that have proved bad
+			return err
 		}
 	}
-	t.verified = true
-}
-
-func (p *pass) mend(ctx context.Context, held func() error) error {
-	p.health.Failure = ""
-	p.each(ctx, func(t *tally, buf *bytes.Buffer) {
-		if len(without(slices.Concat(t.good, t.bad), t.target)) > 0 {
-			p.verify(ctx, t, buf)
-		}
-		if err := p.copy(ctx, t, buf); err != nil {
-			p.fail(err)
-		}
-	})
 	if err := p.relocate(ctx); err != nil {
 		return err
 	}
@@ -140,61 +131,19 @@ func (p *pass) mend(ctx context.Context, held func() error) error {
 	}
 	// A record store that is new, or was away, needs the last record too.
 	if err := p.record(ctx, p.census.head, nil); err != nil {
-		p.fail(err)
+		p.fail(err.Error())
 	}
 	if p.health.Trimmed > trimmed {
-		return cmp.Or(p.announce(ctx), context.Cause(ctx))
+		return cmp.Or(p.announce(ctx), context.Cause(ctx), unfinished)
 	}
-	return context.Cause(ctx)
+	return cmp.Or(context.Cause(ctx), unfinished)
 }
 
 func (p *pass) announce(ctx context.Context) error {
 	return p.stores.Announce(ctx, p.alive, blocks.Placement{Draining: p.census.head.Draining, Bytes: p.bytes})
 }
 
-func (p *pass) fail(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.health.Failure = cmp.Or(p.health.Failure, err.Error())
-}
-
-// copy gives a block the replicas of its target that it lacks.
-func (p *pass) copy(ctx context.Context, t *tally, buf *bytes.Buffer) error {
-	missing := p.stores.Named(without(t.target, t.good))
-	if len(missing) == 0 || len(t.good)+len(t.bad) == 0 {
-		return nil
-	}
-	reserve(buf, t.stored)
-	err := p.stores.ReadReplica(ctx, t.ID, p.stores.Named(t.good), buf)
-	if err != nil && t.Size > 0 {
-		err = p.stores.Salvage(ctx, &t.Block, buf)
-	}
-	if err != nil {
-		t.good, t.bad = nil, slices.Concat(t.good, t.bad)
-		return err
-	}
-	t.stored = int64(buf.Len())
-	done, failures := p.stores.PutAll(ctx, missing, t.ID.Key(), buf.Bytes())
-	if err = cmp.Or(failures...); err != nil {
-		// A store that lists and cannot write, being full, must not hold up the repair.
-		failed := without(blocks.Names(missing), blocks.Names(done))
-		have := p.stores.Named(without(t.target, failed))
-		spare := p.stores.Extend(have, p.stores.Named(without(blocks.Names(p.alive), slices.Concat(failed, t.good, p.census.head.Draining))), nil, t.want-len(t.good)-len(done), t.stored)
-		more, _ := p.stores.PutAll(ctx, spare, t.ID.Key(), buf.Bytes())
-		done = append(done, more...)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, store := range blocks.Names(done) {
-		if !slices.Contains(t.bad, store) {
-			p.bytes[store] += t.stored
-		}
-		t.good, t.bad = append(t.good, store), without(t.bad, []string{store})
-		p.health.Copied++
-		p.health.CopiedBytes += t.stored
-	}
-	return err
-}
+func (p *pass) fail(why string) { p.health.Failure = cmp.Or(p.health.Failure, why) }
 
 // relocate tells the manifests where the blocks now are.
 func (p *pass) relocate(ctx context.Context) error {
@@ -225,7 +174,7 @@ func (p *pass) trim(ctx context.Context, held func() error) error {
 	surplus := map[string][]*tally{}
 	for _, t := range p.tallies {
 		for _, store := range t.surplus() {
-			if t.verified {
+			if len(without(t.target, t.proven)) == 0 {
 				surplus[store] = append(surplus[store], t)
 			}
 		}
@@ -241,7 +190,7 @@ func (p *pass) trim(ctx context.Context, held func() error) error {
 				return slices.ContainsFunc(t.target, func(store string) bool { return !p.stores.Alive(store) })
 			})
 			if err := p.remove(ctx, site, batch); err != nil {
-				p.fail(fmt.Errorf("removing surplus replicas: %w", err))
+				p.fail(fmt.Sprint("removing surplus replicas: ", err))
 				break
 			}
 		}

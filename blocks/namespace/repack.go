@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -13,8 +14,13 @@ import (
 	"example.com/drover/blocks/tree"
 )
 
-// repackFiles bounds the memory of one repacking. The rest wait for the next.
-const repackFiles = 200_000
+const (
+	// repackFiles and repackTime bound one repacking. The rest wait for the next.
+	repackFiles = 200_000
+	repackTime  = 10 * time.Minute
+	// packRanges keeps an errand well within a message.
+	packRanges = 16384
+)
 
 // A spot is where a packed file lies.
 type spot struct {
@@ -66,60 +72,85 @@ func (n *Namespace) sparse(ctx context.Context, root tree.Entry) (map[int][]bloc
 	return byReplicas, err
 }
 
-// repack copies the files of sparse blocks into new ones, so that the old can go.
-func (n *Namespace) repack(ctx context.Context) error {
+// repack has the files of sparse blocks copied into new ones, so that the old can go.
+// It reports whether it has written any.
+func (n *Namespace) repack(ctx context.Context) (repacked bool, err error) {
 	h, _, err := n.writable(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	sparse, err := n.sparse(ctx, h.Root)
 	if err != nil || len(sparse) == 0 {
-		return err
+		return false, err
 	}
-	return n.rewrite(ctx, h, func(lease string) (*tree.Rewriter, error) {
-		copies := map[spot]blocks.File{}
+	var failure error
+	err = n.rewrite(ctx, h, func(lease string) (*tree.Rewriter, error) {
+		var errands []blocks.Errand
 		for replicas, files := range sparse {
-			if err := n.copyFiles(ctx, files, blocks.WriteOptions{Lease: lease, Replicas: replicas}, copies); err != nil {
-				return nil, err
+			errands = append(errands, n.packs(files, lease, replicas)...)
+		}
+		copies := map[spot]blocks.Extent{}
+		limited, cancel := context.WithTimeout(ctx, repackTime)
+		defer cancel()
+		err := n.dispatch(limited, "repacking small files", errands, func(i int, o blocks.Outcome) {
+			if o.Packed != nil {
+				repacked = true
+				noteCopies(copies, errands[i].Pack, &o)
+			} else if o.Failure != "" && !o.Full {
+				failure = errors.New(o.Failure)
 			}
+		})
+		if limited.Err() != nil {
+			err = context.Cause(ctx)
 		}
 		return &tree.Rewriter{File: func(f blocks.File) (blocks.File, bool) {
 			at, _ := spotOf(f)
 			copied, ok := copies[at]
 			// Space is never worth a replica.
-			weaker := func(e blocks.Extent) bool {
-				return len(e.Block.Stores) < min(f.Replicas, len(f.Extents[0].Block.Stores))
-			}
-			if !ok || copied.Sum != f.Sum || slices.ContainsFunc(copied.Extents, weaker) {
+			if !ok || copied.Length != f.Size || len(copied.Block.Stores) < min(f.Replicas, len(f.Extents[0].Block.Stores)) {
 				return f, false
 			}
-			f.Extents = copied.Extents
+			f.Extents = []blocks.Extent{copied}
 			return f, true
-		}}, nil
+		}}, err
 	})
+	return repacked, cmp.Or(err, failure)
 }
 
-func (n *Namespace) copyFiles(ctx context.Context, files []blocks.File, o blocks.WriteOptions, copies map[spot]blocks.File) error {
-	w := n.stores.NewWriter(ctx, o)
-	defer w.Close()
-	var lost blocks.ID
+// packs returns an errand for each new block of some packed files, which are in order.
+func (n *Namespace) packs(files []blocks.File, lease string, replicas int) (errands []blocks.Errand) {
+	weight := 0
 	for _, f := range files {
-		at, _ := spotOf(f)
-		if at.block == lost {
+		from := f.Extents[0]
+		if len(errands) == 0 || weight >= packRanges || errands[len(errands)-1].Bytes+f.Size > n.stores.Config().BlockSize {
+			errands, weight = append(errands, blocks.Errand{Pack: &blocks.Pack{Lease: lease, Replicas: replicas}}), 0
+		}
+		e := &errands[len(errands)-1]
+		if all := e.Pack.From; len(all) == 0 || all[len(all)-1].Block.ID != from.Block.ID {
+			e.Pack.From, weight = append(all, blocks.Spans{Block: from.Block}), weight+len(blocks.Marshal(from.Block))/8
+		}
+		if holders := from.Block.Stores; e.Near == "" && len(holders) > 0 {
+			e.Near = holders[len(errands)%len(holders)]
+		}
+		spans := &e.Pack.From[len(e.Pack.From)-1]
+		spans.Ranges = append(spans.Ranges, [2]int64{from.Offset, from.Length})
+		e.Bytes, weight = e.Bytes+f.Size, weight+1
+	}
+	return errands
+}
+
+// noteCopies adds where the ranges of a pack now are.
+func noteCopies(copies map[spot]blocks.Extent, pack *blocks.Pack, o *blocks.Outcome) {
+	var offset int64
+	for i, from := range pack.From {
+		if slices.Contains(o.Skipped, i) {
 			continue
 		}
-		r := n.stores.Open(ctx, "", f, 0, -1)
-		_, err := w.ReadFrom(r)
-		if err = errors.Join(err, r.Close()); errors.Is(err, blocks.ErrUnreadable) {
-			w.Drop()
-			lost = at.block // it stays, for fsck to report
-		} else if err != nil {
-			return err
-		} else {
-			copies[at] = w.End()
+		for _, r := range from.Ranges {
+			copies[spot{from.Block.ID, r[0]}] = blocks.Extent{Offset: offset, Length: r[1], Block: o.Packed}
+			offset += r[1]
 		}
 	}
-	return w.Flush()
 }
 
 // rewrite commits a change to the files of the whole namespace, which prepare

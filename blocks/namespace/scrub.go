@@ -1,9 +1,10 @@
 package namespace
 
 import (
-	"bytes"
 	"context"
-	"errors"
+	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/drover/blocks"
@@ -12,92 +13,118 @@ import (
 
 const (
 	scrubKey  = "dfs.scrub"
-	scrubRate = 32 << 20 // bytes a second, over all the stores
+	scrubRate = 32 << 20 // bytes a second, from each store
+	// leastRead is what a small object counts for, since it costs a store as much.
+	leastRead = errandBytes / errandItems
 )
 
 // A bookmark lets a scrub outlast the process that began it.
 type bookmark struct {
-	Version int       `cbor:"version"`
-	Ended   time.Time `cbor:"ended"`           // the last whole scrub
-	Store   string    `cbor:"store,omitempty"` // where the present one has got to
-	Key     string    `cbor:"key,omitempty"`
+	Version int               `cbor:"version"`
+	Ended   time.Time         `cbor:"ended"`          // the last whole scrub
+	Keys    map[string]string `cbor:"keys,omitempty"` // by store, where the present one has got to
 }
 
-// checkReplica reads a replica. It returns blocks.ErrCorrupt itself for one
-// that a live store cannot give back whole.
-func (n *Namespace) checkReplica(ctx context.Context, site object.Site, id blocks.ID, buf *bytes.Buffer) error {
-	if !n.stores.Alive(site.Name) {
-		return errors.New("the store does not answer")
-	}
-	err := n.stores.CheckReplica(ctx, site, id, buf)
-	if err != nil && !errors.Is(err, object.ErrNotFound) && (errors.Is(err, blocks.ErrCorrupt) || n.stores.Probe(ctx, site) == nil) {
-		return blocks.ErrCorrupt
-	}
-	return err
+// A shelf is the replicas on one store that a scrub has yet to read.
+type shelf struct {
+	next   func() (object.Info, bool)
+	cancel context.CancelFunc
 }
 
-// scrub slowly reads every replica, if that is due, and hands bad ones to the repairer.
+// scrub has every replica read, if that is due, and reports the bad ones. It goes in
+// waves of one errand for each store, and keeps its pace by resting between them,
+// so that no worker's slot waits.
 func (w *warden) scrub(ctx context.Context) error {
-	mark := bookmark{Version: formatVersion}
+	mark := bookmark{Version: formatVersion, Keys: map[string]string{}}
 	revision, err := w.load(ctx, scrubKey, &mark)
 	if err != nil || time.Since(mark.Ended) < w.ScrubInterval {
 		return err
 	}
-	saved := time.Now()
-	save := func() (err error) {
-		revision, err = w.kv.Swap(ctx, scrubKey, blocks.Marshal(mark), revision)
-		saved = time.Now()
-		return err
-	}
-	if revision == 0 {
-		mark.Ended = saved.UTC() // a new cluster has nothing old to read
-		return save()
-	}
-	if _, ok := w.stores.Site(mark.Store); !ok {
-		mark.Store = ""
-	}
-	var buf bytes.Buffer
+	shelves := map[string]shelf{}
 	for _, site := range w.stores.All() {
-		if mark.Store == "" {
-			mark.Store, mark.Key = site.Name, ""
-		} else if mark.Store != site.Name {
-			continue
+		listing, cancel := context.WithCancel(ctx)
+		defer cancel()
+		next, stop := iter.Pull(replicasAfter(listing, site, mark.Keys[site.Name]))
+		defer stop()
+		shelves[site.Name] = shelf{next, cancel}
+	}
+	for revision != 0 { // a new cluster has nothing old to read
+		began := time.Now()
+		errands := w.nextWave(ctx, shelves)
+		if len(errands) == 0 {
+			break
 		}
+		var suspects []blocks.Suspect
+		var most int64
+		err := w.dispatch(ctx, "scrubbing", errands, func(i int, o blocks.Outcome) {
+			e := &errands[i]
+			for item, finding := range o.Checked {
+				if key := e.Check[item].Key(); finding == blocks.Corrupt {
+					w.Log.Warn("a replica is corrupt", "store", e.Near, "key", key)
+					suspects = append(suspects, blocks.Suspect{Store: e.Near, Key: key})
+				}
+			}
+			mark.Keys[e.Near], most = e.Check[len(e.Check)-1].Key(), max(most, e.Bytes)
+			if len(o.Silent) > 0 {
+				delete(shelves, e.Near) // that is the repairer's business
+			}
+		})
+		if err == nil {
+			err = w.Report(ctx, suspects...)
+		}
+		if err == nil {
+			revision, err = w.kv.Swap(ctx, scrubKey, blocks.Marshal(mark), revision)
+		}
+		if err == nil {
+			err = sleep(ctx, time.Duration(most)*time.Second/scrubRate-time.Since(began))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if ctx.Err() != nil { // which has cut the listings short
+		return context.Cause(ctx)
+	}
+	_, err = w.kv.Swap(ctx, scrubKey, blocks.Marshal(bookmark{Version: formatVersion, Ended: time.Now().UTC()}), revision)
+	return err
+}
+
+// replicasAfter lists a store's replicas from a key on, as far as it answers.
+func replicasAfter(ctx context.Context, site object.Site, after string) iter.Seq[object.Info] {
+	return func(yield func(object.Info) bool) {
 		for _, prefix := range []string{blocks.DataPrefix, blocks.ManifestPrefix} {
 			for info, err := range site.List(ctx, prefix) {
-				if err != nil {
-					break // a silent store is the repairer's business
-				}
-				if info.Key <= mark.Key {
-					continue
-				}
-				err = w.scrubOne(ctx, site, info, &buf)
-				if mark.Key = info.Key; err == nil && time.Since(saved) > time.Minute {
-					err = save()
-				}
-				if err != nil {
-					return err
+				if err != nil || info.Key > after && !yield(info) {
+					return
 				}
 			}
 		}
-		mark.Store = ""
 	}
-	mark = bookmark{Version: formatVersion, Ended: time.Now().UTC()}
-	return save()
 }
 
-func (w *warden) scrubOne(ctx context.Context, site object.Site, info object.Info, buf *bytes.Buffer) error {
-	id, ok := blocks.ParseKey(info.Key)
-	if !ok {
-		return nil
+// nextWave returns an errand for each shelf that has replicas left, and drops the others.
+func (w *warden) nextWave(ctx context.Context, shelves map[string]shelf) []blocks.Errand {
+	sites := w.stores.Named(slices.Sorted(maps.Keys(shelves)))
+	errands := make([]blocks.Errand, len(sites))
+	names := blocks.Names(sites)
+	w.stores.Each(ctx, sites, func(ctx context.Context, site object.Site) error {
+		s, e := shelves[site.Name], &errands[slices.Index(names, site.Name)]
+		defer context.AfterFunc(ctx, s.cancel)()
+		for e.Near = site.Name; e.Bytes < errandBytes; {
+			info, more := s.next()
+			if !more {
+				break
+			}
+			if id, ok := blocks.ParseKey(info.Key); ok {
+				e.Check, e.Bytes = append(e.Check, id), e.Bytes+max(info.Size, leastRead)
+			}
+		}
+		return context.Cause(ctx)
+	})
+	for _, e := range errands {
+		if e.Bytes < errandBytes {
+			delete(shelves, e.Near)
+		}
 	}
-	reserve(buf, info.Size)
-	if w.checkReplica(ctx, site, id, buf) == blocks.ErrCorrupt {
-		w.Log.Warn("a replica is corrupt", "store", site.Name, "key", info.Key)
-		w.mu.Lock()
-		w.suspects[id] = true
-		w.mu.Unlock()
-	}
-	// A small object costs a store as much as a fair-sized read.
-	return sleep(ctx, time.Duration(float64(max(info.Size, 256<<10))/scrubRate*float64(time.Second)))
+	return slices.DeleteFunc(errands, func(e blocks.Errand) bool { return len(e.Check) == 0 })
 }

@@ -24,8 +24,6 @@ type Checkup struct {
 	Rebuild   bool     `json:"rebuild,omitempty" doc:"First restore a lost or stale namespace from the stores."`
 	TakeOver  bool     `json:"take_over,omitempty" doc:"Let a rebuild take the stores from another server or data folder."`
 	Adopt     bool     `json:"adopt,omitempty" doc:"Let a repair use an empty folder or bucket in place of a store."`
-
-	suspects map[blocks.ID]bool // verified even without Verify
 }
 
 // OnlyLooks reports whether the checkup changes nothing.
@@ -84,21 +82,36 @@ func (n *Namespace) Tend(ctx context.Context, c Checkup) (health Health, err err
 		}
 	}
 	if !c.repairs() {
-		err = n.reconcile(ctx, c, nil, &health)
+		err = n.reconcile(ctx, c, nil, 0, &health)
 		return health, err
 	}
-	err = n.exclusively(ctx, func(ctx context.Context, held func() error) error {
-		// Writers that had not yet heard of a drain may leave work for another pass.
-		for range 5 {
-			before := health.Copied + health.Trimmed
-			if err := n.reconcile(ctx, c, held, &health); err != nil || len(c.Drain) == 0 || before == health.Copied+health.Trimmed {
-				return err
+	for turn := n.turn; ; {
+		copied := health.Copied
+		err = n.exclusively(ctx, func(ctx context.Context, held func() error) error {
+			// Writers that had not yet heard of a drain may leave work for another pass.
+			for range 5 {
+				before := health.Copied + health.Trimmed
+				if err := n.reconcile(ctx, c, held, turn, &health); err != nil || len(c.Drain) == 0 || before == health.Copied+health.Trimmed {
+					return err
+				}
 			}
+			return nil
+		})
+		if !errors.Is(err, errTurnOver) {
+			return health, err
 		}
-		return nil
-	})
-	return health, err
+		if health.Copied == copied { // the workers are few, or slow
+			turn = min(2*turn, longestTurn)
+		}
+		if err := sleep(ctx, 2*lockPoll); err != nil { // so that another repair gets in
+			return health, err
+		}
+	}
 }
+
+// A long repair goes in turns. Each starts from a new census, so that what has
+// become more urgent meanwhile goes first, and frees the surplus that it has made.
+const longestTurn = time.Hour
 
 // resolve returns the stores that have the given names, or are on such hosts.
 func (n *Namespace) resolve(names []string) (stores []string, err error) {
@@ -182,6 +195,7 @@ func (n *Namespace) mostReplicas(ctx context.Context) (int, error) {
 const (
 	lockKey  = "dfs.repairing"
 	lockLife = 12 * time.Second
+	lockPoll = 200 * time.Millisecond
 )
 
 // A deadline is a stored time: when a lock lapses, or a collection is due.
@@ -216,7 +230,7 @@ func (n *Namespace) claim(ctx context.Context, key string, after time.Duration) 
 func (n *Namespace) exclusively(ctx context.Context, run func(ctx context.Context, held func() error) error) error {
 	revision, err := n.claim(ctx, lockKey, lockLife)
 	for err == nil && revision == 0 {
-		if err = sleep(ctx, 200*time.Millisecond); err == nil {
+		if err = sleep(ctx, lockPoll); err == nil {
 			revision, err = n.claim(ctx, lockKey, lockLife)
 		}
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"strings"
 )
@@ -37,6 +38,23 @@ type Cluster struct {
 	Stores   []Store  `json:"stores"`
 	Workers  []Worker `json:"workers"`
 	Queue    Queue    `json:"queue"`
+	Upkeep   []Upkeep `json:"upkeep,omitempty" doc:"The work on the replicas of dfs:// that is in the queue."`
+}
+
+// Upkeep is some tasks that check, copy or repack blocks. They belong to no job.
+type Upkeep struct {
+	What    string `json:"what"`
+	Tasks   int    `json:"tasks"`
+	Done    int    `json:"done"`
+	Waiting string `json:"waiting,omitempty" doc:"What it waits for, if no task is running."`
+}
+
+func (u Upkeep) String() string {
+	text := fmt.Sprintf("%s: %d of %d tasks done", u.What, u.Done, u.Tasks)
+	if u.Waiting != "" {
+		text += "; waiting " + u.Waiting
+	}
+	return text
 }
 
 // A Store is one of the cluster's stores.

@@ -76,7 +76,7 @@ func Want(c api.Cluster, pool Pool) Demand {
 }
 
 func slotsNeeded(q api.Queue) int {
-	if q.Jobs == 0 {
+	if q.Jobs+q.Waiting+q.Running == 0 { // upkeep has tasks and is no job
 		return 0
 	}
 	share := 1.0 // of a slot, for each task

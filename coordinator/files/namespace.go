@@ -53,6 +53,10 @@ func (s *service) namespaceRoutes(api huma.API) {
 		func(ctx context.Context, in *reply[namespace.Checkup]) (*reply[namespace.Health], error) {
 			return answer(s.ns.Tend(ctx, in.Body))
 		})
+	huma.Register(api, op("suspect", http.MethodPost, "/suspects", "Report a corrupt or missing replica"),
+		func(ctx context.Context, in *reply[blocks.Suspect]) (*struct{}, error) {
+			return done(s.ns.Report(ctx, in.Body))
+		})
 	huma.Register(api, op("collect", http.MethodPost, "/collect", "Reclaim space"),
 		func(ctx context.Context, in *struct {
 			Now bool `query:"now" doc:"Do not spare what went out of use in the last hour."`

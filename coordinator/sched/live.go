@@ -16,8 +16,9 @@ const maxChoreTries = 7
 // A liveJob is a job that has not ended.
 type liveJob struct {
 	*job.Job
-	steps  []liveStep
-	queues []*queue // of the stages that are not complete
+	steps   []liveStep
+	queues  []*queue // of the stages that are not complete
+	errands *errands // if that is what its tasks are
 
 	weight float64
 	load   int    // open postings
@@ -136,6 +137,10 @@ func (r *liveJob) held() bool {
 
 // advance takes a job as far as it goes without I/O, and asks for the chores it needs.
 func (s *Scheduler) advance(r *liveJob) {
+	if r.errands != nil {
+		s.advanceErrands(r)
+		return
+	}
 	held := r.held()
 	for held {
 		e, ok := r.Decide()

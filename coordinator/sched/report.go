@@ -30,6 +30,7 @@ func (s *Scheduler) Report(report *task.Report) {
 	}
 
 	delete(q.unheard, id.Index)
+	report = q.settleErrand(report)
 	e := job.Ending{Report: *report, Started: job.At(s.now.Add(-report.Took))}
 	e.Report.Build = "" // spares the journal
 	t := s.postings[report.Attempt.Posting]
@@ -108,7 +109,7 @@ func (s *Scheduler) ignore(report *task.Report) {
 }
 
 func (s *Scheduler) recordEnding(id string, e job.Ending) {
-	if !s.jobs.Get(id).Presumed(e.Report.Attempt.ID) { // or else it has been counted
+	if !s.job(id).Presumed(e.Report.Attempt.ID) { // or else it has been counted
 		s.attemptCount[string(e.Report.Outcome)]++
 	}
 	s.record(id, job.Event{Attempt: &e})

@@ -44,6 +44,7 @@ const (
 // shown to anyone, until the records are in the journal.
 type Effects struct {
 	Records  []Record
+	Errands  []Record // the events of errands, which the journal does not get
 	Withdraw []Posting
 	Mend     []Mend
 	Publish  []Publication
@@ -169,6 +170,7 @@ func (s *Scheduler) Tick() {
 	s.fresh = true
 	s.fill()
 	s.backUpStragglers()
+	s.makeWayForErrands()
 }
 
 // Flush works out what follows from the input so far, and returns the effects.
@@ -195,6 +197,11 @@ func (s *Scheduler) solve() {
 // apply applies an event and queues it for the journal.
 func (s *Scheduler) apply(id string, e job.Event) {
 	e.At = job.At(s.now)
+	if r := s.liveByID[id]; r != nil && r.errands != nil {
+		r.Apply(e)
+		s.out.Errands = append(s.out.Errands, Record{id, e})
+		return
+	}
 	s.jobs.Apply(id, e)
 	s.out.Records = append(s.out.Records, Record{id, e})
 }

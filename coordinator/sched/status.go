@@ -83,7 +83,7 @@ func (s *Scheduler) Alive(worker string) bool {
 // Oldest returns when the oldest job that has not ended was submitted, or zero.
 func (s *Scheduler) Oldest() (oldest time.Time) {
 	for _, r := range s.live {
-		if at := r.Submitted.Time(); oldest.IsZero() || at.Before(oldest) {
+		if at := r.Submitted.Time(); r.errands == nil && (oldest.IsZero() || at.Before(oldest)) {
 			oldest = at
 		}
 	}
@@ -121,6 +121,8 @@ func (s *Scheduler) Cluster() api.Cluster {
 		}
 	}
 	c.Queue.TaskSeconds = max(s.taskSeconds, age)
+	c.Upkeep = s.upkeep()
+	c.Queue.Jobs -= len(c.Upkeep)
 	for _, r := range s.live {
 		for _, q := range r.queues {
 			c.Queue.Waiting += q.pending + len(q.retries)

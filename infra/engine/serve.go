@@ -61,6 +61,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	}
 	c = coordinator.New(cfg)
 	n.keepScratch(c)
+	ns.Crew = c.Dispatch
 
 	// The coordinator outlasts the worker, to take the results of its drain.
 	g, ctx := errgroup.WithContext(ctx)

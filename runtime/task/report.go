@@ -63,6 +63,8 @@ type Report struct {
 	Reused bool  `json:"reused,omitempty"`
 	// Marks is the result of a task that finds where to cut files by lines.
 	Marks Blob `json:"marks,omitzero"`
+	// Errand is an encoded blocks.Outcome, even if the attempt has stalled.
+	Errand []byte `json:"errand,omitempty"`
 	// Span is set if the split is a part of one file. Rejects then counts lines from its start.
 	Span *Span `json:"span,omitempty"`
 }

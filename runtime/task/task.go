@@ -61,6 +61,8 @@ type Stage struct {
 	Name     string   `json:"name"`
 	Round    int      `json:"round,omitempty"`
 	Tasks    int      `json:"tasks"`
+	// Errands says that there is no function: each task's Split holds a blocks.Errand.
+	Errands bool `json:"errands,omitempty"`
 
 	// Code is a shipment holding a user's Go function, one
 	// executable for each platform, named GOOS-GOARCH. Built-ins have none.

@@ -53,6 +53,9 @@ func (r *runner) close() error {
 
 // run runs an attempt to its end.
 func (r *runner) run(a *attempt) *task.Report {
+	if a.task.Stage.Errands {
+		return r.runErrand(a)
+	}
 	report, err := r.try(a)
 	// A run cannot be sent twice, so after its store's failure the task starts
 	// again: on another store, or on the same once it is back.

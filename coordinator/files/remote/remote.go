@@ -101,6 +101,9 @@ func Dial(ctx context.Context, api *client.Client, config blocks.Config) (dfs.Ba
 	}
 	config.BlockSize, config.Replicas = cmp.Or(config.BlockSize, layout.BlockSize), cmp.Or(config.Replicas, layout.Replicas)
 	b.stores = blocks.NewStores(sites, config)
+	b.stores.ReportTo(func(ctx context.Context, s blocks.Suspect) error {
+		return b.call(ctx, client.Request{Method: http.MethodPost, Path: "/suspects", Body: s}, nil)
+	})
 	if layout.ReadOnly {
 		return reader{b}, nil
 	}

@@ -93,6 +93,9 @@ func show(out io.Writer, c api.Cluster) error {
 		}
 	}
 	row(queueLine(c))
+	for _, u := range c.Upkeep {
+		row(u.String())
+	}
 	if c.Queue.Trouble != "" {
 		row("trouble with the queue: " + c.Queue.Trouble)
 	}

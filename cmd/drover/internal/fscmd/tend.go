@@ -92,7 +92,9 @@ func (s *session) settle(checkup namespace.Checkup) error {
 
 func (s *session) tend(checkup namespace.Checkup) (namespace.Health, error) {
 	finish := s.spin("Going over the replicas")
+	quiet := s.app.TellWaits(s.ctx)
 	h, err := s.client.Tend(s.ctx, checkup)
+	quiet()
 	if finish(); err != nil {
 		return h, err
 	}
@@ -144,8 +146,9 @@ func (s *session) gc([]string) error {
 	if s.now {
 		grace = 0
 	}
+	quiet := s.app.TellWaits(s.ctx)
 	r, err := s.client.Collect(s.ctx, grace)
-	if err != nil {
+	if quiet(); err != nil {
 		return err
 	}
 	if s.json {

@@ -45,7 +45,7 @@ func command(a *app.App, use, short string) *cobra.Command {
 				}
 				args = a.Flags.Args()
 			}
-			h := session{in: os.Stdin, out: a.Stdout, errs: a.Stderr, dfs: a.Files, run: a.Run}
+			h := session{in: os.Stdin, out: a.Stdout, errs: a.Stderr, dfs: a.Files, run: a.Run, tellWaits: a.TellWaits}
 			h.bucket, _ = a.Buckets() // dfs reports wrong settings
 			h.cluster = func(ctx context.Context) (api.Cluster, error) {
 				jobs, err := a.Jobs()

@@ -104,6 +104,7 @@ type shell struct {
 	view    *files.View
 	client  *dfs.Client // nil in a task
 	cluster func(context.Context) (api.Cluster, error)
+	waits   func(context.Context) (stop func()) // tells what the server waits for
 	in      io.Reader
 	out     *bufio.Writer
 	errs    io.Writer
@@ -130,7 +131,7 @@ func (h *session) fs(ctx context.Context, args []string) int {
 	}
 	s := &shell{
 		ctx: ctx, name: given, flags: map[string]bool{implied: true}, values: map[string]string{},
-		cluster: h.cluster, in: h.in, out: bufio.NewWriterSize(h.out, 64<<10), errs: h.errs,
+		cluster: h.cluster, waits: h.tellWaits, in: h.in, out: bufio.NewWriterSize(h.out, 64<<10), errs: h.errs,
 	}
 	if args, err = s.parse(command, args[1:]); err == nil {
 		err = h.connect(s, command, options, args)

@@ -66,6 +66,7 @@ func replay(t *testing.T, transcript string) {
 			}
 		} else {
 			h := session{in: strings.NewReader("piped\n"), out: &out, errs: &errs, dfs: func(context.Context) (*dfs.Client, error) { return client, nil }}
+			h.tellWaits = func(context.Context) func() { return func() {} }
 			h.bucket = engine.Buckets(new(settings.Settings))
 			code = h.main(t.Context(), "hadoop", strings.Fields("fs "+command))
 		}

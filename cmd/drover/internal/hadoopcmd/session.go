@@ -44,6 +44,8 @@ type session struct {
 	bucket  func(ctx context.Context, name string) (object.Bucket, error)
 	cluster func(context.Context) (api.Cluster, error)
 	run     func(ctx context.Context, spec api.Spec, update func(api.Job)) (api.Job, error)
+
+	tellWaits func(context.Context) (stop func())
 }
 
 // main returns the exit code.

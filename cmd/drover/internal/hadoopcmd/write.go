@@ -193,6 +193,7 @@ func (s *shell) setReplicas(operands []string) error {
 		return fmt.Errorf("%q is not a number of replicas", operands[0])
 	}
 	n = min(n, len(s.client.Stores().All())) // Hadoop accepts more than it can place
+	defer s.waits(s.ctx)()
 	return s.each(operands[1:], func(i item) error {
 		if err := s.client.Commit(s.ctx, namespace.SetReplicas(i.At.Path, n)); err != nil {
 			return err
