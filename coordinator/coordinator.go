@@ -17,6 +17,7 @@ import (
 	"example.com/drover/coordinator/internal/lead"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/sched"
+	"example.com/drover/coordinator/secret"
 	"example.com/drover/runtime/task"
 )
 
@@ -68,9 +69,10 @@ type Config struct {
 	Journal Journal
 	Queue   Queue
 	// Lease is nil if a file lock keeps other coordinators, and their workers, away.
-	Lease  Lease
-	Access *files.Access
-	Cache  *cache.Cache
+	Lease   Lease
+	Access  *files.Access
+	Cache   *cache.Cache
+	Secrets *secret.Store
 	// Functions are those that a spec may name.
 	Functions registry.Functions
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/internal/job"
 )
 
@@ -60,29 +59,6 @@ func (c *Coordinator) Resume(ctx context.Context, id string) (api.Job, error) {
 			err = t.sched.Resume(j)
 		}
 		return t.sched.Status(j), err
-	})
-}
-
-// Jobs implements [api.Service].
-func (c *Coordinator) Jobs(ctx context.Context, page api.Page) (api.List[api.Job], error) {
-	return ask(ctx, c, func(t *term) (api.List[api.Job], error) {
-		list, jobs := api.List[api.Job]{Items: []api.Job{}}, t.jobs.All
-		if page.After != "" { // the jobs before one that has expired are as good as gone
-			jobs = jobs[:max(slices.Index(jobs, t.jobs.Get(page.After)), 0)]
-		}
-		for _, j := range slices.Backward(jobs) {
-			if !access.From(ctx).Sees(j.Spec.Owner) {
-				continue
-			}
-			if n := len(list.Items); n == limit(page, 100, 1000) {
-				list.Next = list.Items[n-1].ID
-				break
-			}
-			status := t.sched.Status(j)
-			status.Stages = nil
-			list.Items = append(list.Items, status)
-		}
-		return list, nil
 	})
 }
 

@@ -22,8 +22,12 @@ const maxSubmission = 900 << 10
 
 // Submit implements [api.Service].
 func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
+	given, err := c.unmask(ctx, given)
+	if err != nil {
+		return api.Job{}, err
+	}
 	// A local path here is a client's.
-	given, err := spec.NameInputs(object.WithPatience(ctx, object.Brief), c.cfg.Functions, given, c.cfg.Access.View(), files.DFS, files.S3)
+	given, err = spec.NameInputs(object.WithPatience(ctx, object.Brief), c.cfg.Functions, given, c.cfg.Access.View(), files.DFS, files.S3)
 	if err != nil {
 		return api.Job{}, err
 	}
@@ -40,6 +44,9 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 	if err == nil {
 		checked, err = checked.By(access.From(ctx))
 	}
+	if err == nil {
+		err = c.cfg.Secrets.Allow(ctx, spec.SecretsOf(checked.Steps()))
+	}
 	if err != nil {
 		return api.Job{}, err
 	}
@@ -50,7 +57,9 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 
 	// A client that goes away must not leave a job half submitted, so this goes by the term's context.
 	id := t.NewID()
-	submit := func() (any, error) { return t.submit(id, job.Submission{Spec: checked.For(id), Key: key}) }
+	submit := func() (any, error) {
+		return t.submit(id, job.Submission{Spec: checked.For(id), Given: checked.Given(), Key: key})
+	}
 	flight := key
 	if key == "" {
 		flight = "\x00" + id

@@ -33,6 +33,7 @@ type Job struct {
 	Locality Locality         `json:"locality"`
 	Rejects  int64            `json:"rejects"`
 	Counters map[string]int64 `json:"counters"`
+	Cost     Cost             `json:"cost"`
 	Progress float64          `json:"progress" doc:"An estimate from 0 to 1."`
 
 	Outputs   []string  `json:"outputs"`

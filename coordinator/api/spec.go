@@ -15,12 +15,15 @@ type Spec struct {
 	NoBackups   bool   `json:"no_backups,omitempty" doc:"Start no second attempt beside a straggler."`
 
 	Transfer *Transfer `json:"transfer,omitempty" doc:"Says that the spec's absolute paths are the client's, which has sent their files. The command line fills this in."`
+	Folder   string    `json:"folder,omitempty" doc:"The client's working folder, in which a rerun looks for the files that options name. The command line fills this in."`
+	RerunOf  string    `json:"rerun_of,omitempty" doc:"The job whose values of env take the place of masked ones."`
 }
 
 // A Transfer tells a server of the files that its client has sent for a job.
 type Transfer struct {
 	Key    string          `json:"key" doc:"Names the folder of the copies."`
 	Inputs map[string]Sent `json:"inputs,omitempty" doc:"By location, the inputs that are globs or hold skipped files."`
+	Sender string          `json:"sender,omitempty" doc:"In the spec of a job, where it stands alone: equal for the jobs of one machine and data folder."`
 }
 
 // Sent describes the copy of one input.
@@ -52,6 +55,7 @@ type Step struct {
 	Files    []string          `json:"files,omitempty" doc:"LOCATION or LOCATION#NAME: files or folders for each task's folder. LOCATION may name an earlier step."`
 	Archives []string          `json:"archives,omitempty" doc:"LOCATION#DIR: archives to unpack there."`
 	Env      map[string]string `json:"env,omitempty"`
+	Secrets  []string          `json:"secrets,omitempty" doc:"The names of secrets. Each is a variable, with _ for - and . in its name."`
 
 	Repeat *Repeat `json:"repeat,omitempty"`
 	Code   *Code   `json:"code,omitempty" doc:"A built Go function. The command line fills this in."`
@@ -71,4 +75,5 @@ type Code struct {
 	Plan        Plan              `json:"plan"`
 	Executables map[string]string `json:"executables" doc:"A location for each platform, such as linux-amd64."`
 	Source      string            `json:"source,omitempty" doc:"A hash of its source, by which update knows it on any platform."`
+	Folder      string            `json:"folder,omitempty" doc:"The client's folder of the package, which a rerun builds again."`
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -34,9 +33,14 @@ type WaitParam struct {
 	Wait bool `query:"wait" doc:"Answer once the job has ended."`
 }
 
+// KeyParam makes a request that starts a job safe to repeat.
+type KeyParam struct {
+	Key string `header:"Idempotency-Key" maxLength:"256" doc:"Submitting again with the same key returns the same job."`
+}
+
 type submission struct {
 	WaitParam
-	Key     string `header:"Idempotency-Key" maxLength:"256" doc:"Submitting again with the same key returns the same job."`
+	KeyParam
 	RawBody []byte
 }
 
@@ -44,15 +48,10 @@ func (s *server) jobRoutes(routes huma.API) {
 	submit := access.AnyToken.On(post("submit-job", "/v1/jobs", "Start a job"))
 	submit.DefaultStatus, submit.MaxBodyBytes = http.StatusCreated, maxSpec
 	huma.Register(routes, submit, s.submit)
-	// The body is taken raw, so that it is checked once, by the spec package.
-	doc := routes.OpenAPI()
-	body := &huma.MediaType{Schema: doc.Components.Schemas.Schema(reflect.TypeFor[api.Spec](), true, "")}
-	doc.Paths[submit.Path].Post.RequestBody.Content = map[string]*huma.MediaType{"application/json": body, "application/yaml": body}
+	takesSpec(routes, submit)
+	s.historyRoutes(routes)
 
-	huma.Register(routes, access.AnyToken.On(get("list-jobs", "/v1/jobs", "List jobs, newest first")),
-		func(ctx context.Context, in *PageParams) (*reply[api.List[api.Job]], error) {
-			return answerList(s.Service.Jobs(ctx, api.Page(*in)))
-		})
+	huma.Register(routes, access.AnyToken.On(get("list-jobs", "/v1/jobs", "List jobs, newest first")), s.find)
 	huma.Register(routes, access.AnyToken.On(get("get-job", "/v1/jobs/{id}", "Get a job's status")),
 		func(ctx context.Context, in *struct {
 			JobParam
@@ -77,17 +76,22 @@ func (s *server) jobRoutes(routes huma.API) {
 
 func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], error) {
 	parsed, err := spec.Parse(s.Functions, in.RawBody)
+	return s.start(ctx, parsed, in.Key, in.Wait, err)
+}
+
+// start submits a spec that has come over HTTP, unless reading it has failed.
+func (s *server) start(ctx context.Context, parsed api.Spec, key string, wait bool, err error) (*reply[api.Job], error) {
 	if err == nil {
 		err = spec.Remote(s.Functions, parsed)
 	}
 	if err != nil {
 		return nil, Problem(err)
 	}
-	job, err := s.Service.Submit(ctx, parsed, in.Key)
+	job, err := s.Service.Submit(ctx, parsed, key)
 	if err == nil {
 		access.Note(ctx, "job", job.ID, "outputs", job.Outputs)
 	}
-	if err == nil && in.Wait {
+	if err == nil && wait {
 		job, err = api.Wait(ctx, s.Service, job.ID)
 	}
 	return answer(job, err)

@@ -31,6 +31,8 @@ type Config struct {
 	Token, ReadToken string
 	// Tokens has the scoped tokens. It may be nil.
 	Tokens *tokens.Keyring
+	// Secrets may be nil.
+	Secrets api.Vault
 
 	// Private asks for no token. It is for a unix socket that only its owner
 	// can open.
@@ -90,6 +92,7 @@ func (s *server) routes() http.Handler {
 	s.jobRoutes(routes)
 	s.clusterRoutes(routes)
 	s.diskRoutes(routes)
+	s.secretRoutes(routes)
 	s.metricsRoute(routes)
 	s.browserRoutes(routes, mux)
 	if s.Routes != nil {

@@ -29,6 +29,7 @@ const (
 type Checked struct {
 	job      Job
 	transfer *api.Transfer
+	given    api.Spec
 }
 
 // Steps returns the job's steps, which must not be changed.
@@ -207,7 +208,10 @@ func Check(functions registry.Functions, s api.Spec) (*Checked, error) {
 	if job.Steps, err = checkSteps(functions, s); err != nil {
 		return nil, err
 	}
-	return &Checked{job, s.Transfer}, nil
+	if err := checkUnmasked(s, job.Steps); err != nil {
+		return nil, err
+	}
+	return &Checked{job: job, transfer: s.Transfer, given: s}, nil
 }
 
 func checkStep(functions registry.Functions, given api.Step, path string, earlier []api.Step) (Step, error) {
@@ -236,6 +240,7 @@ func checkStep(functions registry.Functions, given api.Step, path string, earlie
 		oneOf(s.Field("newline"), s.Newline, "any", "lf"),
 		oneOf(s.Field("compress"), s.Compress, "gzip", "zstd"),
 		s.checkShipping(fn),
+		s.checkSecrets(fn),
 		s.settleShape(fn),
 	); err != nil {
 		return s, err

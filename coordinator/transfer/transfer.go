@@ -82,6 +82,10 @@ func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err 
 	if given, err = spec.Relocate(c.functions, given, func(p spec.Mention) (string, error) { return resolve(p, given.Steps) }); err != nil {
 		return job, err
 	}
+	if given.Folder = ""; len(given.NamedInput)+len(given.Steps) > 0 {
+		here, _ := os.Getwd() // without one, no relative path has been resolved
+		given.Folder = spelled(here)
+	}
 	checked, err := spec.Check(c.functions, given)
 	if err != nil {
 		return job, err
@@ -134,6 +138,9 @@ func (c *Courier) name() string {
 	host, _ := os.Hostname() // machines may be copies of one image
 	return uuid.NewSHA1(id, []byte(host)).String()
 }
+
+// Sender returns the [api.Transfer.Sender] of the jobs that this folder submits.
+func (c *Courier) Sender() string { return spec.Sender(c.name()) }
 
 // Close gives up the outputs that are still reserved. They can be delivered later.
 func (c *Courier) Close(ctx context.Context) {

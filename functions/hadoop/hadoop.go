@@ -25,7 +25,7 @@ var Function = &mr.Function{
 		{Name: "mapper", Type: mr.String, Help: "as -mapper"},
 		{Name: "combiner", Type: mr.String, Help: "as -combiner"},
 		{Name: "reducer", Type: mr.String, Help: "as -reducer"},
-		{Name: "property", Type: mr.Repeated, Help: "as -D"},
+		{Name: "property", Type: mr.Repeated, Pairs: true, Help: "as -D"},
 	},
 	Plan: plan,
 }

@@ -11,7 +11,7 @@ type Function struct {
 	Summary string   `json:"summary,omitempty"`
 	Options []Option `json:"options,omitempty"`
 
-	// Ships says that the function takes --file, --archive and --env.
+	// Ships says that the function takes --file, --archive, --env and --secret.
 	Ships bool `json:"ships,omitempty"`
 
 	// Hidden leaves the function out of help.

@@ -14,6 +14,7 @@ const (
 	List     OptionType = "list"     // repeated, or separated by commas
 	Repeated OptionType = "repeated" // repeated; commas are data
 	Location OptionType = "location" // a file, which is uploaded to a server as inputs are
+	Secret   OptionType = "secret"   // the name of a secret, whose value [Info.Secret] gives
 )
 
 // An Option is a flag of "drover run", and a field under "options" in a spec.
@@ -28,6 +29,10 @@ type Option struct {
 	// Selects says that the option only chooses a per-file function's documents or
 	// companions, so that --update need not make an output again when it changes.
 	Selects bool `json:"selects,omitempty"`
+
+	// Pairs says that each value of a Repeated option is NAME=VALUE, so that a
+	// rerun which gives some names keeps the others.
+	Pairs bool `json:"pairs,omitempty"`
 }
 
 // Options holds a job's options as text. They have been checked against the

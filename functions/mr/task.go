@@ -29,7 +29,16 @@ type Info struct {
 	Env    []string // for child processes: K=V, without the cluster's credentials
 	Memory int64    // the attempt's budget, in bytes; the function may hold a quarter of it
 	Slots  int      // how many tasks the worker runs at once, or 0 if that is unknown
+
+	// Hidden has the secrets that a built-in function must mask in text before it cuts that text.
+	Hidden []string
 }
+
+// Secret returns the value of a secret that --secret or an option of type [Secret] names.
+func (i *Info) Secret(name string) string { return i.Getenv(SecretVariable(name)) }
+
+// SecretVariable returns the name of the variable that holds a secret.
+func SecretVariable(name string) string { return strings.NewReplacer("-", "_", ".", "_").Replace(name) }
 
 // Getenv returns the value of a variable in Env, such as one from --env.
 func (i *Info) Getenv(name string) (value string) {

@@ -26,9 +26,9 @@ var Function = &mr.Function{
 	Summary: "Answer a SQL query over Parquet, CSV, JSON, Avro and workbooks",
 	Options: append([]mr.Option{
 		{Name: "query", Type: mr.String, Required: true, Help: "the query"},
-		{Name: "table", Type: mr.Repeated, Help: "NAME=LOCATION: a table that the query names"},
+		{Name: "table", Type: mr.Repeated, Pairs: true, Help: "NAME=LOCATION: a table that the query names"},
 		{Name: "tables", Type: mr.String, Help: "a folder in which each file or folder is a table"},
-		{Name: "param", Type: mr.Repeated, Help: "NAME=VALUE: the value of $NAME in the query"},
+		{Name: "param", Type: mr.Repeated, Pairs: true, Help: "NAME=VALUE: the value of $NAME in the query"},
 		{Name: "format", Type: mr.String, Choices: []string{"csv", "tsv", "jsonl", "parquet", "xlsx", Aligned}, Help: "of the result (default: the output's extension, or csv)"},
 		{Name: "partition-by", Type: mr.List, Help: "columns whose values name the output's folders, as key=value"},
 		{Name: "max-rows", Type: mr.Int, Help: "the most rows that the format table shows, or 0 for all"},

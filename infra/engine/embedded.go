@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -54,7 +52,10 @@ func (e *Embedded) Close(ctx context.Context) (err error) {
 
 // Submit implements [api.Service].
 func (e *Embedded) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
-	given, err := spec.NameInputs(ctx, Functions, given, e.node.Access.View(), files.Local, files.DFS, files.S3)
+	given, err := e.Unmask(given)
+	if err == nil {
+		given, err = spec.NameInputs(ctx, Functions, given, e.node.Access.View(), files.Local, files.DFS, files.S3)
+	}
 	if err != nil {
 		return api.Job{}, err
 	}
@@ -78,6 +79,9 @@ func (e *Embedded) Start(ctx context.Context, checked *spec.Checked, key string)
 	}
 	e.sessions[r.id] = r
 	r.work()
+	if err := os.WriteFile(filepath.Join(r.dir, specFile), checked.Given(), 0o600); err != nil {
+		return api.Job{}, err
+	}
 	return r.begun(r.Start(ctx, checked, key))
 }
 
@@ -138,6 +142,7 @@ func (e *Embedded) saved(id string) (status api.Job, err error) {
 	} else if err == nil {
 		err = json.Unmarshal(data, &status)
 	}
+	status.Owner = api.AdminName // which release 0.1.0 left out
 	for i, output := range status.Outputs {
 		if ticket, given := spec.FormerTicket(output); ticket != "" {
 			status.Outputs[i], status.Tickets = given, append(status.Tickets, ticket)
@@ -218,35 +223,6 @@ func (e *Embedded) Logs(ctx context.Context, id string, page api.Page) (api.List
 // Rejects implements [api.Service].
 func (e *Embedded) Rejects(ctx context.Context, id string, page api.Page) (api.List[json.RawMessage], error) {
 	return call(ctx, e, id, func(s api.Service) (api.List[json.RawMessage], error) { return s.Rejects(ctx, id, page) })
-}
-
-// Jobs implements [api.Service].
-func (e *Embedded) Jobs(ctx context.Context, page api.Page) (api.List[api.Job], error) {
-	list := api.List[api.Job]{Items: []api.Job{}}
-	ids, err := e.ids()
-	for _, id := range slices.Backward(ids) {
-		if page.After != "" && id >= page.After {
-			continue
-		}
-		if n := len(list.Items); n == cmp.Or(page.Limit, 100) {
-			list.Next = list.Items[n-1].ID
-			break
-		}
-		status, err := e.saved(id)
-		if err != nil {
-			continue // it is only just being submitted
-		}
-		if !status.State.Ended() {
-			if !e.live(id) {
-				status.State, status.Error, status.Waiting = api.Failed, interrupted, ""
-			} else if status, err = e.Job(ctx, id); err != nil {
-				return list, err
-			}
-		}
-		status.Stages = nil
-		list.Items = append(list.Items, status)
-	}
-	return list, err
 }
 
 // ids lists the jobs' folders, oldest first.

@@ -27,6 +27,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/cache"
 	"example.com/drover/coordinator/registry"
+	"example.com/drover/coordinator/secret"
 	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/internal/folder"
@@ -49,6 +50,7 @@ var Functions = registry.Functions(builtin.All())
 type Node struct {
 	Settings *settings.Settings
 	Access   *files.Access
+	Secrets  *secret.Store
 	Log      *slog.Logger
 	kv       blocks.KV
 	local    bool        // the KV is in the data folder
@@ -103,7 +105,8 @@ func newNode(s *settings.Settings, log *slog.Logger, state blocks.KV) (*Node, er
 		}
 	}
 	stores := blocks.NewStores(sites, blocks.Config{Host: s.Host, BlockSize: int64(s.BlockSize), Replicas: s.Replicas})
-	return &Node{Settings: s, Log: log, kv: state, Access: files.NewAccess(namespace.New(state, stores), Buckets(s), s.Path("locks"))}, nil
+	ns := namespace.New(state, stores)
+	return &Node{Settings: s, Log: log, kv: state, Access: files.NewAccess(ns, Buckets(s), s.Path("locks")), Secrets: secret.New(ns, s.SecretKey)}, nil
 }
 
 // Buckets returns the means to open users' buckets.
@@ -124,7 +127,7 @@ func NewJobID() string {
 func (n *Node) coordinatorConfig(conn *queue.Conn) coordinator.Config {
 	s := n.Settings
 	return coordinator.Config{
-		Journal: conn.Journal(), Queue: conn.Leader(), Access: n.Access, Cache: n.cache(), Functions: Functions,
+		Journal: conn.Journal(), Queue: conn.Leader(), Access: n.Access, Cache: n.cache(), Secrets: n.Secrets, Functions: Functions,
 		Heartbeat: s.Heartbeat, Retention: s.JobRetention, NewID: NewJobID, Log: n.Log,
 		Stores: n.stores, Disk: n.account, FailedSize: int64(s.FailedSize), Build: conn.Build,
 	}
@@ -169,7 +172,7 @@ func (n *Node) Work(ctx context.Context, conn *queue.Conn, drain, exitIdle time.
 	err = worker.Run(ctx, worker.Config{
 		ID: id, Host: s.Host, Lane: lane, Build: conn.Build, Slots: s.Slots, Memory: int64(s.Memory), Dir: s.Path("scratch"),
 		Heartbeat: s.Heartbeat, DrainTimeout: drain, ExitIdle: exitIdle,
-		Queue: q, Access: n.Access, Lookup: n.lookup, Misfit: misfit, Logger: n.Log,
+		Queue: q, Access: n.Access, Lookup: n.lookup, Secrets: n.secretValues, Misfit: misfit, Logger: n.Log,
 	})
 	leave()
 	return errors.Join(err, link.Wait())

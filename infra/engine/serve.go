@@ -85,7 +85,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	})
 	g.Go(func() error {
 		return server.Serve(leading, listener, server.Config{
-			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Tokens: keyring, Routes: files.Routes(ns), Log: n.Log,
+			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Tokens: keyring, Secrets: n.Secrets, Routes: files.Routes(ns), Log: n.Log,
 		})
 	})
 	if ctx.Err() == nil {

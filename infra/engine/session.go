@@ -25,6 +25,7 @@ import (
 const (
 	lockFile   = "lock"        // held by the process that has the job open
 	statusFile = "status.json" // spares a listing from reading every journal
+	specFile   = "spec"        // as submitted; it can be read while another process has the journal
 	socketLink = "socket"      // to the API of the process that has the job open
 )
 

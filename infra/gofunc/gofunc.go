@@ -86,7 +86,7 @@ func (p *Program) Code(ctx context.Context, setup mr.Setup, platforms ...string)
 	if len(platforms) == 0 {
 		platforms = []string{Platform}
 	}
-	code := &api.Code{Function: p.Function, Plan: api.PlanOf(d.Plan), Executables: map[string]string{}}
+	code := &api.Code{Function: p.Function, Plan: api.PlanOf(d.Plan), Executables: map[string]string{}, Folder: p.dir}
 	for _, platform := range platforms {
 		if platform == Platform {
 			code.Executables[platform] = p.executable

@@ -28,6 +28,7 @@ type Settings struct {
 	URL       string `env:"URL" help:"the server that clients use, or several separated by commas; none runs jobs in this process"`
 	Token     string `env:"TOKEN" help:"the token that a server demands and clients send"`
 	ReadToken string `env:"READ_TOKEN" help:"a second token, which allows only reading"`
+	SecretKey string `env:"SECRET_KEY" help:"a long random text that encrypts secrets, equal on all coordinators and workers"`
 	DataDir   string `env:"DATA_DIR" help:"embedded state, and a worker's scratch space (default: the user's data folder)"`
 	Listen    string `env:"LISTEN" envDefault:"127.0.0.1:7070" help:"the coordinator's address"`
 	TLSCert   string `env:"TLS_CERT" help:"the server's certificate file"`
@@ -77,6 +78,7 @@ const (
 func (s *Settings) complete() (err error) {
 	// A token that was read from a file often keeps its line end, which no header can carry.
 	s.Token, s.ReadToken = strings.TrimSpace(s.Token), strings.TrimSpace(s.ReadToken)
+	s.SecretKey = strings.TrimSpace(s.SecretKey)
 	if s.DataDir == "" {
 		if s.DataDir, err = dataDir(); err != nil {
 			return fmt.Errorf("set DROVER_DATA_DIR: %w", err)

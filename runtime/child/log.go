@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"example.com/drover/functions/mr/mask"
+	"example.com/drover/functions/mr/proc"
 	"example.com/drover/runtime/child/internal/wire"
 )
 
@@ -14,7 +16,9 @@ import (
 // drops what it prints between attempts.
 type logSwitch struct {
 	mu    sync.Mutex
+	hider *mask.Writer // in front of the rest
 	to    io.Writer
+	tail  proc.Tail
 	held  []byte // may be the start of wire.EndOfLog
 	ended chan struct{}
 	crash []byte // the start of the latest report of the Go runtime
@@ -22,14 +26,34 @@ type logSwitch struct {
 
 const maxCrash = 400
 
-func newLogSwitch(to io.Writer) *logSwitch {
-	return &logSwitch{to: to, ended: make(chan struct{}, 1)}
+// A log is where an attempt's text goes, and what it must not show.
+type log struct {
+	io.Writer
+	mask *mask.Mask
 }
 
-func (l *logSwitch) attach(to io.Writer) {
+func newLogSwitch(to log) *logSwitch {
+	l := &logSwitch{ended: make(chan struct{}, 1), to: to}
+	l.hider = to.mask.Writer((*maskedSwitch)(l))
+	return l
+}
+
+// attach begins an attempt, unless that is the first.
+func (l *logSwitch) attach(to log) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.to = to
+	if l.to == io.Discard {
+		l.to, l.hider = to, to.mask.Writer((*maskedSwitch)(l))
+	}
+}
+
+// A maskedSwitch is a logSwitch that is locked, and takes text without secrets.
+type maskedSwitch logSwitch
+
+func (l *maskedSwitch) Write(text []byte) (int, error) {
+	(*logSwitch)(l).noteCrash(text)
+	_, _ = l.tail.Write(text)
+	return l.to.Write(text)
 }
 
 func (l *logSwitch) Write(p []byte) (int, error) {
@@ -41,10 +65,10 @@ func (l *logSwitch) Write(p []byte) (int, error) {
 		text, l.held = text[:i], bytes.Clone(text[i:])
 	}
 	if len(text) > 0 {
-		l.noteCrash(text)
-		_, _ = l.to.Write(text) // a broken log must not block the child
+		_, _ = l.hider.Write(text) // a broken log must not block the child
 	}
 	if ended {
+		_ = l.hider.Flush()
 		l.to, l.crash = io.Discard, nil
 		select {
 		case l.ended <- struct{}{}:
@@ -67,10 +91,12 @@ func (l *logSwitch) noteCrash(text []byte) {
 	}
 }
 
-func (l *logSwitch) lastWords() string {
+// lastWords is for a child that has ended.
+func (l *logSwitch) lastWords() (crash string, tail proc.Tail) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return strings.TrimSpace(string(l.crash))
+	_ = l.hider.Flush()
+	return strings.TrimSpace(string(l.crash)), l.tail
 }
 
 // awaitEnd reports whether the attempt's log came to its end in time.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/drover/functions/mr/mask"
 	"example.com/drover/runtime/child/internal/wire"
 	"example.com/drover/runtime/executor"
 )
@@ -40,14 +41,16 @@ func NewPool() *Pool { return &Pool{} }
 // that the function returns can be found in Run's error with errors.As.
 func (p *Pool) Run(ctx context.Context, executable string, a executor.Work, host executor.Host) (map[string]int64, error) {
 	want := purpose{executable, a.Info.Job, a.Scope}
+	to := log{host.Log(), mask.New(a.Info.Hidden)}
+	a.Info.Hidden = nil // they include other steps'
 	child := p.take(want)
 	if child == nil {
 		var err error
-		if child, err = start(executable, a.Info.Dir, a.Info.Env, host.Log()); err != nil {
+		if child, err = start(executable, a.Info.Dir, a.Info.Env, to); err != nil {
 			return nil, err
 		}
 	}
-	done, _, err := child.do(ctx, wire.Order{Attempt: &a}, host, host.Log())
+	done, _, err := child.do(ctx, wire.Order{Attempt: &a}, host, to)
 	if err != nil {
 		child.stop() // its variables may be in any state
 		return nil, err

@@ -35,7 +35,7 @@ type process struct {
 	wait    func() error // ends the use of conn
 }
 
-func start(executable, dir string, env []string, log io.Writer) (*process, error) {
+func start(executable, dir string, env []string, to log) (*process, error) {
 	executable, err := filepath.Abs(executable)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func start(executable, dir string, env []string, log io.Writer) (*process, error
 		return nil, fmt.Errorf("starting the function: %w", err)
 	}
 	defer func() { _ = shared.Close() }()
-	p := &process{log: newLogSwitch(log)}
+	p := &process{log: newLogSwitch(to)}
 	window, err := wire.MapWindow(int(shared.Fd()))
 	if err != nil {
 		return nil, fmt.Errorf("starting the function: %w", err)
@@ -80,8 +80,8 @@ func (p *process) stop() {
 }
 
 // do gives an order and answers the child's calls until it is done.
-func (p *process) do(ctx context.Context, order wire.Order, host executor.Host, log io.Writer) (wire.Message, []byte, error) {
-	p.log.attach(log)
+func (p *process) do(ctx context.Context, order wire.Order, host executor.Host, to log) (wire.Message, []byte, error) {
+	p.log.attach(to)
 	unwatch := context.AfterFunc(ctx, p.proc.Kill)
 	done, data, err := p.converse(order, host)
 	if !unwatch() {
@@ -130,8 +130,12 @@ func (p *process) greet() error {
 func (p *process) death() error {
 	defer time.AfterFunc(grace, p.proc.Kill).Stop()
 	err := p.wait()
-	if words := p.log.lastWords(); words != "" {
+	words, tail := p.log.lastWords()
+	if words != "" {
 		return errors.New("the function crashed: " + words)
+	}
+	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
+		exit.Stderr = tail // without secrets
 	}
 	if err == nil {
 		return errors.New("the function called os.Exit before its task was done")
@@ -140,9 +144,9 @@ func (p *process) death() error {
 }
 
 // Describe runs an executable, here and with this process's environment, to ask
-// for its function and, given a setup, for its plan. What it prints goes to log.
-func Describe(ctx context.Context, executable string, setup *mr.Setup, log io.Writer) (d wire.Description, err error) {
-	p, err := start(executable, "", os.Environ(), log)
+// for its function and, given a setup, for its plan. What it prints goes to out.
+func Describe(ctx context.Context, executable string, setup *mr.Setup, out io.Writer) (d wire.Description, err error) {
+	p, err := start(executable, "", os.Environ(), log{Writer: out})
 	if err != nil {
 		return d, err
 	}
@@ -151,7 +155,7 @@ func Describe(ctx context.Context, executable string, setup *mr.Setup, log io.Wr
 	if setup != nil {
 		order = wire.Order{Plan: true, Setup: *setup}
 	}
-	_, data, err := p.do(ctx, order, nil, log)
+	_, data, err := p.do(ctx, order, nil, log{Writer: out})
 	if err != nil {
 		return d, err
 	}

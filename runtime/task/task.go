@@ -70,6 +70,9 @@ type Stage struct {
 	// Files is a shipment: what --file and --archive named.
 	Files Blob     `json:"files,omitzero"`
 	Env   []string `json:"env,omitempty"`
+	// Secrets names those that the tasks get, and OtherSecrets the rest of the job's, which they only hide.
+	Secrets      []string `json:"secrets,omitempty"`
+	OtherSecrets []string `json:"other_secrets,omitempty"`
 
 	// Growth is set if the stage is not in its function's plan, but was added later.
 	Growth *Growth `json:"growth,omitempty"`

@@ -120,7 +120,7 @@ func (a *attempt) failure(err error) *task.Report {
 	if cause := context.Cause(a.ctx); cause != nil {
 		err = cause
 	}
-	r := &task.Report{Outcome: task.Failed, Error: oneLine(err.Error())}
+	r := &task.Report{Outcome: task.Failed, Error: oneLine(a.log.masked(err.Error()))}
 	missing, starved := errors.AsType[*shuffle.MissingError](err)
 	switch {
 	case errors.Is(err, errCancelled), errors.Is(err, errDrained), errors.Is(err, errResting):
@@ -151,6 +151,7 @@ func clipped(message string) string {
 
 // storeLog returns the attempt's log or, if no store takes it, its end.
 func (w *worker) storeLog(a *attempt) task.Blob {
+	a.log.end()
 	text, inline := a.log.text(), a.task.Stage.Inline
 	ctx, cancel := context.WithTimeout(context.Background(), graceTime) // with no patience
 	defer cancel()

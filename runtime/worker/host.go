@@ -24,6 +24,7 @@ type host struct {
 	*reader.Reader
 	runner  *runner
 	attempt *attempt
+	secrets secrets
 	folders []string
 	sources map[string]*shuffle.Input
 
@@ -65,7 +66,11 @@ func (h *host) prepare() (work executor.Work, err error) {
 	if t.Cache {
 		prefix = blob.CachePrefix
 	}
-	h.run = shuffle.NewWriter(a.ctx, access, prefix, stage.Inline)
+	inline := stage.Inline
+	if h.secrets.mask != nil { // a result may hold one, and reports go into the journal
+		inline = 0
+	}
+	h.run = shuffle.NewWriter(a.ctx, access, prefix, inline)
 	h.run.Avoid = a.stores
 	if stage.Output != nil && stage.Partitions == 0 {
 		if h.staging, err = output.NewStaging(a.ctx, access, *stage.Output); err != nil {

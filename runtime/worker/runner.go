@@ -25,6 +25,7 @@ import (
 type runner struct {
 	access   *files.Access
 	lookup   func(name string) (mr.Function, bool)
+	secrets  func(context.Context, []string) ([]string, error)
 	scratch  *scratch
 	depot    *ship.Depot
 	tallies  reader.Tallies
@@ -41,7 +42,7 @@ func newRunner(c Config) (*runner, error) {
 		return nil, err
 	}
 	return &runner{
-		access: c.Access, lookup: c.Lookup, scratch: s, slots: c.Slots,
+		access: c.Access, lookup: c.Lookup, secrets: c.Secrets, scratch: s, slots: c.Slots,
 		depot: ship.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
 	}, nil
 }
@@ -76,7 +77,7 @@ func (r *runner) run(a *attempt) *task.Report {
 	if err != nil {
 		report = a.failure(err)
 		if fn, _ := r.lookup(a.task.Stage.Function); fn.OwnErrors && a.task.Stage.Code.IsZero() && report.Outcome == task.Fatal {
-			report.Words = clipped(err.Error())
+			report.Words = clipped(a.log.masked(err.Error()))
 		}
 	}
 	return report
@@ -85,6 +86,9 @@ func (r *runner) run(a *attempt) *task.Report {
 func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	h := &host{runner: r, attempt: a}
 	defer func() { h.close(err == nil) }()
+	if h.secrets, err = r.fetchSecrets(a); err != nil {
+		return nil, err
+	}
 	work, err := h.prepare()
 	if err != nil {
 		return nil, err
@@ -106,7 +110,7 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	}
 	report = &task.Report{Outcome: task.Succeeded, Counters: read.Counters, Rejected: read.Rejected, Transitions: read.Transitions, Span: read.Span, Reused: reused}
 	for name, n := range counters {
-		report.Counters[name] += n
+		report.Counters[h.secrets.mask.String(name)] += n
 	}
 	staged, err := h.commit(report)
 	put := func(prefix string, data []byte) (b task.Blob) {
@@ -144,7 +148,7 @@ func (r *runner) execute(a *attempt, work executor.Work, h *host) (counters map[
 			return nil, err
 		}
 	}
-	work.Info.Env = slices.Concat(r.env, stage.Env)
+	work.Info.Env, work.Info.Hidden = slices.Concat(r.env, stage.Env, h.secrets.env), h.secrets.values
 	if !stage.Files.IsZero() {
 		release, err := r.depot.Deliver(a.ctx, stage.Files, work.Info.Dir, a.progress)
 		defer release()

@@ -36,6 +36,8 @@ type Config struct {
 	Queue  task.Queue
 	Access *files.Access
 	Lookup func(name string) (mr.Function, bool) // finds a built-in
+	// Secrets returns the values of some, by name.
+	Secrets func(ctx context.Context, names []string) ([]string, error)
 	// Misfit, if set, says why the worker's stores are not the cluster's.
 	Misfit func(context.Context) error
 	Logger *slog.Logger

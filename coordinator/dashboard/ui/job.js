@@ -2,7 +2,7 @@
 import { ended, get, jobPath, repeat, request, watch } from "./api.js";
 import { Attempts, slow, stageColour } from "./attempts.js";
 import { bar, button, card, figures, fill, h, notice, pages, pill, refresh, swatch, table } from "./dom.js";
-import { count, date, duration, elapsed, escapePath, percent, stageName } from "./format.js";
+import { bytes, count, date, duration, elapsed, escapePath, percent, stageName } from "./format.js";
 import { Timeline } from "./timeline.js";
 
 /** @typedef {import("./types.js").Job} Job */
@@ -38,6 +38,7 @@ function summary(job) {
       ["Time", elapsed(job), job.started && `first task after ${duration(Date.parse(job.started) - Date.parse(job.submitted))}`],
       ["Attempts", count(tasks.attempts), `${count(tasks.running)} running, ${count(tasks.speculative)} backup${tasks.speculative === 1 ? "" : "s"}`],
       ["Read on own host", maps ? percent(host / maps) : "–", `${count(host)} host, ${count(rack)} rack, ${count(remote)} remote`],
+      ["Cost", duration(job.cost.slot_seconds * 1000), `of slots; read ${bytes(job.cost.read_bytes)}, wrote ${bytes(job.cost.written_bytes)}`],
       ["Cached tasks", count(tasks.cached)],
       ["Rejects", count(job.rejects)],
     ),

@@ -14,6 +14,7 @@
  * @property {{host: number, rack: number, remote: number}} locality
  * @property {number} rejects
  * @property {Record<string, number> | null} counters
+ * @property {{slot_seconds: number, read_bytes: number, written_bytes: number}} cost
  * @property {number} progress
  * @property {string[] | null} outputs
  * @property {Stage[]} [stages]

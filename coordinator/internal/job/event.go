@@ -57,6 +57,8 @@ type Event struct {
 type Submission struct {
 	Spec spec.Job `json:"spec"`
 	Key  string   `json:"key,omitempty"` // the client's idempotency key
+
+	Given spec.Given `json:"given,omitempty"`
 }
 
 // A Layout is what is fixed when a step starts: its pinned input, its plan and its sizes.

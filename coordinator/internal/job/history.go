@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"time"
 	"unique"
 
 	"example.com/drover/coordinator/api"
@@ -14,6 +15,7 @@ type Entry struct {
 	Worker, Host   unique.Handle[string]
 	Outcome        unique.Handle[task.Outcome]
 	Started, Ended Time
+	Held           time.Duration // its slot
 	Backup         bool
 	Note           *Note
 }
@@ -52,7 +54,7 @@ func (j *Job) remember(e *Ending, at Time) {
 	a := Entry{
 		Stage: int32(r.Attempt.Task.Stage), Task: int32(r.Attempt.Task.Index),
 		Worker: unique.Make(r.Attempt.Worker), Host: unique.Make(r.Attempt.Host), Outcome: unique.Make(r.Outcome),
-		Started: e.Started, Ended: at, Backup: e.Backup || j.Begun[id].Backup,
+		Started: e.Started, Ended: at, Held: e.held(at), Backup: e.Backup || j.Begun[id].Backup,
 	}
 	delete(j.Begun, id)
 	j.Started = cmp.Or(j.Started, e.Started)
@@ -71,6 +73,9 @@ func (j *Job) remember(e *Ending, at Time) {
 		a.Note, j.presumed[id] = &Note{Error: r.Error, Unreported: id}, i
 	case r.Error != "" || !r.Log.IsZero():
 		a.Note = &Note{Error: r.Error, Log: r.Log}
+	}
+	if j.cost.slots += a.Held - j.History[i].Held; r.Outcome == task.Succeeded {
+		j.cost.add(r)
 	}
 	j.History[i] = a
 }

@@ -17,6 +17,8 @@ type Job struct {
 	ID   string
 	Key  string
 	Spec *spec.Job
+	// Given is empty for a job of release 0.1.0.
+	Given spec.Given
 
 	Submitted, Started, Ended Time
 	Verdict                   *Verdict
@@ -33,6 +35,7 @@ type Job struct {
 	// Replans counts the processes that have stopped since planning last got further.
 	Replans int
 
+	cost     cost
 	resumed  bool
 	presumed map[string]int // by attempt id, the entries of History that await a report
 	stages   map[int]*Stage
@@ -82,6 +85,7 @@ func (j *Job) Apply(e Event) {
 	switch {
 	case e.Submitted != nil:
 		j.Spec, j.Key, j.Submitted = &e.Submitted.Spec, e.Submitted.Key, e.At
+		j.Given = e.Submitted.Given
 		j.Steps, j.stages = make([]Step, len(j.Spec.Steps)), map[int]*Stage{}
 		j.Begun, j.presumed = map[string]Start{}, map[string]int{}
 	case e.Laid != nil:

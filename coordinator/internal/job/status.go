@@ -13,12 +13,24 @@ import (
 	"example.com/drover/runtime/documents"
 )
 
+// Heading returns as much of the job's status as an [api.Filter] looks at, at no cost.
+func (j *Job) Heading() api.Job {
+	heading := api.Job{ID: j.ID, Name: j.Spec.Name, Owner: cmp.Or(j.Spec.Owner, api.AdminName), State: api.Queued}
+	if j.Ended != 0 {
+		heading.State = j.Verdict.State
+	} else if j.Started != 0 {
+		heading.State = api.Running
+	}
+	return heading
+}
+
 // Status returns what the journal knows of the job. The scheduler adds what is running.
 func (j *Job) Status() api.Job {
+	heading := j.Heading()
 	status := api.Job{
-		ID: j.ID, Name: j.Spec.Name, Owner: cmp.Or(j.Spec.Owner, api.AdminName), State: api.Queued, Counters: map[string]int64{}, Outputs: []string{}, Notes: slices.Clip(j.Notes),
+		ID: j.ID, Name: heading.Name, Owner: heading.Owner, State: heading.State, Counters: map[string]int64{}, Outputs: []string{}, Notes: slices.Clip(j.Notes),
 		Submitted: j.Submitted.Time(), Started: j.Started.Time(), Ended: j.Ended.Time(),
-		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups},
+		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups}, Cost: j.cost.shown(),
 	}
 	for i, step := range j.Steps {
 		s := &j.Spec.Steps[i]
@@ -33,15 +45,12 @@ func (j *Job) Status() api.Job {
 			stage.addTo(&status, s)
 		}
 	}
-	switch {
-	case j.Ended != 0:
-		status.State, status.Error, status.Partial = j.Verdict.State, j.Verdict.Error, j.Verdict.Partial
+	if j.Ended != 0 {
+		status.Error, status.Partial = j.Verdict.Error, j.Verdict.Partial
 		status.Mistake = j.Verdict.Mistake
 		if status.Cleared = j.Cleared; !j.Resumable() && j.Cleared == "" {
 			status.Progress = 1
 		}
-	case j.Started != 0:
-		status.State = api.Running
 	}
 	return status
 }

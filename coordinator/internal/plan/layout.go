@@ -70,7 +70,8 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 	if layout.Code, codeID, err = ship.Pin(ctx, p.Access, code); err != nil {
 		return nil, err
 	}
-	if plan.Pure && !c.Spec.NoCache && (layout.Files.IsZero() || filesID != "") && (layout.Code.IsZero() || codeID != "") {
+	// A secret's value may decide a result, and must not go into a fingerprint.
+	if plan.Pure && !c.Spec.NoCache && len(spec.SecretsOf(c.Spec.Steps)) == 0 && (layout.Files.IsZero() || filesID != "") && (layout.Code.IsZero() || codeID != "") {
 		layout.Identity = cache.Fingerprint(filesID, codeID)
 	}
 	if step.PerFile {

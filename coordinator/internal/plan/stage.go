@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/documents"
@@ -83,6 +84,8 @@ func Describe(c *job.Chore) job.StageSpec {
 	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
 		stage.Shared.Env = append(stage.Shared.Env, name+"="+step.Env[name])
 	}
+	stage.Shared.Secrets = step.Secrets
+	stage.Shared.OtherSecrets = slices.DeleteFunc(spec.SecretsOf(c.Spec.Steps), func(name string) bool { return slices.Contains(step.Secrets, name) })
 	if stage.Aside {
 		stage.Shared.MaxRejects = math.MaxInt64 // the stage that reads it all will judge
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/mask"
 	"example.com/drover/functions/mr/proc"
 )
 
@@ -49,17 +50,19 @@ type process struct {
 	*proc.Process
 	command *Command
 	report  *reporter
+	stderr  *mask.Writer // in front of report
 	copied  chan error
 }
 
 // start runs the command, and hands its output to consume in another goroutine.
 func (c *Command) start(ctx context.Context, t *mr.Task, env []string, log io.Writer, consume func(io.Reader) error) (*process, error) {
 	report := &reporter{log: log, progress: t.Log(), separator: c.CounterSeparator}
-	child, err := proc.Start(ctx, proc.Command{Args: c.Args, Dir: t.Dir, Env: slices.Concat(t.Env, c.Env, env), Stderr: report})
+	stderr := mask.New(t.Hidden).Writer(report)
+	child, err := proc.Start(ctx, proc.Command{Args: c.Args, Dir: t.Dir, Env: slices.Concat(t.Env, c.Env, env), Stderr: stderr})
 	if err != nil {
 		return nil, fmt.Errorf("starting the %s: %w", c.Role, err)
 	}
-	p := &process{Process: child, command: c, report: report, copied: make(chan error, 1)}
+	p := &process{Process: child, command: c, report: report, stderr: stderr, copied: make(chan error, 1)}
 	go func() {
 		err := consume(progressReader{child.Stdout, t.Log()})
 		if err != nil {
@@ -81,6 +84,7 @@ func (p *process) feed(data []byte) bool {
 func (p *process) finish() error {
 	_ = p.Stdin.Close() // a pipe has nothing to flush
 	copyErr, err := <-p.copied, p.Wait()
+	_ = p.stderr.Flush() // a reporter takes all
 	p.report.flush()
 	if copyErr != nil {
 		return copyErr
@@ -113,6 +117,11 @@ func unrunnable(exit *proc.ExitError) bool { return exit.Code == 126 || exit.Cod
 // last words on standard error. The error is a [*proc.ExitError] if the command
 // itself failed.
 func (c *Command) Run(t *mr.Task, out io.Writer) (stderr string, err error) {
+	if c.Chatty { // on its own, since standard error may come in the middle of a secret
+		log := mask.New(t.Hidden).Writer(out)
+		defer func() { _ = log.Flush() }()
+		out = log
+	}
 	p, err := c.start(t.Context(), t, nil, t.Log(), copyTo(out))
 	if err != nil {
 		return "", err

@@ -43,9 +43,10 @@ func (j *jobFlags) declare(flags *pflag.FlagSet, fn *mr.Function) {
 	common.BoolVar(&s.Update, "update", s.Update, "per-file functions: process only new, changed and rejected inputs")
 	common.StringVar(&s.Compress, "compress", s.Compress, "compress the result: gzip or zstd")
 	if fn != nil && fn.Ships {
-		common.StringArrayVar(&s.Files, "file", nil, "ship a file or folder, `PATH[#NAME]`, to each task's folder")
-		common.StringArrayVar(&s.Archives, "archive", nil, "ship and unpack an archive, `X.tgz#DIR`")
+		common.StringArrayVar(&s.Files, "file", s.Files, "ship a file or folder, `PATH[#NAME]`, to each task's folder")
+		common.StringArrayVar(&s.Archives, "archive", s.Archives, "ship and unpack an archive, `X.tgz#DIR`")
 		common.StringArrayVar(&j.env, "env", nil, "set `K=V` for the function")
+		common.StringSliceVar(&s.Secrets, "secret", s.Secrets, "give the function the secret `NAME`, as a variable that no log shows")
 	}
 	common.IntVar(&s.Reducers, "reducers", s.Reducers, "the number of reduce tasks (default: by size and slots)")
 	common.Var(&s.SplitSize, "split-size", "input for each map task (default: by size and slots)")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -19,22 +20,28 @@ import (
 // jobCommands holds what the subcommands of "drover job" share.
 type jobCommands struct {
 	*app.App
-	json  bool
-	limit int
+	json   bool
+	limit  int
+	filter api.Filter
 }
 
 func jobCommand(a *app.App) *cobra.Command {
 	j := &jobCommands{App: a}
-	cmd := &cobra.Command{Use: "job", Short: "List, inspect, cancel, resume and remove jobs", Long: "Without an ID, a command other than rm means the newest job."}
+	cmd := &cobra.Command{Use: "job", Short: "List, inspect, cancel, resume, rerun and remove jobs", Long: "Without an ID, a command other than rm means the newest job."}
 	cmd.PersistentFlags().BoolVar(&j.json, "json", false, "print JSON")
 	ls := &cobra.Command{Use: "ls", Short: "List jobs, newest first", Args: cobra.NoArgs, RunE: j.list}
 	ls.Flags().IntVar(&j.limit, "limit", 100, "the most jobs to list; 0 lists all")
+	ls.Flags().StringVar((*string)(&j.filter.State), "state", "", "only jobs that are queued, running, succeeded, failed or cancelled")
+	ls.Flags().StringVar(&j.filter.Name, "name", "", "only jobs whose name holds this `text`, in either case")
+	ls.Flags().StringVar(&j.filter.Owner, "owner", "", "only the jobs of this `token`")
 	cmd.AddCommand(ls,
 		j.command("status", "Show a job's state, stages and counters", j.status),
 		j.command("wait", "Wait for a job's end, and exit as run would", j.wait),
 		j.command("logs", "Print what a job's attempts logged, and what it rejected", j.logs),
 		j.command("cancel", "Stop a job, keeping its finished work", j.cancel),
 		j.command("resume", "Continue a failed, cancelled or interrupted job, and wait for it", j.resume),
+		j.command("spec", "Print a job's spec as it was submitted, with the values of --env masked", j.spec),
+		j.rerunCommand(),
 		j.removeCommand(),
 	)
 	return cmd
@@ -42,21 +49,30 @@ func jobCommand(a *app.App) *cobra.Command {
 
 func (j *jobCommands) command(name, short string, run func(context.Context, api.Service, string) error) *cobra.Command {
 	return &cobra.Command{Use: name + " [ID]", Short: short, Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-		jobs, err := j.Jobs()
+		id, err := j.pick(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
-		if len(args) == 0 {
-			newest, err := jobs.Jobs(cmd.Context(), api.Page{Limit: 1})
-			if err != nil {
-				return err
-			} else if len(newest.Items) == 0 {
-				return api.Errorf(api.NotFound, "", "there are no jobs")
-			}
-			args = []string{newest.Items[0].ID}
-		}
-		return run(cmd.Context(), jobs, args[0])
+		jobs, _ := j.Jobs() // pick has opened it
+		return run(cmd.Context(), jobs, id)
 	}}
+}
+
+// pick returns the id that is the first argument or, without any, the newest job's.
+func (j *jobCommands) pick(ctx context.Context, args []string) (string, error) {
+	jobs, err := j.Jobs()
+	if err != nil {
+		return "", err
+	} else if len(args) > 0 {
+		return args[0], nil
+	}
+	newest, err := jobs.Jobs(ctx, api.Page{Limit: 1})
+	if err != nil {
+		return "", err
+	} else if len(newest.Items) == 0 {
+		return "", api.Errorf(api.NotFound, "", "there are no jobs")
+	}
+	return newest.Items[0].ID, nil
 }
 
 // all gathers the pages of a list, up to a limit unless that is 0.
@@ -74,26 +90,28 @@ func all[T any](limit int, get func(api.Page) (api.List[T], error)) ([]T, error)
 }
 
 func (j *jobCommands) list(cmd *cobra.Command, _ []string) error {
-	service, err := j.Jobs()
+	past, err := j.Historian()
 	if err != nil {
 		return err
 	}
-	jobs, err := all(j.limit, func(p api.Page) (api.List[api.Job], error) { return service.Jobs(cmd.Context(), p) })
+	jobs, err := all(j.limit, func(p api.Page) (api.List[api.Job], error) { return past.Find(cmd.Context(), j.filter, p) })
 	if err != nil {
 		return err
 	} else if j.json {
 		return j.JSON(jobs)
 	}
-	rows := []string{"ID\tNAME\tSTATE\tTASKS\tSUBMITTED\tTOOK"}
+	rows := []string{"ID\tNAME\tSTATE\tTASKS\tSUBMITTED\tTOOK\tSLOT-SECONDS\tOWNER"}
 	for _, job := range jobs {
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%d/%d\t%s\t%s", job.ID, app.Printable(job.Name), job.State,
-			job.Tasks.Done, job.Tasks.Total, job.Submitted.Local().Format(time.DateTime), took(job)))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%d/%d\t%s\t%s\t%.1f\t%s", job.ID, app.Printable(job.Name), job.State,
+			job.Tasks.Done, job.Tasks.Total, job.Submitted.Local().Format(time.DateTime), took(job), job.Cost.SlotSeconds, app.Printable(job.Owner)))
 	}
 	return j.table(rows)
 }
 
-func (j *jobCommands) table(rows []string) error {
-	w := tabwriter.NewWriter(j.Stdout, 0, 0, 2, ' ', 0)
+func (j *jobCommands) table(rows []string) error { return table(j.Stdout, rows) }
+
+func table(to io.Writer, rows []string) error {
+	w := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
 	if _, err := fmt.Fprintln(w, strings.Join(rows, "\n")); err != nil {
 		return err
 	}
@@ -115,6 +133,7 @@ func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) e
 	}
 	t, near := job.Tasks, job.Locality
 	row("job", "%s (%s)", job.ID, job.Name)
+	row("owner", "%s", job.Owner)
 	row("state", "%s, after %s", job.State, took(job))
 	row("error", "%s", job.Error)
 	for _, note := range job.Notes {
@@ -124,6 +143,8 @@ func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) e
 	row("waiting", "%s", job.Waiting)
 	row("output", "%s", strings.Join(job.Outputs, ", "))
 	row("tasks", "%d of %d done, %d running, %d cached; %d attempts, %d backups", t.Done, t.Total, t.Running, t.Cached, t.Attempts, t.Speculative)
+	row("cost", "%.2f slot-seconds; read %v, shuffled %v, wrote %v",
+		job.Cost.SlotSeconds, api.Size(job.Cost.ReadBytes), api.Size(job.Cost.ShuffledBytes), api.Size(job.Cost.WrittenBytes))
 	row("locality", "%d host, %d rack, %d remote", near.Host, near.Rack, near.Remote)
 	row("rejects", "%d", job.Rejects)
 	for _, s := range job.Stages {

@@ -58,6 +58,7 @@ func rootCommand(a *app.App, args []string) *cobra.Command {
 		sqlCommand(a),
 		jobCommand(a),
 		cacheCommand(a),
+		secretCommand(a),
 		fscmd.Command(a),
 		newcmd.Command(),
 		serveCommand(a),
