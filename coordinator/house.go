@@ -87,7 +87,7 @@ func (t *term) tidy(effects *sched.Effects) {
 		case e.Attempt != nil && (e.Attempt.Report.Outcome == task.Lost || e.Attempt.Report.Outcome == task.Starved || e.Attempt.Report.Outcome == task.Stalled):
 			report := &e.Attempt.Report
 			t.Log.Warn("attempt "+string(report.Outcome), "task", report.Attempt.Task.String(), "worker", report.Attempt.Worker, "error", report.Error)
-		case e.Stage != nil && j != nil:
+		case e.Stage != nil && !e.Stage.Merge && j != nil:
 			t.free(j.ID, j.Spent(e.Stage.Position))
 		case e.Verdict != nil:
 			t.Log.Info("job "+string(e.Verdict.State), "job", j.ID, "error", e.Verdict.Error)

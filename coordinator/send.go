@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"sync"
 
 	"example.com/drover/coordinator/internal/job"
@@ -14,7 +15,7 @@ const inlineDataset = 64 << 10
 
 // A dataset is stored once, by the first task to need it.
 type dataset struct {
-	of  *job.Snapshot
+	of  job.Input
 	get func() (task.Dataset, error)
 }
 
@@ -56,22 +57,20 @@ func (t *term) publish(p *sched.Publication, from, side []*dataset) {
 	}
 }
 
-func (t *term) datasetsOf(id string, stages []*job.Snapshot) (list []*dataset) {
-	for _, s := range stages {
+func (t *term) datasetsOf(id string, inputs []job.Input) (list []*dataset) {
+	for _, in := range inputs {
 		if t.datasets[id] == nil {
 			t.datasets[id] = map[int]*dataset{}
 		}
-		d := t.datasets[id][s.Number]
-		if d == nil || d.of != s {
-			d = &dataset{s, sync.OnceValues(func() (task.Dataset, error) {
-				runs := make([]task.Run, s.Shared.Tasks)
-				for i, result := range s.Results {
-					runs[i] = result.Output
-				}
-				stored, err := blob.Put(t.ctx, t.Access, blob.WorkPrefix(id), task.Encode(runs), inlineDataset)
-				return task.Dataset{Stage: s.Number, Name: s.Shared.Name, Runs: stored, Partitions: s.Shared.Partitions, Sends: s.Shared.Sends}, err
+		last := cmp.Or(in.Merged, in.Snapshot).Number
+		d := t.datasets[id][last]
+		if d == nil || d.of != in {
+			d = &dataset{in, sync.OnceValues(func() (task.Dataset, error) {
+				stored, err := blob.Put(t.ctx, t.Access, blob.WorkPrefix(id), task.Encode(in.Holdings()), inlineDataset)
+				s := &in.Shared
+				return task.Dataset{Stage: in.Number, Name: s.Name, Tasks: s.Tasks, Runs: stored, Merge: last, Partitions: s.Partitions, Sends: s.Sends}, err
 			})}
-			t.datasets[id][s.Number] = d
+			t.datasets[id][last] = d
 		}
 		list = append(list, d)
 	}

@@ -79,10 +79,14 @@ func (s *Scheduler) publish(f *flight, l *lane) *posting {
 		Cache: f.spec.Fingerprint != "", Earlier: f.spec.Earlier, Alone: f.queue.suspect(f.index),
 	}}
 	for _, n := range stage.From {
-		p.From = append(p.From, r.Stage(n).Snapshot())
+		if stage.Merge {
+			p.Task.Merge = r.Stage(n).Joining(f.spec.Joins)
+		} else {
+			p.From = append(p.From, stage.Input(r.Stage(n), &f.spec))
+		}
 	}
 	for _, n := range stage.Side {
-		p.Side = append(p.Side, r.Stage(n).Snapshot())
+		p.Side = append(p.Side, job.Input{Snapshot: r.Stage(n).Snapshot()})
 	}
 	if src := f.spec.Source; src != nil {
 		p.Task.Upstream = &task.Upstream{

@@ -120,7 +120,11 @@ func pushOn(stacks map[string]*stack, key string, i int) {
 
 // hosts lists where a task's input is.
 func (s *Scheduler) hosts(q *queue, spec job.TaskSpec) []string {
-	if src := spec.Source; src != nil && q.job.Stage(src.Stage) != nil {
+	src := spec.Source
+	if q.stage.Merge {
+		src = &job.Source{Stage: q.stage.From[0], Index: spec.Joins[0]}
+	}
+	if src != nil && q.job.Stage(src.Stage) != nil {
 		if host, ok := s.cfg.StoreHosts[q.job.Stage(src.Stage).Result(src.Index).Output.Store]; ok {
 			return []string{host}
 		}

@@ -71,7 +71,7 @@ type Posting struct {
 type Publication struct {
 	Lane       string
 	Task       task.Task
-	From, Side []*job.Snapshot
+	From, Side []job.Input
 }
 
 // An Order is for one worker.

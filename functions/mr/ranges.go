@@ -34,7 +34,13 @@ func ByRange(stage Stage) []Stage {
 	}
 	stage.Side = append(slices.Clone(stage.Side), sample.Name)
 	stage.Run = func(t *Task) error {
-		bounds, err := boundaries(t.Side(sample.Name), t.Totals[sampledKeys], t.Partitions)
+		bounds, err := Broadcast(t, "the ranges of "+sample.Name, func() (bounds [][]byte, size int64, err error) {
+			bounds, err = boundaries(t.Side(sample.Name), t.Totals[sampledKeys], t.Partitions)
+			for _, key := range bounds {
+				size += int64(len(key))
+			}
+			return bounds, size, err
+		})
 		if err != nil {
 			return err
 		}

@@ -19,17 +19,18 @@ const runsAtOnce = 32
 
 // Read returns all the batches in a small stage's runs, by partition and then task.
 // If some runs are lost it returns only their tasks.
-func Read(ctx context.Context, a *files.Access, runs []task.Run, partitions int) (batches [][]byte, lost []int, err error) {
-	in := shuffle.NewInput(ctx, a, shuffle.Selection{Runs: runs, Partitions: mr.Range{To: partitions}, Makers: mr.Range{To: len(runs)}, Hold: mr.MaxRead})
-	parts, missing := make([]map[int][]byte, len(runs)), make([]bool, len(runs))
+func Read(ctx context.Context, a *files.Access, runs []task.Holding, tasks, partitions int) (batches [][]byte, lost []int, err error) {
+	in := shuffle.NewInput(ctx, a, shuffle.Selection{Runs: runs, Partitions: mr.Range{To: partitions}, Makers: mr.Range{To: tasks}, Hold: mr.MaxRead})
+	defer in.Close()
+	parts, missing := make([]map[int][]byte, tasks), make([]bool, tasks)
 	var group errgroup.Group
 	group.SetLimit(runsAtOnce)
-	for i := range runs {
+	for i := range tasks {
 		group.Go(func() (err error) {
 			parts[i] = map[int][]byte{}
 			for p := 0; p < partitions && err == nil; p++ {
 				var data []byte
-				r := in.Open(p*len(runs) + i)
+				r := in.Open(p*tasks + i)
 				if data, err = io.ReadAll(r); len(data) > 0 {
 					parts[i][p] = data
 				}
@@ -48,7 +49,7 @@ func Read(ctx context.Context, a *files.Access, runs []task.Run, partitions int)
 		}
 	}
 	for p := 0; p < partitions && lost == nil; p++ {
-		for i := 0; i < len(runs) && err == nil; i++ {
+		for i := 0; i < tasks && err == nil; i++ {
 			batches, err = executor.AppendBatches(batches, parts[i][p])
 		}
 	}

@@ -76,6 +76,7 @@ func (e *engine) openMerger(runs []run) *merger {
 	m := &merger{engine: e}
 	e.track(m)
 	queue := e.queue(len(runs), func(i int) (io.ReadCloser, error) { return runs[i]() })
+	queue.ahead = len(runs) // they are all to be open at once
 	defer queue.close()
 	room := int(e.Info.Memory / 8)
 	for range runs {

@@ -2,6 +2,7 @@ package task
 
 import (
 	"encoding/binary"
+	"math"
 
 	"example.com/drover/functions/mr"
 )
@@ -56,8 +57,8 @@ func PackSizes(sizes []int64) (packed Sizes) {
 	return packed
 }
 
-// AddTo adds each size to its partition's sum, and returns their total.
-func (s Sizes) AddTo(sums []int64) (total int64) {
+// All yields the partitions that are not empty, with their sizes.
+func (s Sizes) All(yield func(partition int, size int64) bool) {
 	next := func() uint64 {
 		v, n := binary.Uvarint(s)
 		if n <= 0 {
@@ -66,13 +67,23 @@ func (s Sizes) AddTo(sums []int64) (total int64) {
 		s = s[n:]
 		return v
 	}
-	for len(s) > 0 && len(sums) > 0 {
+	for partition := 0; len(s) > 0; {
 		if size := int64(next()); size == 0 {
-			sums = sums[min(next(), uint64(len(sums))):]
-		} else {
-			sums[0] += size
-			sums, total = sums[1:], total+size
+			partition += int(min(next(), math.MaxInt32))
+		} else if partition++; !yield(partition-1, size) {
+			return
 		}
+	}
+}
+
+// AddTo adds each size to its partition's sum, and returns their total.
+func (s Sizes) AddTo(sums []int64) (total int64) {
+	for partition, size := range s.All {
+		if partition >= len(sums) {
+			break
+		}
+		sums[partition] += size
+		total += size
 	}
 	return total
 }

@@ -46,6 +46,9 @@ type Task struct {
 	Side  []Dataset `json:"side,omitempty"`
 	Share *Share    `json:"share,omitempty"`
 
+	// Merge is set in the tasks of a merge stage, which run no function.
+	Merge *Merge `json:"merge,omitempty"`
+
 	// Cache stores the output where it outlives the job or, if that is a part, reports where it will be.
 	Cache bool `json:"cache,omitempty"`
 	// Earlier is the part that an equal task has written. If it is still there, this one only copies it.
@@ -140,7 +143,9 @@ type Output struct {
 type Dataset struct {
 	Stage int    `json:"stage"`
 	Name  string `json:"name"` // of the stage, within its plan
-	Runs  Blob   `json:"runs"` // an encoded []Run, by task index
+	Tasks int    `json:"tasks"`
+	Runs  Blob   `json:"runs"`            // an encoded []Holding, without the empty ones, in the order of their first makers
+	Merge int    `json:"merge,omitempty"` // the stage that wrote those which have Makers
 
 	Partitions int  `json:"partitions,omitempty"`
 	Sends      bool `json:"sends,omitempty"`
@@ -156,7 +161,7 @@ type Upstream struct {
 	Format mr.Format `json:"format,omitempty"`
 }
 
-// A Run is one attempt's output: an indexed, checksummed object on one store
+// A Run is one attempt's output: a checksummed object on one store
 // or, if small, the same bytes inline. With neither, every partition is empty.
 type Run struct {
 	Store  string `cbor:"1,keyasint,omitempty"`
@@ -164,6 +169,26 @@ type Run struct {
 	Data   []byte `cbor:"3,keyasint,omitempty"`
 	Size   int64  `cbor:"4,keyasint,omitempty"`
 	Digest uint64 `cbor:"5,keyasint,omitempty"` // equal for equal content, wherever it is kept
+
+	Version int `cbor:"6,keyasint,omitempty"` // of its format
+	// An object's partitions are found by their stored Sizes or, if those are too many
+	// for a report, by a table at its end, which has so many partitions.
+	Sizes Sizes `cbor:"7,keyasint,omitempty"`
+	Table int   `cbor:"8,keyasint,omitempty"`
+}
+
+// A Holding is a run, and whose output it holds.
+type Holding struct {
+	Run  Run `cbor:"1,keyasint"`
+	Task int `cbor:"2,keyasint,omitempty"` // that wrote it
+	// Makers, if set, says that Task is of a merge stage, and has joined the runs of these tasks. They ascend.
+	Makers []int `cbor:"3,keyasint,omitempty"`
+}
+
+// A Merge asks for some runs of a stage to be joined into one.
+type Merge struct {
+	Stage int       `json:"stage"`
+	Runs  []Holding `json:"runs"`
 }
 
 // A Blob is a few bytes inline, or a range of an object kept on several stores.

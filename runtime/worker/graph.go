@@ -13,13 +13,13 @@ import (
 // nameOf returns the name by which a task's code knows a dataset.
 func nameOf(t *task.Task, d task.Dataset) string { return cmp.Or(t.Stage.Aliases[d.Stage], d.Name) }
 
-// shareOf returns what a task reads of a dataset in From, which has a number of runs.
-func shareOf(t *task.Task, d task.Dataset, runs int) (partitions, makers mr.Range) {
+// shareOf returns what a task reads of a dataset in From.
+func shareOf(t *task.Task, d task.Dataset) (partitions, makers mr.Range) {
 	var share *mr.Share
 	if t.Share != nil {
 		share = new(t.Share.SDK())
 	}
-	return graph.Select(share, t.ID.Index, d.Name, runs)
+	return graph.Select(share, t.ID.Index, d.Name, d.Tasks)
 }
 
 // grown returns a function whose plan has the stage of an attempt, and those that it reads.
@@ -56,8 +56,8 @@ func (r *runner) config(a *attempt, b task.Blob) ([]byte, error) {
 	return r.configs.get(b, func() ([]byte, error) { return blob.Get(a.ctx, r.access, b) })
 }
 
-func (r *runner) runs(a *attempt, d task.Dataset) ([]task.Run, error) {
-	return r.datasets.get(d.Runs, func() (runs []task.Run, err error) {
+func (r *runner) runs(a *attempt, d task.Dataset) ([]task.Holding, error) {
+	return r.datasets.get(d.Runs, func() (runs []task.Holding, err error) {
 		err = blob.Decode(a.ctx, r.access, d.Runs, &runs)
 		return runs, err
 	})

@@ -50,13 +50,14 @@ func (h *host) prepare() (work executor.Work, err error) {
 	work.Reserved = a.paid()
 	h.sources = map[string]*shuffle.Input{}
 	for i, d := range slices.Concat(t.From, t.Side) {
-		s := shuffle.Selection{Stage: task.StageID{Job: t.ID.Job, Stage: d.Stage}, Partitions: mr.Range{To: d.Partitions}, Hold: a.budget / 32}
+		s := shuffle.Selection{Stage: task.StageID{Job: t.ID.Job, Stage: d.Stage}, Merge: d.Merge, Partitions: mr.Range{To: d.Partitions}}
+		s.Hold, s.Scratch, s.Progress = a.budget/32, h.runner.scratch.dir, a.progress
 		if s.Runs, err = h.runner.runs(a, d); err != nil {
 			return work, err
 		}
 		name := nameOf(t, d)
-		if s.Makers = (mr.Range{To: len(s.Runs)}); i < len(t.From) {
-			s.Partitions, s.Makers = shareOf(t, d, len(s.Runs))
+		if s.Makers = (mr.Range{To: d.Tasks}); i < len(t.From) {
+			s.Partitions, s.Makers = shareOf(t, d)
 			work.FromStages = append(work.FromStages, name)
 		}
 		h.sources[name] = shuffle.NewInput(a.ctx, access, s)
@@ -66,12 +67,9 @@ func (h *host) prepare() (work executor.Work, err error) {
 	if t.Cache {
 		prefix = blob.CachePrefix
 	}
-	inline := stage.Inline
-	if h.secrets.mask != nil { // a result may hold one, and reports go into the journal
-		inline = 0
-	}
-	h.run = shuffle.NewWriter(a.ctx, access, prefix, inline)
-	h.run.Avoid = a.stores
+	h.run = shuffle.NewWriter(a.ctx, access, prefix, stage.Inline)
+	h.run.Avoid, h.run.Pack = a.stores, stage.Partitions > 0 && h.runner.apart
+	h.run.Private = h.secrets.mask != nil // a result may hold one, and reports go into the journal
 	if stage.Output != nil && stage.Partitions == 0 {
 		if h.staging, err = output.NewStaging(a.ctx, access, *stage.Output); err != nil {
 			return work, err
@@ -201,6 +199,9 @@ func (h *host) commit(report *task.Report) (staged []byte, err error) {
 func (h *host) close(wanted bool) {
 	if h.Reader != nil {
 		h.Close()
+	}
+	for _, in := range h.sources {
+		in.Close()
 	}
 	if h.run != nil {
 		h.attempt.stores = append(h.attempt.stores, h.run.Store())

@@ -30,9 +30,10 @@ type runner struct {
 	depot    *ship.Depot
 	tallies  reader.Tallies
 	children *child.Pool
-	datasets blobCache[[]task.Run]
+	datasets blobCache[[]task.Holding]
 	configs  blobCache[[]byte]
 	env      []string
+	apart    bool // some store is on another host, so runs cross the network
 	slots    int
 }
 
@@ -44,6 +45,7 @@ func newRunner(c Config) (*runner, error) {
 	return &runner{
 		access: c.Access, lookup: c.Lookup, secrets: c.Secrets, scratch: s, slots: c.Slots,
 		depot: ship.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
+		apart: slices.ContainsFunc(c.Access.Stores.All(), func(site object.Site) bool { return !site.Folder && site.Host != c.Host }),
 	}, nil
 }
 
@@ -92,6 +94,9 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	work, err := h.prepare()
 	if err != nil {
 		return nil, err
+	}
+	if a.task.Merge != nil {
+		return r.merge(a, h)
 	}
 	if h.Lines > 0 {
 		return r.measure(a, h)

@@ -44,14 +44,16 @@ func (r *rig) wordcount(maps ...task.Task) (*task.Task, []task.Run) {
 	plan, err := fn.Plan(mr.Setup{})
 	r.Must(err)
 	var runs []task.Run
+	var holdings []task.Holding
 	for i, t := range maps {
 		t.ID, t.Stage = task.ID{Job: "j", Stage: 3, Index: i}, &task.Stage{Function: "wordcount", Name: plan.Stages[0].Name, Partitions: 1}
 		runs = append(runs, r.run(&t, task.Succeeded).Output)
+		holdings = append(holdings, task.Holding{Run: runs[i], Task: i})
 	}
-	stored, err := blob.Put(r.t.Context(), r.Access, blob.WorkPrefix("j"), task.Encode(runs), 0)
+	stored, err := blob.Put(r.t.Context(), r.Access, blob.WorkPrefix("j"), task.Encode(holdings), 0)
 	r.Must(err)
 	return &task.Task{
-		ID: task.ID{Job: "j", Stage: 4}, From: []task.Dataset{{Stage: 3, Name: plan.Stages[0].Name, Runs: stored}},
+		ID: task.ID{Job: "j", Stage: 4}, From: []task.Dataset{{Stage: 3, Name: plan.Stages[0].Name, Tasks: len(maps), Runs: stored}},
 		Stage: &task.Stage{Function: "wordcount", Name: plan.Stages[1].Name, Tasks: 1},
 	}, runs
 }

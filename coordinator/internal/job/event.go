@@ -116,6 +116,7 @@ type StageSpec struct {
 
 	Reads   bool  `json:"reads,omitempty"`   // the tasks read input, and count in the job's locality
 	Aside   bool  `json:"aside,omitempty"`   // a sample or a scan, whose counters and rejects do not count
+	Merge   bool  `json:"merge,omitempty"`   // the tasks join the runs of the one stage in From
 	Skipped int64 `json:"skipped,omitempty"` // input files
 	// Unlisted has the lines of _skipped.jsonl.
 	Unlisted []task.Blob `json:"unlisted,omitempty"`
@@ -143,6 +144,7 @@ type TaskSpec struct {
 	Earlier     *task.Part `cbor:"10,keyasint,omitempty"`
 
 	Share *task.Share `cbor:"9,keyasint,omitempty"`
+	Joins []int       `cbor:"15,keyasint,omitempty"` // in a merge stage, the makers whose runs it joins
 }
 
 // A Source is the task of an earlier step whose text a task reads.

@@ -71,7 +71,7 @@ func (c *Chore) ReadsInput(i int) bool {
 // Maker returns the stage of the chore's pass that an edge leads to, or nil if it is not planned.
 func (c *Chore) Maker(e graph.Edge) *Snapshot {
 	for _, s := range slices.Backward(c.Stages) {
-		if s.Pass == c.Pass && s.Index == e.Stage && (!e.Back || s.Round < c.Round) {
+		if s.Pass == c.Pass && s.Index == e.Stage && !s.Merge && (!e.Back || s.Round < c.Round) {
 			return s
 		}
 	}

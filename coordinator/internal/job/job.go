@@ -209,8 +209,7 @@ func (j *Job) addStage(spec StageSpec, at Time) {
 	j.incoming, j.Replans = nil, 0
 	s.encoded += int64(len(task.Encode(&spec)))
 	j.stages[s.Number] = s
-	step := &j.Steps[s.Step]
-	step.Stages, step.at[s.spot()] = append(step.Stages, s), s
+	j.enter(s)
 }
 
 func (j *Job) endAttempt(e *Ending, at Time) {
@@ -254,15 +253,12 @@ func (j *Job) void(s *Stage) {
 		if !slices.ContainsFunc(later.After, func(n int) bool { return stale[n] }) {
 			continue
 		}
-		step := &j.Steps[later.Step]
-		if step.Sealed {
+		if j.Steps[later.Step].Sealed {
 			j.Verdict = failure("a lost result of %s came out differently the second time, after %s had been published from it; run the job anew",
 				j.Describe(s), j.Describe(later))
 			continue
 		}
 		stale[number] = true
-		delete(j.stages, number)
-		delete(step.at, later.spot())
-		step.Stages = slices.DeleteFunc(step.Stages, func(x *Stage) bool { return x == later })
+		j.leave(later)
 	}
 }

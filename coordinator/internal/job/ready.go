@@ -59,6 +59,9 @@ func (s *Step) round(pass int) (round int, over bool) {
 		if stage.Pass != pass {
 			break
 		}
+		if stage.Merge {
+			continue
+		}
 		if g.Loops(stage.Index) {
 			round = stage.Round
 			break
@@ -93,7 +96,9 @@ func (j *Job) Spent(at Position) (spent []*Snapshot) {
 	}
 	rounds := step.graph(at.Pass).Rounds
 	for i := rounds.From; i < rounds.To && at.Index == rounds.From; i++ {
-		spent = append(spent, step.at[spot{at.Pass, i, at.Round - 2}].Snapshot())
+		for s := step.at[spot{at.Pass, i, at.Round - 2}]; s != nil; s = s.merge {
+			spent = append(spent, s.Snapshot())
+		}
 	}
 	return spent
 }

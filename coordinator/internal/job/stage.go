@@ -52,6 +52,9 @@ type Stage struct {
 	snapshot    *Snapshot
 	encoded     int64 // the bytes of its spec, and of its tasks' specs and results
 
+	merge  *Stage   // that joins its runs, if any
+	merges []*Stage // through which it reads
+
 	began, ended     Time    // when it was planned, and first complete
 	digest           uint64  // of its finished tasks' outputs
 	sizes, taskSizes []int64 // if it is Measured: by partition and by task, of each task's first result
@@ -102,7 +105,13 @@ func (s *Stage) Reported(i int, attempt string) bool {
 }
 
 // Needs lists the stages whose output the tasks read.
-func (s *Stage) Needs() []int { return slices.Concat(s.From, s.Side, s.Sources) }
+func (s *Stage) Needs() []int {
+	needs := slices.Concat(s.From, s.Side, s.Sources)
+	for _, merge := range s.merges {
+		needs = append(needs, merge.Number)
+	}
+	return needs
+}
 
 func (s *Stage) trouble(i int) *Trouble {
 	if s.troubles[i] == nil {
@@ -188,6 +197,7 @@ type Snapshot struct {
 	changes     int
 	digest      uint64
 	results     [][]byte
+	specs       [][]byte  // if it is a merge stage
 	progress    *measures // if it is Measured and complete
 }
 
@@ -210,6 +220,9 @@ func (s *Stage) Snapshot() *Snapshot {
 		for i, t := range s.tasks {
 			if t.done {
 				s.snapshot.results[i] = t.result
+			}
+			if s.Merge {
+				s.snapshot.specs = append(s.snapshot.specs, t.spec)
 			}
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/graph"
 	"example.com/drover/runtime/batches"
-	"example.com/drover/runtime/task"
 )
 
 // assumedBudget stands for a task's memory in a fleet that has yet to be started.
@@ -27,11 +26,7 @@ func (p *Planner) Grow(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		return nil, api.Errorf(api.Invalid, "", "the function's plan no longer grows; run the job anew")
 	}
 	return Extend(c, plan.Grow, slots, func(stage *job.Snapshot) ([][]byte, []int, error) {
-		runs := make([]task.Run, stage.Shared.Tasks)
-		for i, result := range stage.Results {
-			runs[i] = result.Output
-		}
-		return batches.Read(ctx, p.Access, runs, stage.Shared.Partitions)
+		return batches.Read(ctx, p.Access, job.Input{Snapshot: stage}.Holdings(), stage.Shared.Tasks, stage.Shared.Partitions)
 	})
 }
 

@@ -24,6 +24,9 @@ const (
 	maxInline      = 32 << 10
 )
 
+// Inline returns the [task.Stage.Inline] of a stage with a number of tasks.
+func Inline(tasks int) int { return min(max(inlinePerStage/max(tasks, 1), minInline), maxInline) }
+
 // inlineConfig is the largest config that each task of a stage carries itself.
 const inlineConfig = 8 << 10
 
@@ -39,7 +42,7 @@ func (p *Planner) Build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 	if building.Wait(); !slices.Contains(errs, nil) {
 		return nil, errs[0]
 	}
-	return slices.Concat(events...), nil
+	return append(Merges(c, p.costs()), slices.Concat(events...)...), nil
 }
 
 func (p *Planner) build(ctx context.Context, c *job.Chore) ([]job.Event, error) {
@@ -63,7 +66,7 @@ func (p *Planner) build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 	if err := p.admit(c, int64(len(tasks)), encoded); err != nil {
 		return nil, err
 	}
-	stage.Shared.Inline = min(max(inlinePerStage/max(len(tasks), 1), minInline), maxInline)
+	stage.Shared.Inline = Inline(len(tasks))
 	stage.Unlisted, stage.Table = account.Lines, account.Table
 	return append(job.Notes(account.Notes(c.StepSpec().ShownOutput())...), job.AddStage(stage, tasks)...), nil
 }

@@ -74,10 +74,14 @@ func simulate(t *testing.T, seed uint64) (w *world, broken violation) {
 		s := pick(w, shapes())
 		s.Priority = w.rand.IntN(3)
 		w.after(w.upTo(4*beat), func() {
-			w.submit(s, model{
+			m := model{
 				splits: w.rand.IntN(7), reducers: 1 + w.rand.IntN(4), records: 4, random: w.chance(0.6),
 				taskTime: w.upTo(beat), jitter: w.upTo(3 * beat),
-			})
+			}
+			if w.chance(0.4) { // wide and quick, so that the faults meet merge stages
+				m.costs, m.splits, m.reducers, m.jitter = eager, m.splits+6, m.reducers+3, m.jitter/3
+			}
+			w.submit(s, m)
 		})
 	}
 	for range 3 + w.rand.IntN(10) {
@@ -206,7 +210,7 @@ func (m *model) demandSuccess() {
 	}
 	j := m.leader.Jobs.Get(m.id)
 	for s := range j.Stages {
-		m.require(s.Complete() && s.Counters["records"] == int64(m.splits*m.records), "stage %d of %s counts %v", s.Number, m.id, s.Counters)
+		m.require(s.Complete() && (s.Merge || s.Counters["records"] == int64(m.splits*m.records)), "stage %d of %s counts %v", s.Number, m.id, s.Counters)
 	}
 	for i, s := range j.Spec.Steps {
 		_, committed := m.committed[i]
@@ -247,6 +251,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
 		{"a rerun that differs voids along only some edges", "../job/frame.go", "range g.Waits(c.Index) {", "range g.Waits(c.Index)[:len(g.Waits(c.Index))/2] {", "not each record once"},
 		{"a plan is grown from sizes counted twice", "../job/stage.go", " && s.tasks[i].result == nil {", " {", "has the sizes"},
+		{"a merged run outlasts a rerun that differs", "../job/merge.go", ", After: []int{makers.Number},", ",", "merged from another result"},
 		{"a jammed lane is not mended", "../../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
 		{"a winner that reports twice is discarded", "../../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
 		{"a batch is released before its writes", "../lead/loop.go", "case len(l.writes) > 0:", "case len(l.writes) > 0 && !l.held:", "the journal has"},

@@ -13,7 +13,6 @@ import (
 	"example.com/drover/functions/builtin"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/graph"
-	"example.com/drover/runtime/task"
 )
 
 // Stages of these names pass on only some of their records.
@@ -91,7 +90,10 @@ func (m *model) grow(c *job.Chore) []job.Event {
 
 // gather returns the records that a task has from earlier stages. One with nothing
 // but sides takes every so many of their partitions.
-func gather(p *sched.Publication, take func(task.ID, task.Run, int) []int) (records []int) {
+func (m *model) gather(p *sched.Publication, fetch fetcher) (records []int) {
+	if m.records == 0 {
+		return nil
+	}
 	t := &p.Task
 	for k, stage := range slices.Concat(p.From, p.Side) {
 		partitions, makers := mr.Range{To: stage.Shared.Partitions}, mr.Range{To: stage.Shared.Tasks}
@@ -102,9 +104,10 @@ func gather(p *sched.Publication, take func(task.ID, task.Run, int) []int) (reco
 			}
 			partitions, makers = graph.Select(share, t.ID.Index, stage.Shared.Name, stage.Shared.Tasks)
 		}
+		runs := m.open(t.ID, stage, makers, fetch)
 		for n := partitions.From; n < partitions.To; n++ {
-			for i := makers.From; i < makers.To; i++ {
-				taken := take(task.ID{Job: t.ID.Job, Stage: stage.Number, Index: i}, stage.Result(i).Output, n)
+			for _, run := range runs {
+				taken := run.partitions[n]
 				if k < len(p.From) || len(p.From) == 0 && t.Split.IsZero() && t.Upstream == nil && n%t.Stage.Tasks == t.ID.Index {
 					records = append(records, taken...)
 				}

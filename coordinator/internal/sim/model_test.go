@@ -27,7 +27,10 @@ type model struct {
 	taskTime, jitter time.Duration
 	placed           [][]string // the hosts of each split, if they are not left to chance
 	poison           task.ID    // kills its worker
+	costs            plan.Costs // if set, merge stages are planned by these
+	bytes            int64      // of each split's run, if that matters
 
+	traffic
 	starts     int
 	firstStart time.Time
 	committed  map[int][]string        // the staged parts of each step, once its commit has begun
@@ -38,6 +41,7 @@ type model struct {
 type object struct {
 	store      string
 	partitions [][]int
+	joined     []*object // if it is a merged run
 }
 
 func step(name string, p mr.Plan, output string, inputs ...string) api.Step {
@@ -123,9 +127,16 @@ func (m *model) perform(c *job.Chore) []job.Event {
 		return []job.Event{{Laid: &job.Layout{Step: c.Step, Setup: setup, Plan: job.PlanOf(p), Reducers: m.reducers}}}
 	case job.Build:
 		var events []job.Event
+		if m.costs.Request > 0 {
+			if events = plan.Merges(c, m.costs); len(events) > 0 && m.chance(m.faulty) { // a crash keeps the rest from the journal
+				return events
+			}
+		}
 		for i, one := range c.Builds() {
 			if i == 0 || !m.chance(m.faulty) { // or else it is left for the next chore
-				events = append(events, job.AddStage(plan.Describe(one), m.tasks(one))...)
+				stage, tasks := plan.Describe(one), m.tasks(one)
+				stage.Shared.Inline = plan.Inline(len(tasks))
+				events = append(events, job.AddStage(stage, tasks)...)
 			}
 		}
 		return events
@@ -194,17 +205,25 @@ func (m *model) execute(a *attempt) task.Report {
 	t := &a.message.Task
 	var records []int
 	var starved *task.Report
-	take := func(from task.ID, run task.Run, partition int) []int {
+	fetch := func(from task.ID, run task.Run) *object {
 		m.require(run.Key != "", "task %s was given no result of %s", t.ID, from)
 		if o := m.objects[run.Key]; o != nil && !m.down[o.store] {
-			return o.partitions[partition]
+			return o
 		}
 		starved = &task.Report{Outcome: task.Starved, Missing: from, MissingKey: run.Key}
 		return nil
 	}
-	records = gather(&a.message.Publication, take)
+	if m.count(&a.message.Publication); t.Merge != nil {
+		if report := m.join(a, fetch); starved == nil {
+			return report
+		}
+		return *starved
+	}
+	records = m.gather(&a.message.Publication, fetch)
 	if t.Upstream != nil {
-		records = take(t.Upstream.Task, t.Upstream.Run, 0)
+		if o := fetch(t.Upstream.Task, t.Upstream.Run); o != nil {
+			records = o.partitions[0]
+		}
 	} else if !t.Split.IsZero() {
 		for i := range m.records {
 			records = append(records, t.ID.Index*m.records+i)
@@ -221,7 +240,10 @@ func (m *model) execute(a *attempt) task.Report {
 
 func (m *model) emit(a *attempt, records []int) task.Report {
 	stage := a.message.Task.Stage
-	o := &object{store: a.Host, partitions: make([][]int, max(stage.Partitions, 1))}
+	o := &object{store: a.Host}
+	if m.records > 0 {
+		o.partitions = make([][]int, max(stage.Partitions, 1))
+	}
 	sizes := make([]int64, len(o.partitions))
 	for _, r := range records {
 		if !keeps(stage.Name, r) {
@@ -234,7 +256,7 @@ func (m *model) emit(a *attempt, records []int) task.Report {
 		o.partitions[p] = append(o.partitions[p], r)
 		sizes[p]++
 	}
-	key := "jobs/20270101-000000-000000000/work/" + a.ID
+	key := a.key()
 	if m.records > 0 {
 		m.objects[key] = o
 	}
@@ -246,13 +268,26 @@ func (m *model) emit(a *attempt, records []int) task.Report {
 		o.store, report.Staged = "", task.Blob{Key: key, Size: 1}
 		return report
 	}
+	report.Output = m.store(stage, key, o, max(m.bytes, 1))
+	return report
+}
+
+// store settles where a run is, and describes it.
+func (m *model) store(stage *task.Stage, key string, o *object, bytes int64) task.Run {
 	for m.cfg.Racks[o.store] == "" || m.down[o.store] {
 		o.store = pick(m.world, m.hosts)
 	}
+	run := task.Run{Store: o.store, Key: key, Size: bytes, Digest: digestOf(o)}
+	m.wrote(stage, &run)
+	return run
+}
+
+func digestOf(o *object) uint64 {
 	digest := fnv.New64()
-	_, _ = fmt.Fprint(digest, o.partitions)
-	report.Output = task.Run{Store: o.store, Key: key, Size: 1, Digest: digest.Sum64()}
-	return report
+	for _, part := range append(slices.Clip(o.joined), o) {
+		_, _ = fmt.Fprint(digest, part.partitions)
+	}
+	return digest.Sum64()
 }
 
 // commit checks that a commit plan never changes, and holds each record once.
@@ -282,9 +317,10 @@ func (m *model) check(j *job.Job) {
 		return
 	}
 	for s := range j.Stages {
-		name, known := m.grown[s.Position]
-		m.require(!known || name == s.Shared.Name, "%s has grown twice: stage %s has become %s", m.id, name, s.Shared.Name)
-		m.grown[s.Position] = s.Shared.Name
+		if name, known := m.grown[s.Position]; !s.Merge {
+			m.require(!known || name == s.Shared.Name, "%s has grown twice: stage %s has become %s", m.id, name, s.Shared.Name)
+			m.grown[s.Position] = s.Shared.Name
+		}
 		done := 0
 		for i := range s.Total() {
 			if s.IsDone(i) {

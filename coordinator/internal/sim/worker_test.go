@@ -36,6 +36,9 @@ type attempt struct {
 	began   time.Time
 }
 
+// key names what the attempt stores.
+func (a *attempt) key() string { return "jobs/20270101-000000-000000000/work/" + a.ID }
+
 func (w *world) hire(host string, slots int) *worker {
 	k := &worker{world: w, id: w.name("w"), host: host, slots: slots, fits: slots, pace: 1}
 	if _, hasStore := w.cfg.Racks[host]; hasStore {

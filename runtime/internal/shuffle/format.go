@@ -1,53 +1,55 @@
-// Package shuffle stores what attempts emit: one indexed, checksummed object
-// for each attempt, which docs/formats.md describes.
+// Package shuffle stores what attempts emit: one checksummed object for each
+// attempt, which docs/formats.md describes. It also joins such runs, and reads them.
 package shuffle
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 
+	"github.com/zeebo/xxh3"
+
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
-	"example.com/drover/functions/mr"
 )
 
 const (
-	frameBytes   = 64 << 10 // of a partition, under one checksum
-	sumBytes     = 8
-	magic        = "DRN1"
-	trailerBytes = 8 + len(magic) // the index's length, and the magic
+	version = 2
+
+	// A frame is a header, and up to frameBytes of one partition. It can be verified
+	// alone, so a reader needs to know only where its range lies.
+	frameBytes  = 64 << 10
+	headerBytes = 16 // the checksum, the partition, and the stored length
+	packedBit   = 1 << 31
+
+	// An entry of a table is where a partition begins, and a checksum.
+	entryBytes = 12
 )
 
-var errDamaged = errors.New("it is damaged")
+var (
+	errDamaged = errors.New("it is damaged")
+	errRelease = errors.New("another release has written it")
+)
 
-// A span is where one partition lies in a run.
+// A span is where the frames of one partition lie in a run.
 type span struct {
-	number       int
-	offset, size int64
-	sums         []byte // one for each frame
+	partition   int
+	offset, end int64
 }
 
-func frames(size int64) int64 { return (size + frameBytes - 1) / frameBytes }
+// frameSum binds a frame's header to its place in the run, and to the hash of what it stores.
+func frameSum(header []byte, offset int64, stored uint64) uint64 {
+	return xxh3.HashSeed(header[8:headerBytes], stored^uint64(offset))
+}
 
-// find looks partitions up in an index that has been verified. It leaves out the empty ones.
-func find(index []byte, partitions mr.Range) (spans []span) {
-	var offset int64
-	for len(index) > 0 {
-		number, a := binary.Uvarint(index)
-		if int(number) >= partitions.To {
-			break
-		}
-		size, b := binary.Uvarint(index[a:])
-		index = index[a+b:]
-		n := frames(int64(size)) * sumBytes
-		if int(number) >= partitions.From {
-			spans = append(spans, span{int(number), offset, int64(size), bytes.Clone(index[:n])})
-		}
-		index, offset = index[n:], offset+int64(size)
-	}
-	return spans
+func parseHeader(header []byte) (partition, length int, packed bool) {
+	word := binary.LittleEndian.Uint32(header[12:])
+	return int(binary.LittleEndian.Uint32(header[8:])), int(word &^ packedBit), word&packedBit != 0
+}
+
+func appendEntry(table []byte, partition int, offset int64, digest uint64) []byte {
+	table = binary.LittleEndian.AppendUint64(table, uint64(offset))
+	return binary.LittleEndian.AppendUint32(table, uint32(xxh3.HashSeed(table[len(table)-8:], digest+uint64(partition))))
 }
 
 // A link is a stream to or from a store, which is cut if the store stalls.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -53,8 +54,39 @@ func noise(n int) []byte {
 	return data
 }
 
+// prose is text that packs well.
+func prose(n, seed int) []byte {
+	random, words := rand.New(rand.NewPCG(uint64(seed), 0)), strings.Fields("the quick brown fox jumps over a lazy dog")
+	var text []byte
+	for len(text) < n {
+		text = append(append(text, words[random.IntN(len(words))]...), ' ')
+	}
+	return text[:n]
+}
+
+func TestOnlyWhatGainsIsPackedAndTheDigestStays(t *testing.T) {
+	for name, data := range map[string][]byte{"prose": prose(1<<20, 1), "noise": noise(1 << 20)} {
+		plain, _ := write(t, nil, 1<<30, 1<<20, data)
+		w := shuffle.NewWriter(t.Context(), nil, "", 1<<30)
+		w.Pack = true
+		err := w.Write(0, data)
+		packed, failure := w.Commit()
+		if shrunk := packed.Size < plain.Size*3/4; err != nil || failure != nil || packed.Digest != plain.Digest || shrunk != (name == "prose") || packed.Size > plain.Size {
+			t.Errorf("%s: %d bytes, and %d packed", name, plain.Size, packed.Size)
+		}
+	}
+}
+
+func TestARunOfTheFirstFormatIsMadeAgain(t *testing.T) {
+	data, _ := hex.DecodeString("616263" + "00025c73d5249c7173a8" + "02011bf8b9469a21408c" + "1400000000000000" + "44524e31")
+	run := task.Run{Data: data, Size: int64(len(data)), Digest: 0x2634bbbc1c233986}
+	_, err := read(t, nil, run, 0, 10)
+	wantMissing(t, run, err)
+}
+
+// The digest is that of the first format, so that a task which is run again voids nothing.
 func TestGoldenRun(t *testing.T) {
-	const golden = "616263" + "00025c73d5249c7173a8" + "02011bf8b9469a21408c" + "1400000000000000" + "44524e31"
+	const golden = "bb3c09fab657e059" + "00000000" + "02000000" + "6162" + "5ac4b88412f49d45" + "02000000" + "01000000" + "63"
 	run, err := write(t, nil, 100, 1, []byte("ab"), nil, []byte("c"))
 	if got := hex.EncodeToString(run.Data); err != nil || got != golden || run.Digest != 0x2634bbbc1c233986 {
 		t.Fatalf("got %s, %#x, %v", got, run.Digest, err)
@@ -63,6 +95,19 @@ func TestGoldenRun(t *testing.T) {
 		if got, err := read(t, nil, run, i, 10); string(got) != want || err != nil {
 			t.Errorf("partition %d: %q, %v", i, got, err)
 		}
+	}
+	p := places.New(t, files.Local, 1)
+	tabled, err := write(t, p.Access, 0, 1, []byte("ab"), nil, []byte("c"))
+	p.Must(err)
+	stored, err := os.ReadFile(filepath.Join(p.StoreDir, tabled.Store, tabled.Key))
+	if got := hex.EncodeToString(stored); err != nil || got != golden+
+		"0000000000000000"+"8d109590"+"1200000000000000"+"72f13e23"+"1200000000000000"+"60c2fb7c"+"2300000000000000"+"3b7bd295" {
+		t.Errorf("with a table: %s, %v", got, err)
+	}
+	merged, err := join(t, nil, 0, 100, []task.Holding{{Run: run}, {Run: run}}, 0, 1)
+	if got := hex.EncodeToString(merged.Run.Data); err != nil || got != "cd8a7d899d5f8447"+"00000000"+"0c000000"+"00000100"+"6162"+"01000100"+"6162"+
+		"3e2361438f85ccb5"+"02000000"+"0a000000"+"00000000"+"63"+"01000000"+"63" {
+		t.Errorf("merged: %s, %v", got, err)
 	}
 }
 
@@ -125,7 +170,10 @@ func TestDamageIsNeverReturned(t *testing.T) {
 	good, err := os.ReadFile(name)
 	p.Must(err)
 	damaged := [][]byte{nil, good[:1000], good[:len(good)-1]}
-	for at := 0; at < len(good); at += min(max(len(want)-at, 1), 50000) {
+	for at := 0; at < len(good); at++ {
+		if at%(65536+16) > 16 && at%50000 > 0 && at < len(good)-40 { // every byte of the headers and the table
+			continue
+		}
 		damaged = append(damaged, bytes.Clone(good))
 		damaged[len(damaged)-1][at] ^= 1
 	}
