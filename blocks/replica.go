@@ -12,7 +12,12 @@ import (
 // WriteManifest stores a block of the namespace's own data on the record
 // stores. It may overwrite data.
 func (s *Stores) WriteManifest(ctx context.Context, id ID, data []byte, draining []string) error {
-	return s.PutQuorum(ctx, s.RecordStores(draining), id.Key(), encode(id, data))
+	plain := bytes.Clone(data)
+	err := s.PutQuorum(ctx, s.RecordStores(draining), id.Key(), encode(id, data))
+	if err == nil { // the next commit reads it
+		_, _ = s.pages.get(id, 0, func() ([]byte, error) { return plain, nil })
+	}
+	return err
 }
 
 var manifestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -13,8 +13,8 @@ import (
 	"example.com/drover/runtime/reader"
 )
 
-// start does a chore beside the loop, and hands the outcome back.
-func (t *term) start(c *lead.Try) {
+// start does a chore beside the loop, hands the outcome back, and then closes the channel.
+func (t *term) start(c *lead.Try) <-chan struct{} {
 	ctx, cancel := context.WithCancel(t.ctx)
 	t.chores[c] = cancel
 	slots := max(t.sched.Slots(), t.Slots)
@@ -23,7 +23,9 @@ func (t *term) start(c *lead.Try) {
 		Silent: min(object.Brief.Silent, c.Spec.TaskTimeout), Busy: min(object.Brief.Busy, c.Spec.TaskTimeout),
 		Notify: func(err error) { t.post(func() { t.loop.Await(c, err) }) },
 	}
+	done := make(chan struct{})
 	t.background.Go(func() {
+		defer close(done)
 		defer cancel()
 		events, err := t.perform(object.WithPatience(ctx, patience), &c.Chore, slots)
 		if t.ctx.Err() != nil {
@@ -37,6 +39,7 @@ func (t *term) start(c *lead.Try) {
 			t.loop.Finish(c, events, err)
 		})
 	})
+	return done
 }
 
 func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Event, error) {

@@ -2,8 +2,10 @@ package coordinator
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
@@ -92,10 +94,7 @@ func (t *term) submit(id string, sub job.Submission) (string, error) {
 		return earlier.ID, nil
 	}
 	ctx := object.WithPatience(t.ctx, object.Brief)
-	err := t.planner.Check(ctx, id, &sub.Spec)
-	if err == nil {
-		err = t.reserveAll(ctx, id, &sub.Spec)
-	}
+	err := t.admit(ctx, id, &sub.Spec)
 	if t.ctx.Err() != nil {
 		return "", errStandby
 	} else if errors.Is(err, blocks.ErrKVOutage) {
@@ -109,25 +108,38 @@ func (t *term) submit(id string, sub job.Submission) (string, error) {
 	})
 }
 
-// reserveAll holds every output of a new job, or none.
-func (t *term) reserveAll(ctx context.Context, id string, s *spec.Job) error {
+// admit checks a new job, and holds all its outputs or none. In dfs:// a reservation
+// leaves no trace, so it need not wait for the check.
+func (t *term) admit(ctx context.Context, id string, s *spec.Job) error {
+	check := sync.OnceValue(func() error { return t.planner.Check(ctx, id, s) })
+	go func() { _ = check() }()
 	var reserved []*job.Chore
-	for i := range s.Steps {
+	var err error
+	leased := false
+	for i := 0; i < len(s.Steps) && err == nil; i++ {
 		c := &job.Chore{Job: id, Spec: s, Position: job.Position{Step: i}}
 		if c.Output() == nil {
 			continue
 		}
-		if _, err := t.outputs.reserve(ctx, c, output.Fresh); err != nil {
-			for _, c := range reserved {
-				t.warn(id, "tidy the output", t.outputs.held(c).Abandon(t.ctx, nil))
-				t.outputs.release(c)
-			}
-			if len(reserved) > 0 {
-				t.warn(id, "release its lease", t.Access.Namespace.Release(t.ctx, id))
-			}
-			return plan.Refusal(c.StepSpec(), err)
+		if at, _ := files.Parse(c.Output().Location); at.Kind == files.DFS {
+			leased = true
+		} else if check() != nil {
+			break
 		}
-		reserved = append(reserved, c)
+		if _, err = t.outputs.reserve(ctx, c, output.Fresh); err == nil {
+			reserved = append(reserved, c)
+		}
+		err = plan.Refusal(c.StepSpec(), err)
 	}
-	return nil
+	if err = cmp.Or(check(), err); err == nil {
+		return nil
+	}
+	for _, c := range reserved {
+		t.warn(id, "tidy the output", t.outputs.held(c).Abandon(t.ctx, nil))
+		t.outputs.release(c)
+	}
+	if leased && !errors.Is(err, blocks.ErrKVOutage) {
+		t.warn(id, "release its lease", t.Access.Namespace.Release(t.ctx, id))
+	}
+	return err
 }

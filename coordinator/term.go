@@ -32,6 +32,8 @@ type term struct {
 	calls    chan call
 	watchers map[string][]*watcher
 
+	writeTime time.Duration // of the last append to the journal
+
 	planner     plan.Planner
 	outputs     outputs
 	datasets    map[string]map[int]*dataset // by job and stage
@@ -75,7 +77,11 @@ func (t *term) run(begun func()) error {
 		}
 		switch action := action.(type) {
 		case *lead.Write:
+			began := time.Now()
 			t.loop.Written(t.Journal.Append(t.ctx, action.After, action.Job, action.Record))
+			t.writeTime = time.Since(began)
+		case lead.Ahead:
+			t.startAhead(action)
 		case lead.Listen:
 			err = t.listen(begun)
 		case *lead.Batch:
@@ -114,6 +120,12 @@ func (t *term) gather(ticks <-chan time.Time) error {
 	case <-ticks:
 		t.loop.Tick(t.Queue.Trouble())
 	}
+	t.drain()
+	return nil
+}
+
+// drain gives the loop all that has come.
+func (t *term) drain() {
 	// Calls are counted first, so that each comes with the messages delivered before it.
 	for range len(t.calls) {
 		c := <-t.calls
@@ -122,7 +134,27 @@ func (t *term) gather(ticks <-chan time.Time) error {
 	for range len(t.inbox) {
 		t.loop.Receive(<-t.inbox)
 	}
-	return nil
+}
+
+// maxLinger bounds the wait for chores that may save a write, after one that was slow.
+const maxLinger = 50 * time.Millisecond
+
+// startAhead starts chores, and waits for them for a small part of the write that they may save.
+func (t *term) startAhead(tries lead.Ahead) {
+	var done []<-chan struct{}
+	for _, c := range tries {
+		done = append(done, t.start(c))
+	}
+	linger := time.After(min(t.writeTime/4, maxLinger))
+waiting:
+	for _, finished := range done {
+		select {
+		case <-finished:
+		case <-linger:
+			break waiting
+		}
+	}
+	t.drain()
 }
 
 func (t *term) act(b *lead.Batch) {

@@ -80,29 +80,28 @@ func (n *Namespace) inTurn(ctx context.Context, commit func() error) error {
 }
 
 func (n *Namespace) swap(ctx context.Context, lease, key string, edit func(*head, *tree.Editor) error) error {
-	for try := 0; ; try++ {
+	// The head is most likely still this process's last, so work on that begins while it is read.
+	// That is only for changes, whose edits keep nothing from one try to the next.
+	var d *draft
+	if last := n.lastCommit(); last.revision != 0 && key != "" && !slices.Contains(last.Recent, key) {
+		d = n.draft(ctx, last, lease, key, edit)
+	}
+	for try := 0; ; try, d = try+1, nil {
 		old, unmarked, err := n.writable(ctx)
+		if d != nil && (err != nil || !old.same(d.base)) {
+			d.drop()
+			d = nil
+		}
 		if err != nil {
 			return err
 		}
 		if key != "" && slices.Contains(old.Recent, key) {
 			return n.record(ctx, old, unmarked)
 		}
-		if lease != "" {
-			if err := n.Renew(ctx, lease); err != nil {
-				return err
-			}
+		if d == nil {
+			d = n.draft(ctx, old, lease, key, edit)
 		}
-		// A change's manifests need no lease, and under a job's those that later commits
-		// supersede would stay for as long as the job. A rewrite keeps its own between tries.
-		h, owner := old, lease
-		if key != "" {
-			owner = ""
-		}
-		editor := n.forest.Edit(h.Root, owner, h.Draining, n.now())
-		if err = edit(&h, editor); err == nil {
-			h.Root, err = editor.Save(ctx)
-		}
+		h, err := d.wait()
 		if errors.Is(err, blocks.ErrUnreadable) {
 			if now, _ := n.head(ctx); now.Fence > old.Fence {
 				continue // the tree that it began on has been collected
@@ -121,7 +120,7 @@ func (n *Namespace) swap(ctx context.Context, lease, key string, edit func(*head
 		}
 		h.revision, err = n.kv.Swap(ctx, headKey, blocks.Marshal(h), old.revision)
 		if err == nil {
-			n.advance(h.position())
+			n.advance(h)
 			return n.record(ctx, h, unmarked)
 		}
 		if !errors.Is(err, blocks.ErrConflict) {

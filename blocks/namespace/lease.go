@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +25,9 @@ const (
 	leasePrefix = "dfs.lease."
 	// An ended lease is remembered for so long that its name cannot be taken
 	// again by someone who still holds references to its blocks.
-	endedLeaseLife = 30 * 24 * time.Hour
-	maxPinnedPaths = 32
+	endedLeaseLife   = 30 * 24 * time.Hour
+	maxPinnedPaths   = 32
+	rememberedLeases = 256
 )
 
 // ErrLeaseLost means that the blocks written under a lease may have been collected.
@@ -53,25 +55,61 @@ type pin struct {
 
 func leaseKey(id string) string { return fmt.Sprintf("%s%x", leasePrefix, blocks.TagOf(id)) }
 
-// changeLease stores what change does to a lease, if it returns true.
+// changeLease stores what change does to a lease, if it returns true. It first
+// tries the lease as this process left it, or a new one, which spares a read
+// whenever there is something to write.
 func (n *Namespace) changeLease(ctx context.Context, id string, change func(*lease) (bool, error)) error {
+	l := n.recall(id)
+	if changed, err := change(&l); changed && err == nil {
+		if err := n.storeLease(ctx, l); !errors.Is(err, blocks.ErrConflict) {
+			return err
+		}
+	}
 	for {
 		l := lease{Version: formatVersion, ID: id}
 		var err error
 		if l.revision, err = n.load(ctx, leaseKey(id), &l); err != nil {
 			return err
 		}
-		if l.Ended {
+		if n.remember(l); l.Ended {
 			return ErrLeaseLost
 		}
 		if changed, err := change(&l); err != nil || !changed {
 			return err
 		}
-		l.Expires = n.now().Add(l.Life).UTC()
-		if _, err = n.kv.Swap(ctx, leaseKey(id), blocks.Marshal(l), l.revision); !errors.Is(err, blocks.ErrConflict) {
+		if err = n.storeLease(ctx, l); !errors.Is(err, blocks.ErrConflict) {
 			return err
 		}
 	}
+}
+
+func (n *Namespace) storeLease(ctx context.Context, l lease) (err error) {
+	l.Expires = n.now().Add(l.Life).UTC()
+	if l.revision, err = n.kv.Swap(ctx, leaseKey(l.ID), blocks.Marshal(l), l.revision); err == nil {
+		n.remember(l)
+	}
+	return err
+}
+
+// recall returns a guess at a lease, which only a swap can prove.
+func (n *Namespace) recall(id string) lease {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	l, ok := n.written[id]
+	if l.Pins = slices.Clone(l.Pins); !ok || l.Ended {
+		return lease{Version: formatVersion, ID: id}
+	}
+	return l
+}
+
+func (n *Namespace) remember(l lease) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.written) >= rememberedLeases {
+		clear(n.written)
+	}
+	l.Pins = slices.Clone(l.Pins)
+	n.written[l.ID] = l
 }
 
 // Acquire takes a lease, or renews it if it is held. It must come before the
@@ -116,31 +154,41 @@ func (n *Namespace) Release(ctx context.Context, id string) error {
 // be. Asking again with the same patterns returns the same snapshot.
 func (n *Namespace) Pin(ctx context.Context, id string, patterns ...string) (tree.Snapshot, error) {
 	asked := xxh3.Hash(blocks.Marshal(patterns))
+	// A pin is taken in two writes, with a look at the head between them. A collection
+	// that began before the first may have missed it, and then it is taken anew.
 	var p pin
-	// A pin is taken in two writes. A collection that began before the first
-	// may have missed it, and then it is taken anew.
-	for !p.Safe {
-		err := n.changeLease(ctx, id, func(l *lease) (bool, error) {
+	take := func(h head, stands func(pin) bool) error {
+		return n.changeLease(ctx, id, func(l *lease) (bool, error) {
 			i := slices.IndexFunc(l.Pins, func(p pin) bool { return p.Asked == asked })
-			if i >= 0 && l.Pins[i].Safe {
-				p = l.Pins[i]
-				return n.worn(l), nil
-			}
-			h, err := n.readable(ctx)
-			if l.Life == 0 {
-				l.Life = JobLease
-			}
 			if i < 0 {
 				i, l.Pins = len(l.Pins), append(l.Pins, pin{})
 			}
-			if l.Pins[i].Asked == asked && l.Pins[i].Fence == h.Fence {
-				l.Pins[i].Safe = true
-			} else {
-				l.Pins[i] = pin{Asked: asked, Root: h.Root, Paths: pinnedPaths(patterns), Fence: h.Fence}
+			switch p = l.Pins[i]; {
+			case p.Safe:
+				return n.worn(l), nil
+			case p.Asked == asked && stands(p):
+				p.Safe = true
+			default:
+				p = pin{Asked: asked, Root: h.Root, Paths: pinnedPaths(patterns), Fence: h.Fence}
 			}
-			p = l.Pins[i]
-			return true, err
+			l.Life, l.Pins[i] = cmp.Or(l.Life, JobLease), p
+			return true, nil
 		})
+	}
+	// The first write need not wait for the head, if that proves to be this process's last.
+	if last := n.lastCommit(); last.revision != 0 {
+		if err := take(last, func(pin) bool { return false }); err != nil {
+			return tree.Snapshot{}, err
+		}
+	}
+	for guessed := true; !p.Safe; guessed = false {
+		h, err := n.readable(ctx)
+		if err != nil {
+			return tree.Snapshot{}, err
+		}
+		// Only a pin that was written before this head was read is proved by it.
+		written, current := p, p.Root.Folder != nil && (!guessed || *p.Root.Folder == *h.Root.Folder)
+		err = take(h, func(p pin) bool { return current && p.Fence == h.Fence && *p.Root.Folder == *written.Root.Folder })
 		if err != nil {
 			return tree.Snapshot{}, err
 		}

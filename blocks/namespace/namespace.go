@@ -71,6 +71,8 @@ type Namespace struct {
 	mu      sync.Mutex
 	checked position // the head last known not to be behind the stores
 	trusted time.Time
+	made    head             // by this process's last commit
+	written map[string]lease // by id, some leases as this process left them
 	status  []StoreStatus    // kept fresh by Maintain, and nil without it
 	held    map[string]int64 // by store, at its last listing
 
@@ -83,7 +85,7 @@ type Namespace struct {
 func New(kv blocks.KV, stores *blocks.Stores) *Namespace {
 	n := &Namespace{
 		Home: anyHome{}, kv: kv, stores: stores, guards: map[string]*guard{}, forest: tree.NewForest(stores),
-		now: time.Now, settle: blocks.PlacementAge, turn: time.Minute, writing: make(chan struct{}, 1), held: map[string]int64{},
+		now: time.Now, settle: blocks.PlacementAge, turn: time.Minute, writing: make(chan struct{}, 1), held: map[string]int64{}, written: map[string]lease{},
 	}
 	stores.Guard(n.guard)
 	stores.ReportTo(func(ctx context.Context, s blocks.Suspect) error { return n.Report(ctx, s) })

@@ -110,26 +110,50 @@ func (p poll) count(sites []object.Site) (n int) {
 	return n
 }
 
+// passes reports whether a store has a record that a head does not account for.
+func (p poll) passes(h head) bool {
+	for store, newest := range p {
+		if newest != (position{}) && h.admit(store, newest) != nil {
+			return true
+		}
+	}
+	return false
+}
+
 // writable returns the head, unless the stores' records show it to be stale or
 // another cluster's. It also returns the stores found to hold no record yet.
 func (n *Namespace) writable(ctx context.Context) (h head, unmarked []string, err error) {
 	n.mu.Lock()
-	checked, trusted := n.checked, n.trusted
+	checked, trusts := n.checked, time.Since(n.trusted) < trustFor
 	n.mu.Unlock()
-	if h, err = n.head(ctx); err != nil || checked == h.position() && time.Since(trusted) < trustFor {
+	last := n.lastCommit()
+	var early func() (poll, error) // asked beside the head, and good if that has not moved
+	if !trusts && last.revision != 0 {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		early = sync.OnceValues(func() (poll, error) { return n.poll(ctx, last.Draining, blocks.Quorum) })
+		go func() { _, _ = early() }()
+	}
+	if h, err = n.head(ctx); err != nil || checked == h.position() && trusts {
 		return h, nil, err
 	}
-	enough := blocks.Quorum
-	if h.revision == 0 || h.position().compare(checked) < 0 {
-		enough = majority // the head is missing, or has gone back
+	var newest poll
+	switch {
+	case early != nil && h.same(last):
+		newest, err = early()
+	case h.revision == 0 || h.position().compare(checked) < 0: // the head is missing, or has gone back
+		newest, err = n.poll(ctx, h.Draining, majority)
+	default:
+		newest, err = n.poll(ctx, h.Draining, blocks.Quorum)
 	}
-	newest, err := n.poll(ctx, h.Draining, enough)
 	if err != nil {
 		return h, nil, err
 	}
 	// Others may have committed meanwhile; no record precedes its head.
-	if h, err = n.head(ctx); err != nil {
-		return h, nil, err
+	if newest.passes(h) {
+		if h, err = n.head(ctx); err != nil {
+			return h, nil, err
+		}
 	}
 	for store, p := range newest {
 		if p == (position{}) {
@@ -155,10 +179,10 @@ func (h head) admit(store string, p position) error {
 	return nil
 }
 
-func (n *Namespace) advance(p position) {
+func (n *Namespace) advance(h head) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.checked = p
+	n.checked, n.made = h.position(), h
 }
 
 // record copies a head to the record stores. Unmarked stores get one too,

@@ -1,6 +1,10 @@
 package sched
 
-import "example.com/drover/coordinator/internal/job"
+import (
+	"slices"
+
+	"example.com/drover/coordinator/internal/job"
+)
 
 // maxReplans is how many coordinators may stop while they plan one stage.
 const maxReplans = 3
@@ -21,6 +25,22 @@ func (s *Scheduler) Restarted() {
 			break
 		}
 	}
+}
+
+// Ahead takes out of the next effects the chores that may begin before the journal has
+// their cause: they change nothing that counts, and their outcome is journalled after it.
+// A job with a new stage waits, so that its memory is counted before it gets another.
+func (s *Scheduler) Ahead() (ahead []job.Chore) {
+	s.solve()
+	s.out.Chores = slices.DeleteFunc(s.out.Chores, func(c job.Chore) bool {
+		early := (c.Kind.Plans() || c.Kind == job.Reserve) &&
+			!slices.ContainsFunc(s.out.Records, func(r Record) bool { return r.Job == c.Job && r.Event.Stage != nil })
+		if early {
+			ahead = append(ahead, c)
+		}
+		return early
+	})
+	return ahead
 }
 
 // Postpone takes back a chore that cannot be done yet, for a reason that is no

@@ -26,13 +26,17 @@ type dfsPlace struct {
 
 func (p *dfsPlace) path(name string) string { return p.at.Join(name).Path }
 
-func (p *dfsPlace) open(ctx context.Context) (kept bool, err error) {
+// begin is open for a new job.
+func (p *dfsPlace) begin(ctx context.Context) error {
 	if err := namespace.CheckTarget(p.path(p.file)); err != nil {
-		return false, files.Refusef("%v", err)
+		return files.Refusef("%v", err)
 	}
-	ns := p.access.Namespace
-	if err = ns.Renew(ctx, p.job); errors.Is(err, namespace.ErrLeaseLost) {
-		return false, ns.Acquire(ctx, p.job, namespace.JobLease)
+	return p.access.Namespace.Acquire(ctx, p.job, namespace.JobLease)
+}
+
+func (p *dfsPlace) open(ctx context.Context) (kept bool, err error) {
+	if err = p.access.Namespace.Renew(ctx, p.job); errors.Is(err, namespace.ErrLeaseLost) {
+		return false, p.begin(ctx)
 	}
 	p.kept = true
 	return true, err

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
@@ -59,6 +62,15 @@ func Reserve(ctx context.Context, a *files.Access, out task.Output, phase Phase)
 	r := &Reservation{access: a, out: out, at: at, place: p, phase: phase}
 	if r.unclaim, err = claim(a.LockDir, out.Job, r.location()); err != nil {
 		return nil, err
+	}
+	if at.Kind == files.DFS && phase == Fresh { // nothing to look for but a lease, which can be taken meanwhile
+		var work errgroup.Group
+		work.Go(func() error { return p.(*dfsPlace).begin(ctx) })
+		if err := cmp.Or(r.check(ctx, a.View(), false), work.Wait()); err != nil {
+			r.Release()
+			return nil, err
+		}
+		return r, nil
 	}
 	// The first look keeps a refused job from making folders. The second, under
 	// the place's lock, sees a job that ended in between.

@@ -29,7 +29,7 @@ type Message struct {
 	Position  uint64 // if set, all reports up to it have now been delivered
 }
 
-// An Action is what the driver must do next: a [*Write], [Listen] or a [*Batch].
+// An Action is what the driver must do next: a [*Write], [Listen], [Ahead] or a [*Batch].
 type Action interface{ action() }
 
 // A Write adds a record to the journal, if that still ends at After. One with no
@@ -44,6 +44,18 @@ type Write struct {
 // passes what workers send to [Loop.Receive], beginning with all stored reports.
 type Listen struct{}
 
+// Ahead has chores to start although their batch is still open. The driver may wait a
+// moment for them: outcomes that come before the next [Loop.Next] share the batch's writes.
+type Ahead []*Try
+
+const (
+	// maxAhead is how often one batch is kept open. It covers reserving, listing, growing and building.
+	maxAhead = 4
+	// wary is for how many heartbeats a new leader plans nothing ahead. A job that kills
+	// coordinators must be in the journal by then, or the deaths would not be counted.
+	wary = 2
+)
+
 // A Batch is what follows from some input. Its records are in the journal. It is
 // valid until the next call of [Loop.Next], and so long the jobs are as the journal has them.
 type Batch struct {
@@ -57,6 +69,7 @@ type Batch struct {
 
 func (*Write) action() {}
 func (Listen) action() {}
+func (Ahead) action()  {}
 func (*Batch) action() {}
 
 // A Loop is one term of a leader. Input only queues, and may come at any time;
@@ -69,6 +82,7 @@ type Loop struct {
 	cfg       Config
 	standby   *Standby
 	now       time.Time
+	began     time.Time
 	listening bool
 	err       error // that has ended the term
 
@@ -82,6 +96,7 @@ type Loop struct {
 	writes   []Write // that the held batch waits for
 	writing  bool    // the first of them is with the driver
 	batch    Batch
+	opened   int  // how often it has been kept open
 	held     bool // it has yet to be released
 
 	planning []*Try // in hand, and cut short by a verdict
@@ -133,9 +148,15 @@ func (l *Loop) Next(now time.Time) (Action, error) {
 			return Listen{}, nil
 		case l.Sched == nil:
 			l.begin()
+			l.began = now
 			l.take()
-		case len(l.messages)+len(l.calls) > 0 || l.ticked:
+			l.close()
+		case len(l.messages)+len(l.calls) > 0 || l.ticked || l.opened > 0:
 			l.take()
+			if tries := l.ahead(); len(tries) > 0 {
+				return tries, nil
+			}
+			l.close()
 		default:
 			return nil, nil
 		}
@@ -143,12 +164,14 @@ func (l *Loop) Next(now time.Time) (Action, error) {
 	return nil, l.err
 }
 
-// take gives the scheduler all queued input, and holds back the effects.
+// take gives the scheduler all queued input, for the open batch or a new one.
 func (l *Loop) take() {
-	l.batch = Batch{Ticked: l.ticked}
+	if l.opened == 0 {
+		l.batch, l.fence = Batch{}, false
+	}
 	b := &l.batch
-	messages, calls := l.messages, l.calls
-	l.messages, l.calls, l.ticked, l.fence = messages[:0], nil, false, false
+	messages, calls, ticked := l.messages, l.calls, l.ticked
+	l.messages, l.calls, l.ticked = messages[:0], nil, false
 	l.Sched.SetTime(l.now)
 	// Reports are read before a client is answered, and heartbeats before anyone is judged silent.
 	for _, m := range messages {
@@ -160,10 +183,25 @@ func (l *Loop) take() {
 			b.Answers = append(b.Answers, c.answer)
 		}
 	}
-	if b.Ticked {
+	if b.Ticked = b.Ticked || ticked; ticked {
 		l.Sched.SetQueueTrouble(l.trouble)
 		l.Sched.Tick()
 	}
+}
+
+// ahead returns the chores for which the batch stays open.
+func (l *Loop) ahead() Ahead {
+	if l.opened == maxAhead || l.now.Sub(l.began) < wary*l.cfg.Heartbeat {
+		return nil
+	}
+	l.opened++
+	return l.tries(l.Sched.Ahead())
+}
+
+// close ends the batch's input, and holds back its effects.
+func (l *Loop) close() {
+	b := &l.batch
+	l.opened = 0
 	b.Effects = l.Sched.Flush()
 	l.held, l.writes = true, writesOf(b.Records)
 	// Only a write shows that nobody else leads. A deposed leader would take the

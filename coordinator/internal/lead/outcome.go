@@ -26,17 +26,22 @@ type Try struct {
 
 // assign hands out a batch's chores, and stops the planning of jobs that have a verdict.
 func (l *Loop) assign(b *Batch) {
-	for _, due := range b.Chores {
-		c := &Try{Chore: due}
-		if b.Start = append(b.Start, c); c.Kind.Plans() {
-			l.planning = append(l.planning, c)
-		}
-	}
+	b.Start = l.tries(b.Chores)
 	for _, c := range l.planning {
 		if !c.stopped && l.Jobs.Get(c.Job).Verdict != nil {
 			c.stopped, b.Stop = true, append(b.Stop, c)
 		}
 	}
+}
+
+func (l *Loop) tries(chores []job.Chore) (tries []*Try) {
+	for _, due := range chores {
+		c := &Try{Chore: due}
+		if tries = append(tries, c); c.Kind.Plans() {
+			l.planning = append(l.planning, c)
+		}
+	}
+	return tries
 }
 
 // Await notes that a chore waits for storage, or with nil that it goes on. Use it in a call.

@@ -77,6 +77,14 @@ func (l *leader) drive() {
 			l.write(action)
 		case lead.Listen:
 			l.listen()
+		case lead.Ahead:
+			for _, c := range action {
+				l.start(c)
+			}
+			if l.chance(0.5) { // it lingers
+				l.after(l.upTo(50*time.Millisecond), l.drive)
+				return
+			}
 		case *lead.Batch:
 			l.act(action)
 		default:

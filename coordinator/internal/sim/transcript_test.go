@@ -231,11 +231,20 @@ func (s *script) settle() {
 			s.say("queue", "is emptied, and workers are asked for heartbeats")
 			clear(s.queued)
 			s.heartbeats()
+		case lead.Ahead:
+			s.startChores("ahead", action)
 		case *lead.Batch:
 			s.act(action)
 		default:
 			return
 		}
+	}
+}
+
+func (s *script) startChores(how string, tries []*lead.Try) {
+	for _, c := range tries {
+		s.say(how, "%s: %s", c.Job, c.Kind)
+		s.loop.Call(func() { s.loop.Finish(c, s.jobs[c.Job].perform(&c.Chore), nil) }, nil)
 	}
 }
 
@@ -261,10 +270,7 @@ func (s *script) act(b *lead.Batch) {
 		s.say("publish", "%s to %s", s.taskName(p.Task.ID), cmp.Or(p.Lane, "the shared lane"))
 		s.queued[p.Lane] = append(s.queued[p.Lane], p.Task)
 	}
-	for _, c := range b.Start {
-		s.say("chore", "%s: %s", c.Job, c.Kind)
-		s.loop.Call(func() { s.loop.Finish(c, s.jobs[c.Job].perform(&c.Chore), nil) }, nil)
-	}
+	s.startChores("chore", b.Start)
 	for _, answer := range b.Answers {
 		answer()
 	}

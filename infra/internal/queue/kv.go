@@ -120,16 +120,18 @@ func (k *streamKV) Swap(ctx context.Context, key string, value []byte, revision 
 		return 0, err
 	}
 	err = k.try(ctx, writing, func(ctx context.Context, stream jetstream.Stream) (err error) {
-		expected := revision
-		if revision == 0 {
-			var old []byte
-			if old, expected, err = k.last(ctx, stream, key); err != nil {
-				return err
-			} else if len(old) > 0 {
-				return blocks.ErrConflict
+		store := func(expected uint64) (*jetstream.PubAck, error) {
+			return k.conn.Store(ctx, k.config.Name, k.prefix+key, value, jetstream.WithExpectLastSequencePerSubject(expected))
+		}
+		ack, err := store(revision)
+		if revision == 0 && conflicts(err) { // perhaps only with the mark of a deletion
+			old, mark, lastErr := k.last(ctx, stream, key)
+			if lastErr != nil {
+				return lastErr
+			} else if len(old) == 0 {
+				ack, err = store(mark)
 			}
 		}
-		ack, err := k.conn.Store(ctx, k.config.Name, k.prefix+key, value, jetstream.WithExpectLastSequencePerSubject(expected))
 		if conflicts(err) {
 			return blocks.ErrConflict
 		} else if err != nil {
