@@ -120,8 +120,8 @@ func (n *Namespace) swap(ctx context.Context, lease, key string, edit func(*head
 		}
 		h.revision, err = n.kv.Swap(ctx, headKey, blocks.Marshal(h), old.revision)
 		if err == nil {
-			n.advance(h)
-			return n.record(ctx, h, unmarked)
+			n.advance(*h)
+			return n.record(ctx, *h, unmarked)
 		}
 		if !errors.Is(err, blocks.ErrConflict) {
 			return fmt.Errorf("the change may or may not have been made: %w", err)

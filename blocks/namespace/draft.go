@@ -39,10 +39,11 @@ func (n *Namespace) draft(ctx context.Context, base head, lease, key string, edi
 	return d
 }
 
-func (d *draft) wait() (head, error) {
+// wait returns the very head that the edit was given, so that what the commit adds shows there.
+func (d *draft) wait() (*head, error) {
 	defer d.cancel()
 	d.working.Wait()
-	return d.next, cmp.Or(d.leaseErr, d.editErr)
+	return &d.next, cmp.Or(d.leaseErr, d.editErr)
 }
 
 func (d *draft) drop() {
