@@ -70,7 +70,7 @@ func (u *user) converted(dir string) archiveResult {
 		return nil
 	}))
 	for name, text := range r.pdfs {
-		if r.entries[name].SHA256 != sha256Text(text) || !strings.HasSuffix(text, "%%EOF\n") {
+		if r.entries[name].SHA256 != sha256Text(text) || strings.HasSuffix(name, ".pdf") && !strings.HasSuffix(text, "%%EOF\n") {
 			u.t.Errorf("%s is not the PDF that the manifest lists: %+v", name, r.entries[name])
 		}
 	}
@@ -110,23 +110,25 @@ func (u *user) shows(pdf string, levels ...byte) {
 	}
 }
 
+var archivePlaces = map[string]func(*testing.T) archivePlace{
+	"local":             func(t *testing.T) archivePlace { return archivePlace{user: newUser(t)} },
+	"local to a server": func(t *testing.T) archivePlace { s, _ := serve(t); return archivePlace{user: s.user} },
+	"dfs":               func(t *testing.T) archivePlace { return archivePlace{user: newUser(t), root: "dfs:///"} },
+	"dfs on a cluster": func(t *testing.T) archivePlace {
+		return archivePlace{user: startCluster(t, shape{stores: 2, folders: true}).user, root: "dfs:///"}
+	},
+	"s3": func(t *testing.T) archivePlace {
+		server := testenv.S3(t)
+		sites, err := store.Parse(strings.Replace(server.Store("h", "r"), "/drover?", "/"+testenv.Bucket+"?", 1))
+		must(t, err)
+		return archivePlace{newUser(t).with(server.Env()...), "s3://" + testenv.Bucket + "/", sites[0]}
+	},
+}
+
 // One archive goes through a bad run and an update, at each kind of location.
 func TestArchiveAtEveryLocation(t *testing.T) {
 	t.Parallel()
-	for name, setup := range map[string]func(*testing.T) archivePlace{
-		"local":             func(t *testing.T) archivePlace { return archivePlace{user: newUser(t)} },
-		"local to a server": func(t *testing.T) archivePlace { s, _ := serve(t); return archivePlace{user: s.user} },
-		"dfs":               func(t *testing.T) archivePlace { return archivePlace{user: newUser(t), root: "dfs:///"} },
-		"dfs on a cluster": func(t *testing.T) archivePlace {
-			return archivePlace{user: startCluster(t, shape{stores: 2, folders: true}).user, root: "dfs:///"}
-		},
-		"s3": func(t *testing.T) archivePlace {
-			server := testenv.S3(t)
-			sites, err := store.Parse(strings.Replace(server.Store("h", "r"), "/drover?", "/"+testenv.Bucket+"?", 1))
-			must(t, err)
-			return archivePlace{newUser(t).with(server.Env()...), "s3://" + testenv.Bucket + "/", sites[0]}
-		},
-	} {
+	for name, setup := range archivePlaces {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := setup(t)

@@ -6,9 +6,12 @@ ARG TARGETARCH
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -o /drover ./cmd/drover
 
-# Users' commands run in this image, so it has sh, bash and python3.
+# Users' commands run in this image, so it has sh, bash and python3. Tesseract is for
+# tiff2pdf --ocr; add languages with: --build-arg OCR_LANGUAGES="deu fra"
 FROM python:3.13.7-slim-trixie
-RUN apt-get update && apt-get install -y --no-install-recommends tini && rm -rf /var/lib/apt/lists/*
+ARG OCR_LANGUAGES
+RUN apt-get update && apt-get install -y --no-install-recommends tini tesseract-ocr \
+    $(for language in $OCR_LANGUAGES; do echo tesseract-ocr-$language; done) && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home drover && install -d -o drover /data
 COPY --from=build /drover /usr/local/bin/drover
 RUN for name in hadoop hdfs mapred; do ln -s drover /usr/local/bin/$name; done

@@ -36,12 +36,21 @@ type Job struct {
 	Cost     Cost             `json:"cost"`
 	Progress float64          `json:"progress" doc:"An estimate from 0 to 1."`
 
+	Pages       Pages `json:"pages,omitzero" doc:"While a per-file step that counts pages runs."`
+	SecondsLeft int64 `json:"seconds_left,omitempty" doc:"An estimate for the per-file step that is running."`
+
 	Outputs   []string  `json:"outputs"`
 	Tickets   []string  `json:"tickets,omitempty" doc:"Under which the client awaits the outputs that are on its own machine, or printed."`
 	Stages    []Stage   `json:"stages,omitempty" doc:"Left out of lists."`
 	Submitted time.Time `json:"submitted"`
 	Started   time.Time `json:"started,omitzero" doc:"When the first attempt began."`
 	Ended     time.Time `json:"ended,omitzero"`
+}
+
+// Pages counts those that a running step has made.
+type Pages struct {
+	Done     int64 `json:"done"`
+	Expected int64 `json:"expected" doc:"An estimate of their total."`
 }
 
 // Tasks counts the tasks of the stages planned so far.

@@ -77,9 +77,9 @@ func (s *Scheduler) Heartbeat(beat task.Heartbeat) {
 		s.workers, s.workerByID[beat.Worker] = append(s.workers, w), w
 		l.workers = append(l.workers, w)
 	}
-	if !maps.Equal(w.Outages, beat.Outages) {
+	if !maps.Equal(w.Outages, beat.Outages) || !maps.Equal(w.Headway, beat.Headway) {
 		for _, a := range beat.Running {
-			s.out.Changed = append(s.out.Changed, a.Task.Job) // what it waits for
+			s.out.Changed = append(s.out.Changed, a.Task.Job) // what it waits for, or how far it is
 		}
 	}
 	if w.QueueTrouble != beat.QueueTrouble {

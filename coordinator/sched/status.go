@@ -25,6 +25,9 @@ func (s *Scheduler) Status(j *job.Job) api.Job {
 			status.Tasks.Speculative++
 		}
 	}
+	for _, q := range r.queues {
+		s.addHeadway(&status, q)
+	}
 	if cause := s.awaitedQueue(r, status.Tasks.Running == 0); cause != "" {
 		status.Waiting = "for the queue: " + cause
 	} else if cause := s.awaitedStorage(r); cause != "" {

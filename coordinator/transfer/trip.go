@@ -161,7 +161,7 @@ func (t *trip) expectFiles(ctx context.Context, step *spec.Step) error {
 		err = t.issue(awaited)
 	}
 	if err == nil && step.Update {
-		err = t.loadPrevious(ctx, awaited, kept, step.Feeds)
+		err = t.loadPrevious(ctx, awaited, kept, step.Feeds, step.Documents())
 	}
 	return err
 }

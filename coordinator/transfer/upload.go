@@ -111,7 +111,8 @@ func (t *trip) selected(ctx context.Context, at files.Location, name, to string)
 
 // loadPrevious plans to send what --update needs to know of a local output: a
 // manifest that is true of its files, and their list or, if a later step reads them, the files.
-func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, read bool) error {
+// A function that reuses OCR is also sent the outputs that have some.
+func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, read bool, d *mr.Documents) error {
 	previous, err := output.ReadPrevious(ctx, local, &awaited.Output)
 	if err != nil {
 		return err
@@ -127,6 +128,12 @@ func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, re
 	if read {
 		t.addFolder(ctx, at, awaited.Result, wants)
 		return nil
+	}
+	if d != nil && d.Reuses {
+		t.addFolder(ctx, at, awaited.Result, func(name string, folder bool) bool {
+			found := previous.Find(name, "", "")
+			return wants(name, folder) && (folder || found.HadOCR)
+		})
 	}
 	kept := output.Kept{}
 	err = local.View().Walk(ctx, at, files.Visitor{Wants: wants, File: func(f files.File) error {

@@ -18,6 +18,7 @@ var archiveGroup = group{name: "archives", title: "TIFF to PDF", cases: []benchC
 	pagesOf(scans.Strips, 200),
 	pagesOf(scans.Gray, 20),
 	{"small", smallScans},
+	{"ocr", recognise},
 }}
 
 func (b *bench) archive(pages int) string {

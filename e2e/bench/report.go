@@ -118,6 +118,8 @@ func (b *bench) describeRun(took time.Duration) {
 		{"grep", "grep", "--version"},
 		{"sort", "sort", "--version"},
 		{"libtiff", "tiffcp", "-h"},
+		{"Tesseract", "tesseract", "--version"},
+		{"OCRmyPDF", "ocrmypdf", "--version"},
 		{"Python", "python3", "--version"},
 		{"MinIO", "minio", "--version"},
 		{"NATS", "nats-server", "--version"},

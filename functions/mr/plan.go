@@ -200,7 +200,8 @@ type Documents struct {
 	// Slow says that a document takes about a second or more, so that tasks get few.
 	Slow bool `json:"slow,omitempty"`
 
-	// Reuses says that the function asks for [Document.Earlier], so that a client sends those.
+	// Reuses says that the function asks for [Document.Earlier] where it has [DocumentInfo.HadOCR],
+	// so that a client sends those.
 	Reuses bool `json:"reuses,omitempty"`
 }
 

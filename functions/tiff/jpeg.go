@@ -211,7 +211,7 @@ func (s *jpegSource) open(i int) error {
 		return err
 	}
 	s.stride = m.Width * len(m.Components)
-	s.samples, err = m.Samples()
+	s.samples, err = m.Samples(max(dct.MaxDecodedPixels, s.p.maxDecoded))
 	return err
 }
 

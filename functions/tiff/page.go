@@ -60,6 +60,7 @@ type Page struct {
 	reversed    bool   // the low bit of each stored byte comes first
 	coding      coding // of YCbCr, or of its luma alone
 	mustConvert bool   // a JPEG decoder's colours would be wrong, even if stretched
+	maxDecoded  int    // the pixels of a JPEG strip, if more than usual may be decoded
 	layout
 }
 

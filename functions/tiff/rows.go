@@ -48,6 +48,15 @@ func (p *Page) Rows(fn func(row []byte) error) error {
 	return nil
 }
 
+// maxViewed is the pixels of the largest JPEG strip that RowsToView takes: A3 at 600 dpi has 70 million.
+const maxViewed = 100_000_000
+
+// RowsToView is Rows for a page that has been copied, and so may be in a larger JPEG strip.
+func (p *Page) RowsToView(fn func(row []byte) error) error {
+	p.maxDecoded = maxViewed
+	return p.Rows(fn)
+}
+
 func (p *Page) interleave(row, line []byte, plane int) {
 	if plane == 0 {
 		clear(row)

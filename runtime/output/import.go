@@ -84,6 +84,8 @@ func (r *Reservation) confirmKept(ctx context.Context, list []files.File, fetch 
 		e, err := parseEntry(line)
 		if err != nil || e.XXH128 == "" {
 			return err
+		} else if e.Stale == "" && previous.confirm(r.at, e) == nil { // as is one that was sent only to be read
+			return nil
 		} else if f, ok := made[e.Output]; ok && (f.Blocks == nil || f.Identity() == e.XXH128) {
 			wanted = append(wanted, f)
 		} else if e.Stale == "" {

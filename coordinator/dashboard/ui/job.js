@@ -32,9 +32,10 @@ function heading(job) {
 function summary(job) {
   const { tasks, locality: { host, rack, remote } } = job;
   const maps = host + rack + remote;
+  const done = job.pages ? `${count(job.pages.done)} of about ${count(job.pages.expected)} pages` : `${count(tasks.done)} of ${count(tasks.total)} tasks`;
   return [
     figures(
-      ["Progress", percent(job.progress), `${count(tasks.done)} of ${count(tasks.total)} tasks`],
+      ["Progress", percent(job.progress), job.seconds_left ? `${done}, ${duration(1000 * job.seconds_left)} left` : done],
       ["Time", elapsed(job), job.started && `first task after ${duration(Date.parse(job.started) - Date.parse(job.submitted))}`],
       ["Attempts", count(tasks.attempts), `${count(tasks.running)} running, ${count(tasks.speculative)} backup${tasks.speculative === 1 ? "" : "s"}`],
       ["Read on own host", maps ? percent(host / maps) : "–", `${count(host)} host, ${count(rack)} rack, ${count(remote)} remote`],

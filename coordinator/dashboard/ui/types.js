@@ -16,6 +16,8 @@
  * @property {Record<string, number> | null} counters
  * @property {{slot_seconds: number, read_bytes: number, written_bytes: number}} cost
  * @property {number} progress
+ * @property {{done: number, expected: number}} [pages]
+ * @property {number} [seconds_left]
  * @property {string[] | null} outputs
  * @property {Stage[]} [stages]
  * @property {string} submitted

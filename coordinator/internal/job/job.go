@@ -197,7 +197,11 @@ func (j *Job) addStage(spec StageSpec, at Time) {
 	}
 	for i := range s.tasks {
 		s.tasks[i].spec = j.incoming[i]
-		if t := s.Spec(i); t.Known != nil {
+		t := s.Spec(i)
+		if s.perFile() {
+			s.Bytes += t.Bytes
+		}
+		if t.Known != nil {
 			s.accept(i, decode[Result](t.Known), Remote, true)
 			t.Known = nil
 			s.tasks[i].spec = task.Encode(&t)

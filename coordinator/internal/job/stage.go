@@ -43,6 +43,8 @@ type Stage struct {
 	Near     [SameHost + 1]int // finished tasks by nearness
 	Rejected int64
 	Counters map[string]int64
+	// Bytes is the input of a per-file stage, and DoneBytes that of its finished tasks.
+	Bytes, DoneBytes int64
 
 	tasks       []taskState
 	troubles    map[int]*Trouble
@@ -159,7 +161,9 @@ func (s *Stage) reopen(i int) {
 // tally adds a task's result to the stage's sums, or takes it out again.
 func (s *Stage) tally(i int, r Result, sign int) {
 	s.snapshot = nil
-	s.Done += sign
+	if s.Done += sign; s.perFile() {
+		s.DoneBytes += int64(sign) * s.Spec(i).Bytes
+	}
 	if s.tasks[i].cached {
 		s.Cached += sign
 	} else {

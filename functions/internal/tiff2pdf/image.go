@@ -12,8 +12,8 @@ import (
 
 // writeImage writes a page's pixels as one image, in the coding that keeps
 // them exactly and costs least.
-func writeImage(w *pdf.Writer, p *tiff.Page) (pdf.Ref, error) {
-	m := describe(w, p)
+func writeImage(w *pdf.Writer, p *source) (pdf.Ref, error) {
+	m := describe(w, p.Page)
 	if p.Bilevel() {
 		m.Decode = nil
 		return w.Group4(m, p.BlackIsOne(), p.WriteGroup4)
@@ -22,7 +22,7 @@ func writeImage(w *pdf.Writer, p *tiff.Page) (pdf.Ref, error) {
 		return 0, err
 	} else if fits {
 		if p.Model == tiff.YCbCr {
-			m.Decode = stretch(p)
+			m.Decode = stretch(p.Page)
 		}
 		return w.JPEG(m, p.Model == tiff.YCbCr, p.WriteJPEG)
 	}
@@ -98,7 +98,7 @@ func palette(p *tiff.Page) []byte {
 
 // writeMask reads the page once more, for its opacity alone, which saves
 // holding either channel in memory.
-func writeMask(w *pdf.Writer, p *tiff.Page) (pdf.Ref, error) {
+func writeMask(w *pdf.Writer, p *source) (pdf.Ref, error) {
 	m := pdf.Image{Width: p.Width, Height: p.Height, Colours: 1, Bits: storedBits(p.Bits), Space: pdf.Gray}
 	if p.Premultiplied {
 		switch p.Model { // the matte is the colour whose samples are all zero
@@ -118,7 +118,7 @@ func writeMask(w *pdf.Writer, p *tiff.Page) (pdf.Ref, error) {
 // rows is what [pdf.Writer.Flate] takes.
 type rows = func(add func(row []byte) error) error
 
-func colourRows(p *tiff.Page, m pdf.Image) rows {
+func colourRows(p *source, m pdf.Image) rows {
 	if p.Samples == m.Colours && p.Samples == p.Model.Colours() && p.Bits == m.Bits && p.Model != tiff.CIELab {
 		return p.Rows
 	}
@@ -140,7 +140,7 @@ func colourRows(p *tiff.Page, m pdf.Image) rows {
 
 // repacked builds the rows of m sample by sample. pick is told where in the
 // page's row the pixel starts, and which of m's colours is wanted.
-func repacked(p *tiff.Page, m pdf.Image, pick func(row []byte, first, colour int) uint16) rows {
+func repacked(p *source, m pdf.Image, pick func(row []byte, first, colour int) uint16) rows {
 	return func(add func([]byte) error) error {
 		out := make([]byte, (m.Width*m.Colours*m.Bits+7)/8)
 		return p.Rows(func(row []byte) error {

@@ -2,24 +2,28 @@ package tiff2pdf
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 
+	"example.com/drover/functions/internal/tiff2pdf/pdf"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/mrtest"
+	"example.com/drover/functions/tiff"
 	tt "example.com/drover/functions/tiff/tifftest"
 )
 
-// attempt converts one file without the engine.
-func attempt(c *converter, file []byte) ([]byte, error) {
-	var out bytes.Buffer
-	c.start(&out)
-	err := c.add(bytes.NewReader(file), int64(len(file)), "")
-	if err == nil {
-		_, err = c.finish(nil)
+// attempt converts one file, or says why it is rejected.
+func attempt(options mr.Options, file []byte) ([]byte, error) {
+	result, err := mrtest.Run(Function, mrtest.Job{Options: options, Inputs: []mrtest.File{{Name: "a.tif", Data: string(file)}}})
+	if err != nil {
+		panic(err) // no file may fail its job
 	}
-	return out.Bytes(), err
+	if len(result.Rejects) > 0 {
+		return nil, errors.New(result.Rejects[0].Reason)
+	}
+	return []byte(result.Documents["a.pdf"].Data), nil
 }
 
 func TestReasons(t *testing.T) {
@@ -57,7 +61,7 @@ func TestReasons(t *testing.T) {
 		"JPEG data is 83 by 20 pixels":      tt.Encode(colour.With(nil, photo(0, 20, 90))),
 		"has 3 components, not 1":           with(tt.Tags{tt.Compression: 7}, picture),
 	} {
-		if _, err := attempt(&converter{dpi: 300}, file); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := attempt(nil, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}
 	}
@@ -75,19 +79,36 @@ func TestABadFileFailsOnlyItsDocument(t *testing.T) {
 	}
 }
 
+// pagesOf is a quick attempt, without the engine.
+func pagesOf(file []byte) ([]byte, error) {
+	var out bytes.Buffer
+	quick.master.Reset(&out)
+	_, err := readPages(bytes.NewReader(file), int64(len(file)), func(n int, p *tiff.Page) (err error) {
+		s := quick.measure(p, 0, n)
+		s.Image, err = writeImage(&quick.master, &source{Page: p})
+		quick.master.Page(s.Width, s.Height, []pdf.Placement{s.Placement})
+		return err
+	})
+	if err == nil {
+		err = quick.master.Close(pdf.Metadata{})
+	}
+	return out.Bytes(), err
+}
+
+var quick = converter{settings: settings{dpi: 300}}
+
 // A file that is cut anywhere, or has lost a stretch of any strip, is refused
 // unless the PDF is the same as ever.
 func TestDamageNeverPassesUnnoticed(t *testing.T) {
 	bilevel, rgb := tt.Encode(tt.Raw(wide, high, 1, 1, 0, ink)), tt.Encode(tt.Raw(wide, 20, 8, 3, 2, slope))
 	for args, file := range map[string][]byte{"-c g4": bilevel, "-c g4 -r 9": bilevel, "-c g3:2d": bilevel, "-c zip -r 9": rgb, "-c jpeg -r 16": rgb} {
 		file = recode(t, file, args)
-		c := &converter{dpi: 300}
-		want, err := attempt(c, file)
+		want, err := pagesOf(file)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for n := range file {
-			if got, err := attempt(c, file[:n]); err == nil && !bytes.Equal(got, want) {
+			if got, err := pagesOf(file[:n]); err == nil && !bytes.Equal(got, want) {
 				t.Errorf("%s: cut to %d of %d bytes, it gives another PDF", args, n, len(file))
 			}
 		}
@@ -97,7 +118,7 @@ func TestDamageNeverPassesUnnoticed(t *testing.T) {
 		for at := 8; at < len(file)/2; at += 5 {
 			damaged := slices.Clone(file)
 			clear(damaged[at : at+16])
-			if got, err := attempt(c, damaged); err == nil && !bytes.Equal(got, want) {
+			if got, err := pagesOf(damaged); err == nil && !bytes.Equal(got, want) {
 				t.Errorf("%s: with zeros at byte %d, it gives another PDF", args, at)
 			}
 		}
@@ -110,9 +131,9 @@ func FuzzConvert(f *testing.F) {
 			f.Add(tt.Encode(s.image))
 		}
 	}
-	c := &converter{dpi: 300, columns: true}
+	options := mr.Options{"layout": {"columns"}, "thumbnail": {"32"}, "access-dpi": {"100"}}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if out, err := attempt(c, file); err == nil && !bytes.HasSuffix(out, []byte("%%EOF\n")) {
+		if out, err := attempt(options, file); err == nil && !bytes.HasSuffix(out, []byte("%%EOF\n")) {
 			t.Error("success with an unfinished PDF")
 		}
 	})

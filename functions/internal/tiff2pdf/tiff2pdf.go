@@ -1,14 +1,10 @@
 // Package tiff2pdf is the built-in function that converts scans from TIFF to
-// PDF/A-2b without loss.
+// PDF/A-2b without loss, and makes them searchable.
 package tiff2pdf
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
 	"example.com/drover/functions/mr"
 )
@@ -25,83 +21,47 @@ var Function = &mr.Function{
 			Help: "a CSV or JSON Lines table with a row for each scan, in order: document, file, title, date, identifier"},
 		{Name: "layout", Type: mr.String, Default: "pages", Choices: []string{"pages", "columns"},
 			Help: "give each scan a page, or set the scans in columns on shared pages"},
+		{Name: "ocr", Type: mr.List, Help: "add an invisible text layer, read by Tesseract in these languages, such as eng or deu+fra"},
+		{Name: "sidecar", Type: mr.List, Selects: true, Help: "also write the text beside each PDF: txt, alto or both"},
+		{Name: "thumbnail", Type: mr.Int, Selects: true, Help: "also write a JPEG of each PDF's first page, with this many pixels on its longer side"},
+		{Name: "access-dpi", Type: mr.Int, Selects: true, Help: "also write a small copy of each PDF, at this resolution"},
 	},
 	Plan: plan,
 }
 
 func plan(s mr.Setup) (*mr.Plan, error) {
-	dpi, columns := s.Options.Float("dpi"), s.Options.String("layout") == "columns"
-	if !within(dpi, minDPI, maxDPI) {
-		return nil, fmt.Errorf("--dpi must be from %d to %d", minDPI, maxDPI)
+	settings, err := readSettings(s.Options)
+	if err != nil {
+		return nil, err
 	}
 	documents := &mr.Documents{
-		Match:    []string{".tif", ".tiff", ".btf", ".tf8"},
-		Ext:      ".pdf",
-		ByFolder: s.Options.String("group") == "folder",
-		Manifest: s.Options.String("manifest"),
+		Match:      []string{".tif", ".tiff", ".btf", ".tf8"},
+		Ext:        ".pdf",
+		ByFolder:   s.Options.String("group") == "folder",
+		Manifest:   s.Options.String("manifest"),
+		Companions: settings.companions,
+		Slow:       settings.languages != "" || settings.accessDPI > 0,
+		Reuses:     settings.languages != "",
 	}
 	if documents.ByFolder && documents.Manifest != "" {
 		return nil, errors.New("--group folder and --manifest both say which scans make a PDF; give one of them")
 	}
-	run := func(t *mr.Task) error {
-		c := &converter{dpi: dpi, columns: columns}
-		return t.Documents(func(d *mr.Document) error { return c.document(t.Context(), d) })
-	}
-	return &mr.Plan{Stages: []mr.Stage{{Name: "convert", Read: &mr.Read{Documents: documents}, Run: run}}}, nil
+	return &mr.Plan{Stages: []mr.Stage{{Name: "convert", Read: &mr.Read{Documents: documents}, Run: settings.run}}}, nil
 }
 
-func (c *converter) document(ctx context.Context, d *mr.Document) (err error) {
-	c.start(cancellable{ctx, d})
-	for i, file := range d.Files {
-		path, err := d.Local(i)
-		if err != nil {
-			return err
+// A workerError is no document's fault, and so fails the task.
+type workerError struct{ error }
+
+func (s settings) run(t *mr.Task) error {
+	c := &converter{settings: s, task: t}
+	var fault workerError
+	err := t.Documents(func(d *mr.Document) error {
+		if fault.error != nil {
+			return fault
 		}
-		label := ""
-		if len(d.Files) > 1 {
-			label = file.Name + ": "
-		}
-		if err := c.addFile(path, label); err != nil {
-			return err
-		}
-	}
-	d.Pages, err = c.finish(d.Fields)
-	d.Repairs = c.repairs
-	return err
-}
-
-// smallFile is the size up to which one read costs less than one for each strip.
-const smallFile = 1 << 20
-
-func (c *converter) addFile(path, label string) error {
-	f, err := os.Open(path)
-	if err != nil {
+		err := c.document(d)
+		errors.As(err, &fault)
 		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	if info.Size() > smallFile {
-		return c.add(f, info.Size(), label)
-	}
-	c.file = append(c.file[:0], make([]byte, info.Size())...)
-	if _, err := io.ReadFull(f, c.file); err != nil {
-		return err
-	}
-	return c.add(bytes.NewReader(c.file), info.Size(), label)
-}
-
-// cancellable stops a long conversion at its next write.
-type cancellable struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (c cancellable) Write(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.w.Write(p)
+	})
+	return cmp.Or(err, fault.error)
 }

@@ -140,7 +140,7 @@ func (h *host) NextDocument() (mr.DocumentInfo, error) {
 		return mr.DocumentInfo{}, io.EOF
 	}
 	h.document, h.split.documents, h.output = h.split.documents[0], h.split.documents[1:], nil
-	h.document.Companions = nil
+	h.document.Companions, h.document.HadOCR = nil, len(h.runner.Earlier[h.document.Name].OCR) > 0
 	for _, c := range h.split.rule.Companions {
 		h.document.Companions = append(h.document.Companions, c.Ext)
 	}

@@ -29,13 +29,14 @@ type display struct {
 
 	mu      sync.Mutex
 	waiting string
+	logged  time.Time // when the headway last was
 	bar     *progressbar.ProgressBar
 	latest  *api.Job // of a job that has not ended
 	held    bool     // the bar is not to be drawn yet
 }
 
 func newDisplay(a *app.App, json bool) *display {
-	d := &display{App: a, json: json, terminal: app.IsTerminal(a.Stderr), held: a.Quiet}
+	d := &display{App: a, json: json, terminal: app.IsTerminal(a.Stderr), held: a.Quiet, logged: time.Now()}
 	if d.held && d.terminal {
 		time.AfterFunc(time.Second, func() {
 			d.mu.Lock()
@@ -53,6 +54,7 @@ func (d *display) update(job api.Job) {
 	switch {
 	case !d.terminal:
 		d.noteWaiting(job)
+		d.noteHeadway(job)
 	case job.State.Ended():
 		d.clear()
 	default:
@@ -111,6 +113,11 @@ func activity(job api.Job) string {
 			running = append(running, fmt.Sprintf("%s %d/%d", stageName(s), s.Done, s.Total))
 			text = strings.Join(running, ", ")
 		}
+	}
+	if far := headway(job); job.Waiting == "" && job.Pages.Done > 0 {
+		text = far
+	} else if job.Waiting == "" && far != "" {
+		text += ", " + far
 	}
 	return fmt.Sprintf("%.*s", max(40, width-50), app.Printable(text))
 }

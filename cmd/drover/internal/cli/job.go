@@ -145,6 +145,7 @@ func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) e
 	row("tasks", "%d of %d done, %d running, %d cached; %d attempts, %d backups", t.Done, t.Total, t.Running, t.Cached, t.Attempts, t.Speculative)
 	row("cost", "%.2f slot-seconds; read %v, shuffled %v, wrote %v",
 		job.Cost.SlotSeconds, api.Size(job.Cost.ReadBytes), api.Size(job.Cost.ShuffledBytes), api.Size(job.Cost.WrittenBytes))
+	row("progress", "%s", headway(job))
 	row("locality", "%d host, %d rack, %d remote", near.Host, near.Rack, near.Remote)
 	row("rejects", "%d", job.Rejects)
 	for _, s := range job.Stages {

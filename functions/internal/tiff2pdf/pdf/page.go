@@ -18,6 +18,7 @@ type Placement struct {
 	X, Y          float64
 	Width, Height float64 // once upright
 	Orientation   int     // 1 to 8, as in TIFF and Exif
+	Words         []Word
 }
 
 // upright has, for each orientation, the matrix that turns a stored image
@@ -49,11 +50,19 @@ func (w *Writer) Page(width, height float64, images []Placement) (enlarged bool)
 		content = fmt.Appendf(content, "q %s cm/I%d Do Q\n", numbers(m[0]*sx, m[1]*sy, m[2]*sx, m[3]*sy, m[4]*sx+x, m[5]*sy+y), i)
 		names = fmt.Appendf(names, "/I%d %v", i, p.Image)
 	}
+	shown := len(content)
+	for _, p := range images {
+		content = w.appendWords(content, p.Words, p.X*scale, (height-p.Y)*scale, scale)
+	}
+	var fonts, filter string
+	if len(content) > shown {
+		fonts, filter, content = fmt.Sprintf("/Font<</T %v>>", w.font.ref), "/Filter/FlateDecode", pack(content)
+	}
 	entries := fmt.Sprintf("/MediaBox[0 0 %s]", numbers(max(width*scale, minSide), max(height*scale, minSide)))
 	if unit > 1 {
 		entries += "/UserUnit " + numbers(unit)
 	}
-	contents := w.bytes("", content)
-	w.pages = append(w.pages, w.object("<</Type/Page/Parent %v%s/Resources<</XObject<<%s>>>>/Contents %v>>", pageTree, entries, names, contents))
+	contents := w.bytes(filter, content)
+	w.pages = append(w.pages, w.object("<</Type/Page/Parent %v%s/Resources<</XObject<<%s>>%s>>/Contents %v>>", pageTree, entries, names, fonts, contents))
 	return enlarged
 }

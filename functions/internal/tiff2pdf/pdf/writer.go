@@ -1,4 +1,4 @@
-// Package pdf writes PDF/A-2b files whose pages show images. It streams, and
+// Package pdf writes PDF/A-2b files whose pages show images, and may hide text. It streams, and
 // the same calls always give the same bytes.
 package pdf
 
@@ -37,6 +37,8 @@ type Writer struct {
 	offsets  []int64 // by object number
 	pages    []Ref
 	profiles map[xxh3.Uint128]Ref
+	font     font
+	records  []Ref
 }
 
 // output counts and hashes the file's bytes. It keeps its first error.
@@ -68,6 +70,7 @@ func (w *Writer) Reset(dst io.Writer) {
 	w.out.hash.Reset()
 	w.out.size, w.out.err = 0, nil
 	w.offsets, w.pages = append(w.offsets[:0], 0, 0), w.pages[:0]
+	w.font, w.records = font{}, nil
 	clear(w.profiles)
 	w.printf("%%PDF-1.7\n%%\xe2\xe3\xcf\xd3\n")
 }
@@ -76,19 +79,29 @@ func (w *Writer) printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(&w.out, format, args...) // the output keeps the error
 }
 
-func (w *Writer) begin() Ref {
+// reserve returns the number of an object that is yet to be written.
+func (w *Writer) reserve() Ref {
 	ref := Ref(len(w.offsets))
 	if ref > maxObjects {
 		w.out.err = errTooLarge
 	}
 	w.offsets = append(w.offsets, w.out.size)
-	w.printf("%d 0 obj\n", ref)
 	return ref
 }
 
-func (w *Writer) object(format string, args ...any) Ref {
-	ref := w.begin()
+func (w *Writer) begin(ref Ref) {
+	w.offsets[ref] = w.out.size
+	w.printf("%d 0 obj\n", ref)
+}
+
+func (w *Writer) fill(ref Ref, format string, args ...any) {
+	w.begin(ref)
 	w.printf(format+"\nendobj\n", args...)
+}
+
+func (w *Writer) object(format string, args ...any) Ref {
+	ref := w.reserve()
+	w.fill(ref, format, args...)
 	return ref
 }
 
@@ -99,7 +112,8 @@ func (w *Writer) bytes(entries string, data []byte) Ref {
 
 // stream writes a stream whose length is known only afterwards.
 func (w *Writer) stream(entries string, write func(io.Writer) error) (Ref, error) {
-	ref := w.begin()
+	ref := w.reserve()
+	w.begin(ref)
 	w.printf("<<%s/Length %v>>\nstream\n", entries, ref+1)
 	start := w.out.size
 	err := write(&w.out)
@@ -117,13 +131,19 @@ func (w *Writer) stream(entries string, write func(io.Writer) error) (Ref, error
 
 // Close finishes the file.
 func (w *Writer) Close(meta Metadata) error {
-	w.offsets[pageTree] = w.out.size
-	w.printf("%d 0 obj\n<</Type/Pages/Count %d/Kids%v>>\nendobj\n", pageTree, len(w.pages), w.pages)
+	w.fill(pageTree, "<</Type/Pages/Count %d/Kids%v>>", len(w.pages), w.pages)
+	if w.font.ref != 0 {
+		w.writeFont()
+	}
+	var records string
+	if len(w.records) > 0 {
+		records = fmt.Sprintf("%s%v", recordsKey, w.records)
+	}
 	intent := w.bytes("/N 3/Filter/FlateDecode", packedSRGB())
 	xmp := w.bytes("/Type/Metadata/Subtype/XML", meta.xmp())
 	info := w.object("<<%s>>", meta.info())
 	root := w.object("<</Type/Catalog/Pages %v/Metadata %v/OutputIntents[<</Type/OutputIntent/S/GTS_PDFA1"+
-		"/OutputConditionIdentifier(sRGB)/DestOutputProfile %v>>]>>", pageTree, xmp, intent)
+		"/OutputConditionIdentifier(sRGB)/DestOutputProfile %v>>]%s>>", pageTree, xmp, intent, records)
 
 	table, id := w.out.size, w.out.hash.Sum128().Bytes()
 	w.printf("xref\n0 %d\n0000000000 65535 f \n", len(w.offsets))

@@ -85,7 +85,7 @@ func FuzzStream(f *testing.F) {
 		if err != nil || m.Check() != nil {
 			return
 		}
-		_, _ = m.Samples()
+		_, _ = m.Samples(MaxDecodedPixels)
 		var out bytes.Buffer
 		if !m.Sequential() {
 			_ = m.Write(io.Discard, true)

@@ -233,7 +233,7 @@ func (s *scanner) block(component int, out *Joiner) bool {
 // Check reads every code of the image, and drops whatever follows its end.
 func (m *Image) Check() error {
 	if !m.Sequential() {
-		_, err := m.decode()
+		_, err := m.decode(MaxDecodedPixels)
 		return err
 	}
 	s, err := newScanner(m)

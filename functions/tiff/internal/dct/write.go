@@ -80,10 +80,10 @@ func scanHeader(components []Component, table func(i int) int) []byte {
 	return append(b, 0, 63, 0)
 }
 
-func (m *Image) decode() (image.Image, error) {
-	if m.Width*m.Height > MaxDecodedPixels {
+func (m *Image) decode(maxPixels int) (image.Image, error) {
+	if m.Width*m.Height > maxPixels {
 		return nil, fmt.Errorf("a JPEG stream of %d by %d pixels would have to be decoded whole; the limit for that is %d pixels",
-			m.Width, m.Height, MaxDecodedPixels)
+			m.Width, m.Height, maxPixels)
 	}
 	// Every block takes at least a bit, so little data cannot claim much memory.
 	if across, down := m.units(m.Width, m.Height); across*down > 8*len(m.data) {
@@ -94,13 +94,13 @@ func (m *Image) decode() (image.Image, error) {
 
 // Samples checks and decodes the image. It returns the components of each
 // pixel in turn, with no colour conversion.
-func (m *Image) Samples() ([]byte, error) {
+func (m *Image) Samples(maxPixels int) ([]byte, error) {
 	if m.Sequential() {
 		if err := m.Check(); err != nil {
 			return nil, err
 		}
 	}
-	decoded, err := m.decode()
+	decoded, err := m.decode(maxPixels)
 	if err != nil {
 		return nil, err
 	}
