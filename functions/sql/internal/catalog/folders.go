@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
 )
@@ -35,8 +36,24 @@ func folders(file string) (keys []string, values map[string]string) {
 	return keys, values
 }
 
-// FolderValue returns what a file's folders say of a column that comes from them.
-func FolderValue(file string, field column.Field) column.Value {
+// filename names an option, and the column of each row's file that it adds.
+const filename = "filename"
+
+func (t *Table) addFilename() error {
+	if format.Find(t.Names(), filename) >= 0 {
+		return fmt.Errorf("%s has a column named %s, so the option cannot add one", t.Name, filename)
+	}
+	c := format.Column{Name: filename}
+	c.Type, c.Distinct = column.Text.Type(), int64(len(t.Files))
+	t.Columns, t.Folders = append(t.Columns, c), t.Folders+1
+	return nil
+}
+
+// FolderValue returns what a file's path says of a column that comes from it, in a table with some options.
+func FolderValue(file string, field column.Field, options mr.Options) column.Value {
+	if field.Name == filename && options.Bool(filename) {
+		return column.Value{Text: file}
+	}
 	_, values := folders(file)
 	text, ok := values[strings.ToLower(field.Name)]
 	if !ok {

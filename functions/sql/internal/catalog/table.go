@@ -24,7 +24,7 @@ type Table struct {
 	Files []File
 	Rows  int64
 
-	// Columns ends with Folders columns that come from folders named key=value.
+	// Columns ends with Folders columns that come from folders named key=value, or from the file's name.
 	Columns []format.Column
 	Folders int
 
@@ -83,7 +83,9 @@ func New(source Source, files, surveys []*format.File, surveyed bool) (*Table, e
 	if err := t.preferFolders(files); err != nil {
 		return nil, err
 	}
-	t.addFolders()
+	if t.addFolders(); source.Options.Bool(filename) {
+		return t, t.addFilename()
+	}
 	return t, nil
 }
 

@@ -82,7 +82,7 @@ func (r *runner) scan(next flow.Sink) error {
 	taken := 0
 	return r.task.Pieces(func(p *mr.Piece) error {
 		for _, i := range r.Scan.Folders {
-			rows.folders[i] = column.Repeat(r.Scan.Fields[i].Type, catalog.FolderValue(p.Path, r.Scan.Fields[i]), column.BatchRows)
+			rows.folders[i] = column.Repeat(r.Scan.Fields[i].Type, catalog.FolderValue(p.Path, r.Scan.Fields[i], r.Scan.Options), column.BatchRows)
 		}
 		return table.Reader(r.Scan.Kind).Scan(p, request, func(read format.Rows) error {
 			if rows.Rows, taken = read, taken+read.Len(); r.Scan.Most > 0 && taken > r.Scan.Most {

@@ -48,7 +48,7 @@ func pruned(n *node, scan *physical.Scan, file string) bool {
 	}
 	known := map[logical.ID]*logical.Expr{}
 	for _, i := range scan.Folders {
-		known[slices.Concat(n.Columns, n.Hidden)[i].ID] = logical.Constant(scan.Fields[i].Type, catalog.FolderValue(file, scan.Fields[i]))
+		known[slices.Concat(n.Columns, n.Hidden)[i].ID] = logical.Constant(scan.Fields[i].Type, catalog.FolderValue(file, scan.Fields[i], scan.Options))
 	}
 	return slices.ContainsFunc(n.Conditions, func(e *logical.Expr) bool {
 		e = e.Rewrite(func(e *logical.Expr) *logical.Expr {

@@ -9,9 +9,9 @@ import (
 	"example.com/drover/functions/suggest"
 )
 
-// The command line's table options, with _ for -.
+// The command line's table options, with _ for -, and filename, which only a query has.
 var (
-	flagOptions  = []string{"no_header", "no_quotes", "short_rows", "allow_missing", "verbatim"}
+	flagOptions  = []string{"no_header", "no_quotes", "short_rows", "allow_missing", "verbatim", "filename"}
 	valueOptions = []string{"separator", "header_line", "decimal", "comment", "escape", "skip_footer", "date_format", "sheet", "encoding"}
 )
 
