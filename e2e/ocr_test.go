@@ -52,7 +52,7 @@ func TestSearchableArchiveAtEveryLocation(t *testing.T) {
 			same(t, u.converted(u.fetch("third")).pdfs["1851.txt"], "Fire in Broad Street\n\f\nThe engines came late\n")
 			u.exits(1, "has a text layer, which this job would remove", run()...)
 
-			matches(t, u.ok("sql", "SELECT filename, line FROM read_lines('"+u.root+"out/**/*.txt') WHERE line ILIKE '%broad street%'").stdout, `1851\.txt.*Fire in Broad Street`)
+			matches(t, u.ok("sql", "SELECT filename, line FROM read_lines('"+u.root+"out/**/*.txt', filename => true) WHERE line ILIKE '%broad street%'").stdout, `out/1851\.txt.*Fire in Broad Street`)
 		})
 	}
 }
