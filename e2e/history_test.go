@@ -8,25 +8,12 @@ import (
 	"example.com/drover/coordinator/api"
 )
 
-// bothWays runs a test embedded, and through a server.
-func bothWays(t *testing.T, test func(*testing.T, *user)) {
-	t.Parallel()
-	t.Run("embedded", func(t *testing.T) {
-		t.Parallel()
-		test(t, newUser(t))
-	})
-	t.Run("served", func(t *testing.T) {
-		t.Parallel()
-		s, _ := serve(t)
-		test(t, s.user)
-	})
-}
-
 // elsewhere returns the same user in another working folder.
 func (u *user) elsewhere() *user { return &user{u.t, u.t.TempDir(), u.env} }
 
 func TestRerunOfACommand(t *testing.T) {
-	bothWays(t, func(t *testing.T, u *user) {
+	everywhere(t, false, func(u *user, _ []string) {
+		t := u.t
 		u.write("in.txt", "a\n")
 		u.write("tag.sh", `sed "s/^/$FIRST $SECOND /"`)
 		first := u.job("run", "stream", "--mapper", "sh tag.sh", "--file", "tag.sh", "--env", "FIRST=private-one", "--env", "SECOND=2", "in.txt", "-o", "out", "--name", "Tagging")
@@ -63,7 +50,8 @@ func TestRerunOfACommand(t *testing.T) {
 }
 
 func TestRerunOfQueriesAndPipelines(t *testing.T) {
-	bothWays(t, func(t *testing.T, u *user) {
+	everywhere(t, false, func(u *user, _ []string) {
+		t := u.t
 		away := u.elsewhere()
 		u.write("tables/sales.csv", "year,city,n\n2026,Oslo,1\n2027,Oslo,2\n2027,Rome,4\n")
 		u.write("rates.csv", "rate\n10\n")

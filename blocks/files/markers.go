@@ -12,12 +12,13 @@ const (
 	RejectsName   = "_rejects.jsonl"
 	ManifestName  = "_manifest.jsonl"
 	SkippedName   = "_skipped.jsonl"
+	DamagedName   = "_damaged.jsonl"
 	TemporaryName = "_temporary"
 )
 
 // IsMarker reports whether a name within a folder is a job marker's.
 func IsMarker(name string) bool {
-	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == TemporaryName || IsFormatName(name)
+	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == DamagedName || name == TemporaryName || IsFormatName(name)
 }
 
 // isForeignMarker reports whether Spark, Databricks or Hadoop leave such a name beside

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"example.com/drover/blocks"
 	"example.com/drover/blocks/object"
 )
 
@@ -135,6 +136,12 @@ func (f File) explain(err error) error {
 		return fmt.Errorf("%v: %w", f, io.ErrUnexpectedEOF)
 	}
 	return NoEOF(err)
+}
+
+// IsDamage reports whether a read has failed since the file's bytes are lost, as on a bad sector.
+func IsDamage(err error) bool {
+	lost := errors.Is(err, blocks.ErrUnreadable) || errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EBADMSG)
+	return lost && !errors.Is(err, object.ErrUnavailable)
 }
 
 // NoEOF keeps a failure, such as a dropped connection, from passing for the end

@@ -42,6 +42,13 @@ func (s *System) Source(f File, path string) Source {
 	return source
 }
 
+// SourceOfBytes returns the source of a file that is in memory.
+func SourceOfBytes(data []byte, to string) Source {
+	return Source{Path: to, Size: int64(len(data)), Open: func(context.Context) (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(data)), nil
+	}}
+}
+
 // far reports whether a file costs a round trip. Neighbours in a block share theirs.
 func (f File) far() bool {
 	return f.Size > 0 && (f.At.Kind == S3 || f.At.Kind == DFS && !f.Blocks.Extents[0].Packed())

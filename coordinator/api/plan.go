@@ -32,6 +32,7 @@ type PlanRead struct {
 	Inputs         []int         `json:"inputs,omitempty"`
 	Files          []string      `json:"files,omitzero"`
 	Binary         bool          `json:"binary,omitempty"`
+	Digest         bool          `json:"digest,omitempty"`
 	SplitBytes     int64         `json:"split_bytes,omitempty"`
 	Sample         bool          `json:"sample,omitempty"`
 	Scan           bool          `json:"scan,omitempty"`

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -79,12 +78,6 @@ func sourceOf(f files.File, to string) files.Source {
 	return files.Source{Path: to, Size: f.Size, Open: func(ctx context.Context) (io.ReadCloser, error) { return local.Open(ctx, f, 0, f.Size) }}
 }
 
-func sourceOfBytes(data []byte, to string) files.Source {
-	return files.Source{Path: to, Size: int64(len(data)), Open: func(context.Context) (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(data)), nil
-	}}
-}
-
 // selected returns the files that a job would read of an input, and the markers of
 // their formats. It notes what else the job must know of them.
 func (t *trip) selected(ctx context.Context, at files.Location, name, to string) files.Sources {
@@ -96,7 +89,7 @@ func (t *trip) selected(ctx context.Context, at files.Location, name, to string)
 		s, err := local.View().Select(ctx, at, files.Visitor{File: func(file files.File) error {
 			if folder := path.Dir(file.Name); file.Format != mr.Plain && !marked[folder] {
 				marked[folder] = true
-				if err := send(sourceOfBytes(nil, path.Join(to, folder, files.FormatName(file.Format)))); err != nil {
+				if err := send(files.SourceOfBytes(nil, path.Join(to, folder, files.FormatName(file.Format)))); err != nil {
 					return err
 				}
 			}
@@ -140,7 +133,7 @@ func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, re
 		kept[f.Name] = f.Size
 		return nil
 	}})
-	t.add(sourceOfBytes(task.Encode(kept), list))
+	t.add(files.SourceOfBytes(task.Encode(kept), list))
 	return err
 }
 

@@ -19,6 +19,7 @@ var archiveGroup = group{name: "archives", title: "TIFF to PDF", cases: []benchC
 	pagesOf(scans.Gray, 20),
 	{"small", smallScans},
 	{"ocr", recognise},
+	{"verify", verifying},
 }}
 
 func (b *bench) archive(pages int) string {

@@ -15,6 +15,7 @@ import (
 	"example.com/drover/functions/internal/wordcount"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sql"
+	"example.com/drover/functions/verify"
 )
 
 // All returns the built-in functions, in the order that help lists them.
@@ -33,6 +34,7 @@ func All() []*mr.Function {
 		stream.Function,
 		each.Function,
 		tiff2pdf.Function,
+		verify.Function,
 		hadoop.Function,
 	}
 }

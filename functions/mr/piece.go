@@ -5,6 +5,7 @@ import "fmt"
 // A Source says where a piece comes from.
 type Source struct {
 	Path   string // the file's location, as users would write it
+	Name   string // relative to its INPUT argument
 	Input  int    // which INPUT argument it belongs to
 	Offset int64  // the piece holds the lines that start in this range of the file
 	Length int64
@@ -16,6 +17,9 @@ type Source struct {
 	// first row, with its line end, in the piece that begins the file.
 	Format Format
 	Header string
+
+	// With [Read.Digest], SHA256 is the file's in hex, or else Damage says why it cannot be read.
+	SHA256, Damage string
 }
 
 // A Chunk is a stretch of whole lines, each ended by one LF. Data has 64 bytes of spare

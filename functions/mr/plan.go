@@ -127,6 +127,10 @@ type Read struct {
 	// unless WholeUpTo keeps every file whole.
 	Binary bool `json:"binary,omitempty"`
 
+	// Digest has each file read before its piece is given, for [Source.SHA256]. It
+	// needs Binary, and a WholeUpTo that keeps every file whole.
+	Digest bool `json:"digest,omitempty"`
+
 	// SplitBytes is the stage's split size, unless the job has a --split-size.
 	SplitBytes int64 `json:"split_bytes,omitempty"`
 

@@ -131,7 +131,7 @@ func (c *Converter) earlier() (string, error) {
 			return c.doc.copies[i], nil
 		}
 	}
-	if files.IsRefusal(err) || errors.Is(err, files.ErrChanged) {
+	if files.IsRefusal(err) || files.IsDamage(err) || errors.Is(err, files.ErrChanged) {
 		return "", nil
 	}
 	return "", c.fail(err)

@@ -178,8 +178,8 @@ func (g *gatherer) parseRow(cells []string, line int64) (manifestRow, error) {
 		return row, errors.New("the document is empty: name it on every row")
 	}
 	row.output = strings.TrimPrefix(strings.ReplaceAll(row.document, `\`, "/"), "./")
-	if ext := path.Ext(row.output); strings.EqualFold(ext, g.ext) {
-		row.output = strings.TrimSuffix(row.output, ext)
+	if stem := max(len(row.output)-len(g.ext), 0); strings.EqualFold(row.output[stem:], g.ext) {
+		row.output = row.output[:stem]
 	}
 	row.output += g.ext
 	return row, nil

@@ -25,6 +25,8 @@ type Split struct {
 	Binary    bool       `cbor:"5,keyasint,omitempty"`
 	// Lines, if set, says that the task runs no function, but [Split.Measure].
 	Lines int `cbor:"6,keyasint,omitempty"`
+
+	Digest bool `cbor:"20,keyasint,omitempty"`
 }
 
 // A Piece is the lines that start in one range of a file.
@@ -115,6 +117,7 @@ func (p *planner) flush() error {
 		return nil
 	}
 	s.Scan, s.Sample, s.Binary, s.Lines = p.Read.Scan, p.Read.Sample, p.Read.Binary, p.Measure
+	s.Digest = p.Read.Digest
 	p.next, p.weight = Split{Pieces: s.Pieces[:0]}, 0
 	return cmp.Or(p.ctx.Err(), p.yield(s.Plan(p.access)))
 }

@@ -184,7 +184,8 @@ func (r *Reservation) superseded(ctx context.Context, list []staged) (names []st
 	}
 	fresh := namesOf(list)
 	if r.out.PerFile {
-		for name := range optionalLists {
+		// The new manifest has taken in the list of damage.
+		for _, name := range []string{files.RejectsName, files.SkippedName, files.DamagedName} {
 			if _, kind, err := r.access.View().Stat(ctx, r.at.Join(name)); err != nil {
 				return nil, err
 			} else if kind == files.Regular && !fresh[name] {

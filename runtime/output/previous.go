@@ -140,6 +140,10 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 	if err != nil {
 		return err
 	}
+	suspects, err := p.readSuspects(ctx, at)
+	if err != nil {
+		return err
+	}
 	var mu sync.Mutex
 	note := func(name uint64, l listed, now condition) {
 		mu.Lock()
@@ -165,14 +169,18 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 			note(name, l, sound)
 		case f.Size != l.size:
 			note(name, l, changed)
-		case f.Blocks != nil:
+		case f.Blocks != nil && !suspects[name]:
 			note(name, l, l.judge(f.Blocks.Sum))
-		case f.Changed < vouched && !l.logged:
+		case f.Changed < vouched && !l.logged && !suspects[name]:
 			note(name, l, sound)
 		default:
 			group.Go(func() error {
 				sum := xxh3.New()
 				err := p.system.Copy(reading, sum, f)
+				if files.IsDamage(err) {
+					note(name, l, changed)
+					return nil
+				}
 				note(name, l, l.judge(sum.Sum128().Bytes()))
 				return err
 			})

@@ -30,7 +30,7 @@ const maxHandles = 64
 // it is read only at random, or more than that.
 func (r *Reader) bytesRead() (n int64) {
 	for _, v := range r.taken {
-		if v.lines || v.random == 0 && !r.Binary {
+		if v.lines || r.Digest || v.random == 0 && !r.Binary {
 			n += max(r.Pieces[v.index].Length, v.random)
 		} else {
 			n += v.random

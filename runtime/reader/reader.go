@@ -47,6 +47,7 @@ type Reader struct {
 	ownLines int64        // that start in it; -1 until it has been read to its end
 	strayed  bool         // lines has some from beyond it
 	last     *text.Source // that has been read
+	digests  digests
 
 	mu      sync.Mutex // Reject and ReadFileAt may overlap the rest
 	taken   []*visit   // the pieces that NextPiece has returned
@@ -95,6 +96,7 @@ func (r *Reader) openUpstream(u *task.Upstream) error {
 // Close frees the reader.
 func (r *Reader) Close() {
 	r.closeText()
+	r.digests.close()
 	r.Converter.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -166,12 +168,18 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 	r.ownLines, r.strayed = -1, false
 	r.mu.Unlock()
 	p := r.Pieces[i]
-	s := mr.Source{Path: p.File.String(), Input: p.Input, Offset: p.Offset, Length: p.Length, Size: p.File.Size, Pieces: len(r.Pieces), Format: p.File.Format}
+	s := mr.Source{Path: p.File.String(), Name: p.File.Name, Input: p.Input, Offset: p.Offset, Length: p.Length, Size: p.File.Size, Pieces: len(r.Pieces), Format: p.File.Format}
 	if i < len(r.Task.States) {
 		s.State = r.Task.States[i]
 	}
 	if p.Offset == 0 && r.upstream == nil {
 		r.count("input_files", 1)
+	}
+	if r.Digest {
+		var err error
+		if s.SHA256, s.Damage, err = r.digest(i); err != nil {
+			return s, r.fail(err)
+		}
 	}
 	return s, nil
 }

@@ -1,4 +1,4 @@
-// Package each runs a command once for each input file.
+// Package each runs a command once for each input file, or group of files.
 package each
 
 import (
@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
+	"example.com/drover/functions/internal/grouping"
 	"example.com/drover/functions/internal/pipe"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/proc"
@@ -19,12 +22,14 @@ import (
 // Function is the built-in each.
 var Function = &mr.Function{
 	Name:    "each",
-	Summary: "Run a command for each file",
+	Summary: "Run a command for each file, or group of files",
 	Ships:   true,
 	Options: []mr.Option{
-		{Name: "command", Type: mr.String, Required: true, Help: "shell command that reads the file {in}, or else standard input, and writes the file {out}, or prints its result"},
+		{Name: "command", Type: mr.String, Required: true, Help: "shell command that reads the files {in}, or else standard input, and writes the file {out}, or prints its result"},
 		{Name: "ext", Type: mr.String, Required: true, Selects: true, Help: "extension of the output files, such as txt"},
 		{Name: "match", Type: mr.List, Selects: true, Help: "take only files with these extensions, and count the rest as skipped"},
+		grouping.Group,
+		grouping.Manifest,
 	},
 	Plan: plan,
 }
@@ -40,6 +45,10 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 	for _, ext := range s.Options.List("match") {
 		documents.Match = append(documents.Match, dotted(strings.ToLower(ext)))
 	}
+	if err := grouping.Apply(s.Options, documents); err != nil {
+		return nil, err
+	}
+	run := func(t *mr.Task) error { return run(t, documents.ByFolder || documents.Manifest != "") }
 	return &mr.Plan{Stages: []mr.Stage{{Name: "each", Read: &mr.Read{Documents: documents}, Run: run}}}, nil
 }
 
@@ -48,7 +57,7 @@ func dotted(ext string) string { return "." + strings.TrimPrefix(ext, ".") }
 // A rejection is the fault of one file. Any other error is the worker's.
 type rejection struct{ error }
 
-func run(t *mr.Task) error {
+func run(t *mr.Task, grouped bool) error {
 	if err := pipe.MendScripts(t, pipe.Commands(t.Options.String("command"))...); err != nil {
 		return err
 	}
@@ -57,7 +66,7 @@ func run(t *mr.Task) error {
 		if fault != nil {
 			return fault
 		}
-		err := convert(t, d)
+		err := convert(t, d, grouped)
 		if !errors.As(err, new(rejection)) {
 			fault = err
 		}
@@ -69,11 +78,7 @@ func run(t *mr.Task) error {
 	return fault
 }
 
-func convert(t *mr.Task, d *mr.Document) error {
-	source, err := d.Local(0)
-	if err != nil {
-		return rejection{err} // the worker knows if a store was at fault
-	}
+func convert(t *mr.Task, d *mr.Document, grouped bool) error {
 	dir, err := t.TempDir()
 	if err == nil {
 		dir, err = os.MkdirTemp(dir, "each-")
@@ -82,20 +87,11 @@ func convert(t *mr.Task, d *mr.Document) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // the worker removes what is left
-	files, err := prepare(dir, source, path.Base(d.Files[0].Name), path.Base(d.Name))
+	template := t.Options.String("command")
+	command, out, err := commandFor(t, d, dir, grouped)
 	if err != nil {
 		return err
 	}
-	if err := files.shorten(t.Dir); err != nil {
-		return err
-	}
-
-	template := t.Options.String("command")
-	if !strings.Contains(template, "{in}") {
-		template = "exec < {in}; " + template
-	}
-	command := pipe.Shell(t, "command", expand(template, files.plainIn, files.plainOut))
-	command.Env = append(command.Env, "DROVER_INPUT_FILE="+d.Files[0].Path, inVariable+"="+files.in, outVariable+"="+files.out)
 	printed := &counter{Writer: d}
 	stdout := io.Writer(printed)
 	writes := strings.Contains(template, "{out}")
@@ -106,6 +102,9 @@ func convert(t *mr.Task, d *mr.Document) error {
 	if errors.As(err, new(*proc.ExitError)) {
 		return rejection{err}
 	}
+	if errors.Is(err, syscall.E2BIG) && grouped {
+		return rejection{fmt.Errorf("its %d files and its fields are too much for a command line; in place of {in}, read the list in $%s", len(d.Files), listVariable)}
+	}
 	if err != nil {
 		return err
 	}
@@ -115,13 +114,43 @@ func convert(t *mr.Task, d *mr.Document) error {
 		}
 		return nil
 	}
-	switch info, err := os.Stat(files.out); {
+	switch info, err := os.Stat(out); {
 	case errors.Is(err, fs.ErrNotExist):
 		return silent("did not write {out}", stderr)
 	case err == nil && !info.Mode().IsRegular():
 		return silent("made {out} something other than a file", stderr)
 	}
-	return copyFrom(d, files.out)
+	return copyFrom(d, out)
+}
+
+// commandFor puts a document's files in a folder, and returns its command and the path of {out}.
+func commandFor(t *mr.Task, d *mr.Document, dir string, grouped bool) (*pipe.Command, string, error) {
+	template := t.Options.String("command")
+	piped := !strings.Contains(template, "{in}") && !(grouped && strings.Contains(template, listVariable))
+	files, err := prepare(dir, d, piped)
+	if err == nil {
+		err = files.shorten(t.Dir)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	env := []string{"DROVER_INPUT_FILE=" + d.Files[0].Path, "DROVER_DOCUMENT=" + d.Name, inVariable + "=" + files.in[0], outVariable + "=" + files.out}
+	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
+		env = append(env, "DROVER_FIELD_"+strings.ToUpper(name)+"="+strings.ReplaceAll(d.Fields[name], "\x00", ""))
+	}
+	words := `"$` + inVariable + `"`
+	for i := 1; i < len(files.in) && strings.Contains(template, "{in}"); i++ {
+		variable := fmt.Sprint(inVariable, i+1)
+		env, words = append(env, variable+"="+files.in[i]), words+` "$`+variable+`"`
+	}
+	if piped {
+		template = "exec < {in}; " + template
+	} else if list := filepath.Join(dir, "list"); grouped {
+		env, err = append(env, listVariable+"="+list), files.writeList(list)
+	}
+	command := pipe.Shell(t, "command", expand(template, words, strings.Join(files.plainIn, " "), files.plainOut))
+	command.Env = append(command.Env, env...)
+	return command, files.out, err
 }
 
 func silent(what, stderr string) error {
@@ -129,50 +158,6 @@ func silent(what, stderr string) error {
 		what += ": " + stderr
 	}
 	return rejection{errors.New("the command " + what)}
-}
-
-// paths names the files of one run. All but in are safe in any shell text.
-type paths struct{ in, out, plainIn, plainOut string }
-
-// prepare copies the input, since a command may change or remove it and source
-// may be the user's original.
-func prepare(dir, source, inName, outName string) (paths, error) {
-	p := paths{
-		in:      filepath.Join(dir, "in", inName),
-		plainIn: filepath.Join(dir, "alias", plain(inName)),
-		out:     filepath.Join(dir, "out", plain(outName)),
-	}
-	p.plainOut = p.out
-	for _, name := range []string{p.in, p.plainIn, p.out} {
-		if err := os.Mkdir(filepath.Dir(name), 0o700); err != nil {
-			return p, err
-		}
-	}
-	file, err := os.Create(p.in)
-	if err != nil {
-		return p, err
-	}
-	return p, errors.Join(copyFrom(file, source), file.Close(), os.Link(p.in, p.plainIn))
-}
-
-// shorten makes the plain paths relative to the command's folder if the
-// worker's own folder has an awkward name, as "Application Support" is.
-func (p *paths) shorten(from string) (err error) {
-	for _, name := range []*string{&p.plainIn, &p.plainOut} {
-		if err == nil && plain(*name) != *name {
-			*name, err = filepath.Rel(from, *name)
-		}
-	}
-	return err
-}
-
-func copyFrom(w io.Writer, name string) error {
-	file, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(w, file)
-	return errors.Join(err, file.Close())
 }
 
 type counter struct {

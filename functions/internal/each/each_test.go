@@ -93,9 +93,26 @@ func TestExtensions(t *testing.T) {
 func FuzzExpand(f *testing.F) {
 	f.Add(`a "$(b '{in}')" \{out} ({in}) '`)
 	f.Fuzz(func(t *testing.T, template string) {
-		got := expand(template, "IN", "OUT")
+		got := expand(template, "WORDS", "IN", "OUT")
 		if !strings.Contains(template, "{in}") && !strings.Contains(template, "{out}") && got != template {
 			t.Errorf("got %q", got)
 		}
 	})
+}
+
+func TestGroups(t *testing.T) {
+	files := []mrtest.File{{Name: "d/a b.txt", Data: "1"}, {Name: "d/$(id).txt", Data: "2"}, {Name: "d/-n", Data: "3"}}
+	for command, want := range map[string]string{
+		`cat {in} > {out}`:                 "123",
+		`cat "{in}"`:                       "123",
+		`cat`:                              "123",
+		`sh -c 'cat {in}'`:                 "123",
+		`xargs cat < "$DROVER_INPUT_LIST"`: "123",
+		`for f in {in}; do basename -- "$f"; done`: "a b.txt\n$(id).txt\n-n\n",
+	} {
+		result, err := mrtest.Run(Function, mrtest.Job{Inputs: files, Options: mr.Options{"command": {command}, "ext": {"out"}, "group": {"folder"}}})
+		if err != nil || result.Documents["d.out"].Data != want {
+			t.Errorf("%s: got %+v, %v", command, result, err)
+		}
+	}
 }

@@ -11,6 +11,9 @@ const (
 	outVariable = "DROVER_EACH_OUT"
 )
 
+// listVariable names a file that lists the inputs of a group.
+const listVariable = "DROVER_INPUT_LIST"
+
 // plain replaces what could mean something to a shell or another language.
 func plain(name string) string {
 	return strings.Map(func(r rune) rune {
@@ -24,7 +27,8 @@ func plain(name string) string {
 // expand replaces {in} and {out}. Where one is a word of its own, in quotes or
 // not, it becomes a variable, which the shell never parses. Anywhere else it may
 // be parsed again, as in sh -c 'cat {in}', so it becomes a plain path.
-func expand(template, plainIn, plainOut string) string {
+// A group's {in} is several of either, and wordsIn has its variables.
+func expand(template, wordsIn, plainIn, plainOut string) string {
 	reparsed := strings.Contains(template, "eval") || strings.Contains(template, "<<") || strings.Contains(template, "`")
 	var script strings.Builder
 	open := []byte{0} // the unclosed quotes and parentheses
@@ -32,8 +36,8 @@ func expand(template, plainIn, plainOut string) string {
 		inside, rest := open[len(open)-1], template[i:]
 		quoted := inside == '\'' || inside == '"'
 		if !quoted && !reparsed && (i == 0 || isBreak(template[i-1])) {
-			if n, variable := wholeWord(rest); n > 0 {
-				script.WriteString(`"$` + variable + `"`)
+			if n, words := wholeWord(rest, wordsIn); n > 0 {
+				script.WriteString(words)
 				i += n
 				continue
 			}
@@ -60,13 +64,13 @@ func expand(template, plainIn, plainOut string) string {
 	return script.String()
 }
 
-// wholeWord returns the length and the variable of a placeholder that is the
+// wholeWord returns the length and the replacement of a placeholder that is the
 // first word of text, or 0.
-func wholeWord(text string) (int, string) {
-	for placeholder, variable := range map[string]string{"{in}": inVariable, "{out}": outVariable} {
+func wholeWord(text, wordsIn string) (int, string) {
+	for placeholder, words := range map[string]string{"{in}": wordsIn, "{out}": `"$` + outVariable + `"`} {
 		for _, quote := range []string{"", `"`, "'"} {
 			if rest, ok := strings.CutPrefix(text, quote+placeholder+quote); ok && (rest == "" || isBreak(rest[0])) {
-				return len(text) - len(rest), variable
+				return len(text) - len(rest), words
 			}
 		}
 	}

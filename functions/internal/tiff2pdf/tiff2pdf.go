@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 
+	"example.com/drover/functions/internal/grouping"
 	"example.com/drover/functions/mr"
 )
 
@@ -15,10 +16,8 @@ var Function = &mr.Function{
 	Summary: "Convert TIFF scans to PDF/A without loss",
 	Options: []mr.Option{
 		{Name: "dpi", Type: mr.Float, Default: "300", Help: "the resolution of scans that state none, or one that cannot be true"},
-		{Name: "group", Type: mr.String, Default: "file", Choices: []string{"file", "folder"}, Selects: true,
-			Help: "make one PDF of each file, or of each folder"},
-		{Name: "manifest", Type: mr.Location, Selects: true,
-			Help: "a CSV or JSON Lines table with a row for each scan, in order: document, file, title, date, identifier"},
+		grouping.Group,
+		grouping.Manifest,
 		{Name: "layout", Type: mr.String, Default: "pages", Choices: []string{"pages", "columns"},
 			Help: "give each scan a page, or set the scans in columns on shared pages"},
 		{Name: "ocr", Type: mr.List, Help: "add an invisible text layer, read by Tesseract in these languages, such as eng or deu+fra"},
@@ -37,14 +36,12 @@ func plan(s mr.Setup) (*mr.Plan, error) {
 	documents := &mr.Documents{
 		Match:      []string{".tif", ".tiff", ".btf", ".tf8"},
 		Ext:        ".pdf",
-		ByFolder:   s.Options.String("group") == "folder",
-		Manifest:   s.Options.String("manifest"),
 		Companions: settings.companions,
 		Slow:       settings.languages != "" || settings.accessDPI > 0,
 		Reuses:     settings.languages != "",
 	}
-	if documents.ByFolder && documents.Manifest != "" {
-		return nil, errors.New("--group folder and --manifest both say which scans make a PDF; give one of them")
+	if err := grouping.Apply(s.Options, documents); err != nil {
+		return nil, err
 	}
 	return &mr.Plan{Stages: []mr.Stage{{Name: "convert", Read: &mr.Read{Documents: documents}, Run: settings.run}}}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -78,6 +79,8 @@ func checkStage(s *mr.Stage, final bool, inputs int) error {
 		return errors.New("must have either Read or From, and not both")
 	case s.Read != nil && slices.ContainsFunc(s.Read.Inputs, func(i int) bool { return i < 0 || i >= inputs }):
 		return fmt.Errorf("reads an input that is not among the %d given", inputs)
+	case s.Read != nil && s.Read.Digest && (!s.Read.Binary || s.Read.WholeUpTo < math.MaxInt64):
+		return errors.New("has Digest, so it needs Binary, and math.MaxInt64 as WholeUpTo")
 	case s.Tasks < 0 || max(s.Tasks, len(s.Shares)) > MaxTasks:
 		return fmt.Errorf("has %d tasks", cmp.Or(s.Tasks, len(s.Shares)))
 	case s.Partitions < 0 || s.Partitions > MaxTasks:

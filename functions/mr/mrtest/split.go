@@ -2,6 +2,8 @@ package mrtest
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -95,8 +97,11 @@ func (r *runner) cut(file int, read *mr.Read) []piece {
 			}
 		}
 		p := piece{
-			Source: mr.Source{Path: f.Name, Input: f.Input, Offset: int64(offset), Length: int64(end - offset), Size: int64(len(f.Data)), State: state, Format: format},
+			Source: mr.Source{Path: f.Name, Name: f.Name, Input: f.Input, Offset: int64(offset), Length: int64(end - offset), Size: int64(len(f.Data)), State: state, Format: format},
 			id:     pieceID{file, offset}, text: text, start: lineStart(text, offset), end: lineStart(text, end),
+		}
+		if read.Digest {
+			p.SHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(f.Data)))
 		}
 		if next := r.scans[p.id]; int(state) < len(next) {
 			state = next[state]

@@ -56,6 +56,7 @@ func rootCommand(a *app.App, args []string) *cobra.Command {
 		runCommand(a, true, args),
 		runCommand(a, false, args),
 		sqlCommand(a),
+		verifyCommand(a),
 		jobCommand(a),
 		cacheCommand(a),
 		secretCommand(a),
