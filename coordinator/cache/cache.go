@@ -29,7 +29,7 @@ const (
 	minCost = 64 << 10
 	// useGrain is how stale an entry's time of use may be, which spares most hits a write.
 	useGrain = 10 * time.Minute
-	parallel = 16
+	parallel = 256
 )
 
 // A Cache is an index, in a KV, of runs on the stores.
@@ -96,17 +96,24 @@ func (c *Cache) Find(ctx context.Context, fingerprints []string) []*job.Result {
 // Keep stores results by fingerprint.
 func (c *Cache) Keep(ctx context.Context, results map[string]job.Result) error {
 	var added int64
+	var g errgroup.Group
+	g.SetLimit(parallel)
 	for fingerprint, result := range results {
-		e, err := c.load(ctx, c.key(fingerprint))
-		if err != nil {
+		added += (&entry{Result: result}).cost()
+		g.Go(func() error {
+			e, err := c.load(ctx, c.key(fingerprint))
+			// The object of an entry that is replaced may be in use; the collector takes it later.
+			if e.Result = result; err == nil {
+				err = c.store(ctx, e)
+			}
+			if errors.Is(err, blocks.ErrConflict) {
+				return nil
+			}
 			return err
-		}
-		// The object of an entry that is replaced may be in use; the collector takes it later.
-		e.Result = result
-		if err := c.store(ctx, e); err != nil && !errors.Is(err, blocks.ErrConflict) {
-			return err
-		}
-		added += e.cost()
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return err
 	}
 	return c.changeTally(ctx, func(n int64) int64 { return n + added })
 }

@@ -79,6 +79,9 @@ func (r *liveJob) share() float64 { return (float64(r.load) + 0.5) / r.weight }
 // window is how many postings a lane may hold: its slots and, while there is
 // work for every slot, a few more to hide the round trip.
 func (s *Scheduler) window(l *lane, q *queue) int {
+	if n := s.ahead(l, q); n > 0 {
+		return l.slots * (1 + n)
+	}
 	if s.pending <= s.slots || l.slow() {
 		return l.slots
 	}

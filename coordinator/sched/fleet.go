@@ -55,6 +55,7 @@ type lane struct {
 	lastStart time.Time // when it last started a task, or had no free slot
 	denied    time.Time // since when it has had a free slot and no task near it
 	jam       jam
+	lag       time.Duration
 }
 
 func (s *Scheduler) wake(l *lane) {
@@ -202,7 +203,7 @@ func (s *Scheduler) reclaimPostings() {
 			case min(age, s.now.Sub(l.lastStart)) > s.beats(deadBeats):
 				jammed = jammed || s.withholds(t)
 				s.recall(t)
-			case busy && spare > 0 && l.taken() > l.slots && age > s.beats(0.2):
+			case busy && spare > 0 && l.taken() > l.slots && age > s.beats(0.2) && (!t.ahead || age > s.beats(heldBeats)):
 				spare--
 				s.recall(t)
 			}

@@ -30,6 +30,8 @@ type posting struct {
 	lane      *lane
 	published time.Time
 	backup    bool
+	prompt    bool // it was published to a free slot
+	ahead     bool // a worker may take it before it has a slot
 	attempts  []*liveAttempt
 }
 
@@ -94,8 +96,13 @@ func (s *Scheduler) publish(f *flight, l *lane) *posting {
 			Run:  r.Stage(src.Stage).Result(src.Index).Output, Path: f.spec.Label, Input: src.Input, Format: src.Format,
 		}
 	}
+	if !p.Task.Alone {
+		p.Task.Ahead = s.ahead(l, f.queue)
+	}
 	s.out.Publish = append(s.out.Publish, p)
-	return s.openPosting(f, l, s.issued)
+	t := s.openPosting(f, l, s.issued)
+	t.prompt, t.ahead = l.taken() <= l.slots, p.Task.Ahead > 0
+	return t
 }
 
 // withdraw removes a posting's message, which no worker is going to ack, from its lane.

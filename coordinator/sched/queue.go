@@ -26,9 +26,9 @@ type queue struct {
 	outage  outage
 
 	// Sums over the attempts that have succeeded.
-	timed int
-	took  time.Duration
-	bytes int64
+	timed      int
+	took, busy time.Duration
+	bytes      int64
 
 	// misses counts, by store, the results of this stage's inputs that could not be read.
 	misses map[string]int
@@ -53,6 +53,7 @@ func (s *Scheduler) syncQueues(r *liveJob) {
 			return false
 		}
 		s.pending -= q.pending
+		s.recallAhead(q)
 		for _, f := range q.sortedFlights() {
 			s.ground(f)
 		}
@@ -70,11 +71,7 @@ func (s *Scheduler) syncQueues(r *liveJob) {
 				unheard: map[int]int{},
 			}
 			r.queues = append(r.queues, q)
-			for i := stage.Total() - 1; i >= 0; i-- {
-				if !stage.IsDone(i) {
-					s.push(q, i)
-				}
-			}
+			s.pushAll(q, 0)
 		}
 	}
 }
@@ -94,19 +91,21 @@ func (q *queue) blocked() bool {
 	return !q.job.held() || slices.ContainsFunc(q.needs, func(n int) bool { return !q.job.Stage(n).Complete() })
 }
 
-// push makes a task the next to be taken.
-func (s *Scheduler) push(q *queue, i int) {
+// push makes a task the next to be taken, and returns its spec.
+func (s *Scheduler) push(q *queue, i int) job.TaskSpec {
+	spec := q.stage.Spec(i)
 	q.isPending[i] = true
 	q.pending++
 	s.pending++
 	s.fresh = true
 	q.all = append(q.all, int32(i))
-	for _, host := range s.hosts(q, q.stage.Spec(i)) {
+	for _, host := range s.hosts(q, spec) {
 		pushOn(q.byHost, host, i)
 		if rack := s.cfg.Racks[host]; rack != "" {
 			pushOn(q.byRack, rack, i)
 		}
 	}
+	return spec
 }
 
 func pushOn(stacks map[string]*stack, key string, i int) {

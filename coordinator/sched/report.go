@@ -32,7 +32,7 @@ func (s *Scheduler) Report(report *task.Report) {
 	delete(q.unheard, id.Index)
 	report = q.settleErrand(report)
 	e := job.Ending{Report: *report, Started: job.At(s.now.Add(-report.Took))}
-	e.Report.Build = "" // spares the journal
+	e.Report.Build, e.Report.Busy = "", 0 // spares the journal
 	t := s.postings[report.Attempt.Posting]
 	e.Backup = t != nil && t.backup
 	var from *lane
@@ -49,6 +49,7 @@ func (s *Scheduler) Report(report *task.Report) {
 	}
 
 	if report.Outcome == task.Succeeded {
+		s.noteLag(q, t, report)
 		s.succeed(q, e)
 		return
 	}

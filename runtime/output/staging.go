@@ -123,6 +123,17 @@ func (s *Staging) Keep() (err error) {
 	return s.explain(err)
 }
 
+// Size returns the bytes of the files so far.
+func (s *Staging) Size() (bytes int64) {
+	for _, f := range s.list.Files {
+		bytes += f.Size
+	}
+	if s.buffer != nil && (bytes == 0 || s.list.Files[len(s.list.Files)-1].Name != s.file.Name) {
+		bytes += s.file.Size
+	}
+	return bytes
+}
+
 // Current returns where the current file will be published.
 func (s *Staging) Current() files.Location { return s.at.Join(s.file.Name) }
 

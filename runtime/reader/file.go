@@ -97,11 +97,19 @@ func (r *Reader) source(p input.Piece) *text.Source {
 	how := r.Task.Stage.Text
 	how.KeepCR = how.KeepCR || p.File.Format.Separator() != 0 // there it is part of a cell
 	s := text.File(r.ctx, &r.Access.System, p.File, how)
-	if p.Blocks.IsZero() {
-		return s
+	if !p.Blocks.IsZero() {
+		s.Open = r.beyondExtents(p)
 	}
+	if !r.Binary && r.remote(p) {
+		s.Open = r.Pages.through(r.ctx, p, s.Open)
+	}
+	return s
+}
+
+// beyondExtents opens the file of a piece that carries only the extents near it.
+func (r *Reader) beyondExtents(p input.Piece) opener {
 	whole := sync.OnceValues(func() (*blocks.File, error) { return versioned.Load[*blocks.File](r.ctx, r.Access, p.Blocks) })
-	s.Open = func(offset, length int64) (_ io.ReadCloser, err error) {
+	return func(offset, length int64) (_ io.ReadCloser, err error) {
 		f := p.File
 		if !covers(f.Blocks, offset, length) {
 			if f.Blocks, err = whole(); err != nil {
@@ -110,7 +118,6 @@ func (r *Reader) source(p input.Piece) *text.Source {
 		}
 		return r.Access.Open(r.ctx, f, offset, length)
 	}
-	return s
 }
 
 func covers(f *blocks.File, offset, length int64) bool {

@@ -37,6 +37,7 @@ type Result struct {
 type Reader struct {
 	*documents.Converter
 	Tallies *Tallies // may be replaced by a shared one
+	Pages   *Pages   // likewise
 	input.Split
 	ctx      context.Context
 	upstream *text.Source
@@ -48,6 +49,7 @@ type Reader struct {
 	strayed  bool         // lines has some from beyond it
 	last     *text.Source // that has been read
 	digests  digests
+	ahead    lookahead
 
 	mu      sync.Mutex // Reject and ReadFileAt may overlap the rest
 	taken   []*visit   // the pieces that NextPiece has returned
@@ -58,7 +60,7 @@ type Reader struct {
 
 // Open returns the reader of a task's input, which the caller must close.
 func Open(ctx context.Context, a Env) (r *Reader, err error) {
-	r = &Reader{Tallies: &Tallies{}, ctx: ctx, current: -1, ownLines: -1}
+	r = &Reader{Tallies: &Tallies{}, Pages: &Pages{}, ctx: ctx, current: -1, ownLines: -1}
 	r.result.Counters = map[string]int64{}
 	if !a.Task.Split.IsZero() {
 		r.Split, err = versioned.Load[input.Split](ctx, a.Access, a.Task.Split)
@@ -163,8 +165,9 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 	if i >= len(r.Pieces) {
 		return mr.Source{}, io.EOF
 	}
+	source := r.reach(i)
 	r.mu.Lock()
-	r.current, r.lines, r.taken = i, 0, append(r.taken, &visit{index: i, source: r.source(r.Pieces[i])})
+	r.current, r.lines, r.taken = i, 0, append(r.taken, &visit{index: i, source: source})
 	r.ownLines, r.strayed = -1, false
 	r.mu.Unlock()
 	p := r.Pieces[i]

@@ -4,9 +4,9 @@ import "context"
 
 // A Queue is a worker's link to the coordinator. Its methods may be called at once.
 type Queue interface {
-	// Next waits for one task from the worker's lane, riding out outages. It
-	// fails only when ctx ends.
-	Next(ctx context.Context) (Delivery, error)
+	// Pull asks the worker's lane for n tasks, and passes each to take as it comes. It returns
+	// when all have come or ctx has ended, or else after a few heartbeats, as in an outage.
+	Pull(ctx context.Context, n int, take func(Delivery))
 	// Started announces an attempt, and returns once the message has left the
 	// process, so that a task that kills its worker is known.
 	Started(Attempt)
@@ -24,4 +24,6 @@ type Delivery interface {
 	Task() *Task
 	InProgress()
 	Ack()
+	// Return has the task delivered again at once.
+	Return()
 }

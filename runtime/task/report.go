@@ -41,6 +41,7 @@ type Report struct {
 	Error   string        `json:"error,omitempty"` // one line: the input, the position and the function's own words
 	Words   string        `json:"words,omitempty"` // the same with its lines, if it is Fatal and the function has OwnErrors
 	Took    time.Duration `json:"took"`
+	Busy    time.Duration `json:"busy,omitempty"`   // the part of it that no other task could overlap
 	Waited  time.Duration `json:"waited,omitempty"` // by a stalled attempt, at its end
 	Log     Blob          `json:"log,omitzero"`
 
@@ -137,7 +138,7 @@ type Order struct {
 	Refused string `json:"refused,omitempty"`
 	Beat    bool   `json:"beat,omitempty"` // send a heartbeat now
 
-	// Over lists those of a heartbeat's Broadcasts whose stages have no task left to run.
+	// Over lists stages that have no task left to run, if the worker has broadcasts or waiting tasks of them.
 	Over []StageID `json:"over,omitempty"`
 
 	// Log asks for the log so far of the attempt with this id, which goes to Answer.

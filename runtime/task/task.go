@@ -55,6 +55,9 @@ type Task struct {
 	Earlier *Part `json:"earlier,omitempty"`
 	// Alone runs the task with nothing beside it: it is suspected of killing workers.
 	Alone bool `json:"alone,omitempty"`
+	// Ahead is how many such tasks a worker should take for each slot, beyond those that
+	// run, to hide their round trips.
+	Ahead int `json:"ahead,omitempty"`
 }
 
 // A Stage holds what the tasks of one stage share.

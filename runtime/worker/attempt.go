@@ -24,6 +24,8 @@ type attempt struct {
 	delivery task.Delivery
 	ctx      context.Context
 	stop     context.CancelCauseFunc
+	need     int64 // of the worker's memory
+	claim    int64 // its part of worker.claimed
 	memory   int64 // taken from the worker's
 	budget   int64 // what the task may use
 	charge   int64 // of the budget, for broadcasts that others have loaded
@@ -31,6 +33,10 @@ type attempt struct {
 	log      attemptLog
 	outage   outage
 	stores   []string // that its earlier tries have written their runs to
+
+	early           bool         // it has been taken ahead of its slot, and is not yet announced
+	open            func() *host // that of the present try
+	vacate, reenter func()       // leave the slot, and wait for another
 
 	began      time.Time
 	progressed atomic.Int64 // a time.Duration since began
@@ -55,6 +61,7 @@ func (w *worker) execute(a *attempt) *task.Report {
 	start := time.Now()
 	var r *task.Report
 	if a.ctx.Err() != nil {
+		a.discard()
 		w.release(a)
 		r = a.failure(nil)
 	} else {

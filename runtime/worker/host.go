@@ -28,6 +28,9 @@ type host struct {
 	folders []string
 	sources map[string]*shuffle.Input
 
+	work     executor.Work
+	unopened error // why there is none
+
 	run     *shuffle.Writer
 	staging *output.Staging // if the task writes to a step's output
 	part    bool            // has been created
@@ -47,7 +50,6 @@ func (h *host) prepare() (work executor.Work, err error) {
 		Job: t.ID.Job, Attempt: a.ID, Stage: stage.Name, Round: stage.Round, Index: t.ID.Index, Tasks: stage.Tasks,
 		Partitions: stage.Partitions, MaxRejects: stage.MaxRejects, Totals: stage.Totals, Memory: a.budget, Slots: h.runner.slots,
 	}}
-	work.Reserved = a.paid()
 	h.sources = map[string]*shuffle.Input{}
 	for i, d := range slices.Concat(t.From, t.Side) {
 		s := shuffle.Selection{Stage: task.StageID{Job: t.ID.Job, Stage: d.Stage}, Merge: d.Merge, Partitions: mr.Range{To: d.Partitions}}
@@ -78,7 +80,7 @@ func (h *host) prepare() (work executor.Work, err error) {
 	if h.Reader, err = reader.Open(a.ctx, reader.Env{Access: access, Task: t, Progress: a.progress, Advance: a.advance, Staging: h.staging, Folder: h.folder}); err != nil {
 		return work, err
 	}
-	h.Tallies = &h.runner.tallies
+	h.Tallies, h.Pages = &h.runner.tallies, &h.runner.pages
 	work.Scratch = filepath.Join(h.runner.scratch.dir, a.ID)
 	h.folders = append(h.folders, work.Scratch)
 	return work, nil
@@ -200,9 +202,7 @@ func (h *host) close(wanted bool) {
 	if h.Reader != nil {
 		h.Close()
 	}
-	for _, in := range h.sources {
-		in.Close()
-	}
+	h.closeInputs()
 	if h.run != nil {
 		h.attempt.stores = append(h.attempt.stores, h.run.Store())
 		h.run.Abort()

@@ -31,20 +31,24 @@ type rig struct {
 }
 
 type delivery struct {
-	task            *task.Task
-	extended, acked atomic.Bool
+	task                      *task.Task
+	extended, acked, returned atomic.Bool
 }
 
 func (d *delivery) Task() *task.Task { return d.task }
 func (d *delivery) InProgress()      { d.extended.Store(true) }
 func (d *delivery) Ack()             { d.acked.Store(true) }
 
-func (r *rig) Next(ctx context.Context) (task.Delivery, error) {
-	select {
-	case d := <-r.tasks:
-		return d, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func (d *delivery) Return() { d.returned.Store(true) }
+
+func (r *rig) Pull(ctx context.Context, n int, take func(task.Delivery)) {
+	for range n {
+		select {
+		case d := <-r.tasks:
+			take(d)
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
@@ -172,6 +176,15 @@ func receive[T any](t testing.TB, c <-chan T) (v T) {
 		t.Fatalf("no %T came", v)
 	}
 	return v
+}
+
+func await(t testing.TB, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it never came about")
+		}
+	}
 }
 
 // until returns code that runs until a gate opens or it is stopped.

@@ -8,6 +8,9 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
@@ -29,6 +32,7 @@ type runner struct {
 	scratch  *scratch
 	depot    *ship.Depot
 	tallies  reader.Tallies
+	pages    reader.Pages
 	children *child.Pool
 	datasets blobCache[[]task.Holding]
 	configs  blobCache[[]byte]
@@ -69,6 +73,9 @@ func (r *runner) run(a *attempt) *task.Report {
 		}
 		_, _ = fmt.Fprintf(a, "%v; starting again\n", err)
 		if err = object.Persist(a.ctx, func() error { return stores.ProbeAny(a.ctx, stores.All()) }); err == nil {
+			if a.open = func() *host { return r.open(a) }; a.memory == 0 {
+				a.reenter()
+			}
 			report, err = r.try(a)
 		}
 	}
@@ -85,15 +92,27 @@ func (r *runner) run(a *attempt) *task.Report {
 	return report
 }
 
-func (r *runner) try(a *attempt) (report *task.Report, err error) {
+// open prepares a try at an attempt, and waits for its first input. It needs no slot.
+func (r *runner) open(a *attempt) *host {
 	h := &host{runner: r, attempt: a}
-	defer func() { h.close(err == nil) }()
-	if h.secrets, err = r.fetchSecrets(a); err != nil {
-		return nil, err
+	if h.secrets, h.unopened = r.fetchSecrets(a); h.unopened == nil {
+		h.work, h.unopened = h.prepare()
 	}
-	work, err := h.prepare()
-	if err != nil {
-		return nil, err
+	if h.unopened == nil && a.task.Earlier == nil {
+		h.prefetch()
+	}
+	return h
+}
+
+func (r *runner) try(a *attempt) (report *task.Report, err error) {
+	h := a.open()
+	defer func() { h.close(err == nil) }()
+	if h.unopened != nil {
+		return nil, h.unopened
+	}
+	began, work := time.Now(), h.work
+	if work.Reserved += a.paid(); a.task.Ahead > 0 {
+		work.Reserved += a.budget / overlapPart
 	}
 	if a.task.Merge != nil {
 		return r.merge(a, h)
@@ -117,16 +136,33 @@ func (r *runner) try(a *attempt) (report *task.Report, err error) {
 	for name, n := range counters {
 		report.Counters[h.secrets.mask.String(name)] += n
 	}
-	staged, err := h.commit(report)
-	put := func(prefix string, data []byte) (b task.Blob) {
-		if err == nil {
-			b, err = blob.Put(a.ctx, r.access, prefix, data, a.task.Stage.Inline)
-		}
-		return b
+	light := h.light()
+	if report.Busy = time.Since(began); light && a.task.Ahead > 0 {
+		h.closeInputs()
+		a.vacate()
 	}
-	report.Staged = put(blob.WorkPrefix(a.Task.Job), staged)
-	report.Manifest = put(blob.WorkPrefix(a.Task.Job), read.Manifest)
-	report.Rejects = put(blob.KeepPrefix(a.Task.Job), read.Rejects)
+	staged, err := h.commit(report)
+	if err != nil {
+		return nil, err
+	}
+	var putting errgroup.Group
+	put := func(b *task.Blob, prefix string, data []byte) {
+		store := func() (err error) {
+			*b, err = blob.Put(a.ctx, r.access, prefix, data, a.task.Stage.Inline)
+			return err
+		}
+		if len(data) > a.task.Stage.Inline {
+			putting.Go(store)
+		} else {
+			_ = store() // inline
+		}
+	}
+	put(&report.Staged, blob.WorkPrefix(a.Task.Job), staged)
+	put(&report.Manifest, blob.WorkPrefix(a.Task.Job), read.Manifest)
+	put(&report.Rejects, blob.KeepPrefix(a.Task.Job), read.Rejects)
+	if err = putting.Wait(); !light {
+		report.Busy = time.Since(began)
+	}
 	return report, err
 }
 

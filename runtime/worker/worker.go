@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -57,12 +58,18 @@ type worker struct {
 	Config
 	runner *runner
 	share  int64               // a slot's memory
+	total  int64               // that of all slots
 	memory *semaphore.Weighted // no task takes less than a share, so this bounds the slots too
+	turn   *semaphore.Weighted // held by the one attempt that waits for memory
+	freed  chan struct{}       // has a value if there may be room for more tasks
 	ledger *ledger
 	ended  sync.WaitGroup // attempts, until they are acked
 
 	mu        sync.Mutex
 	running   map[string]*attempt
+	claimed   int64 // the memory that they have or wait for
+	asked     int   // tasks that pulls may yet bring
+	ahead     int   // the task.Task.Ahead in force
 	draining  bool
 	restUntil time.Time
 	idleSince time.Time
@@ -82,8 +89,8 @@ func Run(ctx context.Context, c Config) error {
 		return err
 	}
 	w := &worker{Config: c, runner: runner, share: c.Memory / int64(c.Slots), running: map[string]*attempt{}, idleSince: time.Now()}
-	w.memory = semaphore.NewWeighted(w.share * int64(c.Slots))
-	w.ledger = newLedger(w.share * int64(c.Slots))
+	w.total, w.freed = w.share*int64(c.Slots), make(chan struct{}, 1)
+	w.memory, w.turn, w.ledger = semaphore.NewWeighted(w.total), semaphore.NewWeighted(1), newLedger(w.total)
 
 	pulling, stopPulling := context.WithCancel(ctx)
 	defer stopPulling()
@@ -113,23 +120,6 @@ func Run(ctx context.Context, c Config) error {
 	return runner.close()
 }
 
-// pull takes a task whenever a slot is free, until ctx ends.
-func (w *worker) pull(ctx, working, reporting context.Context) {
-	for w.rest(ctx) && w.memory.Acquire(ctx, w.share) == nil {
-		if w.restLeft() > 0 {
-			w.memory.Release(w.share)
-			continue
-		}
-		delivery, err := w.Queue.Next(ctx)
-		if err != nil {
-			return
-		}
-		a := w.register(working, delivery)
-		w.admit(ctx, a)
-		w.ended.Go(func() { w.finish(reporting, a, w.execute(a)) })
-	}
-}
-
 func (w *worker) restLeft() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -150,46 +140,17 @@ func (w *worker) rest(ctx context.Context) bool {
 	return ctx.Err() == nil
 }
 
-func (w *worker) register(ctx context.Context, d task.Delivery) *attempt {
+func (w *worker) newAttempt(ctx context.Context, d task.Delivery) *attempt {
 	t := d.Task()
-	a := &attempt{task: t, delivery: d, memory: w.share, began: time.Now()}
+	a := &attempt{task: t, delivery: d, budget: min(max(t.Stage.Memory, w.share), w.total), began: time.Now()}
+	if a.need = a.budget; t.Alone {
+		a.need = w.total
+	}
 	a.Attempt = task.Attempt{ID: strings.ToLower(rand.Text()[:16]), Task: t.ID, Posting: t.Posting, Worker: w.ID, Host: w.Host}
 	a.ctx, a.stop = context.WithCancelCause(w.bearOutages(ctx, a))
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.running[a.ID] = a
+	a.open = sync.OnceValue(func() *host { return w.runner.open(a) })
+	a.vacate, a.reenter = func() { w.release(a) }, func() { w.enter(a.ctx, a, a.ctx) }
 	return a
-}
-
-// admit waits for what a task needs beyond its slot, while no other is pulled.
-// A task that cannot be admitted is stopped.
-func (w *worker) admit(ctx context.Context, a *attempt) {
-	all := w.share * int64(w.Slots)
-	need := min(max(a.task.Stage.Memory, w.share), all)
-	a.budget = need
-	if a.task.Alone {
-		need = all
-	}
-	defer context.AfterFunc(ctx, func() { a.stop(errDrained) })()
-	switch {
-	case ctx.Err() != nil:
-		a.stop(errDrained)
-	case w.restLeft() > 0:
-		a.stop(errResting)
-	case w.memory.Acquire(a.ctx, need-a.memory) == nil:
-		a.memory = need
-		w.ledger.enter(a)
-		// Until now, another task might have been what killed the worker.
-		w.mu.Lock()
-		a.Alone = a.task.Alone
-		w.mu.Unlock()
-	}
-}
-
-// release frees what admit has taken.
-func (w *worker) release(a *attempt) {
-	w.ledger.leave(a)
-	w.memory.Release(a.memory)
 }
 
 // finish stores an attempt's report, and only then acks its task.
@@ -205,6 +166,10 @@ func (w *worker) finish(ctx context.Context, a *attempt, r *task.Report) {
 	} else {
 		a.delivery.Ack()
 	}
+	w.forget(a)
+}
+
+func (w *worker) forget(a *attempt) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.running, a.ID)
@@ -255,6 +220,11 @@ func (w *worker) obey(order task.Order) {
 			a.stop(errCancelled)
 		}
 	}
+	for _, a := range w.running {
+		if a.early && slices.Contains(order.Over, a.Task.StageID()) {
+			a.stop(errCancelled)
+		}
+	}
 	if order.Rest > 0 {
 		w.restUntil = time.Now().Add(order.Rest)
 	}
@@ -283,7 +253,10 @@ func (w *worker) beat(gone bool) (held []task.Delivery) {
 	w.mu.Lock()
 	h.Draining, h.Misfit, h.Outages = w.draining, w.misfit, map[string]string{}
 	for _, a := range w.running {
-		h.Running, held = append(h.Running, a.Attempt), append(held, a.delivery)
+		if held = append(held, a.delivery); a.early {
+			continue
+		}
+		h.Running = append(h.Running, a.Attempt)
 		if cause, _ := a.outage.state(); cause != "" {
 			h.Outages[a.ID] = cause
 		}

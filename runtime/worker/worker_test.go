@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"example.com/drover/blocks/files"
+	"example.com/drover/blocks/object"
 	"example.com/drover/functions/mr"
 	"example.com/drover/infra/testenv/places"
 	"example.com/drover/runtime/blob"
@@ -186,6 +188,91 @@ func TestAdmission(t *testing.T) {
 				t.Errorf("the budget was %d", budget)
 			}
 		})
+	}
+}
+
+// brief returns a task that a worker is to take ahead of its slots.
+func (r *rig) brief(name string, run func(*mr.Task) error) *task.Task {
+	t := r.task(name, run)
+	t.Ahead = 2
+	return t
+}
+
+func TestTasksTakenAheadWaitUnannouncedAndRunOneToASlot(t *testing.T) {
+	r, gate := newRig(t, local(t), func(c *Config) { c.Heartbeat, c.Slots = time.Hour, 1 }), make(chan struct{})
+	r.send(r.brief("a", until(gate)))
+	receive(t, r.started)
+	var waiting []*delivery
+	for _, name := range []string{"b", "c", "d"} {
+		waiting = append(waiting, r.send(r.brief(name, until(gate))))
+	}
+	await(t, func() bool { return len(r.tasks) == 1 })
+	await(t, func() bool {
+		r.orders <- task.Order{Over: []task.StageID{{Job: "b"}}}
+		return waiting[0].returned.Load()
+	})
+	r.orders <- task.Order{Beat: true}
+	r.awaitRunning("a")
+	for range 2 {
+		if len(r.started) > 0 {
+			t.Fatalf("%v has started without a slot", <-r.started)
+		}
+		gate <- struct{}{}
+		if a := receive(t, r.started); a.Task.Job == "b" {
+			t.Fatal("a task has run after its stage was over")
+		}
+		r.report(task.Succeeded)
+	}
+	close(gate)
+	r.report(task.Succeeded)
+}
+
+func TestATaskTakenAheadGoesBackIfNoSlotComesFree(t *testing.T) {
+	r := newRig(t, local(t), func(c *Config) { c.Slots, c.DrainTimeout = 1, time.Millisecond })
+	for len(r.started) == 0 { // on a busy machine it may go back itself
+		d := r.send(r.brief("a", until(nil)))
+		await(t, func() bool { return d.returned.Load() || len(r.started) > 0 })
+	}
+	d := r.send(r.brief("b", nothing))
+	if await(t, d.returned.Load); d.acked.Load() {
+		t.Error("it was acked")
+	}
+	r.stop()
+	r.report(task.Returned)
+}
+
+// A slowStore keeps each run from being stored until a gate opens.
+type slowStore struct {
+	object.Store
+	gate, waits chan struct{}
+}
+
+func (s slowStore) Create(ctx context.Context, key string) (object.Writer, error) {
+	s.waits <- struct{}{}
+	<-s.gate
+	return s.Store.Create(ctx, key)
+}
+
+func TestASmallOutputIsStoredFromOutsideTheSlot(t *testing.T) {
+	p := local(t)
+	store := slowStore{p.Stores.All()[0].Store, make(chan struct{}), make(chan struct{})}
+	p.Stores.Guard(func(object.Site) object.Store { return store })
+	r, gate := newRig(t, p, func(c *Config) { c.Heartbeat, c.Slots = time.Hour, 1 }), make(chan struct{})
+	first := r.brief("a", func(t *mr.Task) error {
+		t.Emit(make([]byte, 5000), nil)
+		return nil
+	})
+	first.Stage.Partitions = 1
+	r.send(first)
+	receive(t, r.started)
+	receive(t, store.waits)
+	r.send(r.brief("b", until(gate)))
+	receive(t, r.started)
+	close(gate)
+	r.report(task.Succeeded)
+	close(store.gate)
+	if report := r.report(task.Succeeded); report.Output.Size < 5000 || report.Busy == 0 || report.Busy >= report.Took {
+		t.Errorf("%+v", report)
 	}
 }
 

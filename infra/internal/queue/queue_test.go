@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"strings"
@@ -58,6 +59,33 @@ func TestTheJournalFencesAndForgets(t *testing.T) {
 	}
 }
 
+func next(ctx context.Context, worker task.Queue) (d task.Delivery) {
+	for d == nil {
+		worker.Pull(ctx, 1, func(got task.Delivery) { d = got })
+	}
+	return d
+}
+
+func TestAPullTakesSeveralTasksAndOneThatIsReturnedComesAgain(t *testing.T) {
+	ctx, slow := t.Context(), options
+	slow.Heartbeat = time.Hour // so that nothing comes again by itself
+	conn := must(queue.Embed(t.TempDir(), false, slow))
+	t.Cleanup(conn.Close)
+	leader := conn.Leader()
+	if err := errors.Join(leader.Listen(ctx, make(chan coordinator.Message, 16)), leader.Publish("", &task.Task{Posting: 1}), leader.Publish("", &task.Task{Posting: 2})); err != nil {
+		t.Fatal(err)
+	}
+	var got []uint64
+	must(conn.Worker(ctx, "w", "")).Pull(ctx, 3, func(d task.Delivery) {
+		if got = append(got, d.Task().Posting); len(got) == 2 {
+			d.Return()
+		}
+	})
+	if !slices.Equal(got, []uint64{1, 2, 2}) {
+		t.Errorf("got the postings %v", got)
+	}
+}
+
 func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
 	ctx, conn := t.Context(), embed(t)
 	leader, inbox := conn.Leader(), make(chan coordinator.Message, 16)
@@ -72,8 +100,8 @@ func TestLanesKeepApartWhateverTheirNames(t *testing.T) {
 	}
 	for i, lane := range lanes {
 		worker := must(conn.Worker(ctx, lane+" worker", lane))
-		first := must(worker.Next(ctx))
-		again := must(worker.Next(ctx)) // since it was not acked
+		first := next(ctx, worker)
+		again := next(ctx, worker) // since it was not acked
 		again.Ack()
 		if first.Task().Posting != uint64(i) || again.Task().Posting != uint64(i) {
 			t.Errorf("lane %q got postings %d and %d", lane, first.Task().Posting, again.Task().Posting)

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -43,7 +44,8 @@ type worker struct {
 	orders chan task.Order
 	reporter
 
-	asking atomic.Pointer[time.Time] // since when Next has waited
+	asking asking
+	warned atomic.Bool // of trouble that has yet to pass
 
 	mu       sync.Mutex
 	consumer jetstream.Consumer
@@ -75,52 +77,91 @@ func (w *worker) open(ctx context.Context) (_ jetstream.Consumer, err error) {
 
 const openingLane = "open the lane"
 
-func (w *worker) Next(ctx context.Context) (task.Delivery, error) {
-	w.asking.Store(new(time.Now()))
-	defer w.asking.Store(nil)
-	for warned := false; ctx.Err() == nil; {
-		m, err := w.pull(ctx)
-		switch {
-		case err == nil:
-			if t := decode[task.Task](w.Conn, m.Data()); t != nil {
-				return delivery{m, t}, nil
-			}
-			_ = m.Term() // or it comes again, and is dropped again
-		case ctx.Err() != nil || errors.Is(err, nats.ErrTimeout) && w.nats.IsConnected():
-		default:
-			if !warned {
-				w.Log.Warn("cannot take tasks; trying again", "error", err)
-			}
-			warned = true
-			w.mu.Lock()
-			w.consumer = nil // JetStream may have lost it
-			w.mu.Unlock()
-			w.pause(ctx)
-		}
+func (w *worker) Pull(ctx context.Context, n int, take func(task.Delivery)) {
+	w.asking.begin(w.Heartbeat)
+	defer w.asking.end()
+	err := w.pull(ctx, n, take)
+	if ctx.Err() != nil || err == nil && w.nats.IsConnected() {
+		w.warned.Store(false)
+		return
 	}
-	return nil, context.Cause(ctx)
+	if !w.warned.Swap(true) {
+		w.Log.Warn("cannot take tasks; trying again", "error", cmp.Or(err, nats.ErrDisconnected))
+	}
+	w.mu.Lock()
+	w.consumer = nil // JetStream may have lost it
+	w.mu.Unlock()
+	w.pause(ctx)
 }
 
-func (w *worker) pull(ctx context.Context) (jetstream.Msg, error) {
+func (w *worker) pull(ctx context.Context, n int, take func(task.Delivery)) error {
 	consumer, err := w.open(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(pullBeats*w.Heartbeat, time.Second))
 	defer cancel()
-	return consumer.Next(jetstream.FetchContext(ctx))
+	batch, err := consumer.Fetch(n, jetstream.FetchContext(ctx))
+	if err != nil {
+		return err
+	}
+	for m := range batch.Messages() {
+		w.asking.answered()
+		if t := decode[task.Task](w.Conn, m.Data()); t != nil {
+			take(delivery{m, t})
+		} else {
+			_ = m.Term() // or it comes again, and is dropped again
+		}
+	}
+	return batch.Error()
+}
+
+// asking is how long a worker's pulls have gone without a task, as one renews another.
+type asking struct {
+	mu           sync.Mutex
+	pulls        int
+	since, ended time.Time
+}
+
+func (a *asking) begin(gap time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.pulls++; a.pulls == 1 && time.Since(a.ended) > gap {
+		a.since = time.Now()
+	}
+}
+
+func (a *asking) answered() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.since = time.Now()
+}
+
+func (a *asking) end() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.pulls, a.ended = a.pulls-1, time.Now()
+}
+
+func (a *asking) length() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.pulls == 0 {
+		return 0
+	}
+	return time.Since(a.since)
 }
 
 func (w *worker) Started(a task.Attempt) {
 	w.send(startSubject, a)
-	w.flush() // heartbeats name the attempt too
+	// A flush writes to the socket at once. Its answer is not worth a round trip, since heartbeats name the attempt too.
+	if w.nats.IsConnected() {
+		_ = w.nats.FlushTimeout(time.Millisecond)
+	}
 }
 
 func (w *worker) Beat(b task.Heartbeat) {
-	if since := w.asking.Load(); since != nil {
-		b.Asking = time.Since(*since)
-	}
-	b.QueueTrouble = w.Trouble()
+	b.Asking, b.QueueTrouble = w.asking.length(), w.Trouble()
 	w.send(beatSubject, b)
 }
 
@@ -136,3 +177,4 @@ type delivery struct {
 func (d delivery) Task() *task.Task { return d.task }
 func (d delivery) InProgress()      { _ = d.message.InProgress() }
 func (d delivery) Ack()             { _ = d.message.Ack() }
+func (d delivery) Return()          { _ = d.message.Nak() }

@@ -131,16 +131,10 @@ func (in *Input) Start() {
 	})
 }
 
-// Wait returns once all that is to be gathered has been, or when ctx ends.
-func (in *Input) Wait(ctx context.Context) {
+// Wait returns once all that is to be gathered has been, or has failed.
+func (in *Input) Wait() {
 	in.Start()
-	for i := range in.sources {
-		select {
-		case <-in.sources[i].loaded:
-		case <-ctx.Done():
-			return
-		}
-	}
+	in.loaders.Wait()
 }
 
 // Close frees the input. Its parts can no longer be read.
