@@ -47,7 +47,7 @@ func TestDFSOutlivesItsReplicas(t *testing.T) {
 		if h := c.health(); h.Corrupt != 2 || fmt.Sprint(h.Damaged) != "[{dfs:///data/big corrupt 1 3}]" {
 			t.Errorf("%+v", h)
 		}
-		worker.Kill() // or it would mend what the readers report
+		worker.Kill()                               // or it would mend what the readers report
 		for _, host := range []string{"h1", "h2"} { // so that the first one tried is wrong
 			same(t, c.ok("fs", "cat", "--host", host, "/data/big").stdout, files["big"])
 		}

@@ -58,6 +58,7 @@ type shape struct {
 	drives    int      // more than one needs MinIO
 	racks     []string // of each store
 	folders   bool     // folders as stores: quicker, where they are not under test
+	relayed   bool     // all requests to the stores pass through relays
 	noWorkers bool
 	nats3     bool // three NATS servers
 	standby   bool // two coordinators
@@ -69,6 +70,7 @@ type cluster struct {
 	service
 	nats         []*testenv.NATSServer
 	stores       []*testenv.S3Server
+	relays       []*testenv.Relay
 	folders      []string           // or these
 	coordinators []*testenv.Process // the first leads
 	urls         []string
@@ -102,7 +104,12 @@ func startCluster(t *testing.T, s shape) *cluster {
 		default:
 			c.stores = append(c.stores, testenv.S3(t))
 		}
-		stores = append(stores, c.stores[i].Store(host, rack))
+		server := c.stores[i]
+		if s.relayed {
+			c.relays = append(c.relays, nil)
+			server, c.relays[i] = server.Behind(t)
+		}
+		stores = append(stores, server.Store(host, rack))
 	}
 	c.settings = slices.Concat(newUser(t).env, []string{
 		"DROVER_NATS_URL=" + natsURL, "DROVER_STORES=" + strings.Join(stores, ","), "DROVER_SLOTS=1",
