@@ -90,9 +90,10 @@ func (s sighting) same(other sighting) bool {
 // have it. There are several if several INPUTs have the name, or if one output was
 // made of a file before it changed and another since.
 func (c *comparison) judge(kind byte, name string, listed, found []sighting) {
-	if kind == outputKey {
+	switch kind {
+	case outputKey:
 		c.task.Count(Outputs, int64(len(listed)))
-	} else if kind == sourceKey {
+	case sourceKey:
 		c.task.Count(Sources, int64(len(listed)))
 	}
 	odd := slices.DeleteFunc(slices.Clone(found), func(f sighting) bool { return slices.ContainsFunc(listed, f.same) })

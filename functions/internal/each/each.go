@@ -126,7 +126,8 @@ func convert(t *mr.Task, d *mr.Document, grouped bool) error {
 // commandFor puts a document's files in a folder, and returns its command and the path of {out}.
 func commandFor(t *mr.Task, d *mr.Document, dir string, grouped bool) (*pipe.Command, string, error) {
 	template := t.Options.String("command")
-	piped := !strings.Contains(template, "{in}") && !(grouped && strings.Contains(template, listVariable))
+	listed := grouped && strings.Contains(template, listVariable)
+	piped := !strings.Contains(template, "{in}") && !listed
 	files, err := prepare(dir, d, piped)
 	if err == nil {
 		err = files.shorten(t.Dir)

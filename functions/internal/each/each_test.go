@@ -101,14 +101,14 @@ func FuzzExpand(f *testing.F) {
 }
 
 func TestGroups(t *testing.T) {
-	files := []mrtest.File{{Name: "d/a b.txt", Data: "1"}, {Name: "d/$(id).txt", Data: "2"}, {Name: "d/-n", Data: "3"}}
+	files := []mrtest.File{{Name: "d/a b.txt", Data: "1"}, {Name: "d/$(id).txt", Data: "2"}, {Name: "d/a?b.txt", Data: "3"}}
 	for command, want := range map[string]string{
 		`cat {in} > {out}`:                 "123",
 		`cat "{in}"`:                       "123",
 		`cat`:                              "123",
 		`sh -c 'cat {in}'`:                 "123",
 		`xargs cat < "$DROVER_INPUT_LIST"`: "123",
-		`for f in {in}; do basename -- "$f"; done`: "a b.txt\n$(id).txt\n-n\n",
+		`for f in {in}; do basename -- "$f"; done`: "a b.txt\n$(id).txt\na?b.txt\n",
 	} {
 		result, err := mrtest.Run(Function, mrtest.Job{Inputs: files, Options: mr.Options{"command": {command}, "ext": {"out"}, "group": {"folder"}}})
 		if err != nil || result.Documents["d.out"].Data != want {

@@ -16,6 +16,9 @@ import (
 type paths struct {
 	in, plainIn   []string
 	out, plainOut string
+
+	folders int             // of inputs
+	taken   map[string]bool // the plain names in the last of them
 }
 
 // prepare copies a document's files, since a command may change or remove them and
@@ -24,6 +27,7 @@ func prepare(dir string, d *mr.Document, joined bool) (p paths, err error) {
 	p.out = filepath.Join(dir, "out", plain(path.Base(d.Name)))
 	p.plainOut, err = p.out, os.Mkdir(filepath.Dir(p.out), 0o700)
 	for i := 0; err == nil && i < len(d.Files); i++ {
+		d.Advance(0, 0) // which shows progress
 		source, failure := d.Local(i)
 		if failure != nil {
 			return p, rejection{failure} // the worker knows if a store was at fault
@@ -41,15 +45,21 @@ func prepare(dir string, d *mr.Document, joined bool) (p paths, err error) {
 	return p, err
 }
 
-// add makes an empty input file, in a folder of its own, since two may have one name.
+// add makes an empty input file. One whose name is taken begins a new folder.
 func (p *paths) add(dir, name string) error {
-	number := ""
-	if len(p.in) > 0 {
-		number = strconv.Itoa(len(p.in) + 1)
+	key := strings.ToLower(plain(name)) // some disks ignore case
+	fresh := p.folders == 0 || p.taken[key]
+	if fresh {
+		p.folders, p.taken = p.folders+1, map[string]bool{}
 	}
+	number := strconv.Itoa(p.folders)
 	in, alias := filepath.Join(dir, "in"+number, name), filepath.Join(dir, "alias"+number, plain(name))
-	p.in, p.plainIn = append(p.in, in), append(p.plainIn, alias)
-	return errors.Join(os.Mkdir(filepath.Dir(in), 0o700), os.Mkdir(filepath.Dir(alias), 0o700), os.WriteFile(in, nil, 0o666), os.Link(in, alias))
+	if p.taken[key], p.in, p.plainIn = true, append(p.in, in), append(p.plainIn, alias); fresh {
+		if err := errors.Join(os.Mkdir(filepath.Dir(in), 0o700), os.Mkdir(filepath.Dir(alias), 0o700)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.WriteFile(in, nil, 0o666), os.Link(in, alias))
 }
 
 // shorten makes the plain paths relative to the command's folder if the
