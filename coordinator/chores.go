@@ -56,6 +56,8 @@ func (t *term) perform(ctx context.Context, c *job.Chore, slots int) ([]job.Even
 		return t.planner.Build(ctx, c)
 	case job.Grow:
 		return t.planner.Grow(ctx, c, slots)
+	case job.Extend:
+		return t.planner.Extend(ctx, t.ctx, c, slots)
 	case job.Publish:
 		return t.publishFiles(ctx, c)
 	case job.Commit:
@@ -105,7 +107,7 @@ func (t *term) commit(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	list = append(list, output.Result{Format: c.StoredFormat()})
+	list = append(list, output.Result{Format: c.StoredFormat(), Settled: c.Stages[0].Settled})
 	r := t.outputs.held(c)
 	if c.StepSpec().Update { // it may have passed over an output that has gone since
 		r.OnSpoiled = func(ctx context.Context) error {

@@ -103,6 +103,8 @@ func (t *term) weigh(records []sched.Record) {
 	for _, r := range records {
 		if steps := built[r.Job]; r.Event.Stage != nil {
 			built[r.Job] = append(steps, r.Event.Stage.Step)
+		} else if r.Event.Extended != nil {
+			built[r.Job] = append(steps, r.Event.Extended.Step)
 		} else if r.Event.Attempt != nil || r.Event.Ended || r.Event.Resumed || r.Event.Cleared != "" {
 			built[r.Job] = steps
 		}
@@ -116,6 +118,7 @@ func (t *term) weigh(records []sched.Record) {
 
 func (t *term) ended(j *job.Job) {
 	delete(t.datasets, j.ID)
+	t.planner.Forget(j)
 	if j.Resumable() {
 		t.weighFailures(j)
 	} else {

@@ -22,6 +22,9 @@ func (u Upkeep) withDefaults() Upkeep {
 	return Upkeep{cmp.Or(u.RepairAfter, time.Minute), cmp.Or(u.ScrubInterval, 24*time.Hour), cmp.Or(u.Log, slog.New(slog.DiscardHandler))}
 }
 
+// restForFile keeps a large namespace, which a job changes every second, from being gone through all the time.
+const restForFile = 250 * time.Microsecond
+
 // A warden is the state of Maintain.
 type warden struct {
 	*Namespace
@@ -124,7 +127,7 @@ func (w *warden) repairer() func(context.Context) error {
 		began := time.Now()
 		health, err := w.Tend(ctx, Checkup{Repair: true})
 		ended, seen, heard, futile = time.Now(), h.position(), d.revision, reported && health.Copied == 0
-		rest = min(30*ended.Sub(began), 10*w.RepairAfter)
+		rest = min(max(30*ended.Sub(began), time.Duration(h.Root.Files())*restForFile), 10*w.RepairAfter)
 		if err != nil || health.Failure != "" {
 			seen = position{}
 			rest = max(rest, w.RepairAfter)

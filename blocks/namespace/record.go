@@ -51,7 +51,7 @@ func parseRecordKey(key string) (p position, ok bool) {
 
 // newestRecord returns the position of a store's newest record, or zero.
 func newestRecord(ctx context.Context, site object.Site) (position, error) {
-	for info, err := range site.List(ctx, recordPrefix) {
+	for info, err := range site.List(object.WithFewKeys(ctx), recordPrefix) {
 		if err != nil {
 			return position{}, err
 		}

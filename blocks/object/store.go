@@ -70,6 +70,17 @@ type Info struct {
 	Cold     bool   // from a bucket's listing: reading it may give ErrArchived
 }
 
+type fewKey struct{}
+
+// WithFewKeys returns a context for a listing of which only the first few keys are likely to be read.
+func WithFewKeys(ctx context.Context) context.Context { return context.WithValue(ctx, fewKey{}, 4) }
+
+// KeysWanted returns how many keys a listing should ask for at a time, or 0 for as many as it can.
+func KeysWanted(ctx context.Context) int {
+	n, _ := ctx.Value(fewKey{}).(int)
+	return n
+}
+
 // A Presigner is a store that clients without credentials can reach directly.
 type Presigner interface {
 	// Presign returns a URL for one HTTP method, GET or PUT, on one key.

@@ -76,7 +76,7 @@ func (s *Scheduler) publish(f *flight, l *lane) *posting {
 	r, stage := f.queue.job, f.queue.stage
 	r.served = s.issued
 	p := Publication{Lane: l.name, Task: task.Task{
-		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Posting: s.issued, Stage: &stage.Shared,
+		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Posting: s.issued, Stage: &stage.Fixed().Shared,
 		Split: f.spec.Split, States: f.spec.States, Share: f.spec.Share,
 		Cache: f.spec.Fingerprint != "", Earlier: f.spec.Earlier, Alone: f.queue.suspect(f.index),
 	}}

@@ -91,6 +91,19 @@ func (q *queue) blocked() bool {
 	return !q.job.held() || slices.ContainsFunc(q.needs, func(n int) bool { return !q.job.Stage(n).Complete() })
 }
 
+// extendQueues queues the tasks that a job's stages have gained, behind those that wait already.
+func (s *Scheduler) extendQueues(r *liveJob) {
+	for _, q := range r.queues {
+		first, waiting := len(q.isPending), q.all
+		if first == q.stage.Total() {
+			continue
+		}
+		q.isPending, q.all = append(q.isPending, make([]bool, q.stage.Total()-first)...), nil
+		s.pushAll(q, first)
+		q.all = append(q.all, waiting...)
+	}
+}
+
 // push makes a task the next to be taken, and returns its spec.
 func (s *Scheduler) push(q *queue, i int) job.TaskSpec {
 	spec := q.stage.Spec(i)

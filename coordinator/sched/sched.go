@@ -219,6 +219,9 @@ func (s *Scheduler) record(id string, e job.Event) {
 	if e.Reopened != nil {
 		s.reopened(r, e.Reopened)
 	}
+	if e.Extended != nil {
+		s.extendQueues(r)
+	}
 }
 
 // changeAll says that what every job waits for may have changed.

@@ -20,6 +20,8 @@ var archiveGroup = group{name: "archives", title: "TIFF to PDF", cases: []benchC
 	{"small", smallScans},
 	{"ocr", recognise},
 	{"verify", verifying},
+	{"coordinator", coordinatorsShare},
+	{"million", millionScans},
 }}
 
 func (b *bench) archive(pages int) string {
@@ -88,7 +90,7 @@ func (b *bench) rendered(pdf string) string {
 
 func smallScans(b *bench) {
 	run := func(n int) cost {
-		archive := b.kept(fmt.Sprint("clippings-", n), func(dir string) { b.must(scans.Small(dir, n)) })
+		archive := b.clippings(n)
 		output := b.path("out")
 		c := b.embedded().run(tiff2pdf.args(output, archive)...)
 		if made := len(files(output)); made != n {

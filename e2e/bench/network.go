@@ -18,6 +18,7 @@ var networkGroup = group{name: "network", title: "Across a network", cases: []be
 	{"two-lines", twoLinesAfar},
 	{"wide", wideSort},
 	{"tpch", queriesAfar},
+	{"scans", scansAfar},
 }}
 
 // A network is the relays between some servers and their clients. It begins with no delay.

@@ -20,6 +20,7 @@ type Account struct {
 	Unlisted output.Names // inputs that the step's manifest does not list
 	Lines    []task.Blob  // of _skipped.jsonl, one for each of those
 	Table    *files.File  // the version of that manifest which was read
+	Settled  uint64       // as in [output.Previous]
 
 	pending []byte
 }

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	maxBatchDocuments = 256
+	maxBatchDocuments = 1024
 
 	// Slow documents share a task only in small batches, and the last of them not at
 	// all, so that every slot has work until the end.
@@ -20,6 +20,10 @@ const (
 func (g *gatherer) batch(d input.Document) error {
 	// A few slow documents should not all fall to one task.
 	g.emitted++
+	if g.Resize != nil && len(g.next) <= 1 {
+		_, listed := g.Totals()
+		g.Size = g.Resize(listed)
+	}
 	documents, bytes := min(max(max(g.expected, g.emitted)/16, 1), maxBatchDocuments), g.Size
 	if g.Read.Documents.Slow {
 		if g.last = append(g.last, d); len(g.last) <= slowSingles {

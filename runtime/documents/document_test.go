@@ -210,7 +210,7 @@ func TestDocumentsAreBatched(t *testing.T) {
 		many[fmt.Sprint("in/", i, ".tif")] = "x"
 	}
 	p.Write(many)
-	for size, want := range map[int64]int{1 << 20: 40, 100: 100} {
+	for size, want := range map[int64]int{1 << 20: 16, 100: 100} {
 		if splits, _ := cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: size, Read: mr.Read{Documents: &mr.Documents{Ext: ".pdf"}}}, nil); len(splits) != want {
 			t.Errorf("size %d: %d splits", size, len(splits))
 		}

@@ -4,9 +4,12 @@ package documents
 
 import (
 	"context"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -20,14 +23,19 @@ import (
 
 // stamp changes when the document's input may have.
 func stamp(d *input.Document) string {
-	var text []byte
-	for _, f := range d.Files {
-		text = fmt.Appendf(text, "%q %q\n", f.Name, f.Stamp())
+	text := make([]byte, 0, 256)
+	line := func(name string, between byte, value string) {
+		text = append(strconv.AppendQuote(append(strconv.AppendQuote(text, name), between), value), '\n')
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
-		text = fmt.Appendf(text, "%q=%q\n", name, d.Fields[name])
+	for i := range d.Files {
+		line(d.Files[i].Name, ' ', d.Files[i].Stamp())
 	}
-	return fmt.Sprintf("%016x", xxh3.Hash(text))
+	if len(d.Fields) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
+			line(name, '=', d.Fields[name])
+		}
+	}
+	return hex.EncodeToString(binary.BigEndian.AppendUint64(make([]byte, 0, 8), xxh3.Hash(text)))
 }
 
 const maxNameBytes = 255 // of one part of a path
@@ -39,6 +47,12 @@ type Cut struct {
 	Originals files.Originals
 	// Account, if set, is told what the step leaves out or replaces.
 	Account *Account
+	// Before has the splits of an earlier cut that did not end. Their documents are left out.
+	Before []task.Blob
+	// Resize, if set, gives the Size for the bytes that have been listed so far.
+	Resize func(listed int64) int64
+	// Expected is about the least number of files that a listing which goes on will have.
+	Expected int64
 }
 
 // A gatherer batches documents.
@@ -62,6 +76,7 @@ type gatherer struct {
 	taken    map[string]bool // names of outputs; only those that a companion could have
 	expected int64           // how many documents there will be, if that is known
 	emitted  int64
+	before   map[uint64]bool // the names of the documents of Before, as hashes
 }
 
 // Splits is [input.Listing.Splits] for a per-file step. Under --update, unchanged
@@ -79,8 +94,14 @@ func Splits(ctx context.Context, a *files.Access, l *input.Listing, c Cut, yield
 }
 
 func (g *gatherer) gather() (err error) {
+	if g.before, err = namesIn(g.ctx, g.access, g.Before); err != nil {
+		return err
+	}
 	if g.previous, err = output.ReadPrevious(g.ctx, g.system, g.Output); err != nil {
 		return err
+	}
+	if g.Account != nil {
+		g.Account.Settled = g.previous.Settled
 	}
 	if g.Output != nil {
 		at, _ := files.Parse(g.Output.Location) // Reserve has checked it
@@ -94,6 +115,7 @@ func (g *gatherer) gather() (err error) {
 	}
 	if !g.updating() {
 		g.expected, _ = g.Totals()
+		g.expected = max(g.expected, g.Expected)
 	}
 	return g.byFile()
 }
@@ -132,6 +154,9 @@ func (g *gatherer) unfit(name string) string {
 }
 
 func (g *gatherer) emit(d input.Document) error {
+	if _, cut := g.before[xxh3.HashString(d.Name)]; cut {
+		return nil
+	}
 	if why := g.unfit(d.Name); why != "" && d.Reason == "" {
 		d.Reason = fmt.Sprintf("the output's name %q %s", d.Name, why)
 	}

@@ -62,6 +62,10 @@ func (c *Choice) Advance(at *Cursor) (ok bool, err error) {
 		switch {
 		case len(at.files) > 1:
 			at.files = at.files[1:]
+		case in.next != nil:
+			if at.files, err = c.follow(in); len(at.files) == 0 {
+				return false, err
+			}
 		case at.pages == len(in.Pages):
 			return false, nil
 		default:

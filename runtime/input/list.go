@@ -29,6 +29,8 @@ type Request struct {
 	// See, if set, is shown by Check the files of each input, for as long as it asks for more.
 	See    func(input int, f files.File) (more bool)
 	Update bool // the step need not read the files that it has converted before
+	// AtMost, if set, is how many files of one input List goes through before it leaves the listing partial.
+	AtMost int64
 }
 
 // mustRead reports whether the step is sure to read a file of its input.
@@ -49,6 +51,8 @@ func probe(ctx context.Context, a *files.System, f files.File) error {
 // the files are in blobs under the job's work prefix.
 type Listing struct {
 	Inputs []Listed `json:"inputs"`
+	// Partial says that it has no pages, and that its totals are guesses. See [Follow].
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Listed describes one INPUT argument.
@@ -62,6 +66,8 @@ type Listed struct {
 
 	Root  files.Location `json:"root,omitzero"`
 	Pages []Page         `json:"pages,omitempty"`
+
+	next func() ([]files.File, error, bool) // the next page, while it is being listed
 }
 
 // A Page holds consecutive files of one input.
@@ -117,47 +123,88 @@ func Check(ctx context.Context, a *files.System, r Request) error {
 
 // List lists and pins the input. It refuses all that Check does, and archived objects.
 func List(ctx context.Context, a *files.Access, r Request) (*Listing, error) {
-	inputs, output, err := r.parse()
+	l, err := newLister(ctx, a, r)
+	for i := 0; err == nil && i < len(l.Inputs); i++ {
+		if err = l.list(ctx, i, nil); errors.Is(err, errEnough) {
+			l.Partial, err = true, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	view, err := a.Pin(ctx, r.Job, inputs)
-	if err != nil {
-		return nil, err
+	if !l.Partial {
+		return l.finish(ctx)
 	}
-	l := &Listing{Inputs: make([]Listed, len(inputs))}
-	packer := blob.NewPacker(a, blob.WorkPrefix(r.Job), inlineBytes)
-	for i := range inputs {
-		w := pageWriter{Listed: &l.Inputs[i], packer: packer}
-		s, err := r.walk(ctx, view, inputs[i], output, func(f files.File) error {
-			if f.Cold && r.mustRead(f) {
-				if err := probe(ctx, &a.System, f); err != nil {
-					return err
-				}
+	for i := range l.Inputs {
+		in := &l.Inputs[i]
+		if in.Pages = nil; in.Root.Kind == files.DFS && in.Root == l.from[i] { // a folder that knows its totals
+			if folder, _, err := l.view.Stat(ctx, in.Root); err == nil && folder.Entry != nil {
+				in.Files, in.Bytes = folder.Entry.Files(), folder.Entry.Size()
 			}
-			if r.Formats != nil {
-				f.Format = cmp.Or(r.Formats[i], f.Format)
+		}
+	}
+	return l.Listing, nil
+}
+
+// A lister makes a listing. It may go through several inputs by turns.
+type lister struct {
+	*Listing
+	request Request
+	access  *files.Access
+	view    *files.View
+	from    []files.Location
+	output  files.Location
+	packer  *blob.Packer
+	owners  []int // the input of each page
+}
+
+func newLister(ctx context.Context, a *files.Access, r Request) (l *lister, err error) {
+	l = &lister{Listing: &Listing{Inputs: make([]Listed, len(r.Inputs))}, request: r, access: a, packer: blob.NewPacker(a, blob.WorkPrefix(r.Job), inlineBytes)}
+	if l.from, l.output, err = r.parse(); err == nil {
+		l.view, err = a.Pin(ctx, r.Job, l.from)
+	}
+	return l, err
+}
+
+// list lists one input. Show, if set, gets each page until it returns false.
+func (l *lister) list(ctx context.Context, i int, show func([]files.File) bool) error {
+	r := &l.request
+	w := pageWriter{Listed: &l.Inputs[i], show: show, store: func(page []byte) error {
+		l.owners = append(l.owners, i)
+		return l.packer.Add(ctx, page)
+	}}
+	if l.Partial {
+		w.store = nil
+	}
+	s, err := r.walk(ctx, l.view, l.from[i], l.output, func(f files.File) error {
+		if r.AtMost > 0 && w.Files == r.AtMost {
+			return errEnough
+		}
+		if f.Cold && r.mustRead(f) {
+			if err := probe(ctx, &l.access.System, f); err != nil {
+				return err
 			}
-			return w.add(ctx, f)
-		})
-		if err == nil {
-			err = w.flush(ctx)
 		}
-		if err != nil {
-			return nil, err
+		if r.Formats != nil {
+			f.Format = cmp.Or(r.Formats[i], f.Format)
 		}
-		w.Root, w.Skipped = s.Root, s.Skipped+r.Originals[inputs[i].Path].Skipped
+		return w.add(f)
+	})
+	if w.Root, w.Skipped = s.Root, s.Skipped+r.Originals[l.from[i].Path].Skipped; err != nil {
+		return err
 	}
-	blobs, err := packer.Finish(ctx)
-	if err != nil {
-		return nil, err
+	return w.flush()
+}
+
+func (l *lister) finish(ctx context.Context) (*Listing, error) {
+	blobs, err := l.packer.Finish(ctx)
+	pages := make([]int, len(l.Inputs))
+	for k, b := range blobs {
+		i := l.owners[k]
+		l.Inputs[i].Pages[pages[i]].Files = b
+		pages[i]++
 	}
-	for _, in := range l.Inputs {
-		for i := range in.Pages {
-			in.Pages[i].Files, blobs = blobs[0], blobs[1:]
-		}
-	}
-	return l, nil
+	return l.Listing, err
 }
 
 // parse gives the zero Location for an earlier step, and for no output.
@@ -205,12 +252,13 @@ func (r Request) walk(ctx context.Context, view *files.View, in, out files.Locat
 
 type pageWriter struct {
 	*Listed
-	packer  *blob.Packer
+	store   func([]byte) error
+	show    func([]files.File) bool
 	files   []files.File
 	entries int
 }
 
-func (w *pageWriter) add(ctx context.Context, f files.File) error {
+func (w *pageWriter) add(f files.File) error {
 	w.Files++
 	if w.Bytes += min(f.Size, maxBytes+1); w.Bytes > maxBytes {
 		return files.Refusef("with %v the input has over 64 PiB", f.At)
@@ -219,22 +267,31 @@ func (w *pageWriter) add(ctx context.Context, f files.File) error {
 	if !slices.Contains(w.Formats, f.Format) {
 		w.Formats = append(w.Formats, f.Format)
 	}
-	f.At = files.Location{} // the root and the name give it
 	w.files = append(w.files, f)
 	if w.entries += max(len(extents(f)), 1); w.entries < PageEntries {
 		return nil
 	}
-	return w.flush(ctx)
+	return w.flush()
 }
 
-func (w *pageWriter) flush(ctx context.Context) error {
+func (w *pageWriter) flush() error {
 	if len(w.files) == 0 {
 		return nil
 	}
+	if w.show != nil && !w.show(w.files) {
+		return errEnough
+	}
+	if w.store == nil {
+		w.files, w.entries = w.files[:0], 0
+		return nil
+	}
 	w.Pages = append(w.Pages, Page{First: w.files[0].Name})
+	for i := range w.files {
+		w.files[i].At = files.Location{} // the root and the name give it
+	}
 	data := versioned.Encode(w.files)
 	w.files, w.entries = w.files[:0], 0
-	return w.packer.Add(ctx, data)
+	return w.store(data)
 }
 
 // Page returns the files of one page, in the order of their names.

@@ -124,12 +124,13 @@ func (p *planner) flush() error {
 
 // Plan encodes and describes the split.
 func (s Split) Plan(a *files.Access) Planned {
-	out := Planned{Split: versioned.Encode(s), Identity: s.identity()}
+	out := Planned{Split: versioned.Encode(s.packed()), Identity: s.identity()}
 	pieces := s.Pieces
 	for _, piece := range pieces {
 		out.Continues = append(out.Continues, piece.Offset > 0 && !s.Sample)
 		out.Scan = out.Scan || piece.Followed() && !s.Sample
 	}
+	pieces = slices.Grow(slices.Clip(pieces), len(s.Documents))
 	for _, d := range s.Documents {
 		out.Label = cmp.Or(out.Label, d.Blame)
 		for _, f := range d.Files {
@@ -180,16 +181,24 @@ func extents(f files.File) []blocks.Extent {
 // hosts returns those that hold at least half as much of the pieces as the best does.
 func hosts(a *files.Access, pieces []Piece) []string {
 	held, most := map[string]int64{}, int64(0)
-	for _, piece := range pieces {
+	var last *blocks.Block // which small files share
+	var holders []string
+	for i := range pieces {
+		piece := &pieces[i]
 		if piece.File.Blocks == nil {
 			continue
 		}
 		for _, e := range piece.File.Blocks.Slice(piece.Offset, piece.Length).Extents {
-			for _, host := range a.Stores.Hosts(e.Block) {
+			if e.Block != last {
+				last, holders = e.Block, a.Stores.Hosts(e.Block)
+			}
+			for _, host := range holders {
 				held[host] += min(e.At+e.Length, piece.Offset+piece.Length) - max(e.At, piece.Offset)
-				most = max(most, held[host])
 			}
 		}
+	}
+	for _, n := range held {
+		most = max(most, n)
 	}
 	maps.DeleteFunc(held, func(_ string, n int64) bool { return 2*n < most })
 	return slices.Sorted(maps.Keys(held))

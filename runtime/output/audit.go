@@ -63,28 +63,54 @@ func (r *Reservation) Glance(ctx context.Context, results []Result) (*Audit, err
 	if !anyHas(results, stagedOf) {
 		return &Audit{}, nil
 	}
-	listed := map[uint64]bool{}
-	key := func(name string, size int64) uint64 { return xxh3.HashStringSeed(name, uint64(size)) }
+	var listed []uint64
+	var sum tally
 	err := r.access.View().Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, _ bool) bool { return !files.IsMarker(name) },
 		File: func(f files.File) error {
-			listed[key(f.Name, f.Size)] = true
+			listed = append(listed, sum.add(f.Name, f.Size))
 			return nil
 		},
+		Borrows: true,
 	})
 	if err != nil && !files.IsRefusal(err) { // such as of someone's broken link; the rest is looked at singly
 		return nil, err
 	}
+	// Mostly the output holds just what this process has published, and no task's list need be read.
+	if r.phase == Fresh && sum == r.published && r.tasks == standing(results) {
+		return &Audit{}, nil
+	}
+	slices.Sort(listed)
 	inspect, err := r.place.inspector(ctx, false)
 	if err != nil {
 		return nil, err
 	}
 	return r.audit(ctx, func(ctx context.Context, f staged) (sighting, bool, error) {
-		if listed[key(f.Name, f.Size)] {
+		if _, ok := slices.BinarySearch(listed, new(tally).add(f.Name, f.Size)); ok {
 			return intact, false, nil
 		}
 		return inspect(ctx, f)
 	}, results)
+}
+
+// A tally is equal for the same names and sizes, in any order.
+type tally uint64
+
+// add returns the file's own share.
+func (t *tally) add(name string, size int64) uint64 {
+	share := xxh3.HashStringSeed(name, uint64(size))
+	*t += tally(share)
+	return share
+}
+
+// standing counts the results that have files.
+func standing(results []Result) (n int) {
+	for _, r := range results {
+		if !r.Staged.IsZero() {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *Reservation) audit(ctx context.Context, inspect inspector, results []Result) (*Audit, error) {

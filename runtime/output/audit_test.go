@@ -1,6 +1,7 @@
 package output
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,16 +99,17 @@ func TestPublishedFilesAreAudited(t *testing.T) {
 		p.Must(r.Retract(ctx, a))
 
 		// A task that runs again may replace what it published, and nothing else.
+		p.Write(contents{"out/part-r-00002": "mine"})
 		again := s.stage("x", "y", "z")
 		for i := range again {
 			again[i].Former = []task.Blob{results[i].Staged}
+			again[i].Manifest.Data = Entry{Output: fmt.Sprint("part-r-0000", i)}.Append(nil)
 		}
-		p.Write(contents{"out/part-r-00002": "mine"})
 		if err := r.Publish(ctx, again[2]); err == nil {
 			t.Error("someone's file was replaced")
 		}
 		p.Must(r.Commit(ctx, again[:2], false))
-		s.holds(contents{"part-r-00000": "x", "part-r-00001": "y", "part-r-00002": "mine", "_manifest.jsonl": ""})
+		s.shows(contents{"part-r-00000": "x", "part-r-00001": "y", "part-r-00002": "mine"})
 	})
 }
 

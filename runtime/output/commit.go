@@ -21,6 +21,8 @@ type Result struct {
 	Former []task.Blob
 	// Format, in any one result, is stored beside the parts.
 	Format mr.Format
+	// Settled, in any one result, is the [Previous.Settled] of the step's planning.
+	Settled uint64
 	// Published spares Publish and Commit the work of publishing Staged again.
 	Published bool
 
@@ -38,7 +40,7 @@ func (r *Reservation) Commit(ctx context.Context, results []Result, success bool
 		return err
 	}
 	if r.out.PerFile {
-		if err = r.publish(ctx, results); err == nil {
+		if err = r.publish(ctx, results, func([]staged) {}); err == nil {
 			err = r.removeStrays(ctx, results)
 		}
 	} else {
@@ -140,10 +142,10 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (all []s
 	if _, err := r.place.open(ctx); err != nil { // an earlier Commit may have swept the place
 		return nil, err
 	}
-	s, err := NewStaging(ctx, r.access, r.out)
-	if err != nil {
-		return nil, err
+	if p, ok := r.place.(*dfsPlace); ok {
+		p.lists = true
 	}
+	s := newStaging(ctx, r.place, r.at, r.out)
 	defer func() { s.Close(err == nil) }()
 	if format != mr.Plain {
 		err = s.stage(files.FormatName(format), true, func() error { return nil })
@@ -158,7 +160,7 @@ func (r *Reservation) stageLists(ctx context.Context, results []Result) (all []s
 			})
 		}
 	}
-	if err == nil && r.out.PerFile {
+	if err == nil && r.out.PerFile && !r.settled(ctx, results) {
 		err = s.stage(files.ManifestName, true, func() error { return r.writeManifest(ctx, s, results) })
 	}
 	if err == nil {

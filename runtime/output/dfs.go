@@ -21,8 +21,11 @@ type dfsPlace struct {
 	at     files.Location
 	file   string // the output, if that is one file
 	job    string
+	lists  bool // it stages a step's lists
 	kept   bool // the job's lease has never ended
 }
+
+const listBlockSize = 4 << 20
 
 func (p *dfsPlace) path(name string) string { return p.at.Join(name).Path }
 
@@ -46,7 +49,7 @@ func (p *dfsPlace) close() {}
 
 // apply is one transaction.
 func (p *dfsPlace) apply(ctx context.Context, c change) error {
-	var ops []namespace.Op
+	ops := make([]namespace.Op, 0, len(c.files)+len(c.remove)+1)
 	for _, f := range c.files {
 		ops = append(ops, namespace.Put(p.path(f.Name), *f.Blocks, f.Replace))
 	}
@@ -95,7 +98,11 @@ func (p *dfsPlace) discard(context.Context, []staged) error { return nil }
 func (p *dfsPlace) sweep(context.Context, []staged) error   { return nil }
 
 func (p *dfsPlace) stager(ctx context.Context) stager {
-	return dfsStager{p.access.Stores.NewWriter(ctx, blocks.WriteOptions{Lease: p.job})}
+	options := blocks.WriteOptions{Lease: p.job}
+	if p.lists { // which may be long, and are written by the coordinator
+		options.BlockSize, options.Parallel = min(p.access.Stores.Config().BlockSize, listBlockSize), 2
+	}
+	return dfsStager{p.access.Stores.NewWriter(ctx, options)}
 }
 
 type dfsStager struct{ w *blocks.Writer }

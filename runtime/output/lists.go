@@ -44,29 +44,16 @@ const (
 
 var errUnreadable = errors.New("not an entry that this release can read")
 
-func parseEntry(line []byte) (e *Entry, err error) {
-	if json.Unmarshal(line, &e) != nil || e == nil || e.Version != formatVersion || e.Output == "" {
-		return nil, errUnreadable
-	}
-	if e.OutputBytes != nil {
-		e.Output = string(e.OutputBytes)
-	}
-	if e.OfBytes != nil {
-		e.Of = string(e.OfBytes)
-	}
-	for i, in := range e.Inputs {
-		if in.FileBytes != nil {
-			e.Inputs[i].File = string(in.FileBytes)
-		}
-	}
-	return e, nil
-}
-
 // Source is a hash of the recipe, the fields, and the inputs' names and content.
 func (e *Entry) Source() uint64 {
-	text := fmt.Appendf(nil, "%s %q", e.Recipe, e.Fields)
+	text := append(make([]byte, 0, 256), e.Recipe...)
+	if len(e.Fields) == 0 {
+		text = append(text, " map[]"...)
+	} else {
+		text = append(text, fmt.Sprintf(" %q", e.Fields)...)
+	}
 	for _, in := range e.Inputs {
-		text = fmt.Appendf(text, " %q %s", in.File, in.SHA256)
+		text = append(append(strconv.AppendQuote(append(text, ' '), in.File), ' '), in.SHA256...)
 	}
 	return xxh3.Hash(text)
 }

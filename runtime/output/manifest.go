@@ -70,9 +70,9 @@ func (p *Previous) carry(ctx context.Context, w io.Writer, stamps map[uint64]str
 	var number uint32
 	var buffer []byte
 	return p.eachLine(ctx, func(line []byte, _ bool) error {
-		name := p.names[number]
-		l := p.listed[name]
-		if number++; l.line != number || l.now == gone {
+		l := p.lines[number]
+		name := l.name
+		if number++; l.now == gone {
 			return nil
 		}
 		buffer = append(append(buffer[:0], line...), '\n')
@@ -152,8 +152,8 @@ func (r *Reservation) carryOver(ctx context.Context, w io.Writer, p *Previous, r
 
 // spoiled reports whether an output, other than some, is worse than its entry says.
 func (p *Previous) spoiled(but nameSet) bool {
-	for name, l := range p.listed {
-		if l.stale == gone && l.now != sound && !but[name] {
+	for _, l := range p.lines {
+		if l.name != 0 && l.stale == gone && l.now != sound && !but[l.name] {
 			return true
 		}
 	}

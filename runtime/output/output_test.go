@@ -382,7 +382,7 @@ func TestGoldenManifest(t *testing.T) {
 
 func TestGoldenStagedList(t *testing.T) {
 	const golden = "a3010102a2636a6f62616a686c6f636174696f6e622f6f0381a701616e020103f5046174050206a36269646169636b6579616b6473697a6500076173"
-	want := stagedList{formatVersion, task.Output{Job: "j", Location: "/o"}, []staged{
+	want := stagedList{Version: formatVersion, Output: task.Output{Job: "j", Location: "/o"}, Files: []staged{
 		{Name: "n", Size: 1, Replace: true, Temp: "t", Modified: 2, Upload: &object.Upload{Key: "k", ID: "i"}, Store: "s"},
 	}}
 	data, _ := hex.DecodeString(golden)

@@ -31,6 +31,19 @@ type stagedList struct {
 	Version int         `cbor:"1,keyasint"`
 	Output  task.Output `cbor:"2,keyasint"`
 	Files   []staged    `cbor:"3,keyasint"`
+	// Blocks, if set, has those of all the files, which then have none of their own.
+	Blocks *blocks.List `cbor:"4,keyasint,omitempty"`
+}
+
+func (l stagedList) encode() []byte {
+	if l.Files[0].Blocks != nil {
+		l.Files, l.Blocks = slices.Clone(l.Files), new(blocks.List)
+		for i := range l.Files {
+			l.Blocks.Add(l.Files[i].Blocks)
+			l.Files[i].Blocks = nil
+		}
+	}
+	return task.Encode(l)
 }
 
 // A staged file is complete and, unless it is Written, invisible.
@@ -120,6 +133,13 @@ func readStaged(ctx context.Context, a *files.Access, b task.Blob) (list stagedL
 	}
 	if err = blob.Decode(ctx, a, b, &list); err == nil && list.Version != formatVersion {
 		err = fmt.Errorf("a list of staged files has version %d; this release reads version %d", list.Version, formatVersion)
+	}
+	if err != nil || list.Blocks == nil {
+		return list, err
+	}
+	refs, err := list.Blocks.Files(len(list.Files))
+	for i := range refs {
+		list.Files[i].Blocks = &refs[i]
 	}
 	return list, err
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -40,8 +40,8 @@ type listed struct {
 	sum           uint64
 	of            uint64 // the name of the output of which it is a companion, or 0
 	size          int64
-	line          uint32 // among all that were read, from 1; a later one replaces it
-	logged        bool   // by a job that was killed, so that nothing vouches for it
+	name          uint64
+	logged        bool // by a job that was killed, so that nothing vouches for it
 	ocr           bool
 	stale         condition // if the entry itself says so
 	now           condition
@@ -49,12 +49,15 @@ type listed struct {
 
 // Previous is what an output holds before a per-file step with --update.
 type Previous struct {
+	// Settled, if not 0, names a state of a dfs:// output in which its manifest is wholly true.
+	Settled uint64
+
 	system   *files.System
 	manifest files.File
 	kept     Kept
 	logs     []files.File
-	names    []uint64              // of the lines of those, as hashes
-	listed   map[uint64]listed     // by the hash of the name
+	lines    []listed              // of those; zero for one that is left out, or that a later one replaces
+	index    map[uint64]uint32     // into lines, by the hash of the name
 	unlisted map[string]files.File // someone else's
 }
 
@@ -67,17 +70,52 @@ func ReadPrevious(ctx context.Context, a *files.System, out *task.Output) (*Prev
 	if err != nil {
 		return nil, err
 	}
+	before := stateOf(ctx, a, at)
 	p, err := findPrevious(ctx, a, at.CopyOf(out.Origin), "", out.Kept)
 	if err != nil {
 		return nil, err
 	}
 	p.unlisted = map[string]files.File{}
-	return p, p.compare(ctx, at, nil)
+	if err := p.compare(ctx, at, nil); err != nil {
+		return nil, err
+	}
+	unsound := slices.ContainsFunc(p.lines, func(l listed) bool { return l.now != sound })
+	if !unsound && p.kept == nil && p.manifest.Size > 0 && before == stateOf(ctx, a, at) {
+		p.Settled = before
+	}
+	return p, nil
+}
+
+// stateOf returns a number that changes with anything in a dfs:// folder, or else 0.
+func stateOf(ctx context.Context, a *files.System, at files.Location) uint64 {
+	if at.Kind != files.DFS {
+		return 0
+	}
+	folder, kind, _ := a.View().Stat(ctx, at) // not knowing only costs time
+	if kind != files.Folder {
+		return 0
+	}
+	return xxh3.Hash(task.Encode(folder.Entry.Folder))
+}
+
+// settled reports whether the output's manifest needs no change: the step has done
+// nothing, and the output is as its planning found it.
+func (r *Reservation) settled(ctx context.Context, results []Result) bool {
+	i := slices.IndexFunc(results, func(r Result) bool { return r.Settled != 0 })
+	return i >= 0 && !anyHas(results, manifestOf) && !anyHas(results, rejectsOf) && results[i].Settled == stateOf(ctx, &r.access.System, r.at)
+}
+
+// entry returns what is listed under the hash of a name, which is zero if nothing is.
+func (p *Previous) entry(name uint64) listed {
+	if i, ok := p.index[name]; ok {
+		return p.lines[i]
+	}
+	return listed{}
 }
 
 // findPrevious finds an output's manifest, the logs of all jobs but one, and any list of kept files.
 func findPrevious(ctx context.Context, a *files.System, at files.Location, but, kept string) (p *Previous, err error) {
-	p = &Previous{system: a, listed: map[uint64]listed{}}
+	p = &Previous{system: a, index: map[uint64]uint32{}}
 	if kept != "" {
 		if err := p.readKept(ctx, kept); err != nil {
 			return nil, err
@@ -115,7 +153,7 @@ func (p *Previous) readKept(ctx context.Context, location string) error {
 // compare finds the condition of each listed output, but for some that it leaves out.
 func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) error {
 	err := p.eachLine(ctx, func(line []byte, logged bool) error {
-		p.names = append(p.names, 0)
+		p.lines = append(p.lines, listed{})
 		e, err := parseEntry(line)
 		if err != nil {
 			if logged { // a crash may have cut it anywhere
@@ -123,7 +161,7 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 			}
 			return err
 		}
-		l := listed{stamp: e.stamped(), source: e.Source(), sum: xxh3.HashString(e.XXH128), size: e.Bytes, line: uint32(len(p.names)), logged: logged}
+		l := listed{stamp: e.stamped(), source: e.Source(), sum: xxh3.HashString(e.XXH128), size: e.Bytes, name: xxh3.HashString(e.Output), logged: logged}
 		if l.ocr = len(e.OCR) > 0; e.Of != "" {
 			l.of = xxh3.HashString(e.Of)
 		}
@@ -132,8 +170,11 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 		} else if e.Stale != "" || e.XXH128 == "" {
 			l.stale = outdated
 		}
-		if name := xxh3.HashString(e.Output); !but[name] {
-			p.listed[name], p.names[l.line-1] = l, name
+		if earlier, ok := p.index[l.name]; ok {
+			p.lines[earlier] = listed{}
+		}
+		if last := len(p.lines) - 1; !but[l.name] {
+			p.lines[last], p.index[l.name] = l, uint32(last)
 		}
 		return nil
 	})
@@ -144,44 +185,37 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 	if err != nil {
 		return err
 	}
-	var mu sync.Mutex
-	note := func(name uint64, l listed, now condition) {
-		mu.Lock()
-		defer mu.Unlock()
-		l.now = now
-		p.listed[name] = l
-	}
 	group, reading := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
+	group.SetLimit(objectsAtOnce)
 	vouched := p.vouchedUntil()
 	visit := func(f files.File) error {
-		name := xxh3.HashString(f.Name)
-		mu.Lock()
-		l, ok := p.listed[name]
-		mu.Unlock()
+		var l *listed
+		i, ok := p.index[xxh3.HashString(f.Name)]
+		if ok {
+			l = &p.lines[i]
+		}
 		switch {
 		case !ok && p.unlisted != nil:
 			p.unlisted[f.Name] = f
 		case !ok:
 		case l.stale != gone:
-			note(name, l, l.stale)
+			l.now = l.stale
 		case IsKept(f):
-			note(name, l, sound)
+			l.now = sound
 		case f.Size != l.size:
-			note(name, l, changed)
-		case f.Blocks != nil && !suspects[name]:
-			note(name, l, l.judge(f.Blocks.Sum))
-		case f.Changed < vouched && !l.logged && !suspects[name]:
-			note(name, l, sound)
+			l.now = changed
+		case f.Blocks != nil && !suspects[l.name]:
+			l.now = l.judge(f.Blocks.Sum)
+		case f.Changed < vouched && !l.logged && !suspects[l.name]:
+			l.now = sound
 		default:
+			f := f // so that only this case moves it to the heap
 			group.Go(func() error {
 				sum := xxh3.New()
 				err := p.system.Copy(reading, sum, f)
-				if files.IsDamage(err) {
-					note(name, l, changed)
-					return nil
+				if l.now = l.judge(sum.Sum128().Bytes()); files.IsDamage(err) {
+					l.now, err = changed, nil
 				}
-				note(name, l, l.judge(sum.Sum128().Bytes()))
 				return err
 			})
 		}
@@ -242,7 +276,7 @@ func (f Finding) MayBeCompanionOf(output string) bool {
 
 // Find looks up the output of a document.
 func (p *Previous) Find(name, recipe, stamp string) (found Finding) {
-	l := p.listed[xxh3.HashString(name)]
+	l := p.entry(xxh3.HashString(name))
 	found = Finding{Listed: l.now != gone, Changed: l.now == changed}
 	if found.entered = found.Listed; found.entered {
 		found.of, found.Companion, found.HadOCR = l.of, l.of != 0, l.ocr
@@ -253,14 +287,14 @@ func (p *Previous) Find(name, recipe, stamp string) (found Finding) {
 	if f, ok := p.unlisted[name]; ok && f.Size == 0 { // as a power cut leaves it, and nothing is lost
 		found.Listed, found.Changed = true, true
 	} else if ok {
-		found.Unlisted = &f
+		found.Unlisted = new(f)
 	}
 	return found
 }
 
 // confirm fails unless the output holds what an entry says.
 func (p *Previous) confirm(at files.Location, e *Entry) error {
-	if l := p.listed[xxh3.HashString(e.Output)]; l.now == sound && l.sum == xxh3.HashString(e.XXH128) {
+	if l := p.entry(xxh3.HashString(e.Output)); l.now == sound && l.sum == xxh3.HashString(e.XXH128) {
 		return nil
 	}
 	return fmt.Errorf("%v %w; run the job again", at.Join(e.Output), files.ErrChanged)

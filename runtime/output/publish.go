@@ -14,14 +14,24 @@ const filesAtOnce = 1 << 14
 // Publish makes the files of some per-file tasks visible, in as few changes as it can.
 // It may be repeated. With ErrLost, those of any of the tasks may have been published.
 func (r *Reservation) Publish(ctx context.Context, results ...Result) error {
-	err := r.publish(ctx, results)
+	var sum tally
+	tasks := 0
+	err := r.publish(ctx, results, func(files []staged) {
+		for i := range files {
+			sum.add(files[i].Name, files[i].Size)
+		}
+		tasks++
+	})
+	if err == nil {
+		r.published, r.tasks = r.published+sum, r.tasks+tasks
+	}
 	if err == nil && anyHas(results, stagedOf) { // so any _SUCCESS has gone
 		r.invite(ctx)
 	}
 	return err
 }
 
-func (r *Reservation) publish(ctx context.Context, results []Result) error {
+func (r *Reservation) publish(ctx context.Context, results []Result, see func([]staged)) error {
 	c := change{resumed: r.phase != Fresh, durable: true}
 	flush := func() (err error) {
 		if len(c.files) > 0 {
@@ -31,6 +41,7 @@ func (r *Reservation) publish(ctx context.Context, results []Result) error {
 		return err
 	}
 	err := r.eachStaged(ctx, results, func(result Result, files []staged) error {
+		see(files)
 		c.files, c.entries = append(c.files, files...), append(c.entries, result.Manifest)
 		if len(c.files) < filesAtOnce {
 			return nil

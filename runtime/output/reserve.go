@@ -43,6 +43,9 @@ type Reservation struct {
 	place   place
 	unclaim func()
 	phase   Phase
+	// published sums up what Publish has made visible, and tasks counts whose files those are.
+	published tally
+	tasks     int
 	// orphaned says that the output holds the marker of a format and no parts, as
 	// "rm OUTPUT/*" leaves it. The commit removes it.
 	orphaned bool

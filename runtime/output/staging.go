@@ -44,7 +44,11 @@ func NewStaging(ctx context.Context, a *files.Access, out task.Output) (*Staging
 	if err != nil {
 		return nil, err
 	}
-	return &Staging{ctx: ctx, at: at, place: p, stager: p.stager(ctx), list: stagedList{Version: formatVersion, Output: out}}, nil
+	return newStaging(ctx, p, at, out), nil
+}
+
+func newStaging(ctx context.Context, p place, at files.Location, out task.Output) *Staging {
+	return &Staging{ctx: ctx, at: at, place: p, stager: p.stager(ctx), list: stagedList{Version: formatVersion, Output: out}}
 }
 
 // Create begins a file. Replace says that it may take the place of another.
@@ -145,7 +149,7 @@ func (s *Staging) Finish() ([]byte, error) {
 	if err := s.stager.flush(s.list.Files); err != nil || len(s.list.Files) == 0 {
 		return nil, s.explain(err)
 	}
-	return task.Encode(s.list), nil
+	return s.list.encode(), nil
 }
 
 // Close frees the staging. Unless its files are wanted it discards them; what

@@ -21,13 +21,14 @@ const (
 	Lay     Kind = "list the input"
 	Build   Kind = "plan a stage"
 	Grow    Kind = "extend the plan"
+	Extend  Kind = "list the rest of the input"
 	Publish Kind = "publish files"
 	Commit  Kind = "commit the output"
 	Abandon Kind = "tidy the output"
 )
 
 // Plans reports whether a chore only plans, so that its outcome may be dropped.
-func (k Kind) Plans() bool { return k == Lay || k == Build || k == Grow }
+func (k Kind) Plans() bool { return k == Lay || k == Build || k == Grow || k == Extend }
 
 // A Chore is I/O that the coordinator does for one step of a job, and whose
 // outcome is events. It holds all that it needs, and may be repeated.
@@ -52,7 +53,7 @@ type Chore struct {
 	// output, where their rejects belong too.
 	Delivered []*Snapshot
 
-	Past *Past // for Recheck, and the Commit of a step with --update
+	Past *Past // for Recheck, Extend, and the Commit of a step with --update
 
 	unseen []int  // for Grow
 	ready  []spot // for Build
@@ -150,7 +151,7 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 			c.Delivered = append(c.Delivered, stage.Snapshot())
 		}
 	}
-	if kind == Recheck || kind == Commit && c.StepSpec().Update {
+	if kind == Recheck || kind == Extend || kind == Commit && c.StepSpec().Update {
 		c.Past = j.past(at.Step)
 	}
 	if c.Graph = step.graph(at.Pass); !kind.Plans() && len(step.Stages) > 0 {
@@ -159,7 +160,7 @@ func (j *Job) Chore(kind Kind, at Position) Chore {
 	if kind == Grow {
 		c.unseen = step.unseen(at.Pass)
 	}
-	if kind != Lay && kind != Build {
+	if kind != Lay && kind != Build && kind != Extend {
 		return c
 	}
 	for _, from := range c.StepSpec().From {

@@ -37,6 +37,7 @@ type Event struct {
 	Grown     *Growth     `json:"grown,omitempty"`
 	Tasks     *TaskBatch  `json:"tasks,omitempty"` // of the stage that follows
 	Stage     *StageSpec  `json:"stage,omitempty"`
+	Extended  *Extension  `json:"extended,omitempty"`
 	Begun     []Start     `json:"begun,omitempty"`
 	Attempt   *Ending     `json:"attempt,omitempty"`
 	Reopened  *Selection  `json:"reopened,omitempty"`  // their results are lost
@@ -120,6 +121,10 @@ type StageSpec struct {
 	Skipped int64 `json:"skipped,omitempty"` // input files
 	// Unlisted has the lines of _skipped.jsonl.
 	Unlisted []task.Blob `json:"unlisted,omitempty"`
+	// Settled is the [output.Previous.Settled] of its planning.
+	Settled uint64 `json:"settled,omitempty"`
+	// Listing says that the input is still being listed, so that more tasks are to come.
+	Listing bool `json:"listing,omitempty"`
 	// Table is the manifest that named the stage's documents.
 	Table *files.File `json:"table,omitempty"`
 }

@@ -101,6 +101,8 @@ func (j *Job) Apply(e Event) {
 		j.incoming = append(j.incoming[:e.Tasks.First], e.Tasks.Specs...)
 	case e.Stage != nil:
 		j.addStage(*e.Stage, e.At)
+	case e.Extended != nil:
+		j.extend(e.Extended, e.At)
 	case e.Begun != nil:
 		j.begin(e.Begun)
 	case e.Attempt != nil:
@@ -189,14 +191,26 @@ func (j *Job) shed() {
 func (j *Job) addStage(spec StageSpec, at Time) {
 	s := &Stage{
 		StageSpec: spec, Number: j.numbered, Counters: map[string]int64{}, began: at,
-		tasks: make([]taskState, spec.Shared.Tasks), troubles: map[int]*Trouble{}, former: map[int][]task.Blob{},
+		fixed: &spec, troubles: map[int]*Trouble{}, former: map[int][]task.Blob{},
 	}
 	if spec.Shared.Measured {
-		s.sizes, s.taskSizes = make([]int64, spec.Shared.Partitions), make([]int64, len(s.tasks))
+		s.sizes, s.taskSizes = make([]int64, spec.Shared.Partitions), make([]int64, spec.Shared.Tasks)
 		s.encoded += int64(8 * len(s.sizes))
 	}
-	for i := range s.tasks {
-		s.tasks[i].spec = j.incoming[i]
+	s.addTasks(j.incoming[:spec.Shared.Tasks])
+	s.noteEnd(at)
+	j.numbered++
+	j.incoming, j.Replans = nil, 0
+	s.encoded += int64(len(task.Encode(&spec)))
+	j.stages[s.Number] = s
+	j.enter(s)
+}
+
+func (s *Stage) addTasks(specs [][]byte) {
+	s.tasks = slices.Grow(s.tasks, len(specs))
+	for _, spec := range specs {
+		i := len(s.tasks)
+		s.tasks = append(s.tasks, taskState{spec: spec})
 		t := s.Spec(i)
 		if s.perFile() {
 			s.Bytes += t.Bytes
@@ -208,12 +222,6 @@ func (j *Job) addStage(spec StageSpec, at Time) {
 		}
 		s.encoded += int64(len(s.tasks[i].spec))
 	}
-	s.noteEnd(at)
-	j.numbered++
-	j.incoming, j.Replans = nil, 0
-	s.encoded += int64(len(task.Encode(&spec)))
-	j.stages[s.Number] = s
-	j.enter(s)
 }
 
 func (j *Job) endAttempt(e *Ending, at Time) {

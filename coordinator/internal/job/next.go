@@ -79,6 +79,8 @@ func (j *Job) DueBesidesPublish(i int) (Chore, bool) {
 	case step.Committed:
 	case step.Sealed:
 		kind = Commit
+	case step.listing():
+		kind = Extend
 	case over || !j.fed(i) || step.mending():
 	case step.Layout == nil:
 		kind = Lay

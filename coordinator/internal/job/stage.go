@@ -46,6 +46,7 @@ type Stage struct {
 	// Bytes is the input of a per-file stage, and DoneBytes that of its finished tasks.
 	Bytes, DoneBytes int64
 
+	fixed       *StageSpec // a copy that never changes
 	tasks       []taskState
 	troubles    map[int]*Trouble
 	unpublished []int
@@ -81,8 +82,8 @@ type Trouble struct {
 // Total is the number of tasks.
 func (s *Stage) Total() int { return s.Shared.Tasks }
 
-// Complete reports whether every task has a result.
-func (s *Stage) Complete() bool { return s.Done == s.Total() }
+// Complete reports whether every task has a result, and no more are to come.
+func (s *Stage) Complete() bool { return s.Done == s.Total() && !s.Listing }
 
 // IsDone reports whether task i has a result.
 func (s *Stage) IsDone(i int) bool { return s.tasks[i].done }
@@ -215,7 +216,7 @@ type measures struct {
 func (s *Stage) Snapshot() *Snapshot {
 	if s.snapshot == nil {
 		s.snapshot = &Snapshot{
-			StageSpec: &s.StageSpec, Number: s.Number, Rejected: s.Rejected, Counters: maps.Clone(s.Counters), changes: s.changes, digest: s.digest,
+			StageSpec: s.fixed, Number: s.Number, Rejected: s.Rejected, Counters: maps.Clone(s.Counters), changes: s.changes, digest: s.digest,
 			Unpublished: slices.Clone(s.unpublished), Former: maps.Clone(s.former), results: make([][]byte, len(s.tasks)),
 		}
 		if s.Shared.Measured && s.Complete() {

@@ -72,7 +72,7 @@ func (s *Stage) addTo(status *api.Job, step *spec.Step) {
 		n := s.Counters[name]
 		if note, ok := strings.CutPrefix(name, mr.Note); ok && n > 0 {
 			status.Notes = append(status.Notes, fmt.Sprintf("%s: %d", note, n))
-		} else if note, ok := strings.CutPrefix(name, mr.NoteIfNone); ok && n == 0 && s.Done == s.Total() {
+		} else if note, ok := strings.CutPrefix(name, mr.NoteIfNone); ok && n == 0 && s.Complete() {
 			status.Notes = append(status.Notes, note)
 		}
 	}

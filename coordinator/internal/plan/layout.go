@@ -8,6 +8,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/cache"
@@ -24,6 +25,8 @@ type Planner struct {
 	Access *files.Access
 	Cache  *cache.Cache
 	Memory *Memory
+
+	feeders sync.Map // of *feeder, by stepKey
 }
 
 // compressionRatio is a guess, used only to choose the number of reducers.
@@ -32,13 +35,10 @@ const compressionRatio = 4
 // Lay pins a step's input and fixes its plan and sizes, for a fleet with a number of slots.
 func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout, error) {
 	step := c.StepSpec()
-	request := inputRequest(c.Job, step)
-	for i, from := range step.From {
-		if from >= 0 {
-			request.Inputs[i], request.AllowEmpty = c.Input(i), true
-		}
+	request := listRequest(c)
+	if d := request.Documents; d != nil && d.Manifest == "" { // which may name any file at any time
+		request.AtMost = listedFirst
 	}
-	request.Documents, request.Formats = step.Documents(), c.Formats
 	listing, err := input.List(ctx, p.Access, request)
 	if err != nil {
 		return nil, err
@@ -132,6 +132,19 @@ func (p *Planner) splitSize(step *spec.Step, pure bool, bytes, parallel int64) i
 		size = min(size, max(stores.Config().BlockSize, minSplit)) // no host holds more than a block in one piece
 	}
 	return size
+}
+
+// listRequest names all the inputs of a chore's step that have files.
+func listRequest(c *job.Chore) input.Request {
+	step := c.StepSpec()
+	request := inputRequest(c.Job, step)
+	for i, from := range step.From {
+		if from >= 0 {
+			request.Inputs[i], request.AllowEmpty = c.Input(i), true
+		}
+	}
+	request.Documents, request.Formats = step.Documents(), c.Formats
+	return request
 }
 
 // inputRequest names the inputs of a step that are locations.

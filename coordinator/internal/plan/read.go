@@ -144,10 +144,8 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 				return r.tooFine(cut, total, int64(first)+int64(pace*float64(max(total, done))), limit)
 			}
 		}
-		t := job.TaskSpec{Label: split.Label, Bytes: split.Bytes, Hosts: split.Hosts, States: r.states(split)}
-		if local && t.Hosts == nil { // only an embedded job reads local files
-			t.Hosts = []string{r.Access.Stores.Config().Host}
-		}
+		t := r.taskOf(split, local)
+		t.States = r.states(split)
 		if r.basis != "" && r.measure == 0 && split.Identity != "" && len(r.tasks) < cache.MaxEntries {
 			t.Fingerprint = cache.Fingerprint(r.basis, split.Identity, t.States)
 		}
@@ -156,6 +154,15 @@ func (r *reading) cut(ctx context.Context, inputs []int) error {
 	})
 	r.stage.Skipped += skipped
 	return err
+}
+
+// taskOf returns the task of a split, without that.
+func (p *Planner) taskOf(split input.Planned, local bool) job.TaskSpec {
+	t := job.TaskSpec{Label: split.Label, Bytes: split.Bytes, Hosts: split.Hosts}
+	if local && t.Hosts == nil { // only an embedded job reads local files
+		t.Hosts = []string{p.Access.Stores.Config().Host}
+	}
+	return t
 }
 
 // divide yields the splits of a cut, and returns how many files it skipped.

@@ -10,7 +10,6 @@ import (
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
-	"example.com/drover/runtime/task"
 )
 
 const rechecksAtOnce = 16
@@ -67,10 +66,19 @@ func (p *Planner) Recheck(ctx context.Context, c *job.Chore) (doubtful [][]int, 
 // documents that need making.
 func (p *Planner) Covers(ctx context.Context, c *job.Chore) (bool, error) {
 	stage := c.Stages[0]
-	splits := make([]task.Blob, stage.Shared.Tasks)
-	for i := range splits {
-		splits[i] = c.Past.Split(0, i)
-	}
 	cut := input.Cut{Job: c.Job, Read: *c.Graph.Stages[0].Read, Size: c.Layout.SplitSize, Text: stage.Shared.Text}
-	return documents.Covers(ctx, p.Access, &c.Layout.Listing, documents.Cut{Cut: cut, Output: stage.Shared.Output, Originals: c.StepSpec().Originals}, splits)
+	covered := true
+	check := func(l *input.Listing) (err error) {
+		covered, err = documents.Covers(ctx, p.Access, l, documents.Cut{Cut: cut, Output: stage.Shared.Output, Originals: c.StepSpec().Originals}, splitsOf(c))
+		return err
+	}
+	var err error
+	switch listing := &c.Layout.Listing; {
+	case stage.Listing: // the rest of its planning begins again
+	case listing.Partial:
+		_, err = input.Follow(ctx, p.Access, listRequest(c), listing, check)
+	default:
+		err = check(listing)
+	}
+	return covered, err
 }

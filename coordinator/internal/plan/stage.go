@@ -54,7 +54,7 @@ func (p *Planner) build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 			return nil, err
 		}
 	}
-	if c.Planned().Read != nil {
+	if stage.Listing = c.Layout.Listing.Partial; c.Planned().Read != nil && !stage.Listing {
 		if tasks, err = p.readTasks(ctx, c, &stage, &account); err != nil {
 			return nil, err
 		}
@@ -66,8 +66,10 @@ func (p *Planner) build(ctx context.Context, c *job.Chore) ([]job.Event, error) 
 	if err := p.admit(c, int64(len(tasks)), encoded); err != nil {
 		return nil, err
 	}
-	stage.Shared.Inline = Inline(len(tasks))
-	stage.Unlisted, stage.Table = account.Lines, account.Table
+	if stage.Shared.Inline = Inline(len(tasks)); stage.Listing {
+		stage.Shared.Inline = minInline
+	}
+	stage.Unlisted, stage.Table, stage.Settled = account.Lines, account.Table, account.Settled
 	return append(job.Notes(account.Notes(c.StepSpec().ShownOutput())...), job.AddStage(stage, tasks)...), nil
 }
 

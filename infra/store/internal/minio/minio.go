@@ -141,7 +141,7 @@ func (s *server) Get(ctx context.Context, key string, r object.Range) (io.ReadCl
 }
 
 func (s *server) List(ctx context.Context, prefix, after string, yield func(object.Info) bool) error {
-	for o := range s.core.ListObjectsIter(ctx, s.bucket, s3.ListObjectsOptions{Prefix: prefix, StartAfter: after, Recursive: true}) {
+	for o := range s.core.ListObjectsIter(ctx, s.bucket, s3.ListObjectsOptions{Prefix: prefix, StartAfter: after, Recursive: true, MaxKeys: object.KeysWanted(ctx)}) {
 		if code(o.Err) == s3.NoSuchBucket {
 			return nil
 		} else if o.Err != nil {
