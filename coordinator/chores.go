@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/internal/lead"
@@ -128,7 +129,7 @@ func (t *term) commit(ctx context.Context, c *job.Chore) ([]job.Event, error) {
 	}
 	t.outputs.release(c)
 	events := []job.Event{{Committed: &c.Step}}
-	if c.StepSpec().File && slices.ContainsFunc(list, func(r output.Result) bool { return !r.Rejects.IsZero() }) {
+	if (c.StepSpec().File || files.IsTable(c.StepSpec().Output)) && slices.ContainsFunc(list, func(r output.Result) bool { return !r.Rejects.IsZero() }) {
 		events = append(job.Notes("to see the rejects: drover job logs "+c.Job), events...)
 	}
 	return events, nil

@@ -2,7 +2,9 @@ package files
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"unicode/utf8"
 
 	"example.com/drover/blocks"
@@ -18,6 +20,7 @@ type System struct {
 	// Bucket opens a user's S3 bucket. It is first called when one is named,
 	// and then for every read, so it must be cheap.
 	Bucket func(ctx context.Context, name string) (object.Bucket, error)
+	Tables Tables
 }
 
 // A BlockStore is dfs://, as a node, a client or a task's command reaches it.
@@ -67,13 +70,18 @@ func (d direct) OpenFile(ctx context.Context, f File, offset, length int64) io.R
 	return d.Stores().Open(ctx, f.String(), *f.Blocks, offset, length)
 }
 
-// Pin returns a view in which those of the locations that are on dfs:// stay
+// Pin returns a view in which those of the locations that are on dfs:// or keyed tables stay
 // readable, whatever is removed, for as long as the job's lease lasts.
 func (a *Access) Pin(ctx context.Context, job string, locations []Location) (*View, error) {
 	var paths []string
 	for _, l := range locations {
 		if l.Kind == DFS {
 			paths = append(paths, l.Path)
+		} else if l.Kind == Table {
+			if err := a.Tables.Flush(ctx, l.Table()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+			paths = append(paths, TableFolder(l.Table()))
 		}
 	}
 	if len(paths) == 0 {

@@ -99,7 +99,7 @@ func (f File) match(now File) error {
 // Recheck fails with ErrChanged unless a local file or an S3 object is still the
 // version that was listed. Touched says that a local one may differ all the same.
 func (s *System) Recheck(ctx context.Context, f File) (touched bool, err error) {
-	if f.At.Kind == DFS {
+	if f.At.Kind == DFS || f.At.Kind == Table {
 		return false, nil
 	}
 	now, kind, err := s.View().Stat(ctx, f.At)

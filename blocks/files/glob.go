@@ -97,8 +97,10 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 		return s, Refusef("%v does not exist", l)
 	case file.At == l && !file.Folder:
 		s.Root, _ = l.Split()
-		if file.Format, err = v.formatBeside(ctx, l); err != nil {
-			return s, err
+		if l.Kind != Table {
+			if file.Format, err = v.formatBeside(ctx, l); err != nil {
+				return s, err
+			}
 		}
 		return s, visitor.File(file)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
+	"example.com/drover/functions/mr"
 )
 
 // A Kind is one of the places where files are kept.
@@ -22,6 +23,7 @@ const (
 	Local Kind = iota
 	DFS
 	S3
+	Table // a keyed table, which only jobs read and write
 )
 
 // A Location is a file, a folder or a glob.
@@ -60,6 +62,9 @@ func Parse(s string) (Location, error) {
 	if s == "" || strings.ContainsRune(s, 0) {
 		return Location{}, Refusef("%q is not a location", s)
 	}
+	if name, ok := strings.CutPrefix(s, mr.TableScheme); ok {
+		return Location{Kind: Table, Path: "/" + name}, CheckTable(name)
+	}
 	scheme, rest, ok := strings.Cut(s, "://")
 	if !ok || strings.ContainsAny(scheme, "/ ") {
 		return parseLocal(s)
@@ -71,7 +76,7 @@ func Parse(s string) (Location, error) {
 	case scheme == "s3":
 		return Location{Kind: S3, Bucket: host, Path: "/" + strings.TrimRight(name, "/")}, nil
 	case scheme != "dfs" && scheme != "file":
-		return Location{}, Refusef("%s is not a local path, dfs:///PATH or s3://BUCKET/PREFIX", s)
+		return Location{}, Refusef("%s is not a local path, dfs:///PATH, s3://BUCKET/PREFIX or table://NAME", s)
 	case host != "":
 		return Location{}, Refusef("%s needs three slashes: %s:///%s", s, scheme, rest)
 	case scheme == "dfs":
@@ -114,6 +119,8 @@ func (l Location) String() string {
 		return "dfs://" + l.Path
 	case S3:
 		return "s3://" + l.Bucket + l.Path
+	case Table:
+		return mr.TableScheme + l.Table()
 	}
 	return l.Path
 }

@@ -90,7 +90,7 @@ func (s *System) Open(ctx context.Context, f File, offset, length int64) (io.Rea
 		return &rangeReader{io.NewSectionReader(h, offset, length), h, f, length}, nil
 	case length == 0:
 		return &rangeReader{Closer: io.NopCloser(nil)}, nil
-	case f.At.Kind == DFS:
+	case f.At.Kind == DFS, f.At.Kind == Table:
 		body := s.DFS.OpenFile(ctx, f, offset, length)
 		return &rangeReader{body, body, f, length}, nil
 	}

@@ -91,6 +91,10 @@ func (v *View) Tree(ctx context.Context, l Location) (Tree, error) {
 	case S3:
 		bucket, err := v.bucket(ctx, l)
 		return s3Tree{bucket}, err
+	case Table:
+		if v.Tables == nil {
+			return nil, Refusef("%v is a keyed table, which drover table, drover sql and jobs read and write", l)
+		}
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -103,6 +107,9 @@ func (v *View) Tree(ctx context.Context, l Location) (Tree, error) {
 			return nil, err
 		}
 		v.dfs = dfsTree{snapshot}
+	}
+	if l.Kind == Table {
+		return tableTree{v.Tables, v.dfs.(dfsTree).snapshot}, nil
 	}
 	return v.dfs, nil
 }

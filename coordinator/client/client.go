@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"example.com/drover/coordinator/api"
 )
 
 // Config says how to reach a service.
@@ -51,6 +53,9 @@ type Client struct {
 
 	current   atomic.Int64 // the server that last took a request
 	connected atomic.Bool  // some server has answered
+
+	gets   sharing[string, api.Row]
+	writes sharing[[]byte, struct{}]
 }
 
 // New checks the settings. It does not connect.

@@ -117,7 +117,7 @@ func (s *Step) Destination(job string) *task.Output {
 	out := &task.Output{
 		Job: job, Location: s.Output, PartPrefix: s.PartPrefix, Compression: s.Compress,
 		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile, Origin: origin, Kept: s.Kept,
-		File: s.File, Partitioned: s.Shape.Partitioned,
+		File: s.File, Partitioned: s.Shape.Partitioned, Compacts: s.compaction(),
 	}
 	if s.Shape.Suffixed {
 		out.PartSuffix = "." + string(s.Shape.Format)
@@ -252,7 +252,7 @@ func checkStep(functions registry.Functions, given api.Step, path string, earlie
 	read := plan.Stages[0].Read
 	s.PartPrefix = plan.PartPrefix
 	s.PerFile = read != nil && read.Documents != nil
-	return s, cmp.Or(s.checkPerFile(fn), s.checkRepeat())
+	return s, cmp.Or(s.checkTables(fn, plan), s.checkPerFile(fn), s.checkRepeat())
 }
 
 // inputless reports whether the step is a user's function that reads no files.

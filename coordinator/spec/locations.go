@@ -140,7 +140,7 @@ func SplitShipped(item string) (location, name string) {
 
 // IsLocal reports whether a location is a path on the caller's machine.
 func IsLocal(location string) bool {
-	return !strings.HasPrefix(location, "dfs://") && !strings.HasPrefix(location, "s3://")
+	return !strings.HasPrefix(location, "dfs://") && !strings.HasPrefix(location, "s3://") && !files.IsTable(location)
 }
 
 // Remote refuses a spec that names files of the machine that receives it. With a

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
@@ -48,7 +49,7 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 	result, exact := map[string]int{}, map[string]int{}
 	for i, step := range checked {
 		if pipeline { // for the whole, these go to each step that takes them
-			step.Overwrite = step.Overwrite || s.Overwrite && !step.PerFile
+			step.Overwrite = step.Overwrite || s.Overwrite && !step.PerFile && !files.IsTable(step.Output)
 			step.Update = step.Update || s.Update && step.PerFile
 		}
 		for _, in := range step.Input {

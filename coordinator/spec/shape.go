@@ -20,7 +20,9 @@ func (s *Step) settleShape(fn *mr.Function) (err error) {
 		name = ""
 	}
 	format, compression := files.NamedFormat(name)
-	if format != mr.Plain {
+	if files.IsTable(s.Output) {
+		format, compression = mr.Sorted, ""
+	} else if format != mr.Plain {
 		s.File, s.Output = name == s.Output, name
 	}
 	switch {

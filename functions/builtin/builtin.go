@@ -4,6 +4,7 @@ package builtin
 import (
 	"example.com/drover/functions/hadoop"
 	"example.com/drover/functions/internal/backlinks"
+	"example.com/drover/functions/internal/compact"
 	"example.com/drover/functions/internal/copylines"
 	"example.com/drover/functions/internal/each"
 	"example.com/drover/functions/internal/grep"
@@ -36,5 +37,6 @@ func All() []*mr.Function {
 		tiff2pdf.Function,
 		verify.Function,
 		hadoop.Function,
+		compact.Function,
 	}
 }

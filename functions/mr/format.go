@@ -21,11 +21,15 @@ const (
 	JSONLines Format = "jsonl"
 	Parquet   Format = "parquet"
 	Workbook  Format = "xlsx"
+	Sorted    Format = "sorted" // a run of a keyed table, which only built-in functions write
 
 	// Excerpt is lines that were picked from files, or put in another order. If
 	// those were tables, a part need not begin with their header. See [Headless].
 	Excerpt Format = "excerpt"
 )
+
+// TableScheme begins the location of a keyed table. As an input, its rows are [JSONLines].
+const TableScheme = "table://"
 
 // Headless names a counter of a plan's last stage. Adding to it makes a [Plain]
 // result an [Excerpt].
@@ -37,7 +41,7 @@ func (f Format) Known() bool {
 }
 
 // Binary reports whether parts are not lines. They are compressed within, and cannot be strung together.
-func (f Format) Binary() bool { return f == Parquet || f == Workbook }
+func (f Format) Binary() bool { return f == Parquet || f == Workbook || f == Sorted }
 
 // HasHeader reports whether parts begin with a header.
 func (f Format) HasHeader() bool { return f == CSV || f == TSV || f == Delimited }

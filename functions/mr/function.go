@@ -38,6 +38,10 @@ type Function struct {
 	// token made with --code may run it. So does any function that Ships.
 	NeedsCode bool `json:"-"`
 
+	// Compacts says that a built-in function's result replaces runs of the keyed table
+	// that it reads: all of them or, with its option due, those that are due.
+	Compacts bool `json:"-"`
+
 	// HadoopFS says that a built-in function's commands may read files with "hadoop fs".
 	HadoopFS bool `json:"-"`
 

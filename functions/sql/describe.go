@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/sql/internal/keyed"
 	"example.com/drover/functions/sql/internal/physical"
 	"example.com/drover/functions/table"
 	"example.com/drover/functions/table/format"
@@ -26,7 +27,11 @@ func (j *job) describe(t *mr.Task) error {
 			if !slices.Contains(source.Inputs, p.Input) {
 				continue
 			}
-			file, err := table.Describe(p, source.Options)
+			describe := table.Describe
+			if keyed.Is(p) {
+				describe = keyed.Describe
+			}
+			file, err := describe(p, source.Options)
 			if err != nil {
 				return err
 			}
@@ -46,8 +51,13 @@ type surveying struct {
 }
 
 func survey(t *mr.Task, s *surveying) error {
-	return t.Pieces(func(p *mr.Piece) error {
-		file, err := table.Reader(s.Kind).Survey(p, s.Options)
+	return t.Pieces(func(p *mr.Piece) (err error) {
+		var file *format.File
+		if s.Kind == format.Keyed {
+			file, err = keyed.Survey(t, p)
+		} else {
+			file, err = table.Reader(s.Kind).Survey(p, s.Options)
+		}
 		if file != nil && err == nil {
 			t.Send(0, physical.Encode(finding{s.Table, file}))
 		}

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -29,6 +30,9 @@ type front interface {
 
 // frontTable has a front write CSV, unless its output's name says otherwise.
 var frontTable = &mr.Tabular{Reads: true, Shape: func(_ mr.Options, s mr.Shape) (mr.Shape, error) {
+	if s.Format == mr.Sorted {
+		return s, errors.New("only sql writes a keyed table; give it this step's result, with --key")
+	}
 	s.Format = cmp.Or(s.Format, mr.CSV)
 	s.Suffixed = s.Format != mr.CSV
 	return s, nil

@@ -9,6 +9,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sql/internal/catalog"
+	"example.com/drover/functions/sql/internal/keyed"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/order"
 	"example.com/drover/functions/sql/internal/physical"
@@ -39,6 +40,16 @@ func (j *job) sortPartitions(plan *physical.Plan) error {
 		plan.Query.Root.Order = append(plan.Query.Root.Order, logical.SortKey{Column: root.Columns[i].ID})
 	}
 	return nil
+}
+
+// sortKeys orders a result that is loaded into a keyed table.
+func (j *job) sortKeys(plan *physical.Plan) error {
+	if j.Shape.Format != mr.Sorted {
+		return nil
+	} else if plan.Show != physical.Rows {
+		return mr.Fatal(errors.New("EXPLAIN cannot be loaded into a keyed table"))
+	}
+	return keyed.Order(plan.Query, j.Options.String("key"))
 }
 
 // partitionKeys returns the positions of some columns of the result.

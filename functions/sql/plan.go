@@ -57,6 +57,9 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 		if err := j.sortPartitions(plan); err != nil {
 			return err
 		}
+		if err := j.sortKeys(plan); err != nil {
+			return err
+		}
 		noteOddCells(plan)
 	}
 	for _, table := range tables { // the plan is read each time that it grows, and needs no stats

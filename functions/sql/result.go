@@ -7,6 +7,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sql/internal/flow"
+	"example.com/drover/functions/sql/internal/keyed"
 	"example.com/drover/functions/table"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
@@ -19,6 +20,12 @@ const Aligned = "table"
 func shape(o mr.Options, s mr.Shape) (mr.Shape, error) {
 	given := mr.Format(o.String("format"))
 	switch s.Partitioned = o.Has("partition-by"); {
+	case s.Format == mr.Sorted && (given != mr.Plain || s.Partitioned):
+		return s, errors.New("a keyed table has no --format or --partition-by")
+	case s.Format == mr.Sorted && !o.Has("key"):
+		return s, errors.New("a keyed table needs --key COLUMN")
+	case s.Format != mr.Sorted && o.Has("key"):
+		return s, errors.New("--key is for -o table://NAME")
 	case given != mr.Plain && s.Format != mr.Plain && given != s.Format:
 		return s, fmt.Errorf("--format says %s, and the output's name says %s", given, s.Format)
 	case o.Has("max-rows") && (given != Aligned || o.Int("max-rows") < 0):
@@ -35,7 +42,7 @@ func shape(o mr.Options, s mr.Shape) (mr.Shape, error) {
 // relay returns the options of a step that writes another's result as those options ask.
 func relay(o mr.Options) mr.Options {
 	relayed := mr.Options{"query": {"FROM " + givenInput}}
-	for _, name := range []string{"partition-by", "max-rows", "verbatim"} {
+	for _, name := range []string{"partition-by", "max-rows", "verbatim", "key"} {
 		if o.Has(name) {
 			relayed[name] = o[name]
 		}
@@ -50,6 +57,9 @@ func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
 	}
 	if j.Shape.Format == mr.Plain {
 		return newAligned(t, fields, j.Options.Int("max-rows")), nil
+	}
+	if j.Shape.Format == mr.Sorted {
+		return keyed.NewLoader(t, fields, j.Options.String("key"))
 	}
 	if !j.Shape.Format.HasHeader() { // a column is then known only by its name
 		for i, name := range format.Distinct(format.Names(fields)) {

@@ -31,6 +31,7 @@ var Function = &mr.Function{
 		{Name: "param", Type: mr.Repeated, Pairs: true, Help: "NAME=VALUE: the value of $NAME in the query"},
 		{Name: "format", Type: mr.String, Choices: []string{"csv", "tsv", "jsonl", "parquet", "xlsx", Aligned}, Help: "of the result (default: the output's extension, or csv)"},
 		{Name: "partition-by", Type: mr.List, Help: "columns whose values name the output's folders, as key=value"},
+		{Name: "key", Type: mr.String, Help: "the column that gives each row its key, for the output table://NAME"},
 		{Name: "max-rows", Type: mr.Int, Help: "the most rows that the format table shows, or 0 for all"},
 		{Name: "join-method", Type: mr.String, Choices: []string{stage.Broadcast, stage.Shuffle}, Help: "how to join (default: by the tables' sizes)"},
 	}, tableOptions...),

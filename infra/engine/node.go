@@ -21,6 +21,7 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/files"
+	"example.com/drover/blocks/keyed"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/coordinator"
@@ -62,7 +63,7 @@ type Node struct {
 func Local(s *settings.Settings, log *slog.Logger) (*Node, error) {
 	n, err := newNode(s, log, kv.NewFolder(s.Path("namespace")))
 	if err == nil {
-		n.local = true
+		n.local, n.Access.Tables = true, folderTables{keyed.NewCatalog(n.Access.Namespace), n}
 		n.keepScratch(nil)
 		n.Access.Namespace.Home, n.Access.Namespace.Disk = folderHome{s.DataDir, s.Stores == ""}, folder.New(s.DataDir)
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
@@ -20,6 +21,7 @@ import (
 	"example.com/drover/coordinator"
 	"example.com/drover/coordinator/files"
 	"example.com/drover/coordinator/server"
+	"example.com/drover/coordinator/tables"
 	"example.com/drover/coordinator/tokens"
 	"example.com/drover/infra/internal/queue"
 	"example.com/drover/infra/settings"
@@ -42,11 +44,14 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 
 	ns, cfg := n.Access.Namespace, n.coordinatorConfig(conn)
 	keyring := tokens.New(ns)
+	rows, closeRows := n.serveTables(conn)
+	defer closeRows()
 	var c *coordinator.Coordinator
 	cfg.Lead = func(ctx context.Context) {
 		var sweeping sync.WaitGroup
 		defer sweeping.Wait()
 		sweeping.Go(func() { n.freeStrays(ctx, c) })
+		sweeping.Go(func() { tables.Maintain(ctx, rows, c, s.Heartbeat, n.Log) })
 		n.leading.Store(true)
 		defer n.leading.Store(false)
 		ns.Maintain(ctx, namespace.Upkeep{RepairAfter: s.RepairAfter, ScrubInterval: s.ScrubInterval, Log: n.Log})
@@ -85,9 +90,14 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	})
 	g.Go(func() error {
 		return server.Serve(leading, listener, server.Config{
-			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Tokens: keyring, Secrets: n.Secrets, Routes: files.Routes(ns), Log: n.Log,
+			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Tokens: keyring, Secrets: n.Secrets, Routes: func(routes huma.API) {
+				files.Routes(ns)(routes)
+				tables.New(rows.Tables).Routes(routes)
+			},
+			Log: n.Log,
 		})
 	})
+	g.Go(func() error { return n.offerTables(leading, c, rows) })
 	if ctx.Err() == nil {
 		ready(listener.Addr())
 	}
@@ -117,15 +127,19 @@ func openServer(ctx context.Context, s *settings.Settings, log *slog.Logger) (n 
 	}
 	var once sync.Once
 	warn := func(err error) { once.Do(func() { log.Warn("the server starts once there is room", "error", err) }) }
+	logLock := flock.New(s.Path(tablesLock))
 	if err = n.awaitJournalRoom(ctx, warn); err == nil {
-		conn, err = queue.Embed(s.Path("serve"), true, queueOptions(s, log))
+		_, err = logLock.TryLockContext(ctx, 10*time.Millisecond)
+	}
+	if err == nil {
+		conn, err = queue.Embed(s.Path(serveFolder), true, queueOptions(s, log))
 	}
 	if err != nil {
-		return nil, nil, nil, errors.Join(err, lock.Unlock())
+		return nil, nil, nil, errors.Join(err, logLock.Unlock(), lock.Unlock())
 	}
 	return n, conn, func() {
 		conn.Close()
-		_ = lock.Unlock() // the process is ending
+		_, _ = logLock.Unlock(), lock.Unlock() // the process is ending
 	}, nil
 }
 

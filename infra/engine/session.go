@@ -116,7 +116,7 @@ func (r *session) work() {
 				return
 			case <-time.After(listenAfter):
 			}
-			if err := r.listen(ctx); err != nil {
+			if err := listen(ctx, r.dir, server.Config{Service: r.Coordinator}); err != nil {
 				r.node.Log.Warn("other commands cannot reach this job", "error", err)
 			}
 		})
@@ -127,24 +127,25 @@ func (r *session) work() {
 	})
 }
 
-// listen serves the API on a socket. That is in a temporary folder, since the
-// path of a socket must be short.
-func (r *session) listen(ctx context.Context) error {
-	dropSocket(r.dir)
+// listen serves an API on a socket, to which a folder gets a link. The socket is in a
+// temporary folder, since its path must be short.
+func listen(ctx context.Context, home string, cfg server.Config) error {
+	dropSocket(home)
 	dir, err := os.MkdirTemp("", "drover-")
 	if err != nil {
 		return err
 	}
-	defer dropSocket(r.dir)
+	defer dropSocket(home)
 	socket := filepath.Join(dir, socketLink)
-	if err := os.Symlink(socket, filepath.Join(r.dir, socketLink)); err != nil {
+	if err := os.Symlink(socket, filepath.Join(home, socketLink)); err != nil {
 		return errors.Join(err, os.Remove(dir))
 	}
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
 		return err
 	}
-	return server.Serve(ctx, listener, server.Config{Service: r.Coordinator, Functions: Functions, Private: true})
+	cfg.Functions, cfg.Private = Functions, true
+	return server.Serve(ctx, listener, cfg)
 }
 
 // dropSocket removes a job's socket: this process's, or one that a dead process has left.

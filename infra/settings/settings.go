@@ -64,14 +64,16 @@ type Settings struct {
 	JobRetention      time.Duration `env:"JOB_RETENTION" envDefault:"168h" help:"how long an ended job is remembered and can be resumed"`
 	FailedSize        api.Size      `env:"FAILED_SIZE" help:"what failed jobs may keep for a resume; the oldest lose theirs first, and the newest never (default: a twentieth of the stores' free space, and nothing of a job that has been run again)"`
 	CoordinatorMemory api.Size      `env:"COORDINATOR_MEMORY" help:"what a coordinator's jobs may take, at 1.5KiB a task (default: three quarters of the memory allowed, less its own worker's)"`
+	TableMemory       api.Size      `env:"TABLE_MEMORY" help:"what a coordinator takes for keyed tables: their cache, and writes not yet flushed (default: an eighth of the memory allowed)"`
 	CacheSize         api.Size      `env:"CACHE_SIZE" envDefault:"10GiB" help:"the limit on cached map results"`
 	LogLevel          slog.Level    `env:"LOG_LEVEL" envDefault:"info" help:"of servers: debug, info, warn or error"`
 	LogJSON           bool          `env:"LOG_JSON" help:"log as JSON"`
 }
 
 const (
-	minSlotMemory = 4 << 20
-	maxSlotMemory = 2 << 30 // by default: more buys little
+	minTableMemory = 1 << 20
+	minSlotMemory  = 4 << 20
+	maxSlotMemory  = 2 << 30 // by default: more buys little
 )
 
 // complete fills in the defaults that depend on the machine, and checks the rest.
@@ -98,6 +100,9 @@ func (s *Settings) complete() (err error) {
 	if s.Memory == 0 {
 		s.Memory = DefaultMemory(s.Slots, 1)
 	}
+	if s.TableMemory == 0 {
+		s.TableMemory = api.Size(max(allowedMemory()/8, minTableMemory))
+	}
 	if s.S3KMSKey != "" {
 		s.S3Encryption = cmp.Or(s.S3Encryption, "aws:kms")
 	}
@@ -114,6 +119,8 @@ func (s *Settings) complete() (err error) {
 		return fmt.Errorf("--memory %s is too little: each of the %d slots needs %s", s.Memory, s.Slots, api.Size(minSlotMemory))
 	case s.BlockSize < 0 || s.BlockSize > blocks.MaxBlockSize:
 		return fmt.Errorf("--block-size must be from 1 to %s", api.Size(blocks.MaxBlockSize))
+	case s.TableMemory < minTableMemory:
+		return fmt.Errorf("--table-memory must be at least %s", api.Size(minTableMemory))
 	case s.Replicas < 0:
 		return errors.New("--replicas must be at least 1")
 	case s.Heartbeat < 10*time.Millisecond:

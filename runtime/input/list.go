@@ -226,7 +226,7 @@ func (r Request) walk(ctx context.Context, view *files.View, in, out files.Locat
 		return s, nil
 	}
 	apart := func(l files.Location) error {
-		if out.Path != "" && files.Overlap(l, out) {
+		if out.Path != "" && out.Kind != files.Table && files.Overlap(l, out) { // a table is read at a snapshot
 			return files.Refusef("the output %v overlaps the input %v", out, l)
 		}
 		return nil

@@ -11,7 +11,7 @@ import (
 
 // Snapshot reports whether all of a listing is safe from change.
 func (l *Listing) Snapshot() bool {
-	return !slices.ContainsFunc(l.Inputs, func(in Listed) bool { return in.Files > 0 && in.Root.Kind != files.DFS })
+	return !slices.ContainsFunc(l.Inputs, func(in Listed) bool { return in.Files > 0 && in.Root.Kind != files.DFS && in.Root.Kind != files.Table })
 }
 
 // Recheck does [files.Access.Recheck] for the files of a split, but for those to skip.

@@ -52,6 +52,9 @@ func (r *Reservation) Commit(ctx context.Context, results []Result, success bool
 	if err != nil {
 		return err
 	}
+	if r.at.Kind == files.Table { // it has no markers or lists
+		return r.place.apply(ctx, c)
+	}
 	if err := r.refuseOthers(ctx, &c); err != nil {
 		return err
 	}

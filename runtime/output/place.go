@@ -120,6 +120,8 @@ func findPlace(ctx context.Context, a *files.Access, out task.Output) (place, fi
 	switch at = at.CopyOf(origin); at.Kind {
 	case files.DFS:
 		return &dfsPlace{access: a, at: at, file: file, job: out.Job}, at, nil
+	case files.Table:
+		return &tablePlace{dfsPlace{access: a, at: at, job: out.Job}, out.Compacts}, at, nil
 	case files.S3:
 		bucket, err := a.Bucket(ctx, at.Bucket)
 		return &s3Place{access: a, at: at, file: file, job: out.Job, bucket: bucket, perFile: out.PerFile, update: out.Update}, at, err

@@ -63,6 +63,10 @@ func Reserve(ctx context.Context, a *files.Access, out task.Output, phase Phase)
 		return nil, err
 	}
 	r := &Reservation{access: a, out: out, at: at, place: p, phase: phase}
+	if at.Kind == files.Table {
+		_, err := p.open(ctx)
+		return r, err
+	}
 	if r.unclaim, err = claim(a.LockDir, out.Job, r.location()); err != nil {
 		return nil, err
 	}

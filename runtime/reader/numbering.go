@@ -15,7 +15,7 @@ func (r *Reader) span() *task.Span {
 		return nil
 	}
 	p := r.Pieces[0]
-	if p.Offset == 0 && !p.Followed() {
+	if p.Offset == 0 && !p.Followed() || p.File.At.Kind == files.Table {
 		return nil
 	}
 	s := &task.Span{File: xxh3.HashString(p.File.String()), Offset: p.Offset, Length: p.Length, Lines: r.ownLines}

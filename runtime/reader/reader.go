@@ -44,6 +44,7 @@ type Reader struct {
 
 	current  int          // piece
 	text     *text.Range  // of it, once it is read
+	table    *tableLines  // in its place, for a keyed table
 	lines    int64        // that it has given
 	ownLines int64        // that start in it; -1 until it has been read to its end
 	strayed  bool         // lines has some from beyond it
@@ -150,6 +151,10 @@ func (r *Reader) closeText() {
 		r.text.Close()
 		r.text = nil
 	}
+	if r.table != nil {
+		r.table.stop()
+		r.table = nil
+	}
 }
 
 // NextPiece implements executor.Input.
@@ -197,6 +202,9 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	if err := r.check(); err != nil {
 		return c, err
 	}
+	if r.Pieces[r.current].File.At.Kind == files.Table {
+		return r.nextTableChunk(beyond)
+	}
 	if r.text == nil {
 		p := r.Pieces[r.current]
 		// The windows of a sample need look at the start of their file only once.
@@ -232,19 +240,24 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 	case err != nil:
 		return mr.Chunk{}, r.fail(err)
 	}
-	n := text.CountLines(c.Data)
-	c.Line, r.lines = r.lines, r.lines+n
 	c.Offset, c.CRLF, c.CR = r.text.Last()
-	if !beyond {
+	return r.countLines(c, beyond), nil
+}
+
+func (r *Reader) countLines(c mr.Chunk, beyond bool) mr.Chunk {
+	n := text.CountLines(c.Data)
+	if c.Line, r.lines = r.lines, r.lines+n; !beyond {
 		r.count("input_lines", n)
 	}
-	return c, nil
+	return c
 }
 
 // Head implements executor.Input.
 func (r *Reader) Head(n int) (head []byte, err error) {
 	if r.current < 0 {
 		return nil, errNoPiece
+	} else if r.Pieces[r.current].File.At.Kind == files.Table {
+		return r.tableHead(n)
 	}
 	t, err := r.source(r.Pieces[r.current]).Lines(0, int64(n))
 	if err != nil {
@@ -273,6 +286,9 @@ func (r *Reader) Tail(n int) (tail []byte, err error) {
 		return nil, errNoPiece
 	}
 	p := r.Pieces[r.current]
+	if p.File.At.Kind == files.Table {
+		return nil, nil
+	}
 	s, length := r.source(p), min(int64(n), p.Length)
 	t, err := s.Lines(p.Offset+p.Length-length, length)
 	if err != nil {

@@ -3,6 +3,7 @@ package reader
 import (
 	"fmt"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/output"
 )
@@ -23,7 +24,7 @@ func (r *Reader) rejectAt(i int, line int64) output.Reject {
 // the piece, so it is for the message with which a task fails.
 func (r *Reader) locate(i int, line int64) output.Reject {
 	p, at := r.Pieces[i], r.rejectAt(i, line)
-	if p.Offset == 0 || p.Offset > maxCountBytes {
+	if p.Offset == 0 || p.Offset > maxCountBytes || p.File.At.Kind == files.Table {
 		return at
 	}
 	before, err := r.linesBefore(p)

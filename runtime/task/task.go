@@ -140,7 +140,18 @@ type Output struct {
 	// then the location of the list of the files there that have not been sent.
 	Origin string `json:"origin,omitempty"`
 	Kept   string `json:"kept,omitempty"`
+	// Compacts, if set, says that the parts replace runs of the keyed table at Location.
+	Compacts Compaction `json:"compacts,omitempty"`
 }
+
+// A Compaction says which of a keyed table's runs are merged.
+type Compaction string
+
+// The kinds of compaction.
+const (
+	CompactAll Compaction = "all"
+	CompactDue Compaction = "due"
+)
 
 // A Dataset is the output of every task of one stage.
 type Dataset struct {

@@ -20,10 +20,11 @@ const (
 	Parquet Kind = "parquet"
 	Avro    Kind = "avro"
 	XLSX    Kind = "xlsx"
+	Keyed   Kind = "keyed" // a keyed table, whose reader is SQL's
 )
 
 // Binary reports whether files of the kind are read at random, and not by lines.
-func (k Kind) Binary() bool { return k == Parquet || k == Avro || k == XLSX }
+func (k Kind) Binary() bool { return k == Parquet || k == Avro || k == XLSX || k == Keyed }
 
 // A Reader reads the files of one kind. Its options have the names of the
 // command line's, and are the same at each call for one table.

@@ -19,7 +19,10 @@ func (a *App) Run(ctx context.Context, s api.Spec, watch func(api.Job)) (api.Job
 	if err != nil {
 		return job, err
 	}
-	return a.Follow(ctx, job, watch)
+	if job, err = a.Follow(ctx, job, watch); err == nil && job.State == api.Succeeded && s.Function != api.Compaction("").Function {
+		a.CompactIfDue(ctx, job.Outputs...)
+	}
+	return job, err
 }
 
 // Submit starts a job. Without stay, this process will not be there at its end.

@@ -17,6 +17,8 @@ import (
 	"example.com/drover/cmd/drover/internal/fscmd"
 	"example.com/drover/cmd/drover/internal/hadoopcmd"
 	"example.com/drover/cmd/drover/internal/newcmd"
+	"example.com/drover/cmd/drover/internal/tablecmd"
+	"example.com/drover/coordinator/api"
 	"example.com/drover/infra/settings"
 	"example.com/drover/infra/source"
 )
@@ -61,6 +63,10 @@ func rootCommand(a *app.App, args []string) *cobra.Command {
 		cacheCommand(a),
 		secretCommand(a),
 		fscmd.Command(a),
+		tablecmd.Command(a, func(ctx context.Context, s api.Spec, json bool) error {
+			display := newDisplay(a, json)
+			return display.end(a.Run(ctx, s, display.update))
+		}),
 		newcmd.Command(),
 		serveCommand(a),
 		coordinatorCommand(a),

@@ -6,9 +6,11 @@ import (
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sql/internal/catalog"
 	"example.com/drover/functions/sql/internal/flow"
+	"example.com/drover/functions/sql/internal/keyed"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/scalar"
 	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/cells"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
 )
@@ -84,13 +86,31 @@ func (r *runner) scan(next flow.Sink) error {
 		for _, i := range r.Scan.Folders {
 			rows.folders[i] = column.Repeat(r.Scan.Fields[i].Type, catalog.FolderValue(p.Path, r.Scan.Fields[i], r.Scan.Options), column.BatchRows)
 		}
-		return table.Reader(r.Scan.Kind).Scan(p, request, func(read format.Rows) error {
+		take := func(read format.Rows) error {
 			if rows.Rows, taken = read, taken+read.Len(); r.Scan.Most > 0 && taken > r.Scan.Most {
 				return flow.ErrEnough
 			}
 			return s.take(rows)
-		})
+		}
+		if r.Scan.Kind == format.Keyed {
+			return keyed.Scan(p, request, r.keys(s), take)
+		}
+		return table.Reader(r.Scan.Kind).Scan(p, request, take)
 	})
+}
+
+// keys returns the ranges of a keyed table that the scan's conditions and sieves leave.
+func (r *runner) keys(s *selection) []cells.Range {
+	at := keyed.Position(r.Scan.Fields)
+	keys := keyed.Keys(r.Leaf, r.Scan.Fields)
+	for _, t := range s.tests {
+		if t.sieve != nil && t.columns[0] == at {
+			if stats := t.sieve.Stats(); stats.Bounded {
+				keys = keyed.Both(keys, []cells.Range{{From: stats.Min.Text, To: cells.Only(stats.Max.Text).To}})
+			}
+		}
+	}
+	return keys
 }
 
 // fileRows adds to a file's rows the columns that come from its folders.

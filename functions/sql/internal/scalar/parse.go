@@ -8,6 +8,17 @@ import (
 	"example.com/drover/functions/table/column"
 )
 
+// Parser returns the cast from text to a type, which reports whether it has succeeded.
+func Parser(to column.Type) func(string) (column.Value, bool) {
+	convert := parserOf(to, false)
+	return func(text string) (value, bool) {
+		if convert == nil {
+			return value{}, false
+		}
+		return convert(value{Text: text})
+	}
+}
+
 // parserOf returns the cast from text to a type.
 func parserOf(to column.Type, try bool) converter {
 	var parse func(string) (value, bool)

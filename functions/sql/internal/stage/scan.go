@@ -6,6 +6,7 @@ import (
 
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/sql/internal/catalog"
+	"example.com/drover/functions/sql/internal/keyed"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/physical"
 	"example.com/drover/functions/sql/internal/scalar"
@@ -35,6 +36,9 @@ func (p *planner) scan(n *node, sieves []sieve) *flow {
 	f := &flow{}
 	for _, batch := range Batches(t, files, int(p.slots)) {
 		own := scan
+		if batch.Kind == format.Keyed && keyed.Few(keyed.Keys(n, scan.Fields)) {
+			batch.Read.WholeUpTo = math.MaxInt64
+		}
 		own.Kind, batch.Read.Aside = batch.Kind, p.counted[n.Table] != n || p.round != "" && p.round != firstRound
 		f.branches = append(f.branches, &branch{Fragment: physical.Fragment{Leaf: n, Scan: &own, Sieves: sieves}, stage: mr.Stage{Read: batch.Read}, files: batch.Files})
 	}
