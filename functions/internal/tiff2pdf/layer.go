@@ -14,8 +14,18 @@ import (
 // also on a slanting line, since readers break a word whose letters differ in height.
 func layer(text *ocr.Text, width, height float64) (words []pdf.Word) {
 	sx, sy := width/float64(text.Width), height/float64(text.Height)
+	var size float64
 	for _, paragraph := range text.Paragraphs {
+		// Readers join lines, and the halves of a broken word, only if their sizes are equal.
+		// So a paragraph gets one, and the next another, or they might join whole columns too.
+		usual, before := medianSize(paragraph.Lines), size
+		if size = usual; within(usual, 0.94*before, 1.06*before) {
+			size = 0.93 * min(usual, before)
+		}
 		for _, l := range paragraph.Lines {
+			if within(l.Size, 0.75*usual, 1.25*usual) {
+				l.Size = size
+			}
 			turns := l.Turns & 3
 			along, across := sx, sy
 			if turns%2 == 1 {
@@ -43,6 +53,13 @@ func layer(text *ocr.Text, width, height float64) (words []pdf.Word) {
 		}
 	}
 	return words
+}
+
+func medianSize(lines []ocr.Line) float64 {
+	if len(lines) == 0 {
+		return 0
+	}
+	return slices.SortedFunc(slices.Values(lines), func(a, b ocr.Line) int { return cmp.Compare(a.Size, b.Size) })[len(lines)/2].Size
 }
 
 // righted returns a box as it lies once the page is turned so that its line is upright.

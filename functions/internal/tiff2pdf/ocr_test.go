@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/image/font/gofont/goregular"
 
+	"example.com/drover/functions/internal/tiff2pdf/ocr"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/mrtest"
 	tt "example.com/drover/functions/tiff/tifftest"
@@ -229,6 +230,20 @@ func TestOtherScripts(t *testing.T) {
 				t.Errorf("%s copies out as %q", language, got)
 			}
 		}
+	}
+}
+
+func TestAParagraphHasASizeOfItsOwn(t *testing.T) {
+	line := func(size float64) ocr.Line { return ocr.Line{Size: size, Words: []ocr.Word{{Text: "a"}}} }
+	text := &ocr.Text{Width: 1, Height: 1, Paragraphs: []ocr.Paragraph{
+		{Lines: []ocr.Line{line(38), line(40), line(43), line(40), line(80)}}, {Lines: []ocr.Line{line(42)}}, {Lines: []ocr.Line{line(30)}},
+	}}
+	var sizes []float64
+	for _, word := range layer(text, 1, 1) {
+		sizes = append(sizes, math.Round(word.Size))
+	}
+	if !slices.Equal(sizes, []float64{40, 40, 40, 40, 80, 37, 30}) {
+		t.Error(sizes)
 	}
 }
 

@@ -70,9 +70,16 @@ func (r *reading) sheet(ctx context.Context, p *tiff.Page, s *scan) product {
 	if min(x, y) < dpi*0.98 || max(x, y) > dpi { // a slight stretch is not worth the blur
 		size = pixelsAt(across, down, dpi)
 	}
-	scaler := picture.NewScaler(s.pixels, size, false)
+	// Tesseract reads a fax better with its rows repeated than with them blended.
+	var scaler *picture.Scaler
+	ink := picture.IsInk(p) && size.X >= p.Width && size.Y >= p.Height
+	if ink {
+		scaler = picture.NewStretcher(s.pixels, size)
+	} else {
+		scaler = picture.NewScaler(s.pixels, size, false)
+	}
 	return product{scaler, func() error {
-		sheet := ocr.Sheet{Picture: scaler.Picture().Upright(p.Orientation), DPI: dpi, Ink: picture.IsInk(p) && size == s.pixels}
+		sheet := ocr.Sheet{Picture: scaler.Picture().Upright(p.Orientation), DPI: dpi, Ink: ink}
 		key := sheet.Key(r.Languages)
 		if s.text = r.known[key]; s.text != nil {
 			r.done++

@@ -30,6 +30,13 @@ func NewScaler(from, to image.Point, colour bool) *Scaler {
 	return s
 }
 
+// NewStretcher returns a gray scaler that only repeats pixels, so that black and white stay so.
+func NewStretcher(from, to image.Point) *Scaler {
+	s := NewScaler(from, to, false)
+	s.across.repeats = true
+	return s
+}
+
 // Colour reports whether the scaler takes RGBA.
 func (s *Scaler) Colour() bool { return s.narrow.Colour }
 
@@ -54,7 +61,7 @@ func (s *Scaler) Picture() *Picture {
 		return from
 	}
 	to := New(from.Width, s.height, from.Colour)
-	var down resampler
+	down := resampler{repeats: s.across.repeats}
 	for x, step := 0, max(bandPixels/from.Height, 1); x < to.Width; x += step {
 		end := min(x+step, to.Width)
 		down.scale(to, image.Rect(x, 0, end, to.Height), from, image.Rect(x, 0, end, from.Height))
@@ -64,13 +71,17 @@ func (s *Scaler) Picture() *Picture {
 
 // A resampler keeps the library's weights from one band to the next.
 type resampler struct {
-	scaler draw.Scaler
-	result *image.RGBA // the only kind that the library writes quickly
+	repeats bool
+	scaler  draw.Scaler
+	result  *image.RGBA // the only kind that the library writes quickly
 }
 
 func (r *resampler) scale(to *Picture, area image.Rectangle, from *Picture, source image.Rectangle) {
 	if size := area.Size(); r.result == nil || r.result.Rect.Max != size {
 		r.scaler, r.result = draw.CatmullRom.NewScaler(size.X, size.Y, source.Dx(), source.Dy()), image.NewRGBA(image.Rectangle{Max: size})
+		if r.repeats {
+			r.scaler = draw.NearestNeighbor
+		}
 	}
 	r.scaler.Scale(r.result, r.result.Rect, from.Image(), source, draw.Src, nil)
 	for y := range area.Dy() {
