@@ -16,9 +16,9 @@ func TestTheFilenameColumn(t *testing.T) {
 		return strings.Join(result.Parts, ""), err
 	}
 	for query, want := range map[string]string{
-		"FROM read_csv('in', filename => true) ORDER BY n":                            "n,y,filename\n1,,in/a.csv\n2,,in/a.csv\n3,7,in/y=7/b.csv\n",
-		"SELECT n FROM read_csv('in', filename => true) WHERE filename LIKE '%b.csv'": "n\n3\n",
-		"FROM read_csv('in', filename => false) WHERE n = 3":                          "n,y\n3,7\n",
+		"FROM read_csv('in', filename => true) ORDER BY n":                                       "n,y,filename\n1,,in/a.csv\n2,,in/a.csv\n3,7,in/y=7/b.csv\n",
+		"SELECT n FROM read_csv('in', filename => true) WHERE filename LIKE '%b.csv' ORDER BY n": "n\n3\n",
+		"FROM read_csv('in', filename => false) WHERE n = 3 ORDER BY n":                          "n,y\n3,7\n",
 	} {
 		if got, err := run(query); got != want || err != nil {
 			t.Errorf("%s gives %q, %v", query, got, err)

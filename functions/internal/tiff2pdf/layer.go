@@ -10,6 +10,9 @@ import (
 	"example.com/drover/functions/internal/tiff2pdf/pdf"
 )
 
+// leastGap is the least room between words, as a share of their size.
+const leastGap = 0.15
+
 // layer places a text's words on a scan of some size in points. Each word stands level,
 // also on a slanting line, since readers break a word whose letters differ in height.
 func layer(text *ocr.Text, width, height float64) (words []pdf.Word) {
@@ -38,6 +41,9 @@ func layer(text *ocr.Text, width, height float64) (words []pdf.Word) {
 			}
 			for i, w := range leftFirst {
 				box := righted(w.Box, turns)
+				if i+1 < len(leftFirst) { // readers run words together that touch
+					box[2] = max(min(box[2], righted(leftFirst[i+1].Box, turns)[0]-leastGap*l.Size), box[0]+(box[2]-box[0])/3)
+				}
 				x, y := box[0], line[3]+l.Foot+l.Slope*((box[0]+box[2])/2-line[0])
 				if middle := (box[1] + box[3]) / 2; y < middle || y-l.Size > middle { // it is not on the line after all
 					y = middle + l.Size/2

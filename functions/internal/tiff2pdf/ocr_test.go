@@ -247,6 +247,14 @@ func TestAParagraphHasASizeOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestWordsWhoseBoxesOverlapStayApart(t *testing.T) {
+	line := ocr.Line{Size: 20, Words: []ocr.Word{{Text: "one", Box: ocr.Box{0, 0, 60, 20}}, {Text: "two", Box: ocr.Box{50, 0, 99, 20}}}}
+	words := layer(&ocr.Text{Width: 1, Height: 1, Paragraphs: []ocr.Paragraph{{Lines: []ocr.Line{line}}}}, 1, 1)
+	if words[0].Length != 47 || words[1].Length != 49 {
+		t.Error(words)
+	}
+}
+
 func TestWordsAsShown(t *testing.T) {
 	for word, want := range map[string]string{"abc,": "abc,", "אב,": ",בא", "ב-18.5": "18.5-ב", "1851,": ",1851", "وPDF": "PDFو", "عام١٢": "١٢ماع", "5%": "5%"} {
 		if got := asShown(word, true); got != want {

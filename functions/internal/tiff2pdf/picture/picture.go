@@ -2,7 +2,11 @@
 // the pixels from which text, thumbnails and access copies are made.
 package picture
 
-import "image"
+import (
+	"encoding/binary"
+	"image"
+	"math"
+)
 
 // A Picture is gray, or else opaque RGBA.
 type Picture struct {
@@ -87,8 +91,15 @@ func (p *Picture) Upright(orientation int) *Picture {
 
 // Pack sets a bit, from the high one down, for each level of a gray row that is darker than limit.
 func Pack(bits, row []byte, limit byte) {
-	clear(bits)
-	for x, level := range row {
-		bits[x>>3] |= byte((int(level)-int(limit))>>8) & (0x80 >> (x & 7))
+	for i := range bits {
+		eight := row[8*i : min(8*i+8, len(row))]
+		if bits[i] = 0; len(eight) == 8 && binary.LittleEndian.Uint64(eight) == math.MaxUint64 { // as most of a page is
+			continue
+		}
+		var b byte
+		for x, level := range eight {
+			b |= byte((int(level)-int(limit))>>8) & (0x80 >> x)
+		}
+		bits[i] = b
 	}
 }
