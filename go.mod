@@ -55,6 +55,8 @@ require (
 	github.com/twmb/avro v1.9.1
 )
 
+require github.com/netresearch/go-cron v0.15.1
+
 require (
 	github.com/DataDog/zstd v1.5.7 // indirect
 	github.com/RaduBerinde/axisds v0.1.0 // indirect

@@ -75,6 +75,10 @@ type Config struct {
 	Secrets *secret.Store
 	// Functions are those that a spec may name.
 	Functions registry.Functions
+	// Deployed, if set, finds the others, as [spec.Expander.Find] does.
+	Deployed func(ctx context.Context, name string) (api.Function, error)
+	// Ended, if set, is told of each end of a deployed function's job. It must not wait.
+	Ended func(api.Job)
 
 	// Build names the source that workers must have been built from. It is empty
 	// where none can come from another process.

@@ -119,6 +119,9 @@ func (t *term) weigh(records []sched.Record) {
 func (t *term) ended(j *job.Job) {
 	delete(t.datasets, j.ID)
 	t.planner.Forget(j)
+	if t.Ended != nil && j.Spec.Call != nil && j.Ended != 0 {
+		t.Ended(j.Status())
+	}
 	if j.Resumable() {
 		t.weighFailures(j)
 	} else {

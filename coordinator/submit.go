@@ -1,11 +1,13 @@
 package coordinator
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
@@ -28,16 +30,11 @@ func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (a
 	if err != nil {
 		return api.Job{}, err
 	}
-	// A local path here is a client's.
-	given, err = spec.NameInputs(object.WithPatience(ctx, object.Brief), c.cfg.Functions, given, c.cfg.Access.View(), files.DFS, files.S3)
-	if err != nil {
-		return api.Job{}, err
+	e := &spec.Expander{Functions: c.cfg.Functions, Find: c.cfg.Deployed, Now: time.Now()}
+	if e.Calls(given) {
+		e.Job = c.cfg.NewID()
 	}
-	checked, err := spec.Check(c.cfg.Functions, given)
-	if err != nil {
-		return api.Job{}, err
-	}
-	return c.Start(ctx, checked, key)
+	return c.Launch(ctx, e, given, key)
 }
 
 // Start is Submit for a spec that has been checked in this process.
@@ -58,9 +55,12 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 	}
 
 	// A client that goes away must not leave a job half submitted, so this goes by the term's context.
-	id := t.NewID()
+	id := checked.ID
+	if id == "" {
+		id = t.NewID()
+	}
 	submit := func() (any, error) {
-		return t.submit(id, job.Submission{Spec: checked.For(id), Given: checked.Given(), Key: key})
+		return t.submit(id, job.Submission{Spec: checked.For(id), Given: checked.Given(), Key: key}, checked.Copies)
 	}
 	flight := key
 	if key == "" {
@@ -74,7 +74,7 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 			return api.Job{}, outcome.Err
 		}
 		return inspect(ctx, c, outcome.Val.(string), func(t *term, j *job.Job) (api.Job, error) {
-			if j.ID != id && !bytes.Equal(task.Encode(j.Spec), task.Encode(checked.For(j.ID))) {
+			if j.ID != id && !checked.Began(j.ID, j.Spec) {
 				return api.Job{}, api.Errorf(api.Conflict, "", "job %s was submitted with this idempotency key and another spec", j.ID)
 			}
 			return t.sched.Status(j), nil
@@ -83,7 +83,7 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 }
 
 // submit starts a job, or finds the one that has its key, and returns its id.
-func (t *term) submit(id string, sub job.Submission) (string, error) {
+func (t *term) submit(id string, sub job.Submission, copies map[string]string) (string, error) {
 	var earlier *job.Job
 	if sub.Key != "" {
 		if err := t.do(t.ctx, func() error { earlier = t.jobs.ByKey(sub.Key); return nil }); err != nil {
@@ -94,12 +94,17 @@ func (t *term) submit(id string, sub job.Submission) (string, error) {
 		return earlier.ID, nil
 	}
 	ctx := object.WithPatience(t.ctx, object.Brief)
-	err := t.admit(ctx, id, &sub.Spec)
+	err := t.copyFiles(ctx, copies)
+	if err == nil {
+		err = t.admit(ctx, id, &sub.Spec)
+	}
 	if t.ctx.Err() != nil {
 		return "", errStandby
 	} else if errors.Is(err, blocks.ErrKVOutage) {
 		return "", api.Errorf(api.Unavailable, "", "%v", err)
 	} else if err != nil {
+		_, failure := t.Access.Namespace.Discard(ctx, slices.Collect(maps.Values(copies))...)
+		t.warn(id, "delete the files of its functions", failure)
 		return "", err
 	}
 	return id, t.do(t.ctx, func() error {

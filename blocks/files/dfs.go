@@ -9,7 +9,10 @@ import (
 	"example.com/drover/blocks/tree"
 )
 
-type dfsTree struct{ snapshot tree.Snapshot }
+type dfsTree struct {
+	snapshot tree.Snapshot
+	since    *tree.Snapshot // if set, walks pass over what it shares
+}
 
 func dfsFile(root Location, name string, e *tree.Entry) File {
 	f := File{At: Location{Kind: DFS, Path: e.Path, Origin: root.Origin}, Name: name, Folder: e.IsDir(), Entry: e}
@@ -86,6 +89,9 @@ func (t dfsTree) walk(ctx context.Context, root Location, dir tree.Entry, v Visi
 
 // list looks up the one name that a glob leaves, rather than read a large folder.
 func (t dfsTree) list(ctx context.Context, dir tree.Entry, base int, v Visitor) iter.Seq2[tree.Entry, error] {
+	if t.since != nil {
+		return t.changed(ctx, dir)
+	}
 	name := v.glob.only(dir.Path[min(base, len(dir.Path)):])
 	if name == "" {
 		return t.snapshot.List(ctx, dir, "")

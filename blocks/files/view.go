@@ -80,7 +80,7 @@ func (s *System) View() *View { return &View{System: s} }
 
 // ViewOf returns a view that sees dfs:// as a snapshot has it.
 func (s *System) ViewOf(snapshot tree.Snapshot) *View {
-	return &View{System: s, dfs: dfsTree{snapshot}}
+	return &View{System: s, dfs: dfsTree{snapshot: snapshot}}
 }
 
 // Tree returns the tree that l is in.
@@ -106,7 +106,7 @@ func (v *View) Tree(ctx context.Context, l Location) (Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		v.dfs = dfsTree{snapshot}
+		v.dfs = dfsTree{snapshot: snapshot}
 	}
 	if l.Kind == Table {
 		return tableTree{v.Tables, v.dfs.(dfsTree).snapshot}, nil

@@ -76,6 +76,8 @@ type Namespace struct {
 	status  []StoreStatus    // kept fresh by Maintain, and nil without it
 	held    map[string]int64 // by store, at its last listing
 
+	committed chan struct{} // see Committed
+
 	members     roster
 	membersRead time.Time
 }

@@ -23,6 +23,7 @@ type Op struct {
 	Replicas  int        `cbor:"replicas,omitempty"`
 	Overwrite bool       `cbor:"overwrite,omitempty"` // replace files that differ
 	SkipTrash bool       `cbor:"skip_trash,omitempty"`
+	KeepTime  bool       `cbor:"keep_time,omitempty"`
 }
 
 // Put adds a file. Without overwrite, a different file at the path gives fs.ErrExist.
@@ -45,6 +46,9 @@ func Remove(p string) Op { return Op{Kind: "remove", Path: p} }
 func Copy(from, to string, overwrite bool) Op {
 	return Op{Kind: "copy", Path: from, To: to, Overwrite: overwrite}
 }
+
+// Mirror is Copy that keeps the time of a file too.
+func Mirror(from, to string) Op { return Op{Kind: "copy", Path: from, To: to, KeepTime: true} }
 
 // Move renames a path. Without overwrite, anything at the new one gives fs.ErrExist.
 func Move(from, to string, overwrite bool) Op {
@@ -197,7 +201,9 @@ func (t *transaction) transfer(ctx context.Context, from, to string, op Op) erro
 		return tree.Invalid(from, "cannot be put inside or onto itself")
 	}
 	if op.Kind == "copy" {
-		e.Modified = time.Time{}
+		if !op.KeepTime {
+			e.Modified = time.Time{}
+		}
 		return t.merge(ctx, to, e, op)
 	}
 	// What comes out of the trash goes back among what has been put there since.

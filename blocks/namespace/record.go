@@ -183,6 +183,10 @@ func (n *Namespace) advance(h head) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.checked, n.made = h.position(), h
+	if n.committed != nil {
+		close(n.committed)
+		n.committed = nil
+	}
 }
 
 // record copies a head to the record stores. Unmarked stores get one too,

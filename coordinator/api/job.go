@@ -39,6 +39,10 @@ type Job struct {
 	Pages       Pages `json:"pages,omitzero" doc:"While a per-file step that counts pages runs."`
 	SecondsLeft int64 `json:"seconds_left,omitempty" doc:"An estimate for the per-file step that is running."`
 
+	Function string `json:"function,omitempty" doc:"The deployed function that the job runs."`
+	Version  int    `json:"version,omitempty" doc:"Of that function."`
+	Trigger  string `json:"trigger,omitempty" enum:"upload,schedule" doc:"What started the job, unless a caller did."`
+
 	Outputs   []string  `json:"outputs"`
 	Tickets   []string  `json:"tickets,omitempty" doc:"Under which the client awaits the outputs that are on its own machine, or printed."`
 	Stages    []Stage   `json:"stages,omitempty" doc:"Left out of lists."`

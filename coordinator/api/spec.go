@@ -41,6 +41,9 @@ type Step struct {
 	Options  map[string]any `json:"options,omitempty" doc:"The function's flags."`
 
 	NamedInput []string `json:"named_input,omitempty" doc:"The inputs that the options name, with their paths made absolute. The command line fills this in."`
+	Arrivals   string   `json:"arrivals,omitempty" doc:"Narrows the last input to the files of one run. A trigger fills this in."`
+	// Deployed names the deployed function whose step this is. No request can set it.
+	Deployed string `json:"-"`
 
 	Reducers   int    `json:"reducers,omitempty"`
 	SplitSize  Size   `json:"split_size,omitempty"`
@@ -76,4 +79,5 @@ type Code struct {
 	Executables map[string]string `json:"executables" doc:"A location for each platform, such as linux-amd64."`
 	Source      string            `json:"source,omitempty" doc:"A hash of its source, by which update knows it on any platform."`
 	Folder      string            `json:"folder,omitempty" doc:"The client's folder of the package, which a rerun builds again."`
+	Setup       *mr.Setup         `json:"setup,omitempty" doc:"Of a deployed function: what the plan was made for."`
 }

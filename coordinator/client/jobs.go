@@ -83,9 +83,11 @@ func (c *Client) Cluster(ctx context.Context) (api.Cluster, error) {
 	return call[api.Cluster](ctx, c, Request{Path: "/v1/cluster", Patience: 15 * time.Second})
 }
 
-// jobPath keeps a mistyped id from naming another route.
-func jobPath(id string) string {
-	return "/v1/jobs/" + cmp.Or(strings.ReplaceAll(url.PathEscape(id), ".", "%2E"), "-")
+func jobPath(id string) string { return "/v1/jobs/" + segment(id) }
+
+// segment keeps a mistyped name from leading to another route.
+func segment(name string) string {
+	return cmp.Or(strings.ReplaceAll(url.PathEscape(name), ".", "%2E"), "-")
 }
 
 func call[T any](ctx context.Context, c *Client, req Request) (out T, err error) {

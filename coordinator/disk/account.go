@@ -8,6 +8,7 @@ import (
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/spec"
 )
 
 // The commands that free space.
@@ -19,7 +20,7 @@ const (
 // Account says what the stores hold.
 func Account(ctx context.Context, ns *namespace.Namespace) (api.Disk, error) {
 	d := api.Disk{Counted: time.Now().UTC()}
-	use, skipped, err := ns.Usage(ctx, files.UploadsFolder, files.ResultsFolder, dfs.System, namespace.Trash)
+	use, skipped, err := ns.Usage(ctx, files.UploadsFolder, files.ResultsFolder, spec.KeptFolder, namespace.Trash, spec.PositionsFolder, dfs.System)
 	if d.Skipped = skipped; err != nil {
 		return d, err
 	}
@@ -29,6 +30,7 @@ func Account(ctx context.Context, ns *namespace.Namespace) (api.Disk, error) {
 		Part("jobs", use[namespace.ForJobs], "scratch, logs and unpublished output", JobRemoval),
 		Part("cache", use[namespace.ForCache], "map results", "drover cache clear"),
 		Part("uploads", use[files.UploadsFolder]+use[files.ResultsFolder], "clients' input, and undelivered results", JobRemoval),
+		Part("functions", use[spec.KeptFolder]+use[spec.PositionsFolder], "deployed files, and what triggers have seen", "drover function rm; "+collection),
 		Part("shipped", use[dfs.System], "the last files that clients shipped", "drover fs rm -r --skip-trash /.drover/shipped; "+collection),
 		Part("unfinished", use[namespace.ForUploads], "puts under way or cut off", "time: a day"),
 		Part("garbage", use[namespace.Unused], "not yet collected", collection),

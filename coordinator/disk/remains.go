@@ -60,7 +60,8 @@ func Of(j *job.Job) Remains {
 			}
 		}
 	}
-	if !j.Clearable() {
+	// No other run will have the files that arrived for this one.
+	if !j.Clearable() || slices.ContainsFunc(j.Spec.Steps, func(s spec.Step) bool { return s.Arrivals != "" }) {
 		return r
 	}
 	r.Bytes = 1
@@ -92,6 +93,9 @@ func (r *Remains) Measure(ctx context.Context, a *files.Access) {
 
 // carried lists the children of a folder of dfs:// that a spec names.
 func carried(j *spec.Job, folder string) (paths []string) {
+	if j.Call != nil && j.Call.Folder != "" && folder == files.UploadsFolder {
+		paths = append(paths, j.Call.Folder)
+	}
 	for i := range j.Steps {
 		step := &j.Steps[i]
 		names := slices.Concat(step.Input, step.Files, step.Archives, step.LocationOptions(), []string{step.Output})

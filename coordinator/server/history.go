@@ -52,7 +52,7 @@ func (s *server) historyRoutes(routes huma.API) {
 		}
 		return s.start(ctx, earlier, in.Key, in.Wait, err)
 	})
-	takesSpec(routes, op).Required = false
+	takesSpec(routes, op, reflect.TypeFor[api.Spec]()).Required = false
 }
 
 func (s *server) amend(earlier api.Spec, in *rerun) (api.Spec, error) {
@@ -71,9 +71,9 @@ func (s *server) amend(earlier api.Spec, in *rerun) (api.Spec, error) {
 }
 
 // takesSpec describes the body of an operation that takes it raw, so that it is checked once, by the spec package.
-func takesSpec(routes huma.API, op huma.Operation) *huma.RequestBody {
+func takesSpec(routes huma.API, op huma.Operation, of reflect.Type) *huma.RequestBody {
 	doc := routes.OpenAPI()
-	media := &huma.MediaType{Schema: doc.Components.Schemas.Schema(reflect.TypeFor[api.Spec](), true, "")}
+	media := &huma.MediaType{Schema: doc.Components.Schemas.Schema(of, true, "")}
 	body := doc.Paths[op.Path].Post.RequestBody
 	body.Content = map[string]*huma.MediaType{"application/json": media, "application/yaml": media}
 	return body

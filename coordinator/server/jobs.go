@@ -3,13 +3,13 @@ package server
 import (
 	"context"
 	"net/http"
+	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/spec"
-	"example.com/drover/functions/mr"
 )
 
 // maxSpec is the size limit of a posted spec.
@@ -48,7 +48,7 @@ func (s *server) jobRoutes(routes huma.API) {
 	submit := access.AnyToken.On(post("submit-job", "/v1/jobs", "Start a job"))
 	submit.DefaultStatus, submit.MaxBodyBytes = http.StatusCreated, maxSpec
 	huma.Register(routes, submit, s.submit)
-	takesSpec(routes, submit)
+	takesSpec(routes, submit, reflect.TypeFor[api.Spec]())
 	s.historyRoutes(routes)
 
 	huma.Register(routes, access.AnyToken.On(get("list-jobs", "/v1/jobs", "List jobs, newest first")), s.find)
@@ -68,10 +68,6 @@ func (s *server) jobRoutes(routes huma.API) {
 	list(routes, "logs", "List the attempts that logged something or failed", s.Service.Logs)
 	list(routes, "rejects", "List the records and files that a job rejected", s.Service.Rejects)
 	s.eventRoute(routes)
-	huma.Register(routes, access.AnyToken.On(get("list-functions", "/v1/functions", "List the built-in functions and their options")),
-		func(context.Context, *struct{}) (*reply[api.List[*mr.Function]], error) {
-			return answerList(api.List[*mr.Function]{Items: s.Functions.Shown()}, nil)
-		})
 }
 
 func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], error) {

@@ -26,6 +26,8 @@ type Config struct {
 	Service api.Service
 	// Functions are those that the service runs.
 	Functions registry.Functions
+	// Deployer, if set, has the deployed ones.
+	Deployer api.Deployer
 
 	// Token allows everything, and ReadToken only GET and HEAD. An empty one allows nothing.
 	Token, ReadToken string
@@ -90,6 +92,7 @@ func (s *server) routes() http.Handler {
 	routes := humago.New(mux, cfg)
 	routes.UseMiddleware(applyRule)
 	s.jobRoutes(routes)
+	s.functionRoutes(routes)
 	s.clusterRoutes(routes)
 	s.diskRoutes(routes)
 	s.secretRoutes(routes)

@@ -46,6 +46,9 @@ func Overlay(fn *mr.Function, earlier, later api.Step) api.Step {
 		}
 		options[key] = value
 	}
+	if !slices.Equal(earlier.Input, later.Input) {
+		later.Arrivals = ""
+	}
 	env := map[string]string{}
 	maps.Copy(env, earlier.Env)
 	maps.Copy(env, later.Env)

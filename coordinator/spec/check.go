@@ -27,6 +27,11 @@ const (
 
 // Checked is a spec that has passed [Check], which alone makes one.
 type Checked struct {
+	// ID is the one that the job must have, if it runs deployed functions. Copies has, by the
+	// folders of their files on dfs://, where those are to be copied before it starts.
+	ID     string
+	Copies map[string]string
+
 	job      Job
 	transfer *api.Transfer
 	given    api.Spec
@@ -45,6 +50,7 @@ type Job struct {
 	TaskTimeout time.Duration `json:"task_timeout"`
 	NoCache     bool          `json:"no_cache,omitempty"`
 	NoBackups   bool          `json:"no_backups,omitempty"`
+	Call        *Call         `json:"call,omitempty"`
 }
 
 // Open gives a job that has been read from the journal its functions again.
@@ -92,6 +98,9 @@ type Step struct {
 	Kept   string `json:"kept,omitempty"`
 	// Originals are the client's folders of which the step reads copies.
 	Originals files.Originals `json:"originals,omitempty"`
+
+	// Of is Deployed, as the journal keeps it.
+	Of string `json:"of,omitempty"`
 
 	functions registry.Functions
 }
@@ -201,7 +210,7 @@ func Check(functions registry.Functions, s api.Spec) (*Checked, error) {
 		within("priority", int64(s.Priority), -maxPriority, maxPriority),
 		within("max_attempts", int64(job.MaxAttempts), 1, 100),
 		checkName("name", s.Name),
-		checkTransfer(s.Transfer),
+		CheckTransfer(s.Transfer),
 	); err != nil {
 		return nil, err
 	}
@@ -215,7 +224,7 @@ func Check(functions registry.Functions, s api.Spec) (*Checked, error) {
 }
 
 func checkStep(functions registry.Functions, given api.Step, path string, earlier []api.Step) (Step, error) {
-	s := Step{Step: given, Path: path, functions: functions}
+	s := Step{Step: given, Path: path, Of: given.Deployed, functions: functions}
 	fn, err := s.Func()
 	if err != nil {
 		return s, err
@@ -241,6 +250,7 @@ func checkStep(functions registry.Functions, given api.Step, path string, earlie
 		oneOf(s.Field("compress"), s.Compress, "gzip", "zstd"),
 		s.checkShipping(fn),
 		s.checkSecrets(fn),
+		s.checkArrivals(),
 		s.settleShape(fn),
 	); err != nil {
 		return s, err
@@ -290,7 +300,8 @@ func (s *Step) checkPerFile(fn *mr.Function) error {
 	return nil
 }
 
-func checkTransfer(t *api.Transfer) error {
+// CheckTransfer refuses a key that could not name a folder.
+func CheckTransfer(t *api.Transfer) error {
 	if t != nil && (t.Key == "" || len(t.Key) > 64 || strings.Trim(strings.ToLower(t.Key), "abcdefghijklmnopqrstuvwxyz0123456789") != "") {
 		return invalid("transfer.key", "%q is not from 1 to 64 letters and digits", t.Key)
 	}

@@ -74,15 +74,21 @@ func (g Given) open(id string) (api.Spec, error) {
 // Shown returns the spec of a job of some client, with its values of env masked.
 func (g Given) Shown(id, client string) (api.Spec, error) {
 	s, err := g.open(id)
+	if s.Transfer != nil {
+		s.Transfer = &api.Transfer{Sender: Sender(client)}
+	}
+	return Masked(s), err
+}
+
+// Masked returns a spec with its values of env masked.
+func Masked(s api.Spec) api.Spec {
 	for _, step := range stepsOf(&s) {
+		step.Env = maps.Clone(step.Env)
 		for name := range step.Env {
 			step.Env[name] = api.Masked
 		}
 	}
-	if s.Transfer != nil {
-		s.Transfer = &api.Transfer{Sender: Sender(client)}
-	}
-	return s, err
+	return s
 }
 
 // Sender returns the [api.Transfer.Sender] of a client, from which its name cannot be told.
@@ -137,7 +143,7 @@ func maskedName(env map[string]string) string {
 // checkUnmasked keeps a spec that was printed from running with its masks for values.
 func checkUnmasked(s api.Spec, steps []Step) error {
 	for _, step := range steps {
-		if name := maskedName(step.Env); name != "" && s.RerunOf == "" {
+		if name := maskedName(step.Env); name != "" && s.RerunOf == "" && step.Of == "" {
 			return invalid(step.Field("env."+name), "its value is masked; give the value, or use drover job rerun")
 		}
 	}

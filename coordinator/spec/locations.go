@@ -69,6 +69,7 @@ func (r *relocator) mention(p Mention) string {
 
 func (r *relocator) step(s api.Step, path string) api.Step {
 	s.Input = r.inputs(s.Input, join(path, "input"))
+	s.Arrivals = r.one(s.Arrivals, join(path, "arrivals"), Option)
 	s.Output = r.one(s.Output, join(path, "output"), Output)
 	s.Files = r.shipped(s.Files, join(path, "files"))
 	s.Archives = r.shipped(s.Archives, join(path, "archives"))

@@ -14,7 +14,15 @@ import (
 
 // scopeOf returns the scope of a step, in which no folder can be seen.
 func scopeOf(s api.Step, earlier []api.Step) mr.Scope {
-	return mr.Scope{Steps: StepNames(earlier), Given: len(s.Input), List: func(string) ([]string, bool) { return nil, false }}
+	steps := StepNames(earlier)
+	for _, name := range s.NamedInput { // a deployed function's options know its steps without the call's name
+		for more := s.Deployed != "" && stepNamed(earlier, name) >= 0; more; {
+			if _, name, more = strings.Cut(name, "."); more && !slices.Contains(steps, name) {
+				steps = append(steps, name)
+			}
+		}
+	}
+	return mr.Scope{Steps: steps, Given: len(s.Input), List: func(string) ([]string, bool) { return nil, false }}
 }
 
 // namedInput returns the inputs that a step's options name, as its client has resolved them if it has.
@@ -95,7 +103,7 @@ func (n namer) name(s *api.Step, path string, earlier []api.Step) error {
 		return objection(fn, path, err)
 	}
 	for i := 0; i < len(named) && len(named) == len(s.NamedInput); i++ {
-		if IsLocal(named[i]) { // only the client knows its folder
+		if IsLocal(named[i]) || s.Deployed != "" && strings.Contains(named[i], "${") { // only the client knows its folder, or it has been filled
 			named[i] = s.NamedInput[i]
 		}
 	}

@@ -26,23 +26,31 @@ const (
 )
 
 // Parse reads a spec in YAML or JSON. Its errors name the field.
-func Parse(functions registry.Functions, data []byte) (api.Spec, error) {
-	var s api.Spec
+func Parse(functions registry.Functions, data []byte) (s api.Spec, err error) {
+	tree, err := parseTree(data)
+	if err == nil {
+		err = decoder{functions}.decode(tree, &s, "")
+	}
+	return s, err
+}
+
+func parseTree(data []byte) (any, error) {
 	if len(data) > MaxBytes {
-		return s, invalid("", "the spec is larger than %s", api.Size(MaxBytes))
+		return nil, invalid("", "the spec is larger than %s", api.Size(MaxBytes))
 	}
 	tree, err := readTree(data)
 	if err != nil {
 		if bare, _ := regexp.Match(`output: -\s`, data); bare {
 			err = fmt.Errorf(`%w; write output: "-" with its quotes`, err)
+		} else if bare, _ := regexp.Match(`[{\[][^"'\n]*\$\{`, data); bare {
+			err = fmt.Errorf("%w; within { } or [ ], a value with ${ needs quotes", err)
 		}
-		return s, invalid("", "the spec is not YAML or JSON: %v", err)
+		return nil, invalid("", "the spec is not YAML or JSON: %v", err)
 	}
 	if tree == nil {
-		return s, invalid("", "the spec is empty")
+		return nil, invalid("", "the spec is empty")
 	}
-	err = decoder{functions}.decode(tree, &s, "")
-	return s, err
+	return tree, nil
 }
 
 func invalid(field, format string, args ...any) error {

@@ -42,7 +42,7 @@ func (j *Job) permitStep(caller *access.Caller, s *Step) (refusal error) {
 	if err != nil {
 		return err
 	}
-	if s.Code != nil || fn.Ships || fn.NeedsCode {
+	if s.Of == "" && (s.Code != nil || fn.Ships || fn.NeedsCode) {
 		note(s.Field("function"), caller.MayRunCode(cmp.Or(s.Function, fn.Name, "a Go function")))
 	}
 	for i, in := range s.Input {
@@ -60,7 +60,7 @@ func (j *Job) permitStep(caller *access.Caller, s *Step) (refusal error) {
 		}
 	}
 	for _, side := range sides {
-		if from, awaited := s.Awaits[side.Location]; !awaited || !j.Steps[from].Passing {
+		if from, awaited := s.Awaits[side.Location]; (!awaited || !j.Steps[from].Passing) && !j.isCopy(s, side.Location) {
 			note(side.Field, caller.MayRead(side.Location))
 		}
 	}

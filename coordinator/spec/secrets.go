@@ -50,10 +50,12 @@ func (s *Step) checkSecrets(fn *mr.Function) error {
 	return nil
 }
 
-// SecretsOf lists the secrets that some steps name, once each.
+// SecretsOf lists the secrets that some steps name, once each. Those of a deployed function are its deployer's to give.
 func SecretsOf(steps []Step) (names []string) {
 	for i := range steps {
-		names = append(names, steps[i].Secrets...)
+		if steps[i].Of == "" {
+			names = append(names, steps[i].Secrets...)
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

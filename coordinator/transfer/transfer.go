@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -44,8 +45,9 @@ type Courier struct {
 	// Start runs a job on this machine, for a courier without a server. Nothing is sent then.
 	Start func(ctx context.Context, checked *spec.Checked, key string) (api.Job, error)
 
-	// Reach is what such a job can read.
-	Reach *files.System
+	// Reach is what such a job can read, and Expander returns one for it.
+	Reach    *files.System
+	Expander func() *spec.Expander
 
 	server    *client.Client
 	functions registry.Functions
@@ -59,6 +61,13 @@ func New(server *client.Client, functions registry.Functions, dir string) *Couri
 	return &Courier{
 		server: server, functions: functions, dir: dir, Stdout: os.Stdout, Say: func(string, ...any) {},
 		Meter: func(string, int64, int64) (func(int), func()) { return func(int) {}, func() {} },
+		Expander: func() *spec.Expander {
+			e := &spec.Expander{Functions: functions, Job: "JOB", Now: time.Now()}
+			if server != nil {
+				e.Find = server.Definition
+			}
+			return e
+		},
 		Files: func(ctx context.Context) (*dfs.Client, error) {
 			backend, err := remote.Dial(ctx, server, blocks.Config{})
 			if err != nil {
@@ -76,26 +85,40 @@ func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err 
 	if c.Reach != nil {
 		view, kinds = c.Reach.View(), append(kinds, files.DFS, files.S3)
 	}
+	e := c.Expander()
+	described, err := e.Described(ctx, given)
+	if err != nil {
+		return job, err
+	}
 	if given, err = spec.NameInputs(ctx, c.functions, given, view, kinds...); err != nil {
 		return job, err
 	}
-	if given, err = spec.Relocate(c.functions, given, func(p spec.Mention) (string, error) { return resolve(p, given.Steps) }); err != nil {
+	if given, err = spec.Relocate(described, given, func(p spec.Mention) (string, error) { return resolve(p, given.Steps) }); err != nil {
 		return job, err
 	}
 	if given.Folder = ""; len(given.NamedInput)+len(given.Steps) > 0 {
 		here, _ := os.Getwd() // without one, no relative path has been resolved
 		given.Folder = spelled(here)
 	}
-	checked, err := spec.Check(c.functions, given)
+	// A server expands the spec itself. Here that shows which files go there, and which come back.
+	expanded, err := e.Expand(ctx, given)
+	if err == nil && e.Calls(given) {
+		expanded, err = spec.NameInputs(ctx, c.functions, expanded, view, kinds...)
+	}
 	if err != nil {
 		return job, err
 	}
-	t := &trip{Courier: c, steps: checked.Steps(), Transfer: api.Transfer{Key: blob.NewKey(""), Inputs: map[string]api.Sent{}}, loaded: map[string]bool{}}
-	if given, err = t.prepare(ctx, given); err != nil {
+	checked, err := e.Check(expanded)
+	if err != nil {
+		return job, err
+	}
+	t := c.newTrip(checked.Steps())
+	if given.Transfer, err = t.prepare(ctx, expanded); err != nil {
 		t.undo(ctx)
 		return job, err
 	}
 	if c.server != nil {
+		given, _ = spec.Relocate(described, given, func(p spec.Mention) (string, error) { return spelled(p.Location), nil })
 		job, err = c.server.Submit(ctx, given, c.name()+"/"+uuid.NewString())
 	} else {
 		key, _, _ := spec.ResultOf(t.Key, files.Stdout)
@@ -105,6 +128,10 @@ func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err 
 		t.undo(ctx)
 	}
 	return job, err
+}
+
+func (c *Courier) newTrip(steps []spec.Step) *trip {
+	return &trip{Courier: c, steps: steps, Transfer: api.Transfer{Key: blob.NewKey(""), Inputs: map[string]api.Sent{}}, loaded: map[string]bool{}}
 }
 
 // resolve makes a location absolute.

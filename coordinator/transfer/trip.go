@@ -39,8 +39,8 @@ type trip struct {
 	cached  []namespace.Op // copies out of the server's cache, once the sources are there
 }
 
-// prepare awaits the job's outputs and sends its files. It returns the spec for the server.
-func (t *trip) prepare(ctx context.Context, s api.Spec) (_ api.Spec, err error) {
+// prepare awaits the job's outputs and sends its files. It returns what the server must know of them, if anything.
+func (t *trip) prepare(ctx context.Context, s api.Spec) (sent *api.Transfer, err error) {
 	if t.server != nil {
 		err = t.checkLocal(ctx)
 	}
@@ -53,22 +53,22 @@ func (t *trip) prepare(ctx context.Context, s api.Spec) (_ api.Spec, err error) 
 		}
 	}
 	if err != nil || t.server == nil {
-		return s, err
+		return nil, err
 	}
-	s, err = spec.Relocate(t.functions, s, func(p spec.Mention) (string, error) {
+	_, err = spec.Relocate(t.functions, s, func(p spec.Mention) (string, error) {
 		awaited := p.Role != spec.Input && slices.ContainsFunc(t.steps, func(s spec.Step) bool { return s.Awaited(p.Location) })
 		if !isOwn(p.Location) || p.Role == spec.Output || awaited {
-			return spelled(p.Location), nil
+			return p.Location, nil
 		}
-		return spelled(p.Location), t.load(ctx, p)
+		return p.Location, t.load(ctx, p)
 	})
 	if len(t.tickets)+len(t.sources) > 0 {
-		s.Transfer = &t.Transfer
+		sent = &t.Transfer
 	}
 	if err == nil && len(t.sources) > 0 {
 		err = t.upload(ctx)
 	}
-	return s, err
+	return sent, err
 }
 
 // isOwn reports whether a resolved location is on this machine.

@@ -22,10 +22,10 @@ var Function = &mr.Function{
 	Hidden:   true,
 	HadoopFS: true,
 	Options: []mr.Option{
-		{Name: "mapper", Type: mr.String, Help: "as -mapper"},
-		{Name: "combiner", Type: mr.String, Help: "as -combiner"},
-		{Name: "reducer", Type: mr.String, Help: "as -reducer"},
-		{Name: "property", Type: mr.Repeated, Pairs: true, Help: "as -D"},
+		{Name: "mapper", Type: mr.String, Code: true, Help: "as -mapper"},
+		{Name: "combiner", Type: mr.String, Code: true, Help: "as -combiner"},
+		{Name: "reducer", Type: mr.String, Code: true, Help: "as -reducer"},
+		{Name: "property", Type: mr.Repeated, Code: true, Pairs: true, Help: "as -D"},
 	},
 	Plan: plan,
 }

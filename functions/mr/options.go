@@ -33,6 +33,13 @@ type Option struct {
 	// Pairs says that each value of a Repeated option is NAME=VALUE, so that a
 	// rerun which gives some names keeps the others.
 	Pairs bool `json:"pairs,omitempty"`
+
+	// Code says that the value is a command or a query, into which a deployed
+	// function's parameters are never written.
+	Code bool `json:"code,omitempty"`
+
+	// Binds, of a built-in function, says that the option takes NAME=VALUE for each such parameter.
+	Binds bool `json:"-"`
 }
 
 // Options holds a job's options as text. They have been checked against the

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,13 +54,10 @@ func (e *Embedded) Close(ctx context.Context) (err error) {
 // Submit implements [api.Service].
 func (e *Embedded) Submit(ctx context.Context, given api.Spec, key string) (api.Job, error) {
 	given, err := e.Unmask(given)
-	if err == nil {
-		given, err = spec.NameInputs(ctx, Functions, given, e.node.Access.View(), files.Local, files.DFS, files.S3)
-	}
 	if err != nil {
 		return api.Job{}, err
 	}
-	checked, err := spec.Check(Functions, given)
+	checked, err := e.Expander().Prepare(ctx, given, e.node.Access.View(), files.Local, files.DFS, files.S3)
 	if err != nil {
 		return api.Job{}, err
 	}
@@ -73,7 +71,7 @@ func (e *Embedded) Start(ctx context.Context, checked *spec.Checked, key string)
 	if err := object.Persist(object.WithPatience(ctx, object.Brief), func() error { return stores.ProbeAny(ctx, stores.All()) }); err != nil {
 		return api.Job{}, err
 	}
-	r, err := e.node.openSession(NewJobID())
+	r, err := e.node.openSession(cmp.Or(checked.ID, NewJobID()))
 	if err != nil {
 		return api.Job{}, err
 	}

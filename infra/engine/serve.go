@@ -46,12 +46,15 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	keyring := tokens.New(ns)
 	rows, closeRows := n.serveTables(conn)
 	defer closeRows()
+	functions := n.functionRunner(keyring)
+	cfg.Deployed, cfg.Ended = functions.Find, functions.Ended
 	var c *coordinator.Coordinator
 	cfg.Lead = func(ctx context.Context) {
 		var sweeping sync.WaitGroup
 		defer sweeping.Wait()
-		sweeping.Go(func() { n.freeStrays(ctx, c) })
 		sweeping.Go(func() { tables.Maintain(ctx, rows, c, s.Heartbeat, n.Log) })
+		sweeping.Go(func() { n.freeStrays(ctx, c, functions.Catalog) })
+		sweeping.Go(func() { functions.Run(ctx) })
 		n.leading.Store(true)
 		defer n.leading.Store(false)
 		ns.Maintain(ctx, namespace.Upkeep{RepairAfter: s.RepairAfter, ScrubInterval: s.ScrubInterval, Log: n.Log})
@@ -65,6 +68,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 		cfg.Slots, cfg.Memory = s.Slots, s.JobMemory(s.Memory)
 	}
 	c = coordinator.New(cfg)
+	functions.Start, functions.Job, functions.Jobs = c.Launch, c.Job, c.JobsOf
 	n.keepScratch(c)
 	ns.Crew = c.Dispatch
 
@@ -90,7 +94,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	})
 	g.Go(func() error {
 		return server.Serve(leading, listener, server.Config{
-			Service: c, Functions: Functions, Token: s.Token, ReadToken: s.ReadToken, Tokens: keyring, Secrets: n.Secrets, Routes: func(routes huma.API) {
+			Service: c, Functions: Functions, Deployer: functions.Catalog, Token: s.Token, ReadToken: s.ReadToken, Tokens: keyring, Secrets: n.Secrets, Routes: func(routes huma.API) {
 				files.Routes(ns)(routes)
 				tables.New(rows.Tables).Routes(routes)
 			},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator"
+	"example.com/drover/coordinator/deploy"
 	"example.com/drover/coordinator/disk"
 	"example.com/drover/runtime/blob"
 )
@@ -54,8 +55,9 @@ func (n *Node) CollectIfDue(ctx context.Context) error {
 const strayInterval = 15 * time.Minute
 
 // freeStrays removes uploads that no job has come for, until ctx ends.
-func (n *Node) freeStrays(ctx context.Context, c *coordinator.Coordinator) {
-	strays := disk.Strays{Namespace: n.Access.Namespace, Foreign: n.hasRun}
+func (n *Node) freeStrays(ctx context.Context, c *coordinator.Coordinator, functions *deploy.Catalog) {
+	var awaited map[string]bool
+	strays := disk.Strays{Namespace: n.Access.Namespace, Foreign: func(id string) bool { return awaited[id] || n.hasRun(id) }}
 	for {
 		select {
 		case <-ctx.Done():
@@ -63,6 +65,9 @@ func (n *Node) freeStrays(ctx context.Context, c *coordinator.Coordinator) {
 		case <-time.After(strayInterval):
 		}
 		jobs, err := c.Specs(ctx)
+		if err == nil {
+			awaited, err = functions.Awaited(ctx)
+		}
 		if err == nil {
 			err = strays.Sweep(ctx, jobs)
 		}

@@ -25,7 +25,9 @@ type Request struct {
 	Output     string // if set, a location that no input may overlap
 	Originals  files.Originals
 	AllowEmpty bool
-	Documents  *mr.Documents // of a per-file step; Check wants some file that it takes
+	// Arrivals, if set, is where a trigger keeps those files of the last input that the step is to read.
+	Arrivals  string
+	Documents *mr.Documents // of a per-file step; Check wants some file that it takes
 	// See, if set, is shown by Check the files of each input, for as long as it asks for more.
 	See    func(input int, f files.File) (more bool)
 	Update bool // the step need not read the files that it has converted before
@@ -92,10 +94,10 @@ var errEnough = errors.New("enough")
 func Check(ctx context.Context, a *files.System, r Request) error {
 	inputs, output, err := r.parse()
 	view := a.View()
-	taken := r.Documents == nil || r.Documents.Manifest != "" || r.AllowEmpty || slices.Contains(r.Inputs, "")
+	taken := r.Documents == nil || r.Documents.Manifest != "" || r.AllowEmpty || r.Arrivals != "" || slices.Contains(r.Inputs, "")
 	for i := 0; err == nil && i < len(inputs); i++ {
 		opened := false
-		_, err = r.walk(ctx, view, inputs[i], output, func(f files.File) error {
+		_, err = r.walk(ctx, view, i, inputs[i], output, func(f files.File) error {
 			more := r.See != nil && r.See(i, f)
 			if taken = taken || r.Documents.Takes(f.Name); !taken {
 				return nil
@@ -137,7 +139,7 @@ func List(ctx context.Context, a *files.Access, r Request) (*Listing, error) {
 	}
 	for i := range l.Inputs {
 		in := &l.Inputs[i]
-		if in.Pages = nil; in.Root.Kind == files.DFS && in.Root == l.from[i] { // a folder that knows its totals
+		if in.Pages = nil; in.Root.Kind == files.DFS && in.Root == l.from[i] && r.Arrivals == "" { // a folder that knows its totals
 			if folder, _, err := l.view.Stat(ctx, in.Root); err == nil && folder.Entry != nil {
 				in.Files, in.Bytes = folder.Entry.Files(), folder.Entry.Size()
 			}
@@ -161,7 +163,7 @@ type lister struct {
 func newLister(ctx context.Context, a *files.Access, r Request) (l *lister, err error) {
 	l = &lister{Listing: &Listing{Inputs: make([]Listed, len(r.Inputs))}, request: r, access: a, packer: blob.NewPacker(a, blob.WorkPrefix(r.Job), inlineBytes)}
 	if l.from, l.output, err = r.parse(); err == nil {
-		l.view, err = a.Pin(ctx, r.Job, l.from)
+		l.view, err = a.Pin(ctx, r.Job, r.pinned(l.from))
 	}
 	return l, err
 }
@@ -176,7 +178,7 @@ func (l *lister) list(ctx context.Context, i int, show func([]files.File) bool) 
 	if l.Partial {
 		w.store = nil
 	}
-	s, err := r.walk(ctx, l.view, l.from[i], l.output, func(f files.File) error {
+	s, err := r.walk(ctx, l.view, i, l.from[i], l.output, func(f files.File) error {
 		if r.AtMost > 0 && w.Files == r.AtMost {
 			return errEnough
 		}
@@ -221,7 +223,7 @@ func (r Request) parse() (inputs []files.Location, output files.Location, err er
 	return inputs, output, err
 }
 
-func (r Request) walk(ctx context.Context, view *files.View, in, out files.Location, visit func(files.File) error) (s files.Selection, err error) {
+func (r Request) walk(ctx context.Context, view *files.View, i int, in, out files.Location, visit func(files.File) error) (s files.Selection, err error) {
 	if in.Path == "" {
 		return s, nil
 	}
@@ -233,6 +235,9 @@ func (r Request) walk(ctx context.Context, view *files.View, in, out files.Locat
 	}
 	if err := apart(in); err != nil {
 		return s, err
+	}
+	if r.Arrivals != "" && i == len(r.Inputs)-1 {
+		return r.arrived(ctx, view, in, visit)
 	}
 	found := false
 	s, err = view.Select(ctx, in, files.Visitor{Link: apart, File: func(f files.File) error {

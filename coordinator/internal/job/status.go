@@ -32,6 +32,9 @@ func (j *Job) Status() api.Job {
 		Submitted: j.Submitted.Time(), Started: j.Started.Time(), Ended: j.Ended.Time(),
 		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups}, Cost: j.cost.shown(),
 	}
+	if call := j.Spec.Call; call != nil {
+		status.Function, status.Version, status.Trigger = call.Function, call.Version, call.Trigger
+	}
 	for i, step := range j.Steps {
 		s := &j.Spec.Steps[i]
 		if s.Output != "" && !s.Passing {

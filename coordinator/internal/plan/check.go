@@ -27,7 +27,7 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 			return api.Errorf(api.Invalid, step.Field("encoding"), "%v", err)
 		}
 		request := inputRequest(id, step)
-		if step.PerFile {
+		if step.PerFile && step.PlanFolder() == "" {
 			_, plan, err := step.Plan(slices.Repeat([]int64{-1}, len(step.Input)))
 			if err != nil {
 				return err

@@ -34,9 +34,12 @@ const compressionRatio = 4
 
 // Lay pins a step's input and fixes its plan and sizes, for a fleet with a number of slots.
 func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout, error) {
-	step := c.StepSpec()
+	step, err := p.replanned(ctx, c.StepSpec())
+	if err != nil {
+		return nil, err
+	}
 	request := listRequest(c)
-	if d := request.Documents; d != nil && d.Manifest == "" { // which may name any file at any time
+	if d := request.Documents; d != nil && d.Manifest == "" && step.PlanFolder() == "" { // which may name any file at any time
 		request.AtMost = listedFirst
 	}
 	listing, err := input.List(ctx, p.Access, request)
@@ -149,7 +152,7 @@ func listRequest(c *job.Chore) input.Request {
 
 // inputRequest names the inputs of a step that are locations.
 func inputRequest(id string, step *spec.Step) input.Request {
-	r := input.Request{Job: id, Inputs: slices.Clone(step.Input), Output: step.Output, Originals: step.Originals, AllowEmpty: step.AllowEmpty, Update: step.Update}
+	r := input.Request{Job: id, Inputs: slices.Clone(step.Input), Output: step.Output, Originals: step.Originals, AllowEmpty: step.AllowEmpty, Update: step.Update, Arrivals: step.Arrivals}
 	for i, from := range step.From {
 		if from >= 0 {
 			r.Inputs[i] = ""

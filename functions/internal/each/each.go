@@ -25,7 +25,7 @@ var Function = &mr.Function{
 	Summary: "Run a command for each file, or group of files",
 	Ships:   true,
 	Options: []mr.Option{
-		{Name: "command", Type: mr.String, Required: true, Help: "shell command that reads the files {in}, or else standard input, and writes the file {out}, or prints its result"},
+		{Name: "command", Type: mr.String, Code: true, Required: true, Help: "shell command that reads the files {in}, or else standard input, and writes the file {out}, or prints its result"},
 		{Name: "ext", Type: mr.String, Required: true, Selects: true, Help: "extension of the output files, such as txt"},
 		{Name: "match", Type: mr.List, Selects: true, Help: "take only files with these extensions, and count the rest as skipped"},
 		grouping.Group,

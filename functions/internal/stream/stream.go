@@ -27,9 +27,9 @@ var Function = &mr.Function{
 	Summary: "Run commands in any language: lines in, key TAB value out",
 	Ships:   true,
 	Options: []mr.Option{
-		{Name: "mapper", Type: mr.String, Required: true, Help: "shell command that reads input lines and prints key TAB value"},
-		{Name: "combiner", Type: mr.String, Help: "shell command that shrinks a mapper's sorted output; it may run any number of times"},
-		{Name: "reducer", Type: mr.String, Help: "shell command that reads the mappers' lines in key order"},
+		{Name: "mapper", Type: mr.String, Code: true, Required: true, Help: "shell command that reads input lines and prints key TAB value"},
+		{Name: "combiner", Type: mr.String, Code: true, Help: "shell command that shrinks a mapper's sorted output; it may run any number of times"},
+		{Name: "reducer", Type: mr.String, Code: true, Help: "shell command that reads the mappers' lines in key order"},
 		{Name: "whole-files", Type: mr.Bool, Help: "have one mapper read each file from its start to its end, as skipping a header needs; otherwise large files are cut"},
 		{Name: "per-file", Type: mr.Bool, Default: "true", Help: "start a mapper for each file; with =false, small files share one, which is faster"},
 		{Name: "output-format", Type: mr.String, Choices: []string{string(mr.CSV), string(mr.TSV), string(mr.JSONLines)}, Help: "what the last command prints, for later steps; csv and tsv need --output-columns"},

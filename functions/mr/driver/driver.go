@@ -51,6 +51,10 @@ type Input[Source, Chunk, DocumentInfo any] interface {
 	FinishDocument(Outcome) error
 }
 
+// PlanStage names a stage that no function has. Its one task writes the function's
+// plan as JSON, for options with which no client has asked for it.
+const PlanStage = "drover-plan"
+
 // ChunkSlack is the spare capacity after a chunk's data, so that vector loads
 // may run past the last line.
 const ChunkSlack = 64

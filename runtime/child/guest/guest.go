@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/child/internal/wire"
 	"example.com/drover/runtime/executor"
 )
@@ -91,7 +92,28 @@ func run(fn *mr.Function, a executor.Work, h *host) (map[string]int64, error) {
 	defer limitMemory(a.Info.Memory)()
 	a.Reserved += h.shared.Bytes()
 	a.Setup.InputBytes, a.Setup.Formats = nil, nil // as when the plan was described
+	if a.Info.Stage == driver.PlanStage {
+		fn = planner(fn)
+	}
 	return executor.Run(context.Background(), fn, a, h)
+}
+
+// planner returns the function that runs [driver.PlanStage] for another.
+func planner(fn *mr.Function) *mr.Function {
+	return &mr.Function{Plan: func(setup mr.Setup) (*mr.Plan, error) {
+		plan, err := planOf(fn, setup)
+		write := func(t *mr.Task) error { return json.NewEncoder(t).Encode(plan) }
+		return &mr.Plan{Stages: []mr.Stage{{Name: driver.PlanStage, Run: write}}}, err
+	}}
+}
+
+func planOf(fn *mr.Function, setup mr.Setup) (*mr.Plan, error) {
+	setup.InputBytes = nil
+	plan, err := fn.Plan(setup)
+	if err == nil && plan != nil && plan.Grow != nil {
+		err = errors.New("only a built-in function's plan may have Grow, since the coordinator runs no other code; use a Loop")
+	}
+	return plan, err
 }
 
 func describe(fn *mr.Function, order wire.Order) (_ []byte, err error) {
@@ -100,12 +122,8 @@ func describe(fn *mr.Function, order wire.Order) (_ []byte, err error) {
 	}
 	d := wire.Description{Function: *fn}
 	if order.Plan {
-		order.Setup.InputBytes = nil
-		if d.Plan, err = fn.Plan(order.Setup); err != nil {
+		if d.Plan, err = planOf(fn, order.Setup); err != nil {
 			return nil, err
-		}
-		if d.Plan != nil && d.Plan.Grow != nil {
-			return nil, errors.New("only a built-in function's plan may have Grow, since the coordinator runs no other code; use a Loop")
 		}
 	}
 	return json.Marshal(d)

@@ -47,11 +47,14 @@ func (a *App) buildStep(ctx context.Context, step *api.Step, path string) error 
 	if err != nil {
 		return err
 	}
+	return a.giveCode(ctx, program, step, mr.Setup{Options: options, Reducers: step.Reducers, InputBytes: slices.Repeat([]int64{-1}, len(step.Input))})
+}
+
+func (a *App) giveCode(ctx context.Context, program *gofunc.Program, step *api.Step, setup mr.Setup) error {
 	platforms, err := a.platforms(ctx)
 	if err != nil {
 		return err
 	}
-	setup := mr.Setup{Options: options, Reducers: step.Reducers, InputBytes: slices.Repeat([]int64{-1}, len(step.Input))}
 	if step.Code, err = program.Code(ctx, setup, platforms...); err != nil {
 		return Usage("%w", err)
 	}

@@ -33,7 +33,7 @@ func (a *App) openCourier() (*transfer.Courier, error) {
 	c.Stdout, c.Say, c.Meter, c.Waiting, c.Files, c.Start = a.Stdout, a.Say, a.meter, a.outageNotice(), a.Files, a.embedded.Start
 	if c.Terminal = IsTerminal(a.Stdout); server == nil {
 		n, _ := a.Node()
-		c.Reach = &n.Access.System
+		c.Reach, c.Expander = &n.Access.System, a.embedded.Expander
 	}
 	a.courier = c
 	return c, nil

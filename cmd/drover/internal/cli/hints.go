@@ -10,10 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/drover/cmd/drover/internal/app"
-	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/suggest"
-	"example.com/drover/infra/engine"
 )
 
 // group makes a command that only holds others refuse an unknown one. Cobra
@@ -55,6 +52,5 @@ func checkPackage(word string) error {
 	case err == nil:
 		return fmt.Errorf("%s is a folder, not a built-in function: name the function first, or give a Go package as ./%[1]s", word)
 	}
-	_, err = spec.Function(engine.Functions, api.Step{Function: word}, "")
-	return err
+	return nil
 }

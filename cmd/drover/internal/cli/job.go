@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -135,6 +136,9 @@ func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) e
 	row("job", "%s (%s)", job.ID, job.Name)
 	row("owner", "%s", job.Owner)
 	row("state", "%s, after %s", job.State, took(job))
+	if job.Function != "" {
+		row("function", "%s, version %d, started by %s", job.Function, job.Version, cmp.Or(job.Trigger, "a call"))
+	}
 	row("error", "%s", job.Error)
 	for _, note := range job.Notes {
 		row("note", "%s", note)

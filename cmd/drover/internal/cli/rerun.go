@@ -150,8 +150,11 @@ func (j *jobCommands) rerun(cmd *cobra.Command, args []string) error {
 func (j *jobCommands) functionOf(ctx context.Context, id string, s api.Spec) (*mr.Function, error) {
 	if len(s.Steps) > 0 {
 		return nil, nil
-	} else if !app.IsPackage(s.Function) {
+	} else if s.Code != nil || engine.Functions.Find(s.Function) != nil {
 		return spec.Function(engine.Functions, s.Step, "")
+	} else if !app.IsPackage(s.Function) {
+		fn, err := j.Deployed(ctx, s.Function)
+		return &fn.Function, err
 	}
 	if err := j.CheckPackage(id, s, s.Function); err != nil {
 		return nil, err

@@ -60,6 +60,8 @@ func rootCommand(a *app.App, args []string) *cobra.Command {
 		sqlCommand(a),
 		verifyCommand(a),
 		jobCommand(a),
+		deployCommand(a),
+		functionCommand(a),
 		cacheCommand(a),
 		secretCommand(a),
 		fscmd.Command(a),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,7 @@ func runCommand(a *app.App, stay bool, args []string) *cobra.Command {
 	if !slices.Contains(args, name) { // the functions' flags would take most of a millisecond
 		return cmd
 	}
+	l.listDeployed(cmd)
 	for _, fn := range engine.Functions {
 		cmd.AddCommand(l.functionCommand(fn.Name, fn))
 	}
@@ -65,7 +67,7 @@ func (l launcher) functionCommand(name string, fn *mr.Function) *cobra.Command {
 	return cmd
 }
 
-// runOther runs a spec file or a Go package.
+// runOther runs a spec file, a deployed function or a Go package.
 func (l launcher) runOther(cmd *cobra.Command, args []string) error {
 	parse := func(flags *jobFlags) (*pflag.FlagSet, error) {
 		set := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -93,17 +95,10 @@ func (l launcher) runOther(cmd *cobra.Command, args []string) error {
 	case set.NArg() == 0:
 		return usage(cmd, errors.New("name a function, or a spec with -f"))
 	}
-	if err := checkPackage(set.Arg(0)); err != nil {
-		return usage(cmd, err)
-	}
-
-	program, err := l.Program(cmd.Context(), set.Arg(0))
+	sub, err := l.otherCommand(cmd, set.Arg(0), args)
 	if err != nil {
 		return err
 	}
-	program.Function.Ships = true
-	sub := l.functionCommand(set.Arg(0), &program.Function)
-	sub.Use = set.Arg(0) + " [options] INPUT... -o OUTPUT"
 	sub.SetContext(cmd.Context())
 	sub.InitDefaultHelpFlag()
 	cmd.AddCommand(sub)
@@ -114,6 +109,28 @@ func (l launcher) runOther(cmd *cobra.Command, args []string) error {
 		return sub.Help()
 	}
 	return sub.RunE(sub, sub.Flags().Args()[1:])
+}
+
+// otherCommand returns the subcommand for a deployed function or a Go package.
+func (l launcher) otherCommand(cmd *cobra.Command, name string, args []string) (*cobra.Command, error) {
+	var unknown error
+	if !app.IsPackage(name) {
+		sub, err := l.deployedCommand(cmd.Context(), name, args)
+		if unknown = err; api.KindOf(err) != api.NotFound {
+			return sub, err
+		}
+	}
+	if err := cmp.Or(checkPackage(name), unknown); err != nil {
+		return nil, usage(cmd, err)
+	}
+	program, err := l.Program(cmd.Context(), name)
+	if err != nil {
+		return nil, err
+	}
+	program.Function.Ships = true
+	sub := l.functionCommand(name, &program.Function)
+	sub.Use = name + " [options] INPUT... -o OUTPUT"
+	return sub, nil
 }
 
 // readAll reads a file, or standard input for "-", up to a little more than a spec may hold.

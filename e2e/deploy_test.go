@@ -1,0 +1,163 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/drover/coordinator/api"
+)
+
+// deploy deploys a definition, and returns what that printed.
+func (u *user) deploy(name, definition string) result {
+	u.t.Helper()
+	u.write(name+".yaml", definition)
+	return u.ok("deploy", name+".yaml", "--name", name)
+}
+
+func (u *user) function(name string) api.Function {
+	u.t.Helper()
+	return decodeJSON[api.Function](u.t, u.ok("function", "show", name, "--json").stdout)
+}
+
+const greeter = `
+function: stream
+summary: Greet each line
+params: {word: null, times: 1}
+files: [greet.sh]
+env: {HIDDEN: not-for-callers}
+options: {mapper: sh greet.sh}
+output: dfs:///greeted/${run}
+`
+
+func TestDeployedFunctionsRunByName(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, nil, func(t *testing.T, u *user, _ string) {
+		u.write("names", "ann\n")
+		u.write("greet.sh", `while read -r l; do printf '%s %s %s\n' "$DROVER_PARAM_WORD" "$l" "$DROVER_PARAM_TIMES"; done`)
+		same(t, u.deploy("greet", greeter).stdout, "1\n")
+		u.write("greet.sh", "echo second")
+		same(t, u.deploy("greet", greeter).stdout, "2\n")
+		must(t, os.Remove(u.path("greet.sh")))
+		same(t, u.ok("run", "greet", "--word", "x", "names", "-o", "-").stdout, "second\n")
+		same(t, u.ok("function", "rollback", "greet").stdout, "1\n")
+		u.exits(2, "no version before 1", "function", "rollback", "greet")
+
+		// Its files outlast its jobs, the cache of shipped files and the collector.
+		u.ok("job", "rm", "--all")
+		u.ok("fs", "gc", "--now")
+		const hostile = `$(echo run) "${run}" '; exit 1`
+		job := u.job("run", "greet", "--word", hostile, "--times", "3", "names")
+		same(t, u.parts("dfs:///greeted/"+job.ID), hostile+" ann 3\n")
+		if job.Function != "greet" || job.Version != 1 {
+			t.Errorf("%+v", job)
+		}
+		same(t, u.ok("job", "rerun", "--word", "hi", "-o", "-").stdout, "hi ann 3\n")
+		u.exits(2, "greet needs --word", "run", "greet", "names")
+		u.exits(2, `"x" is not a whole number`, "run", "greet", "--word", "a", "--times", "x", "names")
+		u.exits(2, "give an INPUT", "run", "greet", "--word", "a")
+		u.exits(2, `the nearest is "greet"`, "run", "gret", "names")
+		u.exits(2, "built-in", "deploy", "greet.yaml", "--name", "sort", "--file", "names")
+
+		shown := u.ok("run", "--help").stdout + u.ok("run", "greet", "--help").stdout + u.ok("function", "ls").stdout
+		if strings.Count(shown, "Greet each line") != 3 || !strings.Contains(shown, "--times int") {
+			t.Errorf("help:\n%s", shown)
+		}
+		if all := u.ok("function", "show", "greet", "--json").stdout + u.ok("job", "spec").stdout; strings.Contains(all, "not-for-callers") {
+			t.Errorf("a value of env is shown:\n%s", all)
+		}
+		if fn := u.function("greet"); len(fn.Runs) != 2 || !slices.Equal(fn.Versions, []int{1, 2}) {
+			t.Errorf("%+v", fn)
+		}
+
+		// Twice in one pipeline, though its query names its own first step.
+		u.deploy("top", `
+params: {least: 0, who: ""}
+steps:
+- {name: kept, function: sql, options: {query: "SELECT * FROM input WHERE n >= $least AND name <> $who"}}
+- {name: best, function: sql, options: {query: "SELECT * FROM kept ORDER BY n"}}
+`)
+		u.write("n.csv", "name,n\na,1\nb,2\n' OR 1=1 --,3\nd,4\n")
+		u.write("pipeline.yaml", `
+steps:
+- {name: kept, function: top, input: n.csv, options: {least: 2}}
+- {name: again, function: top, input: kept, options: {who: "' OR 1=1 --"}, output: "-"}
+`)
+		same(t, u.ok("run", "-f", "pipeline.yaml").stdout, "name,n\nb,2\nd,4\n")
+
+		u.ok("function", "rm", "greet")
+		u.exits(2, "there is no function", "run", "greet", "--word", "a", "names")
+		if left := u.ok("fs", "ls", "-R", "/.drover").stdout; strings.Contains(left, "greet") {
+			t.Errorf("left behind:\n%s", left)
+		}
+	})
+}
+
+func TestAJobKeepsItsVersion(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	s.request("PUT", "/v1/files/in", "a\n")
+	definition := fmt.Sprintf(`
+steps:
+- {name: wait, function: stream, input: "dfs:///in", options: {mapper: "until [ -e '%s' ]; do sleep 0.05; done; cat"}}
+- {name: say, function: stream, input: wait, files: say.sh, options: {mapper: sh say.sh}, output: "dfs:///out/${run}"}
+`, s.path("open"))
+	s.write("say.sh", "echo first")
+	s.deploy("f", definition)
+	call := api.Spec{Step: api.Step{Function: "f"}}
+	job, err := s.api.Submit(t.Context(), call, "key")
+	must(t, err)
+	s.write("say.sh", "echo second")
+	s.deploy("f", definition)
+	if again, err := s.api.Submit(t.Context(), call, "key"); err != nil || again.ID != job.ID {
+		t.Errorf("the same key, after a deploy: %v, %v", again.ID, err)
+	}
+	if status, answer, _ := fetch("POST", s.url+"/v1/jobs", token, `{"function": "f", "env": {"BASH_ENV": "x"}}`); status != http.StatusBadRequest {
+		t.Errorf("a caller has set env: %d %s", status, answer)
+	}
+	s.ok("function", "rm", "f")
+	s.ok("fs", "gc", "--now")
+	s.write("open", "")
+	s.ok("job", "wait", job.ID)
+	same(t, s.parts("dfs:///out/"+job.ID), "first\n")
+}
+
+func TestDeployedPackageIsPlannedForItsOptions(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	s.write("fan/function.go", `package fan
+
+import (
+	"errors"
+	"fmt"
+
+	"example.com/drover/functions/mr"
+)
+
+var Function = &mr.Function{
+	Options: []mr.Option{{Name: "tasks", Type: mr.Int, Default: "2"}},
+	Plan: func(s mr.Setup) (*mr.Plan, error) {
+		if s.Options.Int("tasks") > 9 {
+			return nil, errors.New("too many")
+		}
+		return &mr.Plan{Stages: []mr.Stage{{Name: "say", Tasks: s.Options.Int("tasks"), Run: func(t *mr.Task) error {
+			_, err := fmt.Fprintln(t, "here")
+			return err
+		}}}}, nil
+	},
+}
+`)
+	same(t, s.ok("deploy", "./fan").stdout, "1\n")
+	must(t, os.RemoveAll(filepath.Join(s.dir, "fan")))
+	same(t, s.ok("run", "fan", "-o", "-").stdout, "here\nhere\n")
+	job := decodeJSON[api.Job](t, s.request("POST", "/v1/jobs?wait=true", `{"function": "fan", "options": {"tasks": 5}, "output": "dfs:///five"}`))
+	if job.State != api.Succeeded {
+		t.Fatalf("%+v", job)
+	}
+	same(t, s.parts("dfs:///five"), strings.Repeat("here\n", 5))
+	s.exits(1, "too many", "run", "fan", "--tasks", "10", "-o", "-")
+}
