@@ -23,6 +23,7 @@ import (
 var (
 	oneSeed = flag.Int("seed", -1, "run only this seed, with a trace")
 	seeds   = flag.Int("seeds", 1000, "how many seeds to run")
+	merging = flag.Float64("merging", 0.4, "the share of the jobs that get merge stages")
 )
 
 func TestSeeds(t *testing.T) {
@@ -78,7 +79,7 @@ func simulate(t *testing.T, seed uint64) (w *world, broken violation) {
 				splits: w.rand.IntN(7), reducers: 1 + w.rand.IntN(4), records: 4, random: w.chance(0.6),
 				taskTime: w.upTo(beat), jitter: w.upTo(3 * beat),
 			}
-			if w.chance(0.4) { // wide and quick, so that the faults meet merge stages
+			if w.chance(*merging) { // wide and quick, so that the faults meet merge stages
 				m.costs, m.splits, m.reducers, m.jitter = eager, m.splits+6, m.reducers+3, m.jitter/3
 			}
 			w.submit(s, m)
@@ -270,8 +271,12 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+		merging := "0" // which would give the other faults other symptoms
+		if strings.HasSuffix(file, "merge.go") {
+			merging = "1"
+		}
 		// It stops at the first seed that finds the fault, which any change to the model moves.
-		out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSeeds$", ".", "-seeds", "5000").CombinedOutput()
+		out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSeeds$", ".", "-seeds", "5000", "-merging", merging).CombinedOutput()
 		if !strings.Contains(string(out), fault.symptom) || !strings.Contains(string(out), "replay with") {
 			t.Errorf("not caught: %s\n%s", fault.name, out)
 		}

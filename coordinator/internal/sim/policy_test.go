@@ -69,6 +69,28 @@ func TestBackupsHideASlowWorker(t *testing.T) {
 	}
 }
 
+func TestLanesCoverTheRoundTripsOfShortTasksOnly(t *testing.T) {
+	run := func(splits int, taskTime time.Duration) (took time.Duration, ahead int) {
+		w := calm(1, 3, 2)
+		w.latency = 100 * time.Millisecond
+		m, start := w.submit(mapJob(), model{splits: splits, taskTime: taskTime}), w.now
+		w.runUntil(time.Hour, func() bool {
+			for _, message := range w.lanes["h0"] {
+				ahead = max(ahead, message.Task.Ahead)
+			}
+			return m.ended()
+		})
+		return w.now.Sub(start), ahead
+	}
+	// Their slots are busy for 2 seconds. A round trip for each would add 20.
+	if took, ahead := run(600, 20*time.Millisecond); took > 4*beat || ahead < 8 {
+		t.Errorf("short tasks took %v, with %d ahead", took, ahead)
+	}
+	if _, ahead := run(60, beat); ahead > 0 {
+		t.Errorf("long tasks were %d ahead", ahead)
+	}
+}
+
 func TestJobsShareByPriority(t *testing.T) {
 	for priority, want := range map[int]float64{0: 1, 1: 2, 2: 4} {
 		w, s := calm(1, 5, 6), mapJob()

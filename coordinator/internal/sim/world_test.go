@@ -23,7 +23,8 @@ type world struct {
 
 	// faulty is the chance that a message is lost, doubled or held up.
 	faulty    float64
-	darkUntil time.Time // when storage comes back
+	latency   time.Duration // of every message
+	darkUntil time.Time     // when storage comes back
 
 	cfg       sched.Config
 	leader    *leader   // that holds the lease; nil while there is none, or it has yet to begin
@@ -96,7 +97,7 @@ func (w *world) post(deliver func()) {
 
 // assure delivers a message at least once.
 func (w *world) assure(deliver func()) {
-	delay := w.upTo(2 * time.Millisecond)
+	delay := w.latency + w.upTo(2*time.Millisecond)
 	if w.chance(w.faulty) {
 		delay = w.upTo(8 * beat)
 	}

@@ -80,8 +80,11 @@ func EachChunk(r *reader.Reader, fn func(piece int, s mr.Source, c mr.Chunk) err
 // ReadAll returns the lines of each file, and the counters.
 func ReadAll(t *testing.T, p *places.Place, splits []input.Planned, text task.Text) (files map[string]string, counters map[string]int64, err error) {
 	files, counters = map[string]string{}, map[string]int64{}
-	for _, s := range splits {
+	for i, s := range splits {
 		r := Open(t, p, s, task.Stage{Text: text})
+		if i%2 == 0 { // with room for a few pieces
+			r.Prefetch(10<<10, 30<<10, true)
+		}
 		err = cmp.Or(err, EachChunk(r, func(_ int, s mr.Source, c mr.Chunk) error {
 			files[s.Path[strings.LastIndexByte(s.Path, '/')+1:]] += string(c.Data)
 			return nil
