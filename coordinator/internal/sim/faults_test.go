@@ -252,7 +252,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{"a rerun that differs voids nothing", "../job/job.go", "j.void(s)", "_ = j.void", "not each record once"},
 		{"a rerun that differs voids along only some edges", "../job/frame.go", "range g.Waits(c.Index) {", "range g.Waits(c.Index)[:len(g.Waits(c.Index))/2] {", "not each record once"},
 		{"a plan is grown from sizes counted twice", "../job/stage.go", " && s.tasks[i].result == nil {", " {", "has the sizes"},
-		{"a merged run outlasts a rerun that differs", "../job/merge.go", ", After: []int{makers.Number},", ",", "merged from another result"},
+		{"a merged run outlasts a rerun that differs", "../job/job.go", "if !slices.ContainsFunc(later.After,", "if later.Merge && later.From[0] == s.Number || !slices.ContainsFunc(later.After,", "merged from another result"},
 		{"a jammed lane is not mended", "../../sched/jam.go", "All: s.jam.count >= mendAllAfter", "All: false", "hangs"},
 		{"a winner that reports twice is discarded", "../../sched/report.go", ".Attempt == report.Attempt.ID", `.Attempt == "-"`, "discarded"},
 		{"a batch is released before its writes", "../lead/loop.go", "case len(l.writes) > 0:", "case len(l.writes) > 0 && !l.held:", "the journal has"},
@@ -272,7 +272,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 			}
 		}
 		merging := "0" // which would give the other faults other symptoms
-		if strings.HasSuffix(file, "merge.go") {
+		if strings.Contains(fault.name, "merged") {
 			merging = "1"
 		}
 		// It stops at the first seed that finds the fault, which any change to the model moves.
