@@ -85,9 +85,18 @@ type Scan struct {
 	Limit    int
 }
 
-// RowsType is the media type of rows in their binary form: blocks, each of which is
-// its length in 4 bytes, big-endian, and then rows as the tables' log holds them.
+// RowsType is the media type of rows in their binary form, which is blocks of them.
 const RowsType = "application/vnd.drover.rows"
+
+// RowsProtocol is what a table's channel is upgraded to. A call is its kind and a block: of
+// changes, or of keys to get. Its answer is a block and an outcome. After CallFailed the
+// block's one key is a problem document.
+const (
+	RowsProtocol         = "drover-rows-1"
+	GetCall, WriteCall   = 'g', 'w'
+	CallDone, CallFailed = 0, 1
+	MaxCall              = 1 << 20 // bytes of a block
+)
 
 // MaxBatch is the most bytes of a request that writes rows.
 const MaxBatch = 16 << 20

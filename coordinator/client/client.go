@@ -54,8 +54,9 @@ type Client struct {
 	current   atomic.Int64 // the server that last took a request
 	connected atomic.Bool  // some server has answered
 
-	gets   sharing[string, api.Row]
-	writes sharing[[]byte, struct{}]
+	channels channels
+	gets     sharing[string, api.Row]
+	writes   sharing[[]byte, struct{}]
 }
 
 // New checks the settings. It does not connect.

@@ -2,10 +2,10 @@ package client
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 	"iter"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -71,9 +71,6 @@ func (c *Client) DeleteRow(ctx context.Context, table, key string, columns ...st
 	return c.WriteRows(ctx, table, api.Delete(key, columns...))
 }
 
-// blockHeader is the size of a block's length.
-const blockHeader = 4
-
 // WriteRows makes changes in order, each atomically. Small writes that goroutines make
 // at the same time share a request. A write is never sent twice, so after an error that
 // is no refusal, such as a server's death, it may or may not have been made.
@@ -90,16 +87,26 @@ func (c *Client) WriteRows(ctx context.Context, table string, changes ...api.Row
 			rows = cells.AppendRow(rows, changes[0])
 		}
 		_, err := c.writes.do(ctx, table, rows, len(rows), func(ctx context.Context, all [][]byte) ([]struct{}, error) {
-			req := tableRequest(http.MethodPost, table, "/rows")
-			body := slices.Concat(append([][]byte{make([]byte, blockHeader)}, all...)...)
-			binary.BigEndian.PutUint32(body, uint32(len(body)-blockHeader))
-			req.Body, req.Header = body, sendsRows
-			return make([]struct{}, len(all)), c.Call(ctx, req, nil)
+			return make([]struct{}, len(all)), c.write(ctx, table, all)
 		})
 		if err != nil || len(changes) == 0 {
 			return err
 		}
 	}
+}
+
+func (c *Client) write(ctx context.Context, table string, all [][]byte) error {
+	if len(all[0]) < sharedBytes {
+		if _, err := c.callChannel(ctx, table, api.WriteCall, all...); !errors.Is(err, errNoChannel) {
+			return err
+		}
+	}
+	req, block := tableRequest(http.MethodPost, table, "/rows"), cells.NewBlock(nil)
+	for _, rows := range all {
+		block.AddChanges(rows)
+	}
+	req.Body, req.Header = block.Take(), sendsRows
+	return c.Call(ctx, req, nil)
 }
 
 var (
@@ -114,24 +121,34 @@ func (c *Client) GetRow(ctx context.Context, table, key string) (api.Row, error)
 		return api.Row{}, api.Errorf(api.Invalid, "", "%v", err)
 	}
 	return c.gets.do(ctx, table, key, querySize(key), func(ctx context.Context, keys []string) ([]api.Row, error) {
+		found, err := c.get(ctx, table, keys)
 		rows := make([]api.Row, len(keys))
 		for i, key := range keys {
-			rows[i].Key = key
-		}
-		for found, err := range c.ScanRows(ctx, table, api.Scan{Keys: keys}) {
-			if err != nil {
-				return nil, err
-			}
-			for i, taken := 0, false; i < len(keys); i++ {
-				if keys[i] == found.Key && taken {
-					rows[i].Cells = slices.Clone(found.Cells)
-				} else if keys[i] == found.Key {
-					rows[i].Cells, taken = found.Cells, true
-				}
+			at, ok := slices.BinarySearchFunc(found, key, func(r api.Row, key string) int { return strings.Compare(r.Key, key) })
+			if rows[i].Key = key; ok {
+				rows[i].Cells = slices.Clone(found[at].Cells) // several may have asked for it
 			}
 		}
-		return rows, nil
+		return rows, err
 	})
+}
+
+func (c *Client) get(ctx context.Context, table string, keys []string) ([]api.Row, error) {
+	var asked []byte
+	for _, key := range keys {
+		asked = cells.AppendRow(asked, api.Row{Key: key})
+	}
+	found, err := c.callChannel(ctx, table, api.GetCall, asked)
+	if !errors.Is(err, errNoChannel) {
+		return found, err
+	}
+	for row, err := range c.ScanRows(ctx, table, api.Scan{Keys: keys}) {
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, row)
+	}
+	return found, nil
 }
 
 // querySize is the most bytes that a key takes in a query.
@@ -209,21 +226,11 @@ func (s *scanner) run(ctx context.Context) error {
 	}
 }
 
-func (s *scanner) read(body io.Reader) error {
-	var block []byte
-	for header := make([]byte, blockHeader); ; {
-		if _, err := io.ReadFull(body, header); err == io.EOF {
+func (s *scanner) read(body io.Reader) (err error) {
+	for {
+		if s.rows, err = cells.ReadBlock(s.rows[:0], body, math.MaxInt32); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
-		}
-		size := int(binary.BigEndian.Uint32(header))
-		block = slices.Grow(block[:0], size)[:size]
-		_, err := io.ReadFull(body, block)
-		if err == nil {
-			s.rows, err = cells.ParseRows(s.rows[:0], string(block))
-		}
-		if err != nil {
 			return err
 		}
 		for _, row := range s.rows {

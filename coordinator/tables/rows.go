@@ -1,9 +1,9 @@
 package tables
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
@@ -23,14 +23,12 @@ import (
 	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/server"
 	"example.com/drover/functions/table/cells"
-	"example.com/drover/functions/table/column"
 )
 
 const (
 	jsonType, linesType = "application/json", "application/x-ndjson"
 	// Rows are sent in blocks of about this size.
-	blockBytes  = 64 << 10
-	blockHeader = 4
+	blockBytes = 256 << 10
 	// Bodies of more than a block are taken so many at once.
 	bigBodies = 4
 )
@@ -56,7 +54,9 @@ func (s Service) rowRoutes(routes huma.API) {
 	add := func(op huma.Operation, handle func(http.ResponseWriter, *http.Request) error, body map[string]*huma.MediaType, query ...string) {
 		op.Parameters = parameters(op.Path, query)
 		op.Responses = map[string]*huma.Response{"default": {Description: "Error", Content: content(huma.ErrorModel{}, "application/problem+json")}}
-		if op.Method == http.MethodGet {
+		if op.Method == http.MethodGet && body == nil {
+			op.Responses["101"] = &huma.Response{Description: "Switching Protocols"}
+		} else if op.Method == http.MethodGet {
 			op.Responses["200"] = &huma.Response{Description: "OK", Content: body}
 		} else if op.Responses["204"] = (&huma.Response{Description: "Written"}); body != nil {
 			op.RequestBody = &huma.RequestBody{Required: true, Content: body}
@@ -76,6 +76,7 @@ func (s Service) rowRoutes(routes huma.API) {
 	add(operation("delete-row", http.MethodDelete, one, "Delete a row, some columns, or one version of them"), h.remove, nil, "columns", "column", "time")
 	add(operation("scan-rows", http.MethodGet, all, "Stream rows in the order of their keys, a line each"), h.scanAll,
 		content(RowJSON{}, linesType, api.RowsType), "from", "to", "prefix", "row", "limit", "columns", "column", "versions")
+	add(operation("open-channel", http.MethodGet, "/{name}/channel", "Upgrade the connection, for the Go client's gets and small writes"), h.channel, nil)
 	add(operation("write-rows", http.MethodPost, all, "Make changes, given as lines or as an array, in order"), h.batch,
 		content(ChangeJSON{}, linesType, jsonType, api.RowsType))
 }
@@ -102,11 +103,16 @@ func parameters(path string, query []string) (all []*huma.Param) {
 	return all
 }
 
-func refuse(w http.ResponseWriter, err error) {
+func problem(err error) *huma.ErrorModel {
 	p := server.Problem(err)
 	if errors.Is(err, keyed.ErrUnsure) {
 		p.Status, p.Title = http.StatusGatewayTimeout, http.StatusText(http.StatusGatewayTimeout)
 	}
+	return p
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	p := problem(err)
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p) // only a lost client fails this
@@ -188,39 +194,48 @@ func (h rows) scanAll(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	kind, header := linesType, 0
-	if r.Header.Get("Accept") == api.RowsType {
-		kind, header = api.RowsType, blockHeader
-	}
-	w.Header().Set("Content-Type", kind)
 	buffer := blockBuffers.Get().(*[2 * blockBytes]byte)
 	defer blockBuffers.Put(buffer)
-	block, begun := buffer[:header], false
-	send := func() bool {
-		if header > 0 {
-			binary.BigEndian.PutUint32(block, uint32(len(block)-header))
-		}
-		_, err := w.Write(block)
-		block, begun = block[:header], true
-		return err == nil
+	var out encoder = &lines{buffer[:0], q.Versions > 0}
+	if w.Header().Set("Content-Type", linesType); r.Header.Get("Accept") == api.RowsType {
+		w.Header().Set("Content-Type", api.RowsType)
+		out = cells.NewBlock(buffer[:])
 	}
+	begun := false
 	err = h.scan(r.Context(), r.PathValue("name"), q.Scan, func(row api.Row) bool {
-		if header > 0 {
-			block = cells.AppendRow(block, row)
-		} else {
-			block = append(cells.AppendJSON(block, row, q.Versions > 0), '\n')
+		if out.Add(row); out.Len() < blockBytes {
+			return true
 		}
-		return len(block) < blockBytes || r.Context().Err() == nil && send()
+		_, err := w.Write(out.Take())
+		begun = true
+		return err == nil && r.Context().Err() == nil
 	})
 	if err = cmp.Or(err, r.Context().Err()); err != nil && begun {
 		panic(http.ErrAbortHandler)
 	} else if err == nil {
-		if !begun {
-			w.Header().Set("Content-Length", strconv.Itoa(len(block)))
-		}
-		send()
+		_, _ = w.Write(out.Take()) // only a lost client fails this
 	}
 	return err
+}
+
+// An encoder gathers rows, as a [cells.Block] does.
+type encoder interface {
+	Add(api.Row)
+	Len() int
+	Take() []byte
+}
+
+type lines struct {
+	data     []byte
+	versions bool
+}
+
+func (l *lines) Add(row api.Row) { l.data = append(cells.AppendJSON(l.data, row, l.versions), '\n') }
+func (l *lines) Len() int        { return len(l.data) }
+
+func (l *lines) Take() (data []byte) {
+	data, l.data = l.data, l.data[:0]
+	return data
 }
 
 // withBody makes the changes that parse finds in a request's body.
@@ -289,13 +304,8 @@ func (h rows) batch(w http.ResponseWriter, r *http.Request) error {
 		if r.Header.Get("Content-Type") != api.RowsType {
 			return ParseChanges(body)
 		}
-		for len(body) > 0 && err == nil {
-			if len(body) < blockHeader || int64(binary.BigEndian.Uint32(body)) > int64(len(body)-blockHeader) {
-				return nil, cells.ErrDamaged
-			}
-			end := blockHeader + int(binary.BigEndian.Uint32(body))
-			changes, err = cells.ParseRows(changes, column.Borrow(body[blockHeader:end]))
-			body = body[end:]
+		for in := bytes.NewReader(body); in.Len() > 0 && err == nil; {
+			changes, err = cells.ReadBlock(changes, in, in.Len())
 		}
 		return changes, err
 	})

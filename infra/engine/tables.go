@@ -78,10 +78,12 @@ func markDurably(name string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-// closeTables stops a server that takes no more writes. In a data folder, it first flushes them.
+// closeTables stops a server. In a data folder, it first flushes its writes.
 func (n *Node) closeTables(ctx context.Context, s *keyed.Server) error {
 	defer s.Close()
-	if !n.local || !n.unflushed() {
+	if !n.local {
+		return nil
+	} else if s.Drain(); !n.unflushed() {
 		return nil
 	}
 	if err := s.FlushAll(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 )
 
@@ -108,12 +109,7 @@ var ErrDamaged = errors.New("a row is malformed")
 
 const deletedBit, timedBit = 1, 2
 
-func uvarintSize(n int64) (size int) {
-	for size = 1; n >= 0x80; n >>= 7 {
-		size++
-	}
-	return size
-}
+func uvarintSize(n int64) int { return (bits.Len64(uint64(n)|1) + 6) / 7 }
 
 func (c *Cell) size() int {
 	n := uvarintSize(int64(len(c.Column))<<2) + len(c.Column)
@@ -197,17 +193,17 @@ func CutRow(data string) (key, cells, rest string, err error) {
 	return key, cells, rest, nil
 }
 
-// ParseRows appends the rows that [AppendRow] wrote, which share their memory with data.
-func ParseRows(rows []Row, data string) ([]Row, error) {
+// ParseRows appends the rows that [AppendRow] wrote, as [Parse] does their cells.
+func ParseRows(rows []Row, data string, at int64) ([]Row, error) {
 	var all []Cell
 	for data != "" {
 		key, cells, rest, err := CutRow(data)
 		if len(all) == cap(all) { // one allocation for many rows, going by this one
-			all = make([]Cell, 0, min(2*len(data)/max(len(data)-len(rest), 1), 1024))
+			all = make([]Cell, 0, min((len(data)+len(cells))/max(len(data)-len(rest), 1), 512))
 		}
 		start := len(all)
 		if err == nil {
-			all, err = Parse(all, cells, 0)
+			all, err = Parse(all, cells, at)
 		}
 		if err != nil {
 			return nil, err
