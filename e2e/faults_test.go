@@ -114,17 +114,19 @@ func (c dfsCluster) leader() (leader *testenv.Process) {
 	return leader
 }
 
-// journalLeader returns the NATS server that leads the journal's stream.
-func (c dfsCluster) journalLeader() (leader *testenv.Process) {
+func (c dfsCluster) journalLeader() *testenv.Process { return c.streamLeader("DROVER_JOURNAL") }
+
+// streamLeader returns the NATS server that leads a stream.
+func (c *cluster) streamLeader(name string) (leader *testenv.Process) {
 	nc, err := nats.Connect(c.nats[0].URL)
 	must(c.t, err)
 	defer nc.Close()
 	js, err := jetstream.New(nc)
 	must(c.t, err)
-	eventually(c.t, "the journal has a leader and two followers", func() bool {
+	eventually(c.t, name+" has a leader and two followers", func() bool {
 		ctx, cancel := context.WithTimeout(c.t.Context(), 2*time.Second)
 		defer cancel()
-		stream, err := js.Stream(ctx, "DROVER_JOURNAL")
+		stream, err := js.Stream(ctx, name)
 		if err != nil {
 			return false
 		}

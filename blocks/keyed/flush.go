@@ -97,6 +97,13 @@ func (f *follower) watchFolders() {
 	}
 }
 
+// Drain refuses any more writes, and waits for those that are under way.
+func (s *Server) Drain() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.drained = true
+}
+
 // FlushAll flushes every table, for a server that is about to stop.
 func (s *Server) FlushAll(ctx context.Context) error {
 	if used, err := s.inUse(ctx); err != nil || !used {

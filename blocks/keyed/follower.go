@@ -207,11 +207,35 @@ func (f *follower) refresh(ctx context.Context, only string) error {
 		}
 		return nil
 	})
+	if err := f.checkEnd(ctx, found); err != nil {
+		return err
+	}
 	f.install(only, all, found, faults)
 	if only != "" {
 		return errors.Join(faults...)
 	}
 	return ctx.Err()
+}
+
+// checkEnd discards a log that has lost its end, as one from a backup has: new writes would pass for flushed ones.
+func (f *follower) checkEnd(ctx context.Context, found []*stored) error {
+	var flushed uint64
+	for _, s := range found {
+		if s != nil && s.Log == f.log.ID() {
+			flushed = max(flushed, s.Position)
+		}
+	}
+	if _, last := f.log.Bounds(); flushed <= max(last, f.applied.Load()) {
+		return nil
+	}
+	end, err := f.log.End(ctx)
+	if err == nil && end < flushed {
+		err = cmp.Or(f.log.Discard(ctx), ErrGone)
+	}
+	if errors.Is(err, ErrGone) {
+		f.stop()
+	}
+	return err
 }
 
 func (f *follower) install(only string, all []tree.Entry, found []*stored, faults []error) {

@@ -29,6 +29,8 @@ type Log interface {
 	Read(ctx context.Context, position uint64) ([]byte, error)
 	// Trim drops the records before a position.
 	Trim(ctx context.Context, position uint64) error
+	// Discard drops the whole log, so that another takes its place.
+	Discard(ctx context.Context) error
 }
 
 // An Opener returns the log, which it makes if there is none. Until ctx ends it passes most of

@@ -38,10 +38,15 @@ type Server struct {
 	running  sync.WaitGroup
 	current  atomic.Pointer[follower]
 	starting singleflight.Group
+
+	writing sync.RWMutex // shared by writes
+	drained bool         // it takes no more
 }
 
 // stallFactor is how many times flushBytes the changes in memory may take before writers wait.
 const stallFactor = 3
+
+var errStopping = refuse(ErrBusy, "the server is stopping")
 
 // NewServer returns a server, which the caller must close.
 func NewServer(ns *namespace.Namespace, config Config) *Server {
@@ -75,7 +80,7 @@ func (s *Server) start() (any, error) {
 	if f := s.current.Load(); f != nil && f.ctx.Err() == nil {
 		return f, nil
 	} else if s.ctx.Err() != nil {
-		return nil, refuse(ErrBusy, "the server is stopping")
+		return nil, errStopping
 	}
 	f, err := s.follow()
 	if err == nil {
@@ -100,10 +105,6 @@ func (s *Server) with(ctx context.Context, fn func(*follower) error) (err error)
 
 func (s *Server) view(ctx context.Context, name string) (v *view, err error) {
 	err = s.with(ctx, func(f *follower) error {
-		// A table that is new to the follower is found first, since the log may have changes to it.
-		if _, err := f.table(ctx, name); err != nil {
-			return err
-		}
 		if err := f.catchUp(ctx); err != nil {
 			return err
 		}
@@ -117,6 +118,11 @@ func (s *Server) view(ctx context.Context, name string) (v *view, err error) {
 }
 
 func (s *Server) write(ctx context.Context, name string, rows []cells.Row) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
+	if s.drained {
+		return errStopping
+	}
 	for written := false; ; written = true {
 		var body []byte
 		for len(rows) > 0 {

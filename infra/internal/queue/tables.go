@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -127,10 +128,13 @@ func (l *tableLog) Append(ctx context.Context, record []byte) (position uint64, 
 		if !l.nats.IsConnected() { // or it would be kept, and sent at any later time
 			return nats.ErrDisconnected
 		}
-		began := time.Now()
+		began, before := time.Now(), max(l.end.Load(), l.last)
 		ack, err := l.Store(ctx, tableStream, tableSubjects+l.id, record, options...)
 		if sent = sent || !errors.Is(err, jetstream.ErrNoStreamResponse); err != nil {
 			return err
+		}
+		if ack.Sequence <= before && !ack.Duplicate { // the stream has lost its end
+			return cmp.Or(l.Discard(ctx), keyed.ErrGone)
 		}
 		if position = ack.Sequence; l.saw(position) == position && !ack.Duplicate {
 			l.written.Store(&began)
@@ -176,4 +180,12 @@ func (l *tableLog) Trim(ctx context.Context, position uint64) error {
 	return l.persist(ctx, writingTables, func(ctx context.Context) error {
 		return l.stream.Purge(ctx, jetstream.WithPurgeSubject(tableSubjects+l.id), jetstream.WithPurgeSequence(position))
 	})
+}
+
+func (l *tableLog) Discard(ctx context.Context) error {
+	if l.replaced(ctx) {
+		return nil
+	}
+	l.Log.Warn("the keyed tables' log has lost its end, so they go on from their last flushes")
+	return l.js.DeleteStream(ctx, tableStream)
 }

@@ -52,11 +52,12 @@ func (c *commands) change(ctx context.Context, do func(api.Tables) error) error 
 }
 
 // reader returns the tables for reading, which may go on while a server starts.
-func (c *commands) reader(ctx context.Context) (tables api.Tables, err error) {
-	return tables, c.change(ctx, func(t api.Tables) error {
-		tables = t
-		return nil
-	})
+func (c *commands) reader(ctx context.Context) (api.Tables, error) {
+	tables, release, err := c.Tables(ctx)
+	if err == nil {
+		release()
+	}
+	return tables, err
 }
 
 func (c *commands) simple(name, short string, do func(api.Tables, context.Context, string) error) *cobra.Command {

@@ -74,6 +74,7 @@ type loader struct {
 
 	row     []cells.Cell
 	scratch [][]byte // for each field
+	touched byte
 }
 
 // NewLoader returns the sink of a query that has been through [Order].
@@ -97,6 +98,7 @@ func NewLoader(t *mr.Task, fields []column.Field, key string) (flow.Sink, error)
 
 func (l *loader) Push(b *column.Batch) error {
 	const note = mr.Note + "rows have only NULL beside their key; they delete those cells, and a row without cells is absent"
+	l.touch(b)
 	for row := range b.Len {
 		if b.Columns[l.key].IsNull(row) {
 			return l.fail(fmt.Errorf("--key: a row's %s is NULL", l.fields[l.key].Name))
@@ -129,6 +131,19 @@ func (l *loader) Push(b *column.Batch) error {
 		}
 	}
 	return nil
+}
+
+// touch reads a little of each text. Sorted rows lie all over memory, and this loop waits for many of them at once.
+func (l *loader) touch(b *column.Batch) {
+	var sum byte
+	for _, v := range b.Columns {
+		for i := 0; v.Held == column.Texts && i < len(v.Texts); i++ {
+			if text := v.Texts[i]; text != "" {
+				sum += text[0] + text[len(text)/2] + text[len(text)-1]
+			}
+		}
+	}
+	l.touched = sum
 }
 
 func (l *loader) fail(err error) error {

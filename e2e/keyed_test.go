@@ -1,0 +1,194 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/drover/coordinator/api"
+)
+
+func (u *user) table(args ...string) string {
+	u.t.Helper()
+	return u.ok(append([]string{"table"}, args...)...).stdout
+}
+
+func TestKeyedCommands(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, nil, func(t *testing.T, u *user, _ string) {
+		u.exits(1, "no table", "table", "put", "t", "k", "a=1")
+		u.table("create", "t", "--versions", "2")
+		u.exits(2, "exists", "table", "create", "t")
+		u.exits(2, "not a table's name", "table", "create", "a b")
+		for time, value := range []string{"old", "mid", "new=er"} {
+			u.table("put", "t", "a/../b", "v="+value, "f:x=1", "--time", fmt.Sprint(time+1))
+		}
+		u.table("put", "t", "c\xff", "v=\xfe", "w=\t")
+		u.table("delete", "t", "a/../b", "v", "--time", "3")
+		same(t, u.table("get", "t", "a/../b", "--json", "--columns", "v", "--versions", "9"),
+			`{"row":"a/../b","columns":{"v":"mid"},"cells":[{"column":"v","time":2,"value":"mid"}]}`+"\n")
+		same(t, u.table("scan", "t", "--from", "b", "--json"), `{"row_base64":"Y/8=","columns":{"w":"\u0009"},"columns_base64":{"dg==":"/g=="}}`+"\n")
+		same(t, u.table("scan", "t", "--limit", "1", "--columns", "f:"), "a/../b\tf:x\t1\n")
+		u.exits(1, "no row", "table", "get", "t", "b")
+		u.exits(2, "name its columns", "table", "delete", "t", "c", "--time", "3")
+
+		all := u.table("scan", "t", "--json", "--versions", "2")
+		u.table("create", "copy", "--versions", "2")
+		put := u.command(binary, "table", "put", "copy", "-")
+		put.Stdin = strings.NewReader(all)
+		put.begin().wait()
+		u.table("compact", "copy")
+		u.table("drop", "copy")
+		u.exits(1, "no table", "table", "scan", "copy")
+		u.table("restore", "copy")
+		same(t, u.table("scan", "copy", "--json", "--versions", "2"), all)
+	})
+}
+
+func TestKeyedTablesInJobs(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, nil, func(t *testing.T, u *user, _ string) {
+		const typed = `SELECT range::text AS id, range - 5 AS n, range / 7 AS x, (range * 0.25)::decimal(9,2) AS d, range % 2 = 0 AS b,
+			date '2020-02-27' + range::int AS day, timestamp '2020-01-01 10:00:00.5' + range * interval '1 hour' AS at, range * interval '-25 hours' AS span,
+			['', 'NULL', NULL, 'a,''b'] AS l, {'p': range, 'q': ' '} AS s, '\xFF\x00'::blob AS raw, nullif(range % 3, 0)::text AS some FROM range(3000)`
+		sql := func(args ...string) string { t.Helper(); return u.ok(append([]string{"sql"}, args...)...).stdout }
+		sql(typed, "-o", "table://t", "--key", "id", "--reducers", "3")
+		same(t, sql("SELECT row AS id, * EXCLUDE (row) FROM 'table://t' ORDER BY id", "--format", "jsonl", "--split-size", "20KB"), sql(typed+" ORDER BY id", "--format", "jsonl"))
+
+		u.table("put", "t", "42", "n=1000", "note=hi")
+		u.table("delete", "t", "43")
+		same(t, sql("SELECT row, n + 1 AS n, note FROM 'table://t' WHERE row IN ('42', '43', '44')"), "row,n,note\n42,1001,hi\n44,40,\n")
+		sql("SELECT row, n * 2 AS n, NULL AS note FROM 'table://t' WHERE row LIKE '42%'", "-o", "table://t", "--key", "row")
+		same(t, u.table("get", "t", "42", "--json", "--columns", "n,note,b"), `{"row":"42","columns":{"b":"true","n":"2000"}}`+"\n")
+		u.table("put", "t", "7", "n=007")
+		same(t, sql("SELECT n FROM 'table://t' WHERE row = '7'"), "n\n007\n")
+
+		u.exits(1, "several rows", "sql", "SELECT range % 2 AS k, 1 AS v FROM range(3)", "-o", "table://t", "--key", "k")
+		u.exits(2, "needs --key", "sql", "SELECT 1", "-o", "table://t")
+		u.exits(2, "cannot write a keyed table", "run", "linecount", "table://t", "-o", "table://u")
+		u.exits(2, "does not exist", "run", "linecount", "table://u", "-o", "-")
+		u.table("compact", "t")
+		if list := decodeJSON[[]api.Table](t, u.table("ls", "--json")); len(list) != 1 || list[0].Runs != 1 || list[0].Rows != 2999 {
+			t.Errorf("after a compaction: %+v", list)
+		}
+		same(t, u.ok("run", "sort", "table://t", "-o", "-", "--reducers", "2").stdout, sortedLines(u.table("scan", "t", "--json")))
+	})
+}
+
+func TestKeyedRoutes(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	const rows = "/v1/tables/t/rows"
+	for _, c := range [][4]string{
+		{"PUT", "/v1/tables/t", "", "201 "},
+		{"PUT", rows + "/a%2F%2Fb", `{"columns": {"n": 1.50, "s": "x", "t": "y"}}`, "204 "},
+		{"POST", rows, `{"row": "b", "columns": {"s": "1"}}` + "\n" + `{"row": "a//b", "columns": {"s": null}}`, "204 "},
+		{"POST", rows, `[{"row": "c", "columns": {"s": "2"}}, {"row": "b", "delete": true}]`, "204 "},
+		{"POST", rows, `{"row": "d", "columns": {"s": "1"}} {"row": "e", "colums": {}}`, "400 change 2"},
+		{"POST", rows, `{"row": "d", "columns": {"s": "` + strings.Repeat("x", 1e6) + `"}}`, "400 may have 1000000 bytes"},
+		{"DELETE", rows + "/c?colums=s", "", "400 no parameter"},
+		{"DELETE", rows + "/c?columns=", "", "400 is empty"},
+		{"DELETE", rows + "/a%2F%2Fb?columns=t", "", "204 "},
+		{"GET", rows + "/a%2F%2Fb", "", `200 {"row":"a//b","columns":{"n":"1.50"}}`},
+		{"GET", rows + "/d", "", "404 no row"},
+		{"GET", rows + "?from=b", "", `200 {"row":"c","columns":{"s":"2"}}`},
+		{"GET", "/v1/tables/u/rows", "", "404 no table"},
+	} {
+		status, answer, err := fetch(c[0], s.url+c[1], token, c[2])
+		if must(t, err); fmt.Sprint(status) != c[3][:3] || !strings.Contains(answer, c[3][4:]) {
+			t.Errorf("%s %s: %d %.200s, want %s", c[0], c[1], status, answer, c[3])
+		}
+	}
+}
+
+// A busy client's calls share requests, and soon go by channels.
+func TestKeyedClient(t *testing.T) {
+	t.Parallel()
+	s, server := serve(t)
+	ctx := t.Context()
+	_, err := s.api.CreateTable(ctx, "t", api.TableOptions{Versions: 2})
+	must(t, err)
+	var callers errgroup.Group
+	for caller := range 8 {
+		callers.Go(func() error {
+			for i := range 20 {
+				key, value := fmt.Sprint("\xff/", caller), strings.Repeat(fmt.Sprint(i), 1+i/19*300_000)
+				err := s.api.PutRow(ctx, "t", key, map[string]string{"v": value, fmt.Sprint("c", i): ""})
+				row, failure := s.api.GetRow(ctx, "t", key)
+				if got, _ := row.Value("v"); err != nil || got != value || len(row.Cells) != i+2 {
+					return fmt.Errorf("row %q is %.40q: %w", key, got, errors.Join(err, failure))
+				}
+			}
+			return nil
+		})
+	}
+	must(t, callers.Wait())
+	n := 0
+	for row, err := range s.api.ScanRows(ctx, "t", api.Scan{Columns: []string{"v"}, Versions: 2}) {
+		if must(t, err); row.Key != fmt.Sprint("\xff/", n) || row.Cells[1].Value != "18" || row.Cells[0].Time <= row.Cells[1].Time {
+			t.Fatalf("row %d is %q", n, row.Key)
+		}
+		if n++; n == 1 { // the scan goes on
+			server.Kill()
+			server.Start()
+		}
+	}
+	if n != 8 {
+		t.Errorf("a scan gave %d rows", n)
+	}
+}
+
+// A command with no server sees what a serve on its data folder has acknowledged, whatever becomes of that.
+func TestKeyedTablesOfASharedDataFolder(t *testing.T) {
+	t.Parallel()
+	data := "DROVER_DATA_DIR=" + t.TempDir()
+	alone := newUser(t).with(data)
+	alone.table("create", "t")
+	s, server := serve(t, data)
+	for i, end := range []func(){func() {}, server.Kill, func() { server.Signal(syscall.SIGTERM); server.Wait() }} {
+		must(t, s.api.PutRow(t.Context(), "t", "k", map[string]string{"v": fmt.Sprint(i)}))
+		end()
+		same(t, alone.ok("sql", "SELECT v FROM 'table://t'").stdout, fmt.Sprintf("v\n%d\n", i))
+		if alone.table("put", "t", "k", "v=alone"); i > 0 {
+			server.Start()
+		}
+		same(t, s.table("get", "t", "k"), "k\tv\talone\n")
+	}
+}
+
+func TestKeyedTablesCompactThemselves(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t, "DROVER_HEARTBEAT=300ms")
+	for i := range 12 {
+		s.ok("sql", fmt.Sprintf("SELECT %d AS k, 1 AS v", i), "-o", "table://t", "--key", "k")
+	}
+	eventually(t, "the runs are merged", func() bool {
+		table, err := s.api.Table(t.Context(), "t")
+		return err == nil && table.Runs < 6 && table.Rows == 12
+	})
+}
+
+func TestKeyedTablesAfterARebuild(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, shape{folders: true, noWorkers: true, env: []string{"DROVER_HEARTBEAT=300ms"}})
+	c.table("create", "t")
+	c.table("put", "t", "k", "v=flushed")
+	eventually(t, "the write is flushed by its age", func() bool {
+		table, err := c.api.Table(t.Context(), "t")
+		return err == nil && table.Rows == 1
+	})
+	c.coordinators[0].Kill()
+	c.nats[0].Kill()
+	must(t, os.RemoveAll(c.nats[0].Dir))
+	c.nats[0].Start()
+	c.coordinators[0].Start()
+	c.ok("fs", "fsck", "--rebuild")
+	same(t, c.table("scan", "t"), "k\tv\tflushed\n")
+	c.table("put", "t", "k", "v=new")
+	same(t, c.table("scan", "t"), "k\tv\tnew\n")
+}
