@@ -21,6 +21,7 @@ var groups = []group{
 	clusterGroup,
 	sqlGroup,
 	storageGroup,
+	keyedGroup,
 	memoryGroup,
 	rerunGroup,
 	codeGroup,

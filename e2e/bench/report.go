@@ -121,6 +121,7 @@ func (b *bench) describeRun(took time.Duration) {
 		{"Tesseract", "tesseract", "--version"},
 		{"OCRmyPDF", "ocrmypdf", "--version"},
 		{"Python", "python3", "--version"},
+		{"PostgreSQL", testenv.FindPostgreSQL("postgres"), "--version"},
 		{"MinIO", "minio", "--version"},
 		{"NATS", "nats-server", "--version"},
 	} {
