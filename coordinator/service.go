@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/internal/job"
 )
 
@@ -55,6 +56,9 @@ func (c *Coordinator) Cancel(ctx context.Context, id string) (api.Job, error) {
 func (c *Coordinator) Resume(ctx context.Context, id string) (api.Job, error) {
 	return inspect(ctx, c, id, func(t *term, j *job.Job) (api.Job, error) {
 		err := t.checkStays(id)
+		if caller := access.From(ctx); err == nil && caller.Kind != access.Admin { // its rights may be fewer by now
+			err = j.Spec.Permit(caller)
+		}
 		if err == nil {
 			err = t.sched.Resume(j)
 		}

@@ -24,8 +24,8 @@ import (
 func (c *Client) Append(ctx context.Context, p string, write func(io.Writer) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	lease := newLease()
-	if err := c.Acquire(ctx, lease, namespace.UploadLease); err != nil {
+	lease, err := c.takeLease(ctx)
+	if err != nil {
 		return err
 	}
 	defer c.release(ctx, lease)

@@ -40,6 +40,12 @@ type Guide interface {
 	Open(ctx context.Context, e tree.Entry, offset, length int64) io.ReadCloser
 }
 
+// An Issuer is a backend that names its client's leases.
+type Issuer interface {
+	// Issue takes a new lease, for an upload.
+	Issue(ctx context.Context) (string, error)
+}
+
 // A Client's methods may be called at once. Its refusals wrap fs.ErrNotExist,
 // fs.ErrExist or fs.ErrInvalid.
 type Client struct {
@@ -52,7 +58,7 @@ type Client struct {
 // unless that is empty.
 func New(b Backend, journals string) *Client {
 	if g, ok := b.(Guide); ok {
-		return &Client{Backend: b, forest: tree.Guided(g)}
+		return &Client{Backend: b, forest: tree.Guided(g), journals: journals}
 	}
 	return &Client{Backend: b, forest: tree.NewForest(b.Stores()), journals: journals}
 }
@@ -66,6 +72,11 @@ func (c *Client) Snapshot(ctx context.Context) (tree.Snapshot, error) {
 // Keep makes what is at a path stay readable until release is called, even if it is removed and collected.
 func (c *Client) Keep(ctx context.Context, p string) (release func(), err error) {
 	lease := newLease()
+	if issuer, ok := c.Backend.(Issuer); ok {
+		if lease, err = issuer.Issue(ctx); err != nil {
+			return func() {}, err
+		}
+	}
 	keeping, cancel := context.WithCancelCause(ctx)
 	go c.keepAlive(keeping, lease, namespace.ReadLease, cancel)
 	return func() {

@@ -45,6 +45,15 @@ type journal struct {
 
 func newLease() string { return "upload-" + uuid.NewString() }
 
+// takeLease takes a new lease, for an upload.
+func (c *Client) takeLease(ctx context.Context) (string, error) {
+	if issuer, ok := c.Backend.(Issuer); ok {
+		return issuer.Issue(ctx)
+	}
+	lease := newLease()
+	return lease, c.Acquire(ctx, lease, namespace.UploadLease)
+}
+
 // openJournal takes over the lease of an interrupted upload, or else a new one.
 func (c *Client) openJournal(ctx context.Context, o Options) (*journal, error) {
 	j := &journal{stores: c.Stores(), replicas: o.Replicas, sent: map[blocks.Sum]blocks.Block{}}
@@ -60,8 +69,7 @@ func (c *Client) openJournal(ctx context.Context, o Options) (*journal, error) {
 	}
 	if errors.Is(err, namespace.ErrLeaseLost) {
 		clear(j.sent)
-		j.lease = newLease()
-		if err = c.Acquire(ctx, j.lease, namespace.UploadLease); err == nil && j.file != nil {
+		if j.lease, err = c.takeLease(ctx); err == nil && j.file != nil {
 			err = j.file.Truncate(0)
 		}
 	}

@@ -138,13 +138,18 @@ func (u *upload) present(ctx context.Context, s files.Source) bool {
 func (u *upload) plan(ctx context.Context, sources files.Sources) (files.Sources, error) {
 	comparing, planning := errgroup.WithContext(ctx)
 	comparing.SetLimit(parallelCompares)
-	var count, bytes int64
+	var count, bytes, listed int64
 	var needed []files.Source
 	unknown, many := false, false
 	for s, err := range sources {
 		var old *tree.Entry
 		if err = cmp.Or(err, planning.Err(), namespace.CheckTarget(tree.Clean(s.Path))); err == nil {
 			old, err = u.twin(ctx, s)
+		}
+		if err == nil && old == nil && u.guided() {
+			if listed++; listed > MaxListed {
+				err = namespace.Refusal(fmt.Sprintf("a scoped token uploads at most %d files and folders at once; send them in parts", MaxListed))
+			}
 		}
 		if err != nil {
 			comparing.Go(func() error { return err }) // unless a comparison has failed first
@@ -243,7 +248,7 @@ func (u *upload) checkStored(ctx context.Context, e tree.Entry) error {
 	return nil
 }
 
-// run builds a tree of its own under the lease, and merges that into the namespace.
+// run writes the sources under the lease, and then publishes them.
 func (u *upload) run(ctx context.Context, sources files.Sources, journal *journal) error {
 	options := blocks.WriteOptions{Lease: journal.lease, BlockSize: u.BlockSize, Replicas: u.Replicas, Parallel: parallelBlocks}
 	if journal.file != nil {
@@ -251,7 +256,7 @@ func (u *upload) run(ctx context.Context, sources files.Sources, journal *journa
 	}
 	w := u.Stores().NewWriter(ctx, options)
 	defer w.Close()
-	staged := u.forest.Edit(tree.Entry{Folder: new(tree.Link)}, journal.lease, u.Stores().Placement(ctx).Draining, time.Now())
+	staged := u.newStage(ctx, journal.lease)
 	var waiting []tree.Entry
 	stage := func() error {
 		err := w.Flush()
@@ -280,11 +285,11 @@ func (u *upload) run(ctx context.Context, sources files.Sources, journal *journa
 	if err := stage(); err != nil {
 		return err
 	}
-	root, err := staged.Save(ctx)
+	ops, err := staged.ops(ctx, u.Overwrite)
 	if err != nil {
 		return err
 	}
-	return u.Apply(ctx, namespace.Change{Lease: journal.lease, Key: uuid.NewString(), Ops: []namespace.Op{namespace.Merge("/", root, u.Overwrite)}})
+	return u.Apply(ctx, namespace.Change{Lease: journal.lease, Key: uuid.NewString(), Ops: ops})
 }
 
 func (u *upload) write(ctx context.Context, w *blocks.Writer, s files.Source) (tree.Entry, error) {

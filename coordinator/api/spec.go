@@ -8,7 +8,7 @@ import "example.com/drover/functions/mr"
 type Spec struct {
 	Step
 	Steps       []Step `json:"steps,omitempty" doc:"A pipeline. A step's input may name earlier steps."`
-	Priority    int    `json:"priority,omitempty" doc:"From -10 to 10. Each point doubles the job's share of the cluster."`
+	Priority    int    `json:"priority,omitempty" doc:"From -10 to 10. Each point doubles the job's share of its owner's slots."`
 	MaxAttempts int    `json:"max_attempts,omitempty" doc:"Failures of one task that fail the job; 4 by default."`
 	TaskTimeout string `json:"task_timeout,omitempty" doc:"How long a task may show no progress; 10m by default."`
 	NoCache     bool   `json:"no_cache,omitempty" doc:"Neither use nor keep cached map results."`

@@ -52,7 +52,7 @@ func Of(j *job.Job) Remains {
 	status := j.Status()
 	r.Shown = api.RemovedJob{Outputs: status.Outputs, Tickets: status.Tickets}
 	r.Uploads, r.Results = carried(j.Spec, files.UploadsFolder), carried(j.Spec, files.ResultsFolder)
-	r.Work, r.Target = identify(j.Spec, api.ClientOf(j.Key))
+	r.Work, r.Target = identify(j.Spec, j.Spec.Owner+api.ClientOf(j.Key))
 	for i, step := range j.Steps {
 		if out := j.Spec.Steps[i].Output; out != "" {
 			if r.Outputs = append(r.Outputs, out); !step.Committed {

@@ -4,7 +4,7 @@ package files
 
 import (
 	"context"
-	"crypto/rand"
+	"crypto/cipher"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -18,6 +18,7 @@ import (
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
+	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/files/remote"
 	"example.com/drover/coordinator/internal/access"
 )
@@ -33,31 +34,32 @@ type service struct {
 	ns     *namespace.Namespace
 	dfs    *dfs.Client
 	forest *tree.Forest
-	key    string // signs passes
+	passes cipher.AEAD
 	large  chan struct{}
 }
 
 // Routes returns what server.Config.Routes needs. Only GET and HEAD routes
 // leave the namespace and the stores as they are.
 func Routes(ns *namespace.Namespace) func(huma.API) {
-	return func(api huma.API) {
-		s := &service{ns: ns, dfs: dfs.New(ns, ""), forest: tree.NewForest(ns.Stores()), key: rand.Text(), large: make(chan struct{}, bigBodies)}
+	return func(routes huma.API) {
+		s := &service{ns: ns, dfs: dfs.New(ns, ""), forest: tree.NewForest(ns.Stores()), passes: newPasses(), large: make(chan struct{}, bigBodies)}
 		const files = "/v1/files/{path...}"
 		get := operation("get-file", http.MethodGet, files, "Download a file, or ranges of it, or list a folder")
 		get.Responses = map[string]*huma.Response{"200": {Description: "The file's bytes, or a page of the folder as /v1/list gives it.", Content: octets()}}
-		huma.Register(api, get, s.download)
+		huma.Register(routes, get, s.download)
 		put := operation("put-file", http.MethodPut, files, "Upload a file or, with a path that ends in a slash, make a folder")
 		put.DefaultStatus = http.StatusCreated
-		registerStream(api, put, s.upload)
-		huma.Register(api, operation("delete-file", http.MethodDelete, files, "Move a file or a folder to the trash"), s.remove)
-		huma.Register(api, operation("list-files", http.MethodGet, "/v1/list/{path...}", "List a folder"), s.list)
-		huma.Register(api, operation("stat-file", http.MethodGet, "/v1/stat/{path...}", "Describe a file, with its blocks and replicas"), s.stat)
-		s.namespaceRoutes(api)
+		registerStream(routes, put, s.upload)
+		huma.Register(routes, operation("delete-file", http.MethodDelete, files, "Move a file or a folder to the trash"), s.remove)
+		huma.Register(routes, operation("list-files", http.MethodGet, "/v1/list/{path...}", "List a folder"), s.list)
+		huma.Register(routes, operation("stat-file", http.MethodGet, "/v1/stat/{path...}", "Describe a file, with its blocks and replicas"), s.stat)
+		s.namespaceRoutes(routes)
 	}
 }
 
+// operation takes any token: each handler judges the paths and blocks that it is asked for.
 func operation(id, method, path, summary string) huma.Operation {
-	return access.Unscoped.On(huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary})
+	return access.AnyToken.On(huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary})
 }
 
 func octets() map[string]*huma.MediaType {
@@ -66,9 +68,9 @@ func octets() map[string]*huma.MediaType {
 
 // registerStream registers a handler that reads the body itself. The body is
 // documented afterwards, or huma would read it into memory.
-func registerStream[I, O any](api huma.API, op huma.Operation, handler func(context.Context, *I) (*O, error)) {
-	huma.Register(api, op, handler)
-	api.OpenAPI().Paths[op.Path].Put.RequestBody = &huma.RequestBody{Content: octets()}
+func registerStream[I, O any](routes huma.API, op huma.Operation, handler func(context.Context, *I) (*O, error)) {
+	huma.Register(routes, op, handler)
+	routes.OpenAPI().Paths[op.Path].Put.RequestBody = &huma.RequestBody{Content: octets()}
 }
 
 // Raw gives a handler the request itself.
@@ -103,7 +105,7 @@ func done(err error) (*struct{}, error) {
 }
 
 func problem(err error) *huma.ErrorModel {
-	p := &huma.ErrorModel{Status: http.StatusInternalServerError, Detail: err.Error()}
+	p := &huma.ErrorModel{Status: api.KindOf(err).Status(), Detail: err.Error()}
 	for _, known := range remote.Problems {
 		if errors.Is(err, known.Err) {
 			p.Type, p.Status = known.Type, known.Status
@@ -115,7 +117,7 @@ func problem(err error) *huma.ErrorModel {
 }
 
 func (s *service) stat(ctx context.Context, in *At) (*reply[dfs.FileInfo], error) {
-	e, err := s.find(ctx, "", in.Path)
+	e, err := s.describe(ctx, "", in.Path)
 	return answer(s.dfs.Describe(e), err)
 }
 
@@ -144,11 +146,11 @@ func (s *service) list(ctx context.Context, in *Page) (*reply[FileList], error) 
 		return nil, problem(namespace.Refusal("after must be the next of an earlier page"))
 	}
 	list := FileList{Items: []dfs.FileInfo{}}
-	for e, err := range s.forest.List(ctx, dir, after) {
+	for e, err := range s.children(ctx, dir, after) {
 		if err != nil {
 			return nil, problem(err)
 		}
-		if e.Hidden() && !in.All || hides(ctx, e.Path) {
+		if e.Hidden() && !in.All {
 			continue
 		}
 		if len(list.Items) == in.Limit {
@@ -166,8 +168,9 @@ func (s *service) upload(ctx context.Context, in *struct {
 	Replicas  int  `query:"replicas" minimum:"0"`
 }) (*reply[dfs.FileInfo], error) {
 	ctx, r := object.WithPatience(ctx, object.Brief), in.request
-	var err error
+	err := access.From(ctx).MayWrite(tree.URL(in.Path))
 	switch folder := strings.HasSuffix(in.Path, "/"); {
+	case err != nil:
 	case r.Header.Get("Content-Range") != "":
 		err = tree.Invalid(in.Path, "a file is uploaded whole, not by ranges")
 	case folder && r.ContentLength != 0:
@@ -207,6 +210,9 @@ func (s *service) remove(ctx context.Context, in *struct {
 	Recursive bool `query:"recursive" doc:"Needed for a folder that holds anything."`
 	SkipTrash bool `query:"skip_trash"`
 }) (*struct{}, error) {
+	if err := access.From(ctx).MayWrite(tree.URL(in.Path)); err != nil {
+		return done(err)
+	}
 	e, err := s.dfs.Stat(ctx, in.Path)
 	if err == nil && e.IsDir() && e.Folder.Length > 0 && !in.Recursive {
 		err = tree.Exists(e.Path, "is a folder that is not empty; add ?recursive=true")

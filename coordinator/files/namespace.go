@@ -30,15 +30,12 @@ func (s *service) namespaceRoutes(api huma.API) {
 		return o
 	}
 	huma.Register(api, op("layout", http.MethodGet, "/layout", "List the stores, and the settings for new files"), s.layout)
-	huma.Register(api, op("root", http.MethodGet, "/root", "Take a snapshot of the namespace"),
-		func(ctx context.Context, _ *struct{}) (*reply[remote.Root], error) {
-			root, err := s.ns.Root(ctx)
-			return answer(remote.Root{Entry: blocks.Marshal(root), Pass: s.pass(root)}, err)
-		})
+	huma.Register(api, op("root", http.MethodGet, "/root", "Take a snapshot of the namespace"), s.root)
 	huma.Register(api, op("entry", http.MethodGet, "/entry", "Look a path up in a snapshot"), s.entry)
 	huma.Register(api, op("entries", http.MethodGet, "/entries", "List a folder of a snapshot"), s.entries)
 	huma.Register(api, op("content", http.MethodGet, "/content", "Read a file of a snapshot, or a range of it"), s.content)
 	huma.Register(api, op("lease", http.MethodPost, "/lease", "Acquire, renew or release an upload's lease"), s.lease)
+	huma.Register(api, op("issue-lease", http.MethodPost, "/leases", "Acquire a lease that the server names, as a scoped token must"), s.issueLease)
 	commit := op("commit", http.MethodPost, "/commit", "Apply operations to the namespace, all or none")
 	commit.MaxBodyBytes, commit.BodyReadTimeout = maxCommit, -1 // the server drops clients that stall
 	huma.Register(api, commit, s.commit)
@@ -48,16 +45,16 @@ func (s *service) namespaceRoutes(api huma.API) {
 	huma.Register(api, op("read-object", http.MethodGet, "/object", "Read a block from a store that has no URLs"), s.readObject)
 	registerStream(api, op("write-object", http.MethodPut, "/object", "Write a block to a store that has no URLs"), s.writeObject)
 
-	huma.Register(api, op("health", http.MethodGet, "/health", "Check the replicas"), s.health)
-	huma.Register(api, op("tend", http.MethodPost, "/tend", "Repair, rebalance, drain or rebuild"),
+	huma.Register(api, access.Unscoped.On(op("health", http.MethodGet, "/health", "Check the replicas")), s.health)
+	huma.Register(api, access.AdminOnly.On(op("tend", http.MethodPost, "/tend", "Repair, rebalance, drain or rebuild")),
 		func(ctx context.Context, in *reply[namespace.Checkup]) (*reply[namespace.Health], error) {
 			return answer(s.ns.Tend(ctx, in.Body))
 		})
-	huma.Register(api, op("suspect", http.MethodPost, "/suspects", "Report a corrupt or missing replica"),
+	huma.Register(api, access.AdminOnly.On(op("suspect", http.MethodPost, "/suspects", "Report a corrupt or missing replica")),
 		func(ctx context.Context, in *reply[blocks.Suspect]) (*struct{}, error) {
 			return done(s.ns.Report(ctx, in.Body))
 		})
-	huma.Register(api, op("collect", http.MethodPost, "/collect", "Reclaim space"),
+	huma.Register(api, access.AdminOnly.On(op("collect", http.MethodPost, "/collect", "Reclaim space")),
 		func(ctx context.Context, in *struct {
 			Now bool `query:"now" doc:"Do not spare what went out of use in the last hour."`
 		}) (*reply[namespace.Reclaimed], error) {
@@ -69,8 +66,8 @@ func (s *service) namespaceRoutes(api huma.API) {
 }
 
 func (s *service) layout(ctx context.Context, _ *struct{}) (*reply[remote.Layout], error) {
-	config := s.ns.Stores().Config()
-	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas, ReadOnly: access.From(ctx).Kind != access.Admin}
+	config, kind := s.ns.Stores().Config(), access.From(ctx).Kind
+	layout := remote.Layout{BlockSize: config.BlockSize, Replicas: config.Replicas, ReadOnly: kind != access.Admin, Scoped: kind == access.Scoped}
 	for _, site := range s.ns.Stores().All() {
 		store := remote.LayoutStore{Name: site.Name, Host: site.Host, Rack: site.Rack}
 		var err error
@@ -82,38 +79,18 @@ func (s *service) layout(ctx context.Context, _ *struct{}) (*reply[remote.Layout
 	return answer(layout, nil)
 }
 
-func (s *service) lease(ctx context.Context, in *reply[remote.LeaseCall]) (*struct{}, error) {
-	switch in.Body.Action {
-	case "acquire":
-		return done(s.ns.Acquire(ctx, in.Body.ID, namespace.UploadLease))
-	case "hold":
-		return done(s.ns.Hold(ctx, in.Body.ID, in.Body.Path))
-	case "renew":
-		return done(s.ns.Renew(ctx, in.Body.ID))
-	}
-	return done(s.ns.Release(ctx, in.Body.ID))
-}
-
-func (s *service) commit(ctx context.Context, in *struct {
-	RawBody []byte `contentType:"application/cbor"`
-}) (*struct{}, error) {
-	var c namespace.Change
-	if err := blocks.Unmarshal(in.RawBody, &c); err != nil || len(c.Key) > 64 {
-		return done(namespace.Refusal("the body is not a change"))
-	}
-	return done(s.ns.Apply(object.WithPatience(ctx, object.Brief), c))
-}
-
 // Object names a replica.
 type Object struct {
 	Raw
-	Seen         // the file that has the block, for the read-only token
+	Seen         // the file that has the block, for any token but the full one
 	Store string `query:"store" required:"true"`
 	Key   string `query:"key" required:"true"`
+	Lease string `query:"lease" doc:"The lease under which a scoped token writes the block."`
 }
 
 // site lets a client at blocks, and read the placement: not at records or jobs' objects.
 func (s *service) site(ctx context.Context, o Object, method string) (object.Site, error) {
+	access.Routine(ctx)
 	site, ok := s.ns.Stores().Site(o.Store)
 	if !ok {
 		return site, namespace.Refusal(fmt.Sprintf("no store is named %q", o.Store))
@@ -123,7 +100,7 @@ func (s *service) site(ctx context.Context, o Object, method string) (object.Sit
 		return site, namespace.Refusal(fmt.Sprintf("store %s is being drained; run the command again", o.Store))
 	}
 	if id, block := blocks.ParseKey(o.Key); block {
-		return site, s.allowBlock(ctx, o.Seen, id)
+		return site, s.allowBlock(ctx, o, method, id)
 	}
 	if o.Key != blocks.PlacementKey || method != http.MethodGet {
 		return site, namespace.Refusal(fmt.Sprintf("%q is not the key of a block", o.Key))

@@ -2,8 +2,9 @@ package files
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
 	"encoding/base64"
 	"net/http"
 	"slices"
@@ -15,65 +16,63 @@ import (
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
+	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/files/remote"
 	"example.com/drover/coordinator/internal/access"
 )
 
-// The read-only token may not see what clients upload for their jobs. Manifests
-// and packed blocks mix that with other files, and keep it after it is removed,
-// so this token gets neither: it asks by path, and each path is judged here.
-
 // pageWeight is about the most entries plus extents in one answer.
 const pageWeight = 8192
 
-// hides reports whether a request may not see a clean path.
-func hides(ctx context.Context, p string) bool {
-	if rest, ok := strings.CutPrefix(p, namespace.Trash+"/"); ok {
-		_, p, _ = strings.Cut(rest, "/") // after the bin
-		p = "/" + p
-	}
-	return tree.Within(p, dfs.System) && access.From(ctx).Kind != access.Admin
-}
-
-// allow refuses a path that is hidden, whether or not anything is there.
-func allow(ctx context.Context, p string) error {
-	if !hides(ctx, tree.Clean(p)) {
-		return nil
-	}
-	return &tree.Error{Kind: remote.ErrPrivate, Path: p, Reason: "the read-only token cannot read what is uploaded for jobs"}
-}
-
-// pass names a snapshot. It is signed, because any other folder could pose as a root.
+// pass names a snapshot. It is sealed, because any other folder could pose as
+// a root, and because a root tells how much everyone keeps.
 func (s *service) pass(root tree.Entry) string {
-	data := blocks.Marshal(root)
-	return base64.RawURLEncoding.EncodeToString(append(s.sign(data), data...))
+	return base64.RawURLEncoding.EncodeToString(s.passes.Seal(nil, nil, blocks.Marshal(root), nil))
 }
 
-func (s *service) sign(data []byte) []byte {
-	mac := hmac.New(sha256.New, []byte(s.key))
-	mac.Write(data)
-	return mac.Sum(nil)
+func newPasses() cipher.AEAD {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // none of these fails
+	block, _ := aes.NewCipher(key)
+	passes, _ := cipher.NewGCMWithRandomNonce(block)
+	return passes
 }
 
 // find looks a path up in the snapshot that a pass names. With no pass of this
-// process, as after a takeover, it looks at the present.
-func (s *service) find(ctx context.Context, pass, p string) (tree.Entry, error) {
-	if err := allow(ctx, p); err != nil {
-		return tree.Entry{}, err
-	}
-	signed, _ := base64.RawURLEncoding.DecodeString(pass) // the signature decides
-	sum, data := signed[:min(len(signed), sha256.Size)], signed[min(len(signed), sha256.Size):]
-	snapshot := tree.Snapshot{Forest: s.forest}
-	var err error
-	if hmac.Equal(sum, s.sign(data)) {
-		err = blocks.Unmarshal(data, &snapshot.Root)
+// process, as after a takeover, it looks at the present. A folder is for listing: to give it out, use describe.
+func (s *service) find(ctx context.Context, pass, p string) (root tree.Entry, err error) {
+	sealed, _ := base64.RawURLEncoding.DecodeString(pass) // the seal decides
+	if data, forged := s.passes.Open(nil, nil, sealed, nil); forged == nil {
+		err = blocks.Unmarshal(data, &root)
 	} else {
-		snapshot.Root, err = s.ns.Root(ctx)
+		root, err = s.ns.Root(ctx)
 	}
 	if err != nil {
 		return tree.Entry{}, err
 	}
-	return snapshot.Stat(ctx, p)
+	return s.lookUp(ctx, root, p)
+}
+
+// describe is find for an entry that is to be given out.
+func (s *service) describe(ctx context.Context, pass, p string) (tree.Entry, error) {
+	e, err := s.find(ctx, pass, p)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	e, seen, err := s.shown(ctx, e)
+	if err == nil && !seen {
+		err = tree.NotFound(p)
+	}
+	return e, err
+}
+
+func (s *service) root(ctx context.Context, _ *struct{}) (*reply[remote.Root], error) {
+	root, err := s.ns.Root(ctx)
+	if err != nil {
+		return nil, problem(err)
+	}
+	shown, _, err := s.shown(ctx, root)
+	return answer(remote.Root{Entry: blocks.Marshal(shown), Pass: s.pass(root)}, err)
 }
 
 // Seen is a path in a snapshot.
@@ -83,7 +82,7 @@ type Seen struct {
 }
 
 func (s *service) entry(ctx context.Context, in *Seen) (*reply[remote.Entries], error) {
-	e, err := s.find(ctx, in.Pass, in.Path)
+	e, err := s.describe(ctx, in.Pass, in.Path)
 	return answer(remote.Entries{Entries: blocks.Marshal([]tree.Entry{e})}, err)
 }
 
@@ -97,12 +96,9 @@ func (s *service) entries(ctx context.Context, in *struct {
 	}
 	var page []tree.Entry
 	weight := 0
-	for e, err := range s.forest.List(ctx, dir, in.After) {
+	for e, err := range s.children(ctx, dir, in.After) {
 		if err != nil {
 			return nil, problem(err)
-		}
-		if hides(ctx, e.Path) {
-			continue
 		}
 		page = append(page, e)
 		if weight += 1 + len(e.File.Extents); weight >= pageWeight {
@@ -123,15 +119,21 @@ func (s *service) content(ctx context.Context, in *Seen) (*huma.StreamResponse, 
 	return stream(func(w http.ResponseWriter, r *http.Request) { s.serveFile(w, r, e) })
 }
 
-// allowBlock gives the read-only token a block only if all of it belongs to a
-// file that the request names, and may read.
-func (s *service) allowBlock(ctx context.Context, in Seen, id blocks.ID) error {
-	if access.From(ctx).Kind == access.Admin {
+// allowBlock lets any token but the full one at the blocks of its own live leases. It may
+// also read one of which all belongs to a file that the request names, and that it may read.
+func (s *service) allowBlock(ctx context.Context, in Object, method string, id blocks.ID) error {
+	c := access.From(ctx)
+	switch {
+	case c.Kind == access.Admin:
 		return nil
+	case c.Kind == access.Scoped && issued(c, in.Lease) && writtenUnder(in.Lease, id):
+		return s.ns.Renew(ctx, in.Lease)
+	case method != http.MethodGet:
+		return api.Errorf(api.Forbidden, "", "the token %s may write only blocks of data, under a lease that was issued to it", c.Name)
 	}
 	e, err := s.find(ctx, in.Pass, in.Path)
 	if err == nil && !slices.ContainsFunc(e.File.Extents, func(x blocks.Extent) bool { return x.Block.ID == id && !x.Packed() }) {
-		err = &tree.Error{Kind: remote.ErrPrivate, Path: e.Path, Reason: "has no block " + id.String() + " to itself, and the read-only token reads no other"}
+		err = &tree.Error{Kind: remote.ErrPrivate, Path: e.Path, Reason: "has no block " + id.String() + " to itself, and this token reads no other"}
 	}
 	return err
 }
@@ -145,7 +147,7 @@ func (s *service) health(ctx context.Context, in *struct {
 	}
 	health, err := s.ns.Tend(ctx, namespace.Checkup{Path: in.Path, Verify: in.Verify})
 	for i, d := range health.Damaged {
-		if hides(ctx, strings.TrimPrefix(d.Path, "dfs://")) {
+		if !access.From(ctx).Reads(strings.TrimPrefix(d.Path, "dfs://")) {
 			health.Damaged[i].Path = tree.URL(dfs.System)
 		}
 	}

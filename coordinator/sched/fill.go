@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -45,9 +44,7 @@ func (s *Scheduler) feed(l *lane, far bool) bool {
 	if taken >= l.slots*(1+maxPrefetch) {
 		return false
 	}
-	slices.SortStableFunc(s.live, func(a, b *liveJob) int {
-		return cmp.Or(cmp.Compare(a.share(), b.share()), cmp.Compare(a.served, b.served))
-	})
+	s.rank()
 	for _, r := range s.live {
 		for _, q := range r.queues {
 			if q.pending+len(q.retries) == 0 || q.blocked() {
@@ -72,9 +69,6 @@ func (s *Scheduler) feed(l *lane, far bool) bool {
 	}
 	return false
 }
-
-// share is how much of the cluster a job would hold with one task more, for its weight.
-func (r *liveJob) share() float64 { return (float64(r.load) + 0.5) / r.weight }
 
 // window is how many postings a lane may hold: its slots and, while there is
 // work for every slot, a few more to hide the round trip.

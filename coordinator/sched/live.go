@@ -20,6 +20,7 @@ type liveJob struct {
 	queues  []*queue // of the stages that are not complete
 	errands *errands // if that is what its tasks are
 
+	owner  *owner
 	weight float64
 	load   int    // open postings
 	served uint64 // the last posting

@@ -103,6 +103,7 @@ type Scheduler struct {
 
 	live     []*liveJob
 	liveByID map[string]*liveJob
+	owners   map[string]*owner
 	unsolved []*liveJob // that need their next steps worked out
 
 	fleet
@@ -124,7 +125,8 @@ type Scheduler struct {
 func New(cfg Config, jobs *job.Table, now time.Time) *Scheduler {
 	s := &Scheduler{
 		cfg: cfg, jobs: jobs, now: now, opens: now, issued: cfg.Epoch << 32,
-		liveByID: map[string]*liveJob{}, fleet: newFleet(), postings: map[uint64]*posting{}, attempts: map[string]*liveAttempt{},
+		liveByID: map[string]*liveJob{}, owners: map[string]*owner{},
+		fleet: newFleet(), postings: map[uint64]*posting{}, attempts: map[string]*liveAttempt{},
 		attemptCount: map[string]int64{}, endedCount: map[api.State]int64{},
 	}
 	for _, j := range jobs.All {

@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"example.com/drover/blocks/tree"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/dashboard"
 	"example.com/drover/coordinator/internal/access"
@@ -111,6 +112,9 @@ func (s *server) browserRoutes(routes huma.API, mux *http.ServeMux) {
 		func(ctx context.Context, in *struct {
 			Path string `query:"path" required:"true"`
 		}) (*reply[downloadLink], error) {
+			if c := access.From(ctx); c.Kind == access.Scoped && !c.Reads(tree.Clean(in.Path)) {
+				return nil, Problem(c.MayRead(tree.URL(in.Path)))
+			}
 			u := url.URL{Path: filesPath + strings.TrimLeft(in.Path, "/")}
 			u.RawQuery = "signature=" + s.signature(u.Path, time.Now().Add(signatureLife), access.From(ctx))
 			return answer(downloadLink{u.String()}, nil)

@@ -17,6 +17,10 @@ type health struct {
 func (s *server) clusterRoutes(routes huma.API) {
 	huma.Register(routes, access.AnyToken.On(get("get-cluster", "/v1/cluster", "Get the stores, the workers and the queue")),
 		func(ctx context.Context, _ *struct{}) (*reply[api.Cluster], error) {
+			// A Go function is built for the workers' platforms.
+			if c := access.From(ctx); c.Kind == access.Scoped && !c.Code {
+				return nil, Problem(c.MayRunCode("the state of the cluster"))
+			}
 			return answer(s.Service.Cluster(ctx))
 		})
 	huma.Register(routes, access.Unscoped.On(get("get-scale", "/v1/scale", "Get the number of workers wanted")), s.scale)

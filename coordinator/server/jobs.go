@@ -58,7 +58,7 @@ func (s *server) jobRoutes(routes huma.API) {
 			WaitParam
 		}) (*reply[api.Job], error) {
 			if in.Wait {
-				return answer(api.Wait(ctx, s.Service, in.ID))
+				return answer(s.wait(ctx, in.ID))
 			}
 			return answer(s.Service.Job(ctx, in.ID))
 		})
@@ -88,9 +88,18 @@ func (s *server) start(ctx context.Context, parsed api.Spec, key string, wait bo
 		access.Note(ctx, "job", job.ID, "outputs", job.Outputs)
 	}
 	if err == nil && wait {
-		job, err = api.Wait(ctx, s.Service, job.ID)
+		job, err = s.wait(ctx, job.ID)
 	}
 	return answer(job, err)
+}
+
+// wait gives the cause if the request is ended first, as by the end of its token.
+func (s *server) wait(ctx context.Context, id string) (api.Job, error) {
+	job, err := api.Wait(ctx, s.Service, id)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return job, err
 }
 
 func action(routes huma.API, name, summary string, do func(context.Context, string) (api.Job, error)) {

@@ -96,6 +96,7 @@ func (s *server) routes() http.Handler {
 	s.clusterRoutes(routes)
 	s.diskRoutes(routes)
 	s.secretRoutes(routes)
+	s.tokenRoutes(routes)
 	s.metricsRoute(routes)
 	s.browserRoutes(routes, mux)
 	if s.Routes != nil {

@@ -8,6 +8,7 @@ import (
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/mr"
 )
@@ -86,6 +87,9 @@ func (n namer) name(s *api.Step, path string, earlier []api.Step) error {
 		}
 		var names []string
 		if looked = true; err == nil {
+			err = access.From(n.ctx).MayRead(folder)
+		}
+		if err == nil {
 			names, err = n.list(at)
 		}
 		fault = cmp.Or(fault, err)

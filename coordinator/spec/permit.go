@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/access"
@@ -62,6 +63,9 @@ func (j *Job) permitStep(caller *access.Caller, s *Step) (refusal error) {
 	for _, side := range sides {
 		if from, awaited := s.Awaits[side.Location]; (!awaited || !j.Steps[from].Passing) && !j.isCopy(s, side.Location) {
 			note(side.Field, caller.MayRead(side.Location))
+		}
+		if strings.Contains(side.Name, "..") { // a # may be part of a path
+			note(side.Field, caller.MayRead(side.Location+"#"+side.Name))
 		}
 	}
 	return refusal

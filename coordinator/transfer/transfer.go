@@ -21,6 +21,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/client"
 	"example.com/drover/coordinator/files/remote"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
@@ -131,7 +132,15 @@ func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err 
 }
 
 func (c *Courier) newTrip(steps []spec.Step) *trip {
-	return &trip{Courier: c, steps: steps, Transfer: api.Transfer{Key: blob.NewKey(""), Inputs: map[string]api.Sent{}}, loaded: map[string]bool{}}
+	return &trip{Courier: c, steps: steps, Transfer: api.Transfer{Key: blob.NewKey(c.keyPrefix()), Inputs: map[string]api.Sent{}}, loaded: map[string]bool{}}
+}
+
+// keyPrefix keeps a scoped token's files in the folders that are its own. It is "" for any other.
+func (c *Courier) keyPrefix() string {
+	if c.server == nil || c.server.TokenName() == "" {
+		return ""
+	}
+	return access.TransferPrefix(c.server.TokenName())
 }
 
 // resolve makes a location absolute.

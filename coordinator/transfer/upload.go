@@ -22,7 +22,8 @@ import (
 )
 
 // The server keeps the last few large files that were shipped, executables
-// among them, by their content, so that a rerun need not send them.
+// among them, by their content, so that a rerun need not send them. Scoped
+// tokens do without: one could put something else under another's name.
 const (
 	cacheFolder   = dfs.System + "/shipped"
 	cachedFiles   = 16
@@ -46,7 +47,7 @@ func (t *trip) load(ctx context.Context, p spec.Mention) error {
 	case p.Role == spec.Input && (kind != files.Regular || files.IsPartName(file.Name) || !utf8.ValidString(file.Name)):
 		t.sources = append(t.sources, t.selected(ctx, at, name, to))
 	case kind == files.Regular:
-		if (p.Role == spec.Shipped || p.Role == spec.Executable) && file.Size >= minCacheBytes {
+		if (p.Role == spec.Shipped || p.Role == spec.Executable) && file.Size >= minCacheBytes && t.keyPrefix() == "" {
 			var sum string
 			sum, err = ship.Identify(ctx, local, file)
 			t.cached = append(t.cached, namespace.Copy(path.Join(cacheFolder, sum), to, false))

@@ -117,3 +117,15 @@ export function watch(id, signal, show) {
     }
   });
 }
+
+/** @type {Promise<any> | undefined} */
+let known;
+
+/** Says whose the token is, and what it may do. */
+export function session() {
+  known ??= get("/v1/session").catch((error) => {
+    known = undefined;
+    throw error;
+  });
+  return known;
+}

@@ -1,5 +1,5 @@
 // @ts-check
-import { get, signOut, trouble } from "./api.js";
+import { session, signOut, trouble } from "./api.js";
 import { cluster } from "./cluster.js";
 import { fill, h, notice } from "./dom.js";
 import { files } from "./files.js";
@@ -34,7 +34,10 @@ addEventListener("hashchange", route);
 document.getElementById("sign-out")?.addEventListener("click", signOut);
 route();
 if (!location.hash.startsWith("#token=")) {
-  const session = await get("/v1/session");
-  document.body.classList.toggle("read-only", session.read_only);
-  document.querySelector(".reads")?.toggleAttribute("hidden", !session.read_only);
+  const { name, read_only, scoped = false } = await session();
+  document.body.classList.toggle("read-only", read_only);
+  document.querySelector('nav a[href="#/cluster"]')?.toggleAttribute("hidden", scoped);
+  const badge = document.querySelector(".reads");
+  badge?.toggleAttribute("hidden", !read_only && !scoped);
+  if (scoped) badge?.replaceChildren(name);
 }

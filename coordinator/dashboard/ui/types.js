@@ -5,6 +5,7 @@
  * @typedef {object} Job
  * @property {string} id
  * @property {string} name
+ * @property {string} owner
  * @property {string} state
  * @property {string} error
  * @property {string} [waiting]

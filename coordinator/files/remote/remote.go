@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -28,8 +29,8 @@ const Prefix = "/v1/dfs"
 // CBOR is the type of the bodies that hold names, which need not be UTF-8.
 const CBOR = "application/cbor"
 
-// ErrPrivate refuses the read-only token something that only the other may see.
-var ErrPrivate = errors.New("not for the read-only token")
+// ErrPrivate refuses something that only the full token may see.
+var ErrPrivate = errors.New("only for the full token")
 
 // Problems gives the errors that keep their identity over HTTP a problem type and a status.
 var Problems = []struct {
@@ -54,6 +55,7 @@ type Layout struct {
 	BlockSize int64         `json:"block_size"`
 	Replicas  int           `json:"replicas"`
 	ReadOnly  bool          `json:"read_only,omitempty" doc:"This token gets no manifests or packed blocks, and asks by path."`
+	Scoped    bool          `json:"scoped,omitempty" doc:"It may yet write, under leases that the server names, and commits each file by its path."`
 }
 
 // A LayoutStore is one store.
@@ -85,6 +87,7 @@ type Presigned struct {
 type backend struct {
 	api    *client.Client
 	stores *blocks.Stores
+	leases sync.Map // a scoped token's, by tag
 }
 
 // Dial returns a backend for dfs.New. What config leaves out is as on the server.
@@ -101,12 +104,14 @@ func Dial(ctx context.Context, api *client.Client, config blocks.Config) (dfs.Ba
 	}
 	config.BlockSize, config.Replicas = cmp.Or(config.BlockSize, layout.BlockSize), cmp.Or(config.Replicas, layout.Replicas)
 	b.stores = blocks.NewStores(sites, config)
+	if layout.Scoped {
+		return writer{reader{b}}, nil
+	} else if layout.ReadOnly {
+		return reader{b}, nil
+	}
 	b.stores.ReportTo(func(ctx context.Context, s blocks.Suspect) error {
 		return b.call(ctx, client.Request{Method: http.MethodPost, Path: "/suspects", Body: s}, nil)
 	})
-	if layout.ReadOnly {
-		return reader{b}, nil
-	}
 	return b, nil
 }
 

@@ -43,6 +43,11 @@ func (s *store) query(ctx context.Context, key string) url.Values {
 	if e, ok := ctx.Value(fileKey{}).(tree.Entry); ok {
 		query = seen(e.Pass, e.Path)
 	}
+	if id, ok := blocks.ParseKey(key); ok {
+		if lease, own := s.leases.Load(id.Tag()); own {
+			query.Set("lease", lease.(string))
+		}
+	}
 	query.Set("store", s.Name)
 	query.Set("key", key)
 	return query

@@ -33,7 +33,7 @@ func Prefix(given string) (string, error) {
 		return refuse("is not dfs:///FOLDER, s3://BUCKET/PREFIX or table://NAME")
 	case at.IsInternal():
 		return refuse("is Drover's own; a token reaches its part of the trash without a grant")
-	case climbs(at.Path):
+	case at.Kind == files.S3 && climbs(at.Path):
 		return refuse("has . or .. in it")
 	}
 	return at.String(), nil
@@ -47,37 +47,45 @@ func climbs(p string) bool {
 
 // MayRead refuses a location unless the caller may read all that it can name. It may be
 // a glob or table://NAME. What a token may write, it may read.
-func (c *Caller) MayRead(location string) error {
-	return c.may("read", location, c.Kind == Reader && !private(location), c.Read, c.Write)
-}
+func (c *Caller) MayRead(location string) error { return c.may("read", location, c.Read, c.Write) }
 
 // MayWrite refuses a location unless the caller may write it, and all that is in it.
-func (c *Caller) MayWrite(location string) error { return c.may("write", location, false, c.Write) }
+func (c *Caller) MayWrite(location string) error { return c.may("write", location, c.Write) }
 
-func (c *Caller) may(verb, location string, anyway bool, grants ...[]string) error {
-	if c.Kind == Admin || anyway || c.Kind == Scoped && c.reaches(location, slices.Concat(grants...)) {
+func (c *Caller) may(verb, location string, grants ...[]string) error {
+	if c.Kind == Admin {
+		return nil
+	}
+	prefixes, allowed := slices.Concat(grants...), false
+	at, err := files.Parse(location)
+	switch {
+	case c.Kind == Reader:
+		allowed = verb == "read" && (at.Kind != files.DFS || c.Reads(at.Path))
+	case strings.HasPrefix(location, tableScheme):
+		allowed = slices.Contains(prefixes, location) || slices.Contains(prefixes, tableScheme)
+	case err != nil:
+		return api.Errorf(api.Invalid, "", "%v", err)
+	case at.Kind == files.DFS: // to write the root itself is to write Drover's own folder
+		allowed = c.covers(prefixes, at.Path) && (verb == "read" || at.Path != "/")
+	case at.Kind == files.S3:
+		allowed = !climbs(at.Path) && under(prefixes, at.String())
+	}
+	if allowed {
 		return nil
 	}
 	return api.Errorf(api.Forbidden, "", "the token %s may not %s %s", c.Name, verb, location)
 }
 
-func private(location string) bool {
-	at, _ := files.Parse(location)
-	return at.Kind == files.DFS && tree.Within(Untrashed(at.Path), dfs.System)
-}
-
-func (c *Caller) reaches(location string, prefixes []string) bool {
-	if strings.HasPrefix(location, tableScheme) {
-		return slices.Contains(prefixes, location) || slices.Contains(prefixes, tableScheme)
+// Reads reports whether the caller may read a clean path of dfs://. Unless that
+// is the root, or stands for it, it may then read all that is under it.
+func (c *Caller) Reads(p string) bool {
+	switch c.Kind {
+	case Admin:
+		return true
+	case Reader:
+		return !tree.Within(Untrashed(p), dfs.System)
 	}
-	at, err := files.Parse(location)
-	switch {
-	case err != nil || at.Kind == files.Local || climbs(at.Path):
-		return false
-	case at.Kind == files.DFS:
-		return c.covers(prefixes, at.Path)
-	}
-	return under(prefixes, at.String())
+	return c.covers(c.Read, p) || c.covers(c.Write, p)
 }
 
 // under reports whether a location is one of some prefixes, or lies in one. They hold
@@ -88,14 +96,18 @@ func under(prefixes []string, location string) bool {
 	})
 }
 
-// covers is reaches for a clean path of dfs://. No prefix covers Drover's own folder.
+// covers is under for a clean path of dfs://. No prefix covers Drover's own folder,
+// nor a whole bin, nor a pattern for bins, which could match at any depth.
 func (c *Caller) covers(prefixes []string, p string) bool {
 	was := Untrashed(p)
-	if tree.Within(was, dfs.System) {
+	switch {
+	case c.Kind != Scoped, was != p && (was == "/" || strings.ContainsAny(p[:len(p)-len(was)], globMarks)):
+		return false
+	case tree.Within(was, dfs.System):
 		own := "/" + TransferPrefix(c.Name)
 		return strings.HasPrefix(was, files.UploadsFolder+own) || strings.HasPrefix(was, files.ResultsFolder+own)
 	}
-	return (was == p || was != "/") && under(prefixes, dfsScheme+was)
+	return under(prefixes, dfsScheme+was)
 }
 
 // Untrashed returns the path that a clean path in the trash had, and any other as it is.
@@ -108,14 +120,24 @@ func Untrashed(p string) string {
 	return "/" + p
 }
 
-// Ways returns the prefixes of a scoped token that lie under a clean path of dfs://, as paths
+// Ways returns the outermost of a scoped token's prefixes that lie under a clean path of dfs://, as paths
 // in the same tree or bin. It may see the folders on the way to those, and nothing else in them.
 func (c *Caller) Ways(p string) (ways []string) {
-	was := Untrashed(p)
-	for _, prefix := range slices.Concat(c.Read, c.Write) {
+	was, all := Untrashed(p), slices.Concat(c.Read, c.Write)
+	slices.SortFunc(all, func(a, b string) int {
+		return strings.Compare(strings.TrimSuffix(a, "/")+"/", strings.TrimSuffix(b, "/")+"/")
+	})
+	for _, prefix := range all {
 		if to, ok := strings.CutPrefix(prefix, dfsScheme); ok && tree.Within(to, was) {
-			ways = append(ways, tree.Clean(p+"/"+to[len(was):]))
+			if way := tree.Clean(p + "/" + to[len(was):]); len(ways) == 0 || !tree.Within(way, ways[len(ways)-1]) {
+				ways = append(ways, way)
+			}
 		}
 	}
 	return ways
+}
+
+// LeadsToWrite reports whether a clean path of dfs:// is a folder that the caller's writes could make as a parent.
+func (c *Caller) LeadsToWrite(p string) bool {
+	return slices.ContainsFunc(c.Write, func(prefix string) bool { return prefix != dfsScheme+p && under([]string{dfsScheme + p}, prefix) })
 }

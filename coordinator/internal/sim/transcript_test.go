@@ -29,7 +29,7 @@ func init() {
 //	stores HOST=RACK...             gives hosts a store each
 //	lead                            a new coordinator takes over, from the journal
 //	worker NAME host= [slots=]      a worker joins
-//	submit NAME [splits=] [reducers=] [priority=]
+//	submit NAME [splits=] [reducers=] [priority=] [owner=]
 //	                                each line below the command is a split, and names its hosts
 //	start WORKER...                 each takes the next task of its lane
 //	succeed ATTEMPT... [differs]    their results are stored; perhaps other ones than before
@@ -138,7 +138,9 @@ func (s *script) submit(id string, d *datadriven.TestData) {
 	if err != nil {
 		s.Fatal(err)
 	}
-	s.loop.Call(func() { s.loop.Sched.Submit(id, job.Submission{Spec: checked.For(id)}) }, func() { s.say("answer", "%s is accepted", id) })
+	submission := job.Submission{Spec: checked.For(id)}
+	d.MaybeScanArgs(s.T, "owner", &submission.Spec.Owner)
+	s.loop.Call(func() { s.loop.Sched.Submit(id, submission) }, func() { s.say("answer", "%s is accepted", id) })
 }
 
 func (s *script) worker(name string) *task.Heartbeat {

@@ -64,6 +64,7 @@ func rootCommand(a *app.App, args []string) *cobra.Command {
 		functionCommand(a),
 		cacheCommand(a),
 		secretCommand(a),
+		tokenCommand(a),
 		fscmd.Command(a),
 		tablecmd.Command(a, func(ctx context.Context, s api.Spec, json bool) error {
 			display := newDisplay(a, json)

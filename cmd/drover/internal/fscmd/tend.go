@@ -65,7 +65,11 @@ func (s *session) setrep(args []string) error {
 	if err := s.client.Commit(s.ctx, ops...); err != nil {
 		return err
 	}
-	return s.settle(namespace.Checkup{Path: scope, Repair: true})
+	if err = s.settle(namespace.Checkup{Path: scope, Repair: true}); api.KindOf(err) != api.Forbidden {
+		return err
+	}
+	s.note("Set. The replicas follow when the server next goes over them.")
+	return nil
 }
 
 func (s *session) rebalance([]string) error { return s.settle(namespace.Checkup{Rebalance: true}) }

@@ -14,6 +14,7 @@ import (
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
+	"example.com/drover/coordinator/api"
 )
 
 // stat describes a path that is no pattern. The user's home folder counts as
@@ -198,7 +199,8 @@ func (s *shell) setReplicas(operands []string) error {
 		if err := s.client.Commit(s.ctx, namespace.SetReplicas(i.At.Path, n)); err != nil {
 			return err
 		}
-		if _, err := s.client.Tend(s.ctx, namespace.Checkup{Path: i.At.Path, Repair: true}); err != nil {
+		// A scoped token leaves the copying to the server.
+		if _, err := s.client.Tend(s.ctx, namespace.Checkup{Path: i.At.Path, Repair: true}); err != nil && api.KindOf(err) != api.Forbidden {
 			return err
 		}
 		s.printf("Replication %d set: %s\n", n, i)
