@@ -30,6 +30,7 @@ func (c *Coordinator) Submit(ctx context.Context, given api.Spec, key string) (a
 	if err != nil {
 		return api.Job{}, err
 	}
+	ctx = files.WithMemo(ctx, files.MemoOf(ctx))
 	e := &spec.Expander{Functions: c.cfg.Functions, Find: c.cfg.Deployed, Now: time.Now()}
 	if e.Calls(given) {
 		e.Job = c.cfg.NewID()
@@ -60,7 +61,7 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 		id = t.NewID()
 	}
 	submit := func() (any, error) {
-		return t.submit(id, job.Submission{Spec: checked.For(id), Given: checked.Given(), Key: key}, checked.Copies)
+		return t.submit(id, files.MemoOf(ctx), job.Submission{Spec: checked.For(id), Given: checked.Given(), Key: key}, checked.Copies)
 	}
 	flight := key
 	if key == "" {
@@ -83,7 +84,7 @@ func (c *Coordinator) Start(ctx context.Context, checked *spec.Checked, key stri
 }
 
 // submit starts a job, or finds the one that has its key, and returns its id.
-func (t *term) submit(id string, sub job.Submission, copies map[string]string) (string, error) {
+func (t *term) submit(id string, memo *files.Memo, sub job.Submission, copies map[string]string) (string, error) {
 	var earlier *job.Job
 	if sub.Key != "" {
 		if err := t.do(t.ctx, func() error { earlier = t.jobs.ByKey(sub.Key); return nil }); err != nil {
@@ -96,7 +97,7 @@ func (t *term) submit(id string, sub job.Submission, copies map[string]string) (
 	ctx := object.WithPatience(t.ctx, object.Brief)
 	err := t.copyFiles(ctx, copies)
 	if err == nil {
-		err = t.admit(ctx, id, &sub.Spec)
+		err = t.admit(ctx, id, memo, &sub.Spec)
 	}
 	if t.ctx.Err() != nil {
 		return "", errStandby
@@ -115,8 +116,8 @@ func (t *term) submit(id string, sub job.Submission, copies map[string]string) (
 
 // admit checks a new job, and holds all its outputs or none. In dfs:// a reservation
 // leaves no trace, so it need not wait for the check.
-func (t *term) admit(ctx context.Context, id string, s *spec.Job) error {
-	check := sync.OnceValue(func() error { return t.planner.Check(ctx, id, s) })
+func (t *term) admit(ctx context.Context, id string, memo *files.Memo, s *spec.Job) error {
+	check := sync.OnceValue(func() error { return t.planner.Check(files.WithMemo(ctx, memo), id, s) })
 	go func() { _ = check() }()
 	var reserved []*job.Chore
 	var err error

@@ -90,7 +90,7 @@ func (v *View) Tree(ctx context.Context, l Location) (Tree, error) {
 		return localTree{}, nil
 	case S3:
 		bucket, err := v.bucket(ctx, l)
-		return s3Tree{bucket}, err
+		return s3Tree{remembered(ctx, l.Bucket, bucket)}, err
 	case Table:
 		if v.Tables == nil {
 			return nil, Refusef("%v is a keyed table, which drover table, drover sql and jobs read and write", l)

@@ -188,7 +188,7 @@ func (s *Scheduler) advance(r *liveJob) {
 
 func (s *Scheduler) assign(step *liveStep, c job.Chore) {
 	if step.busy = c.Kind; c.Kind == job.Grow {
-		c.Budget = s.budget()
+		c.Budget, c.Workers = s.budget(), len(s.workers)
 	}
 	s.out.Chores = append(s.out.Chores, c)
 }

@@ -117,11 +117,20 @@ func (n namer) name(s *api.Step, path string, earlier []api.Step) error {
 
 // list returns the names in a folder, but for dot files and job markers. It enters no other folder.
 func (n namer) list(at files.Location) (names []string, err error) {
+	if at.Kind == files.S3 { // where any name shows that the folder is there
+		if names, err = n.members(at); err == nil && len(names) > 0 {
+			return names, nil
+		}
+	}
 	if _, kind, err := n.view.Stat(n.ctx, at); err != nil {
 		return nil, err
 	} else if kind != files.Folder {
 		return nil, files.Refusef("there is no folder %v", at)
 	}
+	return n.members(at)
+}
+
+func (n namer) members(at files.Location) (names []string, err error) {
 	err = n.view.Walk(n.ctx, at, files.Visitor{
 		Shallow: true,
 		// Nothing is wanted, so that a broken link among the others does no harm.

@@ -81,7 +81,7 @@ func New(server *client.Client, functions registry.Functions, dir string) *Couri
 
 // Submit checks a spec, reserves its local outputs, sends its local files and starts its job.
 func (c *Courier) Submit(ctx context.Context, given api.Spec) (job api.Job, err error) {
-	given.Transfer = nil
+	given.Transfer, ctx = nil, files.WithMemo(ctx, files.MemoOf(ctx))
 	view, kinds := local.View(), []files.Kind{files.Local}
 	if c.Reach != nil {
 		view, kinds = c.Reach.View(), append(kinds, files.DFS, files.S3)

@@ -171,15 +171,20 @@ func (b *bench) farBucket() (bucket, *network, []string) {
 	return b.bucket(server), n, n.far(server).Env()
 }
 
+// queriesAfar times whole processes, which connect anew for each query, and a server, which does not.
 func queriesAfar(b *bench) {
 	w := b.tpc("h", 1)
 	s3, n, env := b.farBucket()
-	ask := b.embedded(env...).asker(s3.put(w.tables))
-	var answers []answer
-	near, far := n.compare(func() cost {
-		answers = b.askAll(w, ask)
-		return cost{Wall: total(answers)}
-	})
-	b.sameAnswers(w, answers, b.duckDBAnswers(w))
-	b.within(w.label+" from `s3://`", far, "no delay", near, 2)
+	tables := s3.put(w.tables)
+	through := func(way string, u user) {
+		var answers []answer
+		near, far := n.compare(func() cost {
+			answers = b.askAll(w, u.asker(tables))
+			return cost{Wall: total(answers)}
+		})
+		b.sameAnswers(w, answers, b.duckDBAnswers(w))
+		b.within(w.label+" from `s3://`, "+way, far, "no delay", near, 2)
+	}
+	through("embedded", b.embedded(env...))
+	through("through `serve`", b.serve(env...))
 }

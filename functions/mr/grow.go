@@ -6,6 +6,7 @@ import "time"
 type Progress struct {
 	Stages   []StageProgress // every stage so far, in the plan's order
 	Slots    int             // of the fleet
+	Workers  int             // in it, or 0 if none is known
 	Memory   int64           // a task's usual budget
 	Reducers int             // the user's --reducers, or 0
 

@@ -1,6 +1,10 @@
 package mr
 
-import "fmt"
+import (
+	"fmt"
+
+	"example.com/drover/functions/mr/driver"
+)
 
 // A Source says where a piece comes from.
 type Source struct {
@@ -55,6 +59,15 @@ func (t *Task) Pieces(fn func(*Piece) error) error {
 		}
 		return fn(p)
 	})
+}
+
+// Remote returns a remote file that a [Read.Binary] stage of the job has lately taken on
+// this worker, or nil. Only built-in functions get any.
+func (t *Task) Remote(path string) driver.RemoteFile {
+	if t == nil || t.input == nil {
+		return nil
+	}
+	return t.input.Remote(path)
 }
 
 // Chunks calls fn for each chunk of the piece. Those of a table hold whole rows,

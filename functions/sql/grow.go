@@ -23,7 +23,7 @@ func (j *job) grow(p *mr.Progress) (mr.Growth, error) {
 		}
 	}
 	if plans == 0 {
-		return mr.Growth{Stages: []mr.Stage{planStage(1, &planning{Now: time.Now().UnixMicro()})}}, nil
+		return mr.Growth{Stages: []mr.Stage{planStage(1, &planning{Now: time.Now().UnixMicro(), OneWorker: p.Workers == 1})}}, nil
 	}
 	if !p.Stages[latest].Done {
 		return mr.Growth{}, nil

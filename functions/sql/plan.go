@@ -20,9 +20,10 @@ import (
 // A planning is the config of a stage that plans the query. The plan depends on
 // nothing else but the files, so a task that runs again makes the same one.
 type planning struct {
-	Now      int64    // in Unix microseconds
-	Surveyed []int    // tables
-	Surveys  []string // the stages that did it
+	Now       int64    // in Unix microseconds
+	OneWorker bool     // so the one that plans will run every scan
+	Surveyed  []int    // tables
+	Surveys   []string // the stages that did it
 }
 
 // plan sends a physical.Plan.
@@ -60,7 +61,9 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 		if err := j.sortKeys(plan); err != nil {
 			return err
 		}
-		noteOddCells(plan)
+		if noteOddCells(plan); config.OneWorker && plan.Show != physical.Expected {
+			foresee(t, plan)
+		}
 	}
 	for _, table := range tables { // the plan is read each time that it grows, and needs no stats
 		for i, c := range table.Columns {

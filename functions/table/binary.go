@@ -41,6 +41,14 @@ func endsWith(p *mr.Piece, magic string) bool {
 	return string(last[:n]) == magic
 }
 
+// Foresee has the worker fetch early what a scan of a piece will read, if its file is
+// remote and its kind lets that be known. Soon says that this task will do the scan.
+func Foresee(kind format.Kind, piece mr.Source, r *format.Request, soon bool) {
+	if kind == format.Parquet {
+		parquet.Foresee(piece, r, soon)
+	}
+}
+
 func binaryReader(kind format.Kind) format.Reader {
 	switch kind {
 	case format.Avro:

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/blob"
@@ -32,7 +34,8 @@ type Request struct {
 	See    func(input int, f files.File) (more bool)
 	Update bool // the step need not read the files that it has converted before
 	// AtMost, if set, is how many files of one input List goes through before it leaves the listing partial.
-	AtMost int64
+	AtMost  int64
+	Untried bool // Check need not try whether objects may be read
 }
 
 // mustRead reports whether the step is sure to read a file of its input.
@@ -93,7 +96,16 @@ var errEnough = errors.New("enough")
 // *files.Refusal.
 func Check(ctx context.Context, a *files.System, r Request) error {
 	inputs, output, err := r.parse()
-	view := a.View()
+	ctx, view := files.WithMemo(ctx, files.MemoOf(ctx)), a.View()
+	var early, probes errgroup.Group
+	early.SetLimit(looksAtOnce)
+	probes.SetLimit(looksAtOnce)
+	for _, in := range inputs {
+		if in.Kind == files.S3 && len(inputs) > 1 { // the memo keeps the answers for their turn
+			early.Go(func() error { _, _, err := view.Stat(ctx, in); return err })
+		}
+	}
+	_ = early.Wait()
 	taken := r.Documents == nil || r.Documents.Manifest != "" || r.AllowEmpty || r.Arrivals != "" || slices.Contains(r.Inputs, "")
 	for i := 0; err == nil && i < len(inputs); i++ {
 		opened := false
@@ -103,10 +115,8 @@ func Check(ctx context.Context, a *files.System, r Request) error {
 				return nil
 			}
 			// Credentials that may list need not be able to read.
-			if !opened && f.At.Kind == files.S3 && (!f.Cold || r.mustRead(f)) {
-				if err := probe(ctx, a, f); err != nil {
-					return err
-				}
+			if !opened && f.At.Kind == files.S3 && (f.Cold && r.mustRead(f) || !f.Cold && !r.Untried) {
+				probes.Go(func() error { return probe(ctx, a, f) })
 			}
 			if opened = true; more {
 				return nil
@@ -117,7 +127,7 @@ func Check(ctx context.Context, a *files.System, r Request) error {
 			err = nil
 		}
 	}
-	if err == nil && !taken {
+	if err = cmp.Or(probes.Wait(), err); err == nil && !taken {
 		return files.Refusef("no input file ends in %s; --allow-empty runs the job all the same", strings.Join(r.Documents.Match, " or "))
 	}
 	return err

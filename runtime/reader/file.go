@@ -20,7 +20,8 @@ type visit struct {
 	lines  bool  // it has asked for some
 	random int64 // bytes that it has read at random
 
-	local *files.Handle // once it has read a local file at random
+	stocked *remoteFile
+	local   *files.Handle // once it has read a local file at random
 }
 
 // maxHandles bounds the files that a task keeps open. It opens others for each read.
@@ -69,12 +70,22 @@ func (r *Reader) readAt(v *visit, p []byte, offset int64) (int, error) {
 		_, _ = progress.Write(p)
 		return h.ReadAt(p, offset)
 	}
-	body, err := v.source.Open(offset, int64(len(p)))
+	r.mu.Lock()
+	stocked, n := v.stocked, 0
+	r.mu.Unlock()
+	if stocked != nil {
+		n = stocked.read(r.ctx, p, offset)
+		if _, _ = progress.Write(p[:n]); n == len(p) {
+			return n, nil
+		}
+	}
+	body, err := v.source.Open(offset+int64(n), int64(len(p)-n))
 	if err != nil {
-		return 0, err
+		return n, err
 	}
 	defer func() { _ = body.Close() }()
-	return io.ReadFull(io.TeeReader(body, progress), p)
+	more, err := io.ReadFull(io.TeeReader(body, progress), p[n:])
+	return n + more, err
 }
 
 // handle returns a piece's local file, open, or nil.

@@ -38,6 +38,7 @@ type Reader struct {
 	*documents.Converter
 	Tallies *Tallies // may be replaced by a shared one
 	Pages   *Pages   // likewise
+	Stock   *Stock   // of the worker, or nil
 	input.Split
 	ctx      context.Context
 	upstream *text.Source
@@ -51,6 +52,8 @@ type Reader struct {
 	last     *text.Source // that has been read
 	digests  digests
 	ahead    lookahead
+
+	endsBegun int // the first piece whose file's ends have not been asked for
 
 	mu      sync.Mutex // Reject and ReadFileAt may overlap the rest
 	taken   []*visit   // the pieces that NextPiece has returned
@@ -171,8 +174,13 @@ func (r *Reader) NextPiece() (mr.Source, error) {
 		return mr.Source{}, io.EOF
 	}
 	source := r.reach(i)
+	r.fetchEnds(i)
+	v := &visit{index: i, source: source, stocked: r.stocked(r.Pieces[i])}
 	r.mu.Lock()
-	r.current, r.lines, r.taken = i, 0, append(r.taken, &visit{index: i, source: source})
+	r.current, r.lines, r.taken = i, 0, append(r.taken, v)
+	if old := len(r.taken) - 1 - filesAhead; old >= 0 { // or the task would keep them all
+		r.taken[old].stocked = nil
+	}
 	r.ownLines, r.strayed = -1, false
 	r.mu.Unlock()
 	p := r.Pieces[i]

@@ -80,7 +80,7 @@ func (h *host) prepare() (work executor.Work, err error) {
 	if h.Reader, err = reader.Open(a.ctx, reader.Env{Access: access, Task: t, Progress: a.progress, Advance: a.advance, Staging: h.staging, Folder: h.folder}); err != nil {
 		return work, err
 	}
-	h.Tallies, h.Pages = &h.runner.tallies, &h.runner.pages
+	h.Tallies, h.Pages, h.Stock = &h.runner.tallies, &h.runner.pages, &h.runner.stock
 	work.Scratch = filepath.Join(h.runner.scratch.dir, a.ID)
 	h.folders = append(h.folders, work.Scratch)
 	return work, nil

@@ -32,6 +32,7 @@ type runner struct {
 	scratch  *scratch
 	depot    *ship.Depot
 	tallies  reader.Tallies
+	stock    reader.Stock
 	pages    reader.Pages
 	children *child.Pool
 	datasets blobCache[[]task.Holding]
@@ -48,6 +49,7 @@ func newRunner(c Config) (*runner, error) {
 	}
 	return &runner{
 		access: c.Access, lookup: c.Lookup, secrets: c.Secrets, scratch: s, slots: c.Slots,
+		stock: reader.Stock{Limit: min(c.Memory/16, 256<<20)},
 		depot: ship.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
 		apart: slices.ContainsFunc(c.Access.Stores.All(), func(site object.Site) bool { return !site.Folder && site.Host != c.Host }),
 	}, nil

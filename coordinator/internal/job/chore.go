@@ -37,10 +37,11 @@ type Chore struct {
 	Job  string
 	Spec *spec.Job
 	Position
-	Layout *Layout
-	Graph  *graph.Graph // the plan of the pass or, for chores that do not plan, of the last pass so far
-	Sealed bool
-	Budget int64 // a task's usual memory, if any worker has said
+	Layout  *Layout
+	Graph   *graph.Graph // the plan of the pass or, for chores that do not plan, of the last pass so far
+	Sealed  bool
+	Workers int   // in the fleet, for Grow
+	Budget  int64 // a task's usual memory, if any worker has said
 
 	// Stages are the step's stages so far.
 	Stages []*Snapshot

@@ -34,6 +34,9 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 			}
 			request.Documents = plan.Stages[0].Read.Documents
 		}
+		if fn, err := step.Func(); err == nil {
+			request.Untried = fn.OwnErrors // its first stage tries every file, and fails in the same words
+		}
 		see, counts, err := measure(step)
 		if request.See = see; err != nil {
 			return err
@@ -60,6 +63,7 @@ func (p *Planner) Check(ctx context.Context, id string, j *spec.Job) error {
 			}
 		}
 	}
+	p.keepMemo(ctx, id, j)
 	return nil
 }
 

@@ -27,6 +27,7 @@ type Planner struct {
 	Memory *Memory
 
 	feeders sync.Map // of *feeder, by stepKey
+	memos   sync.Map // of *files.Memo, by stepKey: what the check of a step has seen, until it is laid
 }
 
 // compressionRatio is a guess, used only to choose the number of reducers.
@@ -42,7 +43,7 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 	if d := request.Documents; d != nil && d.Manifest == "" && step.PlanFolder() == "" { // which may name any file at any time
 		request.AtMost = listedFirst
 	}
-	listing, err := input.List(ctx, p.Access, request)
+	listing, err := input.List(p.recall(ctx, c), p.Access, request)
 	if err != nil {
 		return nil, err
 	}

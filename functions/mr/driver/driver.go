@@ -28,6 +28,9 @@ type Input[Source, Chunk, DocumentInfo any] interface {
 	// ReadFileAt is io.ReaderAt over the stored bytes of a piece's file, piece being
 	// the index of any that NextPiece has returned.
 	ReadFileAt(piece int, p []byte, offset int64) (int, error)
+	// Remote returns a remote file that a Binary stage of the job has lately taken on this
+	// worker, or nil. Any stage may ask.
+	Remote(path string) RemoteFile
 	// Transition records a scan's result for the piece.
 	Transition(next []uint8) error
 	// Reject lists a bad record, line being its index within a piece, and piece
@@ -54,6 +57,19 @@ type Input[Source, Chunk, DocumentInfo any] interface {
 // PlanStage names a stage that no function has. Its one task writes the function's
 // plan as JSON, for options with which no client has asked for it.
 const PlanStage = "drover-plan"
+
+// A RemoteFile is one whose ranges the worker can fetch before the job's tasks read them.
+type RemoteFile interface {
+	io.ReaderAt
+	// Fetch begins on all the ranges or, for want of room, on none. Those that the task
+	// will read soon must be fewer, and may take the place of the job's earlier ones.
+	Fetch(ranges []Range, soon bool)
+	// Holds reports whether all the ranges have been asked for.
+	Holds(ranges []Range) bool
+}
+
+// A Range is some bytes of a file, without the one at To.
+type Range struct{ From, To int64 }
 
 // ChunkSlack is the spare capacity after a chunk's data, so that vector loads
 // may run past the last line.

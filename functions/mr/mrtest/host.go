@@ -110,6 +110,8 @@ func (h *host) ReadFileAt(i int, p []byte, offset int64) (int, error) {
 	return strings.NewReader(h.runner.Inputs[h.read[i].id.file].Data).ReadAt(p, offset)
 }
 
+func (*host) Remote(string) driver.RemoteFile { return nil }
+
 func (h *host) Transition(next []uint8) error {
 	h.scans[h.piece.id] = slices.Clone(next)
 	return nil

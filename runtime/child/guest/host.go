@@ -91,6 +91,8 @@ func (h *host) ReadFileAt(piece int, p []byte, offset int64) (n int, err error) 
 	return n, err
 }
 
+func (*host) Remote(string) driver.RemoteFile { return nil }
+
 func (h *host) Transition(next []uint8) error { return h.tell(wire.Message{Op: wire.Transition}, next) }
 
 func (h *host) Reject(piece int, line int64, record []byte, reason string) error {

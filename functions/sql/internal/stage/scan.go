@@ -19,17 +19,7 @@ func (p *planner) scan(n *node, sieves []sieve) *flow {
 		return nil
 	}
 	t := p.Tables[n.Table]
-	scan := physical.Scan{Table: t.Name, Options: t.Options, Provisional: t.Provisional(), Twins: t.Twins()}
-	if t.Open() {
-		scan.Known = t.Names()
-	}
-	for i, field := range n.Fields {
-		scan.Fields = append(scan.Fields, column.Field{Name: t.Columns[field].Name, Type: t.Columns[field].Type})
-		if field >= len(t.Columns)-t.Folders {
-			scan.Folders = append(scan.Folders, i)
-		}
-	}
-	files := slices.DeleteFunc(slices.Clone(t.Files), func(f catalog.File) bool { return pruned(n, &scan, f.Path) })
+	scan, files := ScanOf(t, n)
 	if len(files) == 0 {
 		return nothing(n.Columns)
 	}
@@ -43,6 +33,21 @@ func (p *planner) scan(n *node, sieves []sieve) *flow {
 		f.branches = append(f.branches, &branch{Fragment: physical.Fragment{Leaf: n, Scan: &own, Sieves: sieves}, stage: mr.Stage{Read: batch.Read}, files: batch.Files})
 	}
 	return f
+}
+
+// ScanOf returns how a leaf reads its table, whatever the kind, and the files that its conditions leave.
+func ScanOf(t *catalog.Table, n *logical.Node) (physical.Scan, []catalog.File) {
+	scan := physical.Scan{Table: t.Name, Options: t.Options, Provisional: t.Provisional(), Twins: t.Twins()}
+	if t.Open() {
+		scan.Known = t.Names()
+	}
+	for i, field := range n.Fields {
+		scan.Fields = append(scan.Fields, column.Field{Name: t.Columns[field].Name, Type: t.Columns[field].Type})
+		if field >= len(t.Columns)-t.Folders {
+			scan.Folders = append(scan.Folders, i)
+		}
+	}
+	return scan, slices.DeleteFunc(slices.Clone(t.Files), func(f catalog.File) bool { return pruned(n, &scan, f.Path) })
 }
 
 // pruned reports whether a file's folders rule out all its rows.

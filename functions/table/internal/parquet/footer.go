@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"example.com/drover/functions/mr"
-	"example.com/drover/functions/table/format"
 )
 
 // Magic begins and ends a file. One whose footer is encrypted has EncryptedMagic.
@@ -30,12 +29,12 @@ type footer struct {
 }
 
 // sharedFooter reads a file's footer once for all of a worker's pieces of it.
-func sharedFooter(p *mr.Piece, t *mr.Task) (*footer, error) {
+func sharedFooter(p mr.Source, file io.ReaderAt, t *mr.Task) (*footer, error) {
 	if t == nil || p.Length >= p.Size {
-		return readFooter(format.Stored(p), p.Size)
+		return readFooter(file, p.Size)
 	}
 	return mr.Broadcast(t, "parquet footer "+p.Path, func() (*footer, int64, error) {
-		f, err := readFooter(format.Stored(p), p.Size)
+		f, err := readFooter(file, p.Size)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
 )
@@ -36,7 +37,7 @@ func (reader) Describe(p *mr.Piece, _ mr.Options) (*format.File, error) {
 func (reader) Survey(*mr.Piece, mr.Options) (*format.File, error) { return nil, nil }
 
 func (reader) Scan(p *mr.Piece, r *format.Request, fn func(format.Rows) error) error {
-	f, err := sharedFooter(p, r.Task)
+	f, err := sharedFooter(p.Source, format.Stored(p), r.Task)
 	if err != nil || len(f.columns) == 0 {
 		return format.Blame(p, err)
 	}
@@ -45,7 +46,8 @@ func (reader) Scan(p *mr.Piece, r *format.Request, fn func(format.Rows) error) e
 	groups := s.groups(r.Wanted)
 	var file io.ReaderAt = format.Stored(p)
 	var fetcher *ahead
-	if strings.Contains(p.Path, "://") && !strings.HasPrefix(p.Path, "file://") {
+	remote := r.Task.Remote(p.Path)
+	if strings.Contains(p.Path, "://") && !strings.HasPrefix(p.Path, "file://") && (remote == nil || !remote.Holds(s.ranges(groups))) {
 		fetcher = newAhead(file, groups, s.chunks, aheadBytes(r.Task))
 		defer fetcher.close()
 	}
@@ -72,6 +74,31 @@ func (reader) Scan(p *mr.Piece, r *format.Request, fn func(format.Rows) error) e
 		passed += g.Rows
 	}
 	return nil
+}
+
+// Foresee has the worker fetch the chunks that a scan of some of a remote file will
+// read. What is wrong with the file, it leaves for that scan to find.
+func Foresee(piece mr.Source, r *format.Request, soon bool) {
+	remote := r.Task.Remote(piece.Path)
+	if remote == nil || remote.Holds([]driver.Range{{To: piece.Size}}) {
+		return
+	}
+	if f, err := sharedFooter(piece, remote, r.Task); err == nil && len(f.columns) > 0 {
+		s := newScan(&mr.Piece{Source: piece}, r, f)
+		remote.Fetch(s.ranges(s.groups(r.Wanted)), soon)
+	}
+}
+
+// ranges returns where the scan's chunks are in some row groups.
+func (s *scan) ranges(groups []*groupMeta) (ranges []driver.Range) {
+	for _, g := range groups {
+		for leaf, c := range s.chunks {
+			if m := &g.Chunks[leaf].Meta; c != nil {
+				ranges = append(ranges, driver.Range{From: m.start(), To: m.start() + m.Stored})
+			}
+		}
+	}
+	return ranges
 }
 
 // A scan is the [format.Rows] of each batch of a piece in turn.
