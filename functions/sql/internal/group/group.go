@@ -107,6 +107,9 @@ func (g *grouper) empty() {
 	g.taken = 0
 }
 
+// smallGroup is the size of a state that is kept whatever the budget, as a few sketches are. One group cannot spill.
+const smallGroup = 256 << 10
+
 var errHugeGroup = errors.New("the values of one group do not fit in a task's memory; give more --memory, or use approx_quantile or approx_count_distinct")
 
 func (g *grouper) Push(b *column.Batch) error {
@@ -132,7 +135,7 @@ func (g *grouper) Push(b *column.Batch) error {
 		return g.give(false, g.next.Push)
 	}
 	futile := !g.results && g.taken >= trial && g.table.groups() > g.taken-g.taken/8
-	if !futile && g.memory.Hold(2*(g.table.bytes()+g.calls.Bytes())) {
+	if !futile && (g.memory.Hold(2*(g.table.bytes()+g.calls.Bytes())) || g.table.groups() == 1 && g.calls.Bytes() <= smallGroup) {
 		return nil
 	}
 	defer g.reset()
