@@ -161,3 +161,50 @@ var Function = &mr.Function{
 	same(t, s.parts("dfs:///five"), strings.Repeat("here\n", 5))
 	s.exits(1, "too many", "run", "fan", "--tasks", "10", "-o", "-")
 }
+
+func TestTokensAndDeployedFunctions(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	as := func(name string, rights ...string) service {
+		made := s.ok(slices.Concat([]string{"token", "create", name, "--write", "dfs:///" + name}, rights)...).stdout
+		return service{s.with("DROVER_TOKEN=" + strings.TrimSpace(made)), s.url, s.api}
+	}
+	author, guest := as("author", "--code"), as("guest")
+	s.request("PUT", "/v1/secrets/KEY?for=author", "a-secret-value")
+	s.request("PUT", "/v1/secrets/OTHER", "another-value")
+	s.write("say.sh", `cat; echo ${#KEY}`)
+	const definition = "{function: stream, secrets: KEY, files: say.sh, options: {mapper: sh say.sh}, trigger: {upload: 'dfs:///author/in'}, output: 'dfs:///author/out/${run}'}"
+	for change, says := range map[[2]string]string{
+		{"author/in", "guest/in"}: "may not read", {"author/out", "guest/out"}: "may not write", {"KEY", "OTHER"}: "no secret OTHER",
+	} {
+		s.write("bad.yaml", strings.Replace(definition, change[0], change[1], 1))
+		if r := author.run("deploy", "bad.yaml"); r.code == 0 || !strings.Contains(r.stderr, says) {
+			t.Errorf("%v: %+v", change, r)
+		}
+	}
+	author.deploy("f", definition)
+
+	s.request("PUT", "/v1/files/author/in/a", "theirs\n")
+	same(t, s.lastRead("f", 1), "14\ntheirs\n")
+	s.write("mine", "mine\n")
+	same(t, guest.ok("run", "f", "mine", "-o", "-").stdout, "mine\n14\n")
+	for says, args := range map[string][]string{
+		"may not read":      {"run", "f", "dfs:///author/in", "-o", "-"},
+		"may not write":     {"run", "f", "mine"},
+		"--code":            {"deploy", "f.yaml", "--name", "g"},
+		"belongs to author": {"function", "rm", "f"},
+	} {
+		if r := guest.run(args...); r.code == 0 || !strings.Contains(r.stderr, says) {
+			t.Errorf("%v: %+v", args, r)
+		}
+	}
+	if fn := guest.function("f"); len(fn.Runs) != 1 || fn.Backlog != nil {
+		t.Errorf("a guest sees %+v", fn)
+	}
+
+	s.ok("token", "revoke", "author")
+	s.request("PUT", "/v1/files/author/in/b", "later\n")
+	eventually(t, "the trigger has lost its rights", func() bool { return strings.Contains(s.function("f").Problem, "revoked") })
+	s.deploy("f", definition)
+	same(t, s.lastRead("f", 3), "14\nlater\n")
+}

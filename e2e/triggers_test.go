@@ -278,3 +278,33 @@ notify: {url: "`+receiver.URL+`/private", when: [failed]}
 		t.Errorf("%+v", told)
 	}
 }
+
+func TestTheTutorialsReportReadsOnlyNewLogs(t *testing.T) {
+	t.Parallel()
+	data := "DROVER_DATA_DIR=" + t.TempDir()
+	u := newUser(t).with(data)
+	report, err := os.ReadFile("../examples/log-report/report.yaml")
+	must(t, err)
+	u.deploy("report", strings.Replace(string(report), "0 2 * * *", "@every 1s", 1))
+	u.write("1.jsonl", `{"path": "/a", "status": 500, "ms": 1}`)
+	u.ok("fs", "put", "1.jsonl", "dfs:///logs/1.jsonl")
+
+	s, _ := serve(t, data)
+	same(t, s.ok("fs", "cat", s.awaitRuns("report", 1)[0].Outputs[0]).stdout, "path,requests,errors,slow\n/a,1,1,0\n")
+	s.request("PUT", "/v1/files/logs/web/2.jsonl", `{"path": "/b", "status": 200, "ms": 900}`)
+	same(t, s.ok("fs", "cat", s.awaitRuns("report", 2)[1].Outputs[0]).stdout, "path,requests,errors,slow\n/b,1,0,1\n")
+}
+
+func TestPerFileRunsAddToOneOutput(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	s.deploy("f", "{function: each, options: {command: tr a-z A-Z, ext: up, match: txt}, update: true, trigger: {upload: 'dfs:///in'}, output: 'dfs:///up'}")
+	for i, name := range []string{"a/x.txt", "notes.md", "y.txt"} {
+		s.request("PUT", "/v1/files/in/"+name, name+"\n")
+		if run := s.awaitRuns("f", i+1)[i]; run.State != api.Succeeded {
+			t.Fatalf("%+v", run)
+		}
+	}
+	same(t, s.ok("fs", "cat", "/up/a/x.up", "/up/y.up").stdout, "A/X.TXT\nY.TXT\n")
+	s.ok("verify", "dfs:///up")
+}

@@ -31,6 +31,7 @@ var groups = []group{
 	waysGroup,
 	untunedGroup,
 	autoscaleGroup,
+	triggerGroup,
 	growthGroup, // last, since it stops Spark and empties the page cache
 }
 

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -43,13 +44,21 @@ func (a *App) CheckPackage(id string, earlier api.Spec, dir string) error {
 
 // Again makes s, which is the spec of an earlier job with its user's changes, ready to run.
 // It may move this process to the folder in which that job was submitted.
-func (a *App) Again(id string, earlier, s api.Spec) (api.Spec, error) {
-	err := spec.CheckCodeFits(earlier.Step, s.Step)
+func (a *App) Again(ctx context.Context, id string, earlier, s api.Spec) (api.Spec, error) {
+	c, err := a.openCourier()
+	if err != nil {
+		return s, err
+	}
+	functions, err := c.Expander().Described(ctx, s) // a parameter may name a file too
+	if err != nil {
+		return s, err
+	}
+	err = spec.CheckCodeFits(earlier.Step, s.Step)
 	if !slices.Equal(spec.Named(engine.Functions, earlier.Step), spec.Named(engine.Functions, s.Step)) {
 		s.NamedInput = nil
 	}
-	now := spec.LocalFiles(engine.Functions, s)
-	for _, path := range spec.LocalFiles(engine.Functions, earlier) {
+	now := spec.LocalFiles(functions, s)
+	for _, path := range spec.LocalFiles(functions, earlier) {
 		if _, still := slices.BinarySearch(now, path); still && err == nil {
 			err = a.checkOwn(id, earlier, path)
 			break

@@ -139,7 +139,7 @@ func (j *jobCommands) rerun(cmd *cobra.Command, args []string) error {
 		return usage(cmd, err)
 	}
 	s.Step = spec.Overlay(fn, earlier.Step, s.Step)
-	if s, err = j.Again(id, earlier, s); err != nil {
+	if s, err = j.Again(ctx, id, earlier, s); err != nil {
 		return err
 	}
 	j.Quiet = s.Function == "sql"
