@@ -97,6 +97,26 @@ steps:
 	})
 }
 
+func TestParametersKeepTheirTypesInAQuery(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("t.csv", "n,s\n1,a\n5,\"b,\"\"c\"\n10,d\n")
+	u.deploy("q", `
+function: sql
+params: {low: 2, high: 10, half: 0.5, ids: [1, 5], but: {type: repeated, default: ""}, none: {type: int, default: ""}, on: true}
+options:
+  query: SELECT n, greatest($low, $high) AS most, $half < $high AS less, $none IS NULL AS none FROM input WHERE $on AND n IN ($ids) AND s NOT IN ($but) ORDER BY n
+`)
+	const header = "n,most,less,none\n"
+	same(t, u.ok("run", "q", "t.csv", "-o", "-").stdout, header+"1,10,true,true\n5,10,true,true\n")
+	same(t, u.ok("run", "q", "--ids", "5,10", "--but", `b,"c`, "--but", "') OR (1", "--half", "9.5", "--none", "0", "t.csv", "-o", "-").stdout, header+"10,10,true,false\n")
+	u.exits(2, "give the spec to drover deploy", "run", "-f", "q.yaml")
+
+	u.ok("run", "sql", "--query", "SELECT $a < $b AS less", "--param", "a:int=2", "--param", "b:int=10", "-o", "-")
+	same(t, u.ok("job", "rerun", "--param", "a=30").stdout, "less\nfalse\n")
+	u.exits(2, "is not of that type", "sql", "SELECT $a", "--param", "a:int=1 OR 1")
+}
+
 func TestAJobKeepsItsVersion(t *testing.T) {
 	t.Parallel()
 	s, _ := serve(t)
@@ -186,11 +206,12 @@ func TestTokensAndDeployedFunctions(t *testing.T) {
 
 	s.request("PUT", "/v1/files/author/in/a", "theirs\n")
 	same(t, s.lastRead("f", 1), "14\ntheirs\n")
+	s.request("PUT", "/v1/files/guest/in", "mine\n")
 	s.write("mine", "mine\n")
 	same(t, guest.ok("run", "f", "mine", "-o", "-").stdout, "mine\n14\n")
 	for says, args := range map[string][]string{
 		"may not read":      {"run", "f", "dfs:///author/in", "-o", "-"},
-		"may not write":     {"run", "f", "mine"},
+		"may not write":     {"run", "f", "dfs:///guest/in"},
 		"--code":            {"deploy", "f.yaml", "--name", "g"},
 		"belongs to author": {"function", "rm", "f"},
 	} {

@@ -308,3 +308,37 @@ func TestPerFileRunsAddToOneOutput(t *testing.T) {
 	same(t, s.ok("fs", "cat", "/up/a/x.up", "/up/y.up").stdout, "A/X.TXT\nY.TXT\n")
 	s.ok("verify", "dfs:///up")
 }
+
+func TestADocumentKeepsTheFilesThatCameEarlier(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	s.request("PUT", "/v1/files/list.csv", "document,file\nboth,x/a/1.txt\nboth,x/a/2.txt\n")
+	s.request("PUT", "/v1/files/in/x/a/1.txt", "1\n")
+	s.request("PUT", "/v1/files/in/x/a/below/0.txt", "0\n")
+	s.request("PUT", "/v1/files/in/x/0.txt", "0\n")
+	for name, option := range map[string]string{"folders": "group: folder", "listed": "manifest: 'dfs:///list.csv'"} {
+		s.deploy(name, fmt.Sprintf("{function: each, options: {command: 'cat {in}', ext: all, %s}, update: true, trigger: {upload: 'dfs:///in'}, output: 'dfs:///%s'}", option, name))
+	}
+	s.request("PUT", "/v1/files/in/x/a/2.txt", "2\n")
+	s.awaitRuns("folders", 1)
+	s.awaitRuns("listed", 1)
+	same(t, s.ok("fs", "cat", "/folders/**/*.all", "/listed/both.all").stdout, "1\n2\n1\n2\n")
+}
+
+func TestUploadsLoadAKeyedTable(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	s.ok("table", "create", "people")
+	const load = "{function: sql, options: {query: FROM input, key: id}, trigger: {upload: 'dfs:///in'}, output: 'table://people'}"
+	if said := s.deploy("f", strings.Replace(load, "FROM input", `"FROM 'dfs:///in'"`, 1)).stderr; !strings.Contains(said, "reads its whole input") {
+		t.Errorf("deploy said %q", said)
+	}
+	same(t, s.deploy("f", load).stderr, "")
+	for i, rows := range []string{"id,name\n1,ann\n2,bob\n", "no,key\n1,2\n", "id,name\n2,bea\n"} {
+		s.request("PUT", fmt.Sprintf("/v1/files/in/%d.csv", i), rows)
+		if run := s.awaitRuns("f", i+1)[i]; (run.State == api.Failed) != (i == 1) {
+			t.Fatalf("%+v", run)
+		}
+	}
+	same(t, s.ok("table", "scan", "people").stdout, "1\tname\tann\n2\tname\tbea\n")
+}

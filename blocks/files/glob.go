@@ -110,7 +110,7 @@ func (v *View) Select(ctx context.Context, l Location, visitor Visitor) (Selecti
 	var refusal error
 	visitor.Wants = func(name string, folder bool) bool {
 		selected, deeper := glob.selects(name)
-		if !folder && formats.Note(name) || !selected && (!folder || !deeper) {
+		if !folder && formats.Note(name) || !selected && (!folder || !deeper) || visitor.Only != nil && !visitor.Only(root.Join(name), folder) {
 			return false
 		}
 		base := name[strings.LastIndexByte(name, '/')+1:]

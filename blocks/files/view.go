@@ -38,6 +38,8 @@ type Visitor struct {
 	Borrows bool
 	// Wants is asked once about each file and folder, by its relative name.
 	Wants func(name string, folder bool) bool
+	// Only, if set, narrows what Select takes to the files and folders that it accepts.
+	Only func(at Location, folder bool) bool
 	// Link is told of each wanted symbolic link before it is followed.
 	Link func(Location) error
 	// Odd is told of sockets, devices and links that lead in a circle.

@@ -62,10 +62,11 @@ func (c *Catalog) deploy(ctx context.Context, name string, d api.Definition, key
 	if err != nil {
 		return fn, err
 	}
-	if v.Local, err = c.check(ctx, name, v.Number, &d); err != nil {
+	v.Definition = d
+	notes, err := c.check(ctx, name, &v)
+	if err != nil {
 		return fn, err
 	}
-	v.Definition = d
 	made := ""
 	if d.Notify != nil && d.Notify.Secret == "" && (old == nil || old.Key == "") {
 		made = rand.Text()
@@ -79,7 +80,7 @@ func (c *Catalog) deploy(ctx context.Context, name string, d api.Definition, key
 	if errors.Is(err, fs.ErrNotExist) {
 		err = api.Errorf(api.Invalid, "", "a file of the function has not been sent: %v", err)
 	}
-	fn.Notes, fn.SigningKey = c.Expander("").Doubts(&d), made
+	fn.Notes, fn.SigningKey = notes, made
 	return fn, err
 }
 

@@ -96,22 +96,22 @@ func checkNotify(n *api.Notify) error {
 }
 
 // check refuses a definition that could not run, or whose trigger would do what its
-// deployer may not. It reports whether the definition names local files.
-func (c *Catalog) check(ctx context.Context, name string, number int, d *api.Definition) (local bool, err error) {
-	e, caller := c.Expander(c.NewID()), access.From(ctx)
-	typical, err := e.CheckDefinition(ctx, name, number, d, c.Flags())
+// deployer may not. It settles v.Local, and returns what may not work as its author means.
+func (c *Catalog) check(ctx context.Context, name string, v *version) (notes []string, err error) {
+	e, caller, d := c.Expander(c.NewID()), access.From(ctx), &v.Definition
+	typical, err := e.CheckDefinition(ctx, name, v.Number, d, c.Flags())
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	if _, err := spec.Relocate(c.Builtins, typical, func(p spec.Mention) (string, error) {
 		if !spec.IsLocal(p.Location) || p.Location == files.Stdout && d.Trigger == nil {
 			return p.Location, nil
-		} else if local = true; c.Local && d.Trigger == nil {
+		} else if v.Local = true; c.Local && d.Trigger == nil {
 			return p.Location, nil
 		}
 		return "", invalid(p.Field, "%q is not a dfs:// or s3:// location, and a server does not use local ones", p.Location)
 	}); err != nil {
-		return false, err
+		return nil, err
 	}
 	if d.Trigger != nil {
 		checked, err := e.Check(typical)
@@ -122,8 +122,12 @@ func (c *Catalog) check(ctx context.Context, name string, number int, d *api.Def
 			err = caller.MayRead(d.Trigger.Upload)
 		}
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 	}
-	return local, c.AllowSecrets(ctx, e.SecretsIn(d))
+	notes = e.Doubts(d)
+	if t := d.Trigger; t != nil && t.Upload != "" && !slices.ContainsFunc(append(typical.Steps, typical.Step), func(s api.Step) bool { return s.Arrivals != "" }) {
+		notes = append(notes, "each run reads its whole input; to read only the new files, leave out a step's input, or write FROM input in a query")
+	}
+	return notes, c.AllowSecrets(ctx, e.SecretsIn(d))
 }

@@ -68,10 +68,18 @@ func overlayPairs(fn *mr.Function, key string, earlier, later any) any {
 	if !o.Pairs || err != nil {
 		return later
 	}
-	name := func(pair string) string { return strings.SplitN(pair, "=", 2)[0] }
 	return append(slices.DeleteFunc(old, func(pair string) bool {
-		return slices.ContainsFunc(pairs, func(other string) bool { return name(other) == name(pair) })
+		return slices.ContainsFunc(pairs, func(other string) bool { return pairName(o, other) == pairName(o, pair) })
 	}), pairs...)
+}
+
+// pairName returns the NAME of an option's NAME=VALUE, without any type.
+func pairName(o mr.Option, pair string) string {
+	name, _, _ := strings.Cut(pair, "=")
+	if o.Binds {
+		name, _, _ = strings.Cut(name, ":")
+	}
+	return name
 }
 
 // CheckCodeFits refuses to change what a built Go function's plan was made from.

@@ -209,7 +209,7 @@ func (e *Expander) instance(ctx context.Context, call api.Step, path, date strin
 	if e.steps += len(s.Steps) + 1; depth == maxNesting || e.steps > 2*MaxSteps {
 		return s, invalid(join(path, "function"), "%s calls itself, or functions call one another more than %d deep or for over %d steps", fn.Name, maxNesting, MaxSteps)
 	}
-	f := filler{call: path, leads: map[string]bool{}}
+	f := filler{of: fn, call: path, leads: map[string]bool{}}
 	if depth == 0 {
 		e.leads, date = f.leads, e.Now.In(Zone(found.Trigger)).Format(time.DateOnly)
 	}

@@ -75,6 +75,7 @@ func TestCalls(t *testing.T) {
 		{`{function: sql, params: {d: x}, options: {query: FROM t, table: 't=dfs:///t/${d}'}}`, "output: 'dfs:///o', options: {d: ..}", "begins with a dot"},
 		{`{function: sql, params: {d: x}, options: {query: FROM t, tables: 'dfs:///t/${d}'}}`, "output: 'dfs:///o', options: {d: a/../..}", "cannot be part"},
 		{`{function: sql, params: {d: x}, options: {query: SELECT $d, param: d=own}}`, "output: 'dfs:///o'", "param:[d=own date=2030-01-31 run=JOB1]"},
+		{`{function: sql, params: {a: 1, b: [x, '"']}, options: {query: SELECT 1}}`, "output: 'dfs:///o'", `param:[a:int=1 b:list="x","""" date=`},
 		{`{function: sql, options: {query: SELECT 1}}`, io, "takes none"},
 		{"{function: stream, options: {mapper: cat}}", io + ", files: 'dfs:///x'", "takes no files"},
 		{"{function: stream, options: {mapper: cat}}", io + ", options: {mapper: id}", "no such option"},

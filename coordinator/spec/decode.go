@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/functions/suggest"
 )
@@ -86,6 +87,8 @@ func (d decoder) assignStruct(to reflect.Value, fields map[string]any, path stri
 		index, ok := known[strings.ReplaceAll(key, "-", "_")]
 		if name, _ := fields["function"].(string); !ok && d.hasOption(name, key) {
 			return invalid(join(path, key), "this is an option of %s: put it under options", name)
+		} else if !ok && to.Type() == reflect.TypeFor[api.Spec]() && slices.Contains([]string{"params", "trigger", "notify"}, key) {
+			return invalid(key, "only a deployed function has this: give the spec to drover deploy, and run it by name")
 		} else if !ok {
 			return invalid(join(path, key), "unknown field%s", suggest.Nearest(key, slices.Collect(maps.Keys(known))))
 		}

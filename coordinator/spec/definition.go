@@ -47,7 +47,7 @@ func SampleOptions(d *api.Definition, fn *mr.Function, s api.Step, path string) 
 	if err != nil {
 		return nil, err
 	}
-	f := filler{values: values, leads: map[string]bool{}}
+	f := filler{of: described, values: values, leads: map[string]bool{}}
 	given := f.options(fn, s.Options, path, func(mr.Option) bool { return true })
 	if f.err != nil {
 		return nil, f.err
@@ -202,7 +202,7 @@ func (e *Expander) Doubts(d *api.Definition) (notes []string) {
 		}
 		fixed := step.Output != "" && !files.IsTable(step.Output) && !strings.Contains(step.Output, "${"+runParam+"}") && !step.Overwrite && !step.Update && !d.Overwrite && !d.Update
 		if t := d.Trigger; t != nil && fixed && (t.Schedule == "" || !strings.Contains(step.Output, "${"+DateParam+"}")) {
-			notes = append(notes, join(path, "output")+" has no ${run}, so a second run may find that it exists; add that, or overwrite or update")
+			notes = append(notes, join(path, "output")+" has no ${run}, so a second run may find that it exists; add that, or overwrite or, for a per-file function, update")
 		}
 		return nil
 	})

@@ -15,6 +15,7 @@ import (
 // A filler puts the values of parameters into a definition's steps. It reads only
 // the definition's text for ${NAME}, and never a value.
 type filler struct {
+	of     *mr.Function // whose parameters they are
 	values mr.Options
 	call   string          // the path of the step that gave them
 	leads  map[string]bool // the parameters that have begun a location
@@ -161,16 +162,33 @@ func (f *filler) step(fn *mr.Function, s api.Step, path string, earlier []api.St
 
 func paramVariable(name string) string { return "DROVER_PARAM_" + strings.ToUpper(variable(name)) }
 
-// bind gives an option NAME=VALUE for each parameter that it does not set itself.
+// bind gives an option a pair for each parameter that it does not set itself.
 func (f *filler) bind(o mr.Option, options map[string]any) {
 	own, _ := options[o.Name].([]string)
 	pairs := own
 	for _, name := range slices.Sorted(maps.Keys(f.values)) {
-		if key := variable(name) + "="; !slices.ContainsFunc(own, func(pair string) bool { return strings.HasPrefix(pair, key) }) {
-			pairs = append(pairs, key+f.joined(name))
+		key, value := variable(name), f.joined(name)
+		if slices.ContainsFunc(own, func(pair string) bool { return pairName(o, pair) == key }) {
+			continue
 		}
+		switch param, _ := findOption(f.of, name); param.Type {
+		case mr.Int, mr.Float, mr.Bool:
+			key += ":" + string(param.Type)
+		case mr.List, mr.Repeated:
+			key, value = key+":"+string(mr.List), csvLine(f.values[name])
+		}
+		pairs = append(pairs, key+"="+value)
 	}
 	options[o.Name] = pairs
+}
+
+// csvLine quotes every item, so that an empty one is not lost.
+func csvLine(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = `"` + strings.ReplaceAll(item, `"`, `""`) + `"`
+	}
+	return strings.Join(quoted, ",")
 }
 
 // takesInput reports whether a step has no input, and would read one.

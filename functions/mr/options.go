@@ -38,7 +38,8 @@ type Option struct {
 	// function's parameters are never written.
 	Code bool `json:"code,omitempty"`
 
-	// Binds, of a built-in function, says that the option takes NAME=VALUE for each such parameter.
+	// Binds, of a built-in function, says that the option takes NAME=VALUE for each such parameter, or
+	// NAME:TYPE=VALUE for an int, float, bool or list. The last is a line of CSV.
 	Binds bool `json:"-"`
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/sql/internal/bind"
 	"example.com/drover/functions/sql/internal/catalog"
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/syntax"
@@ -20,7 +21,7 @@ import (
 // A query is a statement, and which of the step's inputs its tables are.
 type query struct {
 	*syntax.Statement
-	params map[string]string
+	params bind.Params
 
 	named   []syntax.Source
 	sources []catalog.Source // one for each of named
@@ -41,7 +42,10 @@ func parse(o mr.Options) (*query, error) {
 		return nil, err
 	}
 	q := &query{Statement: statement, named: syntax.Sources(statement)}
-	q.params, err = pairs(o, "param")
+	values, err := pairs(o, "param")
+	if err == nil {
+		q.params, err = bind.ParseParams(values)
+	}
 	return q, err
 }
 

@@ -28,7 +28,7 @@ var Function = &mr.Function{
 		{Name: "query", Type: mr.String, Code: true, Required: true, Help: "the query"},
 		{Name: "table", Type: mr.Repeated, Pairs: true, Help: "NAME=LOCATION: a table that the query names"},
 		{Name: "tables", Type: mr.String, Help: "a folder in which each file or folder is a table"},
-		{Name: "param", Type: mr.Repeated, Pairs: true, Binds: true, Help: "NAME=VALUE: the value of $NAME in the query"},
+		{Name: "param", Type: mr.Repeated, Pairs: true, Binds: true, Help: "NAME[:TYPE]=VALUE: the value of $NAME in the query"},
 		{Name: "format", Type: mr.String, Choices: []string{"csv", "tsv", "jsonl", "parquet", "xlsx", Aligned}, Help: "of the result (default: the output's extension, or csv)"},
 		{Name: "partition-by", Type: mr.List, Help: "columns whose values name the output's folders, as key=value"},
 		{Name: "key", Type: mr.String, Help: "the column that gives each row its key, for the output table://NAME"},

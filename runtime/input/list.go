@@ -247,7 +247,7 @@ func (r Request) walk(ctx context.Context, view *files.View, i int, in, out file
 		return s, err
 	}
 	if r.Arrivals != "" && i == len(r.Inputs)-1 {
-		return r.arrived(ctx, view, in, visit)
+		return r.triggered(ctx, view, in, visit)
 	}
 	found := false
 	s, err = view.Select(ctx, in, files.Visitor{Link: apart, File: func(f files.File) error {

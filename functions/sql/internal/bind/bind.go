@@ -26,7 +26,7 @@ type binder struct {
 	numbering
 	out     *logical.Query
 	catalog Catalog
-	params  map[string]string
+	params  Params
 
 	describing bool // no row will be read
 	composed   bool // see [syntax.Statement]
@@ -39,7 +39,7 @@ type binder struct {
 
 // Bind returns the query of a statement. Its errors are of type [logical.Error].
 // The names of its columns may repeat.
-func Bind(s *syntax.Statement, catalog Catalog, params map[string]string) (_ *logical.Query, err error) {
+func Bind(s *syntax.Statement, catalog Catalog, params Params) (_ *logical.Query, err error) {
 	defer logical.Catch(&err)
 	out := &logical.Query{}
 	b := &binder{

@@ -19,7 +19,7 @@ import (
 
 var update = flag.Bool("update", false, "write what the queries in testdata give")
 
-var params = map[string]string{"n": "2", "day": "2024-03-01", "evil": "'; drop table t; --"}
+var params, _ = bind.ParseParams(map[string]string{"n": "2", "day": "2024-03-01", "evil": "'; drop table t; --"})
 
 // catalog has the tables t, u, nested and messy. Every location holds t.
 type catalog struct{}

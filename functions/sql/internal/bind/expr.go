@@ -48,7 +48,7 @@ func (b *binder) form(s *scope, e *syntax.Expr) *expr {
 	case syntax.Null:
 		return null(column.Null.Type())
 	case syntax.Param:
-		return b.param(e)
+		return b.form(s, b.param(e))
 	case syntax.Operator:
 		return b.operator(s, e)
 	case syntax.Function:
@@ -78,8 +78,10 @@ func (b *binder) operator(s *scope, e *syntax.Expr) *expr {
 	switch e.Name {
 	case logical.And, logical.Or, logical.Not:
 		return logical.Test(e.Name, each(e.Args, func(arg *syntax.Expr) *expr { return b.condition(s, arg) })...)
-	case logical.Equal, logical.Unequal, logical.Less, logical.AtMost, logical.More, logical.AtLeast, logical.Same, logical.In:
+	case logical.Equal, logical.Unequal, logical.Less, logical.AtMost, logical.More, logical.AtLeast, logical.Same:
 		return b.call(e.At, e.Name, b.operands(s, e)...)
+	case logical.In:
+		return b.in(s, e)
 	}
 	return b.call(e.At, e.Name, b.exprList(s, e.Args)...)
 }

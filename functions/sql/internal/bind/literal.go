@@ -1,14 +1,11 @@
 package bind
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/drover/functions/sql/internal/logical"
 	"example.com/drover/functions/sql/internal/syntax"
-	"example.com/drover/functions/suggest"
 	"example.com/drover/functions/table/column"
 )
 
@@ -29,20 +26,6 @@ func (b *binder) numeral(e *syntax.Expr) *expr {
 		return b.cast(e.At, text(e.Name), column.DecimalOf(digits, len(fraction)))
 	}
 	return b.cast(e.At, text(e.Name), column.DecimalOf(column.MaxDigits, 0))
-}
-
-// param returns a parameter as a text literal, which takes the type that its context needs.
-func (b *binder) param(e *syntax.Expr) *expr {
-	value, ok := b.params[e.Name]
-	if ok {
-		return text(value)
-	}
-	names := slices.Sorted(maps.Keys(b.params))
-	found := matching(names, e.Name, func(name string) string { return name })
-	if found == nil {
-		logical.Fail(e.At, "$%s has no value: give --param %[1]s=VALUE%s", e.Name, suggest.Nearest(e.Name, names))
-	}
-	return text(b.params[found[0]])
 }
 
 // interval returns an amount of a unit. Only seconds and milliseconds keep a fraction.
