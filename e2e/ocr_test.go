@@ -69,10 +69,10 @@ func TestMissingLanguageFailsAtOnce(t *testing.T) {
 	}
 }
 
-// A script stands for Tesseract, so that the job stays halfway through its one document.
-func TestProgressInPages(t *testing.T) {
-	t.Parallel()
-	bin := t.TempDir()
+// stallingTesseract returns a folder with a script in Tesseract's place, which reads
+// no large scan until there is a tesseract.go beside it, and such a scan.
+func stallingTesseract(t *testing.T) (bin, large string) {
+	bin = t.TempDir()
 	must(t, os.WriteFile(filepath.Join(bin, "tesseract"), []byte(`#!/bin/sh
 case $1 in
 --version) echo tesseract 5.0.0; exit;;
@@ -84,8 +84,27 @@ while read -r page; do
 	printf '  <div>\n  </div>\n'
 done
 `), 0o700))
+	return bin, string(tifftest.Encode(tifftest.Raw(100, 100, 8, 1, 1, func(_, _, _ int) int { return 255 })))
+}
+
+func TestAPageThatStallsTesseractRejectsOnlyItsDocument(t *testing.T) {
+	t.Parallel()
+	bin, large := stallingTesseract(t)
+	u := newUser(t).with("PATH="+bin+":"+os.Getenv("PATH"), "DROVER_SLOTS=2")
+	for name, scan := range map[string]string{"a/1": grayScan(1), "a/2": large, "a/3": large, "b/1": grayScan(2), "b/2": grayScan(3), "c/1": grayScan(4)} {
+		u.write("in/"+name+".tif", scan)
+	}
+	u.exits(3, "_rejects.jsonl", "run", "tiff2pdf", "--group", "folder", "--ocr", "eng", "--task-timeout", "5s", "in", "-o", "out")
+	matches(t, u.read("out/_rejects.jsonl"), `^[^\n]*a/2\.tif.*page 1: tesseract has not finished within --task-timeout, which is 5s"}\n$`)
+	if !u.exists("out/b.pdf") || !u.exists("out/c.pdf") {
+		t.Error("the other documents were not made")
+	}
+}
+
+func TestProgressInPages(t *testing.T) {
+	t.Parallel()
+	bin, large := stallingTesseract(t)
 	s, _ := serve(t, "PATH="+bin+":"+os.Getenv("PATH"))
-	large := string(tifftest.Encode(tifftest.Raw(100, 100, 8, 1, 1, func(_, _, _ int) int { return 255 })))
 	for name, scan := range map[string]string{"1": grayScan(1), "2": grayScan(2), "3": grayScan(3), "4": large} {
 		s.write("in/"+name+".tif", scan)
 	}

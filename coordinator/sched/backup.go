@@ -40,12 +40,12 @@ func (s *Scheduler) straggles(f *flight) bool {
 		return false
 	}
 	typical := q.timed > 0 && 2*q.stage.Done >= q.stage.Total()
-	limit := max(stragglerFactor*q.expected(f.spec.Bytes).Seconds(), s.cfg.Heartbeat.Seconds())
 	for _, t := range f.postings {
 		if len(t.attempts) == 0 {
 			return false
 		}
 		for _, a := range t.attempts {
+			limit := max(stragglerFactor*a.expected().Seconds(), s.cfg.Heartbeat.Seconds())
 			if !a.worker.slow && (!typical || s.now.Sub(a.started).Seconds() <= limit) {
 				return false
 			}

@@ -250,8 +250,7 @@ func (s *Scheduler) pardon(r *liveJob) {
 
 // judgePace notes whether a worker is slow, from an attempt that finished or was overtaken.
 func (s *Scheduler) judgePace(a *liveAttempt, finished bool) {
-	f := a.posting.flight
-	expected, took := f.queue.expected(f.spec.Bytes), s.now.Sub(a.started)
+	expected, took := a.expected(), s.now.Sub(a.started)
 	if slow := expected > 0 && took > max(slowFactor*expected, s.beats(0.5)); slow || finished {
 		a.worker.slow = slow
 	}

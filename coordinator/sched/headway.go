@@ -56,3 +56,14 @@ func (s *Scheduler) headway(f *flight) (best task.Headway, took time.Duration, o
 	}
 	return best, took, ok
 }
+
+// expected is how long an attempt should take. A document's size says little of its
+// pages, so one that shows them gets the stage's usual time for each, and for the next.
+func (a *liveAttempt) expected() time.Duration {
+	f := a.posting.flight
+	q, bySize := f.queue, f.queue.expected(f.spec.Bytes)
+	if pages := q.stage.Counters[documents.Pages]; pages > 0 {
+		return max(bySize, q.took/time.Duration(pages)*time.Duration(a.worker.Headway[a.ID].Pages+1))
+	}
+	return bySize
+}

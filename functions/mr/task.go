@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 
 	"example.com/drover/functions/mr/driver"
 )
@@ -29,6 +30,9 @@ type Info struct {
 	Env    []string // for child processes: K=V, without the cluster's credentials
 	Memory int64    // the attempt's budget, in bytes; the function may hold a quarter of it
 	Slots  int      // how many tasks the worker runs at once, or 0 if that is unknown
+
+	// Timeout is how long the attempt may show no progress, or 0 if there is no limit.
+	Timeout time.Duration
 
 	// Hidden has the secrets that a built-in function must mask in text before it cuts that text.
 	Hidden []string

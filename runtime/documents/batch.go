@@ -2,6 +2,7 @@ package documents
 
 import (
 	"cmp"
+	"slices"
 
 	"example.com/drover/runtime/input"
 )
@@ -48,6 +49,8 @@ func (g *gatherer) batch(d input.Document) error {
 
 // finish yields all that is left.
 func (g *gatherer) finish() error {
+	// A document stays on one worker, so a long one that began last would leave the others idle.
+	slices.SortStableFunc(g.last, func(a, b input.Document) int { return cmp.Compare(sizeOf(&b), sizeOf(&a)) })
 	for _, d := range g.last {
 		if err := g.flush(); err != nil {
 			return err

@@ -108,15 +108,16 @@ func TestNamesThatACompanionWouldHave(t *testing.T) {
 	with(small).run(t, p).want(t, both, `a.pdf: in/a.TIF: the name "a.small.pdf" is also that of another`, `c.pdf: in/c.tif: the name "c.small.pdf" is also that of a folder`)
 }
 
-func TestTheLastSlowDocumentsGetATaskEach(t *testing.T) {
+func TestTheLastSlowDocumentsGetATaskEachLongestFirst(t *testing.T) {
 	p := places.New(t, files.DFS, 1)
 	many := contents{}
 	for i := range 4096 + 160 {
 		many[fmt.Sprint("in/", i, ".tif")] = "x"
 	}
+	many["in/999.tif"] = "the last, and the longest"
 	p.Write(many)
 	splits, _ := cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: 1 << 20, Read: mr.Read{Documents: &mr.Documents{Ext: ".pdf", Slow: true}}}, nil)
-	if len(splits) != 4096+10 || splits[9].Bytes != 16 || splits[10].Bytes != 1 {
+	if len(splits) != 4096+10 || splits[9].Bytes != 16 || splits[10].Bytes != 25 || splits[11].Bytes != 1 {
 		t.Errorf("%d splits", len(splits))
 	}
 }

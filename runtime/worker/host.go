@@ -49,6 +49,7 @@ func (h *host) prepare() (work executor.Work, err error) {
 	work = executor.Work{Setup: stage.Setup, Runs: map[string]int{}, Info: mr.Info{
 		Job: t.ID.Job, Attempt: a.ID, Stage: stage.Name, Round: stage.Round, Index: t.ID.Index, Tasks: stage.Tasks,
 		Partitions: stage.Partitions, MaxRejects: stage.MaxRejects, Totals: stage.Totals, Memory: a.budget, Slots: h.runner.slots,
+		Timeout: stage.Timeout,
 	}}
 	h.sources = map[string]*shuffle.Input{}
 	for i, d := range slices.Concat(t.From, t.Side) {

@@ -16,6 +16,7 @@ import (
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/builtin"
+	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/task"
 )
 
@@ -33,6 +34,7 @@ func init() {
 //	                                each line below the command is a split, and names its hosts
 //	start WORKER...                 each takes the next task of its lane
 //	succeed ATTEMPT... [differs]    their results are stored; perhaps other ones than before
+//	advance WORKER pages=           its attempt has made so many, which succeed counts
 //	starve ATTEMPT                  it cannot read the result of the task named below the command
 //	kill WORKER
 //	wait DURATION                   a heartbeat is a second
@@ -100,8 +102,17 @@ func (s *script) command(d *datadriven.TestData) {
 			if d.HasArg("differs") {
 				run.Digest = uint64(s.attempts)
 			}
-			s.report(a, task.Report{Outcome: task.Succeeded, Output: run})
+			report := task.Report{Outcome: task.Succeeded, Output: run}
+			if h, ok := k.Headway[id]; ok {
+				report.Counters = map[string]int64{documents.Pages: h.Pages}
+			}
+			s.report(a, report)
 		}
+	case "advance":
+		k, h := s.worker(names[0]), task.Headway{}
+		d.ScanArgs(s.T, "pages", &h.Pages)
+		k.Headway = map[string]task.Headway{k.Running[0].ID: h}
+		s.heartbeats()
 	case "starve":
 		_, a := s.end(names[0])
 		s.starve(a, d.Input)

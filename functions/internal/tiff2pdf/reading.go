@@ -37,7 +37,10 @@ func (c *converter) newReading() (*reading, error) {
 	if err != nil {
 		return nil, workerError{err}
 	}
-	r := &reading{Reader: ocr.Reader{Languages: c.languages, Env: c.task.Env, Slots: c.task.Slots, Dir: dir}, c: c, known: map[string][]byte{}}
+	t := c.task
+	r := &reading{c: c, known: map[string][]byte{}, Reader: ocr.Reader{
+		Languages: c.languages, Env: t.Env, Slots: t.Slots, Dir: dir, Timeout: t.Timeout, Alive: func() { _, _ = t.Log().Write(nil) },
+	}}
 	if !c.doc.HadOCR {
 		return r, nil
 	}

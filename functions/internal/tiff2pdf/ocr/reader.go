@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"example.com/drover/functions/mr/proc"
 )
@@ -18,6 +19,11 @@ type Reader struct {
 	Env       []string // of Tesseract
 	Slots     int
 	Dir       string // for temporary files
+
+	// Timeout, unless it is 0, is how long Tesseract may take over a sheet. Within
+	// it Alive is called often, from any goroutine, and also while a sheet waits its turn.
+	Timeout time.Duration
+	Alive   func()
 }
 
 // A Reading is a sheet that is being read.
@@ -37,6 +43,7 @@ var seats sync.Map
 func (r *Reader) Start(ctx context.Context, s Sheet) (*Reading, error) {
 	shared, _ := seats.LoadOrStore(r.Slots, make(chan struct{}, max(r.Slots, 1)))
 	seat, _ := shared.(chan struct{})
+	defer r.tick(func() {})()
 	select {
 	case seat <- struct{}{}:
 	case <-ctx.Done():
@@ -51,7 +58,40 @@ func (r *Reader) Start(ctx context.Context, s Sheet) (*Reading, error) {
 	return reading, nil
 }
 
+// ticks is how many make a Timeout. Time is counted in them, so that a pause of the worker is no sheet's fault.
+const ticks = 50
+
+// tick shows that the reader is alive until it is stopped, and calls overdue once Timeout has passed.
+func (r *Reader) tick(overdue func()) (stop func()) {
+	if r.Timeout <= 0 {
+		return func() {}
+	}
+	stopped, ticker := make(chan struct{}), time.NewTicker(max(r.Timeout/ticks, time.Millisecond))
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		for n := 1; ; n++ {
+			select {
+			case <-stopped:
+				return
+			case <-ticker.C:
+			}
+			if r.Alive(); n == ticks {
+				overdue()
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		ticking.Wait()
+	}
+}
+
+var errOverdue = errors.New("tesseract has not finished within --task-timeout")
+
 func (r *Reader) read(ctx context.Context, s Sheet) (*Text, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer r.tick(func() { cancel(fmt.Errorf("%w, which is %v", errOverdue, r.Timeout)) })()
 	path, err := s.save(r.Dir)
 	defer func() { _ = os.Remove(path) }() // the worker removes what stays
 	if err != nil {
@@ -72,6 +112,8 @@ func (r *Reader) read(ctx context.Context, s Sheet) (*Text, error) {
 				return nil, Unreadable{err}
 			}
 			return text, nil
+		case errors.Is(err, errOverdue): // as on some pictures and dirt, which it takes for countless letters
+			return nil, Unreadable{err}
 		case ctx.Err() != nil:
 			return nil, err
 		case p.pages > 0: // an earlier page may have harmed it
