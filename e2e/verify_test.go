@@ -104,6 +104,31 @@ func TestUpdateMendsRotOnADisk(t *testing.T) {
 	})
 }
 
+func TestUpdateMendsRotInTheManifest(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	for _, name := range []string{"a", "b", "c", "d"} {
+		u.write("in/"+name+".txt", name)
+	}
+	rot := strings.NewReplacer(
+		`"a.o"`, `"a.o`,
+		sha256Text("b")+`","xxh`, sha256Text("B")+`","xxh`,
+		`"c.o","bytes":1,"sha256"`, `"c.o","bytes":1,"sha257"`)
+	for _, out := range []string{"file://" + u.path("out"), "dfs:///out"} {
+		update, manifest := []string{"run", "each", "--update", "--ext", "o", "in", "-o", out, "--command", "cat"}, out+"/_manifest.jsonl"
+		u.makes(4, 0, update...)
+		if strings.HasPrefix(out, "dfs") {
+			u.store(manifest, rot.Replace(u.ok("fs", "cat", manifest).stdout))
+		} else {
+			u.write("out/_manifest.jsonl", rot.Replace(u.read("out/_manifest.jsonl")))
+		}
+		u.exits(1, `once "drover verify" has found it`, update...)
+		u.finds("changed "+manifest+", changed "+manifest+", unlisted "+out+"/a.o, changed "+out+"/b.o, unlisted "+out+"/c.o", out)
+		u.makes(3, 1, update...)
+		u.finds("", out, "--input", "in")
+	}
+}
+
 func TestUpdateMendsRotInABucket(t *testing.T) {
 	everywhere(t, true, func(u *user, roots []string) {
 		out := roots[0] + "out"

@@ -47,11 +47,11 @@ func (b *bench) book(pages int) (dir string, words []string) {
 // recognise compares tiff2pdf --ocr with Tesseract alone and with OCRmyPDF. Each peer
 // starts once for all its pages, and no Tesseract has threads, which would slow it.
 func recognise(b *bench) {
-	tesseract, ocrmypdf, img2pdf := testenv.Need(b, "tesseract"), testenv.Need(b, "ocrmypdf"), testenv.Need(b, "img2pdf")
+	tesseract, ocrmypdf := testenv.Need(b, "tesseract"), testenv.Need(b, "ocrmypdf")
 	pages, cores, u := max(b.number(100), 2), runtime.NumCPU(), b.embedded()
 	book, words := b.book(pages)
 	scans := files(book)
-	ours, lists, bound, theirs := b.path("ours"), b.TempDir(), b.path("bound.pdf"), b.path("theirs.pdf")
+	ours, lists, bound, theirs := b.path("ours"), b.TempDir(), b.path("bound"), b.path("theirs.pdf")
 	shares := make([]string, min(cores, pages))
 	for i, scan := range scans {
 		shares[i%len(shares)] += scan + "\n"
@@ -59,7 +59,7 @@ func recognise(b *bench) {
 	for i, share := range shares {
 		b.must(os.WriteFile(filepath.Join(lists, fmt.Sprint(i, ".list")), []byte(share), 0o666))
 	}
-	b.exec(nil, append([]string{img2pdf, "-o", bound}, scans...)...) // which OCRmyPDF is spared
+	u.run(append(tiff2pdf.args(bound, book), "--group", "folder")...) // which OCRmyPDF is spared
 
 	ourCost := b.measure(func(int) cost {
 		b.must(os.RemoveAll(ours))
@@ -70,7 +70,7 @@ func recognise(b *bench) {
 	})
 	theirCost := b.measure(func(int) cost {
 		c, _ := b.exec([]string{"OMP_THREAD_LIMIT=1"}, ocrmypdf, "-q", "-l", "eng", "--jobs", fmt.Sprint(cores),
-			"--output-type", "pdfa-2", "--optimize", "0", "--fast-web-view", "999999", bound, theirs)
+			"--output-type", "pdfa-2", "--optimize", "0", "--fast-web-view", "999999", files(bound)[0], theirs)
 		return c
 	})
 

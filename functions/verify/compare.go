@@ -112,9 +112,12 @@ func (c *comparison) judge(kind byte, name string, listed, found []sighting) {
 		}
 	}
 	for _, f := range odd {
-		if kind == outputKey || c.wantsOutput(name) {
+		switch {
+		case kind == outputKey:
 			c.report(kind, name, Unlisted, f.Place, "")
-		} else {
+		case c.wantsOutput(name):
+			c.report(kind, name, Unlisted, f.Place, "it has no output: it is new, or was rejected or skipped")
+		default:
 			c.task.Count(mr.Note+"inputs of other kinds, which have no output", 1)
 		}
 	}

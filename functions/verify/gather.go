@@ -39,6 +39,7 @@ type entry struct {
 	Exact   []byte `json:"output_base64"`
 	Bytes   int64
 	SHA256  string
+	Stale   string
 	Inputs  []struct {
 		File   string
 		Exact  []byte `json:"file_base64"`
@@ -69,6 +70,9 @@ func list(t *mr.Task) error {
 				return nil
 			case e.Version > 1:
 				return mr.Fatal(fmt.Errorf("it was written by a later release: format version %d", e.Version))
+			}
+			if e.Stale != "" {
+				t.Count(mr.Note+"outputs that the manifest marks stale", 1)
 			}
 			output := exactly(e.Output, e.Exact)
 			sighting{Bytes: e.Bytes, SHA256: e.SHA256}.emit(t, outputKey, output)

@@ -24,6 +24,16 @@ func line(output string, inputs ...string) string {
 	return fmt.Sprintf(`{"version":1,"output":%q,%s,"inputs":[%s]}`+"\n", output, sums(output), strings.Join(inputs, ","))
 }
 
+func TestStaleOutputsAreCounted(t *testing.T) {
+	manifest := strings.Replace(line("a.pdf"), "{", `{"stale":"rejected",`, 1) + line("b.pdf")
+	result, err := mrtest.Run(Function, mrtest.Job{Options: mr.Options{"folder": {"out"}}, Inputs: []mrtest.File{
+		{Name: manifestName, Data: manifest}, {Name: "a.pdf", Data: "a.pdf", Input: folderInput}, {Name: "b.pdf", Data: "b.pdf", Input: folderInput},
+	}})
+	if err != nil || len(result.Lines()) > 0 || result.Counters[mr.Note+"outputs that the manifest marks stale"] != 1 {
+		t.Errorf("%v, %+v", err, result)
+	}
+}
+
 func TestFindings(t *testing.T) {
 	for name, c := range map[string]struct {
 		manifest string

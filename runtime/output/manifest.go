@@ -32,7 +32,7 @@ func readLines(r io.Reader, at files.Location, fn func(line []byte) error) error
 			continue
 		}
 		if err := fn(line); errors.Is(err, errUnreadable) {
-			return files.Refusef("%v line %d is %v", at, number, err)
+			return files.Refusef("%v line %d is %v; if it is damaged, --update drops it once \"drover verify\" has found it", at, number, err)
 		} else if err != nil {
 			return err
 		}

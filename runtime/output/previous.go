@@ -3,7 +3,10 @@ package output
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -152,18 +155,25 @@ func (p *Previous) readKept(ctx context.Context, location string) error {
 
 // compare finds the condition of each listed output, but for some that it leaves out.
 func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) error {
-	err := p.eachLine(ctx, func(line []byte, logged bool) error {
+	suspects, err := p.readSuspects(ctx, at)
+	if err != nil {
+		return err
+	}
+	torn, sha256s := suspects[xxh3.HashString(files.ManifestName)], map[uint64]string{} // of suspects
+	err = p.eachLine(ctx, func(line []byte, logged bool) error {
 		p.lines = append(p.lines, listed{})
 		e, err := parseEntry(line)
-		if err != nil {
-			if logged { // a crash may have cut it anywhere
-				return nil
-			}
+		if err != nil && logged || torn && (err != nil || e.SHA256 == "") { // a crash may have cut a log anywhere
+			return nil
+		} else if err != nil {
 			return err
 		}
 		l := listed{stamp: e.stamped(), source: e.Source(), sum: xxh3.HashString(e.XXH128), size: e.Bytes, name: xxh3.HashString(e.Output), logged: logged}
 		if l.ocr = len(e.OCR) > 0; e.Of != "" {
 			l.of = xxh3.HashString(e.Of)
+		}
+		if suspects[l.name] {
+			sha256s[l.name] = e.SHA256
 		}
 		if e.Stale == staleChanged {
 			l.stale = changed
@@ -178,10 +188,6 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	suspects, err := p.readSuspects(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -210,12 +216,8 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 			l.now = sound
 		default:
 			f := f // so that only this case moves it to the heap
-			group.Go(func() error {
-				sum := xxh3.New()
-				err := p.system.Copy(reading, sum, f)
-				if l.now = l.judge(sum.Sum128().Bytes()); files.IsDamage(err) {
-					l.now, err = changed, nil
-				}
+			group.Go(func() (err error) {
+				l.now, err = p.examine(reading, f, *l, sha256s[l.name])
 				return err
 			})
 		}
@@ -229,6 +231,20 @@ func (p *Previous) compare(ctx context.Context, at files.Location, but nameSet) 
 		return failure
 	}
 	return err
+}
+
+// examine reads an output. A SHA-256, if one is given, must be its too: it may be the entry that has rotted.
+func (p *Previous) examine(ctx context.Context, f files.File, l listed, wantSHA256 string) (condition, error) {
+	quick, slow := xxh3.New(), sha256.New()
+	sums := io.Writer(quick)
+	if wantSHA256 != "" {
+		sums = io.MultiWriter(quick, slow)
+	}
+	err := p.system.Copy(ctx, sums, f)
+	if files.IsDamage(err) || err == nil && wantSHA256 != "" && hex.EncodeToString(slow.Sum(nil)) != wantSHA256 {
+		return changed, nil
+	}
+	return l.judge(quick.Sum128().Bytes()), err
 }
 
 func (l listed) judge(sum blocks.Sum) condition {

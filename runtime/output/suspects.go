@@ -8,7 +8,8 @@ import (
 
 // readSuspects returns the outputs that "drover verify" has found changed. Such a file
 // may have rotted with no sign in its times or recorded sum, so it must be read. The
-// list is only a hint: a file that has been restored since is found sound.
+// list is only a hint: a file that has been restored since is found sound. If it names
+// the manifest, that has lines which are no entries, and they may be dropped.
 func (p *Previous) readSuspects(ctx context.Context, at files.Location) (nameSet, error) {
 	list, kind, err := p.system.View().Stat(ctx, at.Join(files.DamagedName))
 	if err != nil || kind != files.Regular {

@@ -125,7 +125,7 @@ func (v *verifier) note(f verify.Finding) {
 	case f.Problem == verify.Unchecked, f.Problem == verify.Unlisted && f.Output != "":
 	case f.Input != "" && f.Problem != verify.Unlisted:
 		v.unsound = true
-	case f.Problem == verify.Missing, f.Problem == verify.Unlisted, f.Output == files.ManifestName:
+	case f.Problem == verify.Missing, f.Problem == verify.Unlisted:
 		v.mendable = true
 	default:
 		v.mendable, _ = true, json.NewEncoder(&v.suspects).Encode(f)
