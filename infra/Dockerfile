@@ -11,7 +11,7 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
 FROM python:3.13.7-slim-trixie
 ARG OCR_LANGUAGES
 RUN apt-get update && apt-get install -y --no-install-recommends tini tesseract-ocr \
-    $(for language in $OCR_LANGUAGES; do echo tesseract-ocr-$language; done) && rm -rf /var/lib/apt/lists/*
+    $(for language in $OCR_LANGUAGES; do echo tesseract-ocr-$language; done | tr _ -) && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home drover && install -d -o drover /data
 COPY --from=build /drover /usr/local/bin/drover
 RUN for name in hadoop hdfs mapred; do ln -s drover /usr/local/bin/$name; done
