@@ -40,7 +40,8 @@ func (s *Server) follow() (f *follower, err error) {
 	f = &follower{
 		server: s, applying: make(chan struct{}, 1), reading: make(chan struct{}, 1), stale: make(chan struct{}, 1),
 		tables: map[string]*table{}, broken: map[string]error{}, relieved: make(chan struct{}),
-		inbox: inbox{records: map[uint64][]byte{}, arrived: make(chan struct{}, 1)},
+		groups: groups{gathered: make(chan struct{}, 1)},
+		inbox:  inbox{records: map[uint64][]byte{}, arrived: make(chan struct{}, 1)},
 	}
 	f.ctx, f.stop = context.WithCancel(s.ctx)
 	if f.log, err = s.config.Log(f.ctx, f.inbox.put); err == nil {

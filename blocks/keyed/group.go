@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 )
 
 // A shared call is made once for all who wait for it.
@@ -27,12 +28,18 @@ type groups struct {
 	mu      sync.Mutex
 	waiting []*group
 	senders int
+
+	entries  int           // that are waiting
+	expected int           // as many as were under way when the last record was stored
+	took     time.Duration // to store that
+	gathered chan struct{} // so many have come
 }
 
 type group struct {
 	shared
-	record []byte
-	closed bool // it takes no more
+	record  []byte
+	entries int
+	closed  bool // it takes no more
 }
 
 // append stores an entry, and returns once this follower has applied it. An entry that
@@ -46,6 +53,9 @@ func (f *follower) append(ctx context.Context, e entry) error {
 		q.waiting, n = append(q.waiting, &group{shared: shared{done: make(chan struct{})}, record: record, closed: e.kind != rowsEntry}), n+1
 	}
 	g := q.waiting[n-1]
+	if g.entries, q.entries = g.entries+1, q.entries+1; q.entries >= q.expected || n > 1 {
+		signal(q.gathered)
+	}
 	if g.record = e.append(g.record); q.senders < f.maxSenders() {
 		q.senders++
 		go f.send()
@@ -65,6 +75,9 @@ func (f *follower) maxSenders() int {
 func (f *follower) send() {
 	for q := &f.groups; ; {
 		q.mu.Lock()
+		if f.maxSenders() == 1 {
+			q.gather()
+		}
 		if len(q.waiting) == 0 {
 			q.senders--
 			q.mu.Unlock()
@@ -72,9 +85,34 @@ func (f *follower) send() {
 		}
 		g := q.waiting[0]
 		q.waiting[0], q.waiting = nil, q.waiting[1:]
+		q.entries -= g.entries
 		q.mu.Unlock()
+		began := time.Now()
 		g.err = f.store(g.record)
+		q.mu.Lock()
+		q.expected, q.took = g.entries+q.entries, time.Since(began)
+		q.mu.Unlock()
 		close(g.done)
+	}
+}
+
+// gather gives the writers that were last answered a moment to come back. Otherwise they
+// would fall into two halves, each waiting through the other's sync. It unlocks mu meanwhile.
+func (q *groups) gather() {
+	const longest = 2 * time.Millisecond
+	if len(q.waiting) != 1 || q.waiting[0].closed || q.entries >= q.expected {
+		return
+	}
+	select {
+	case <-q.gathered: // of an earlier record
+	default:
+	}
+	patience := min(q.took/2, longest)
+	q.mu.Unlock()
+	defer q.mu.Lock()
+	select {
+	case <-q.gathered:
+	case <-time.After(patience):
 	}
 }
 

@@ -70,6 +70,7 @@ func New(cfg Config) (*Client, error) {
 		IdleConnTimeout:     time.Minute,
 	}
 	c := &Client{cfg: cfg, http: &http.Client{Transport: transport}, probeEvery: 2 * time.Second, probeLimit: 5 * time.Second}
+	c.gets.atOnce, c.writes.atOnce = getsAtOnce, writesAtOnce
 	if path, ok := strings.CutPrefix(cfg.URL, "unix://"); ok {
 		transport.Proxy = nil
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {

@@ -6,14 +6,16 @@ import (
 )
 
 const (
-	// sharedRequests is how many requests of one kind may be on their way to a table. Calls that come meanwhile share the next.
-	sharedRequests = 2
+	// So many gets and writes may be on their way to a table. Calls that come meanwhile share the next
+	// request. A write that waits here misses a sync of the server's, which is why those are more.
+	getsAtOnce, writesAtOnce = 2, 32
 	// sharedBytes is the size at which a request takes no more. A query must fit in a server's limit on headers.
 	sharedBytes = 32 << 10
 )
 
 // A sharing makes one request of the calls that goroutines make at the same time.
 type sharing[In, Out any] struct {
+	atOnce int
 	mu     sync.Mutex
 	tables map[string]*line[In, Out]
 }
@@ -40,7 +42,7 @@ func (s *sharing[In, Out]) do(ctx context.Context, table string, in In, size int
 	if size < sharedBytes {
 		s.mu.Lock()
 		l := s.line(table)
-		if l.sending == sharedRequests {
+		if l.sending == s.atOnce {
 			w := &waiter[In, Out]{ctx: ctx, in: in, size: size, done: make(chan struct{})}
 			l.waiting = append(l.waiting, w)
 			s.mu.Unlock()
