@@ -53,7 +53,7 @@ func (s *Store) Get(ctx context.Context, key string, r object.Range) (io.ReadClo
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	f, err := os.Open(name)
+	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // which spares four calls to set and clear that flag
 	if absent(err) {
 		return nil, fmt.Errorf("%s: %w", name, object.ErrNotFound)
 	}

@@ -27,6 +27,9 @@ func (p *planner) sort(n *node, sieves []sieve) *flow {
 	if e == nil || p.reducers < 2 && e.bytes < small {
 		return p.readAlone(e).then(sorting(n, -1))
 	}
+	// Taking in fresh memory is a fifth of a large task's time, so tasks are planned as for less while that leaves them few.
+	defer func(memory int64) { p.memory = memory }(p.memory)
+	p.memory = min(p.memory, max(512<<20, e.bytes/16))
 	ranges := p.partitions(float64(e.bytes))
 	keys := &node{Columns: []logical.Column{{Type: column.Bytes.Type()}}, Estimate: float64(ranges * samplesPerRange)}
 	exit := physical.Exit{Order: n.Order, Every: e.rows/int64(keys.Estimate) + 1}
