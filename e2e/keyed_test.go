@@ -1,16 +1,24 @@
 package e2e
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/drover/blocks"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/client"
 )
 
 func (u *user) table(args ...string) string {
@@ -42,7 +50,7 @@ func TestKeyedCommands(t *testing.T) {
 		put := u.command(binary, "table", "put", "copy", "-")
 		put.Stdin = strings.NewReader(all)
 		put.begin().wait()
-		u.table("compact", "copy")
+		u.table("compact", "table://copy")
 		u.table("drop", "copy")
 		u.exits(1, "no table", "table", "scan", "copy")
 		u.table("restore", "copy")
@@ -93,6 +101,9 @@ func TestKeyedRoutes(t *testing.T) {
 		{"POST", rows, `{"row": "d", "columns": {"s": "` + strings.Repeat("x", 1e6) + `"}}`, "400 may have 1000000 bytes"},
 		{"DELETE", rows + "/c?colums=s", "", "400 no parameter"},
 		{"DELETE", rows + "/c?columns=", "", "400 is empty"},
+		{"DELETE", rows + "/..", "", "400 percent-encoded"},
+		{"PUT", rows + "/a//b", `{"columns": {"n": 2}}`, "400 percent-encoded"},
+		{"DELETE", rows + "/%2E%2E", "", "204 "},
 		{"DELETE", rows + "/a%2F%2Fb?columns=t", "", "204 "},
 		{"GET", rows + "/a%2F%2Fb", "", `200 {"row":"a//b","columns":{"n":"1.50"}}`},
 		{"GET", rows + "/d", "", "404 no row"},
@@ -143,6 +154,124 @@ func TestKeyedClient(t *testing.T) {
 	}
 }
 
+func TestKeyedTablesUnderTokens(t *testing.T) {
+	t.Parallel()
+	s, _ := serve(t)
+	ctx := t.Context()
+	for _, name := range []string{"t", "t2", "own"} {
+		s.table("create", name)
+		s.table("put", name, "k", "v="+name)
+	}
+	grant := func(name string, flags ...string) (string, *client.Client) {
+		secret := strings.TrimSpace(s.ok(append([]string{"token", "create", name, "--read", "table://t", "--write", "table://own"}, flags...)...).stdout)
+		c, err := client.New(client.Config{URL: s.url, Token: secret})
+		must(t, err)
+		return secret, c
+	}
+	secret, team := grant("team")
+	u := s.with("DROVER_TOKEN=" + secret)
+	if list := decodeJSON[[]api.Table](t, u.table("ls", "--json")); len(list) != 2 {
+		t.Errorf("a token for two tables lists %+v", list)
+	}
+	for _, c := range []string{
+		"GET t2", "GET t2/rows", "GET t2/rows/k", "GET t2/channel", "PUT new",
+		"DELETE t", "DELETE t/rows/k", "POST t/rows", "POST t/flush", "POST t/restore",
+	} {
+		method, path, _ := strings.Cut(c, " ")
+		if status, _, _ := fetch(method, s.url+"/v1/tables/"+path, secret, ""); status != http.StatusForbidden {
+			t.Errorf("%s with a token that may not: %d", c, status)
+		}
+	}
+	u.ok("sql", "FROM 'table://t'", "-o", "table://own", "--key", "row")
+	u.table("compact", "own")
+	same(t, u.table("scan", "own"), "k\tv\tt\n")
+	u.exits(1, "may not read table://t2", "sql", "FROM 'table://t2'", "-o", "table://own", "--key", "row")
+	u.exits(1, "may not write table://t", "sql", "FROM 'table://own'", "-o", "table://t", "--key", "row")
+	u.exits(1, "may not write table://t", "table", "compact", "t")
+
+	// So many calls go by channels, which stay busy until their tokens end.
+	for range 30 {
+		_, err := team.GetRow(ctx, "t", "k")
+		if must(t, err); api.KindOf(team.DeleteRow(ctx, "t", "k")) != api.Forbidden {
+			t.Fatal("a token that may only read has written")
+		}
+	}
+	_, brief := grant("brief", "--expires", "2s")
+	var writers errgroup.Group
+	for _, c := range []*client.Client{team, brief} {
+		writers.Go(func() (err error) {
+			for began := time.Now(); err == nil && time.Since(began) < time.Minute; {
+				err = c.PutRow(ctx, "own", "k", map[string]string{"v": ""})
+			}
+			if text := fmt.Sprint(err); !strings.Contains(text, "revoked") && !strings.Contains(text, "expired") {
+				return fmt.Errorf("once its token has ended, a write gives %w", err)
+			}
+			return nil
+		})
+	}
+	s.ok("token", "revoke", "team")
+	must(t, writers.Wait())
+}
+
+// No write fails, and none is made twice, whether its channel is in use or idle when the server stops.
+func TestKeyedWritesRideThroughARestart(t *testing.T) {
+	t.Parallel()
+	s, server := serve(t)
+	s.table("create", "t", "--versions", "10000")
+	var restarted atomic.Bool
+	var writers errgroup.Group
+	var written [3]atomic.Int64
+	for i, pause := range []time.Duration{0, 5 * time.Millisecond, 200 * time.Millisecond} {
+		c, err := client.New(client.Config{URL: s.url, Token: token})
+		must(t, err)
+		writers.Go(func() error {
+			for !restarted.Load() && written[i].Load() < 10_000 {
+				if err := c.PutRow(t.Context(), "t", fmt.Sprint(i), map[string]string{"v": ""}); err != nil {
+					return err
+				} else if written[i].Add(1) > 20 {
+					time.Sleep(pause)
+				}
+			}
+			return nil
+		})
+	}
+	eventually(t, "the writers have channels", func() bool { return min(written[0].Load(), written[1].Load(), written[2].Load()) > 20 })
+	server.Signal(syscall.SIGTERM)
+	server.Wait()
+	server.Start()
+	restarted.Store(true)
+	must(t, writers.Wait())
+	for i := range written {
+		if n := strings.Count(s.table("get", "t", fmt.Sprint(i), "--versions", "10000"), "\n"); int64(n) != written[i].Load() {
+			t.Errorf("%d writes left %d versions", written[i].Load(), n)
+		}
+	}
+}
+
+func TestKeyedCompactionRemovesForGood(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	u := newUser(t).with("DROVER_DATA_DIR=" + data)
+	u.table("create", "t")
+	stored := func(value string) (found bool) {
+		must(t, filepath.WalkDir(data, func(path string, _ fs.DirEntry, err error) error {
+			content, _ := os.ReadFile(path) // a folder has none
+			found = found || bytes.Contains(content, []byte(value))
+			return err
+		}))
+		return found
+	}
+	const kept, deleted = "qZ7wXk2Lp9Vb", "Hn4Rt8Yc1Mdj"
+	u.table("put", "t", "a", "v="+kept)
+	u.table("put", "t", "b", "v="+deleted)
+	u.table("delete", "t", "b")
+	u.table("compact", "t")
+	if u.ok("fs", "gc", "--now"); !stored(kept) || stored(deleted) {
+		t.Errorf("the kept value is stored: %v; the deleted one: %v", stored(kept), stored(deleted))
+	}
+	same(t, u.table("scan", "t"), "a\tv\t"+kept+"\n")
+}
+
 // A command with no server sees what a serve on its data folder has acknowledged, whatever becomes of that.
 func TestKeyedTablesOfASharedDataFolder(t *testing.T) {
 	t.Parallel()
@@ -191,4 +320,21 @@ func TestKeyedTablesAfterARebuild(t *testing.T) {
 	same(t, c.table("scan", "t"), "k\tv\tflushed\n")
 	c.table("put", "t", "k", "v=new")
 	same(t, c.table("scan", "t"), "k\tv\tnew\n")
+}
+
+// Replicas move and old runs are collected under a coordinator that has the table open.
+func TestKeyedTablesOutlastRepairAndCollection(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, shape{folders: true, stores: 4, env: []string{"DROVER_TABLE_MEMORY=1MiB"}})
+	c.ok("sql", "SELECT range AS k, md5(range::text) AS v FROM range(30000)", "-o", "table://t", "--key", "k")
+	c.table("delete", "t", "7")
+	want := c.table("scan", "t")
+	c.table("compact", "t")
+	c.ok("fs", "gc", "--now")
+	for _, folder := range c.folders[:3] { // as many as there are replicas
+		must(t, os.RemoveAll(filepath.Join(folder, blocks.DataPrefix)))
+		c.ok("fs", "fsck", "--repair")
+		same(t, c.table("scan", "t"), want)
+	}
+	same(t, c.ok("sql", "SELECT count(v) AS n FROM 'table://t'").stdout, "n\n29999\n")
 }

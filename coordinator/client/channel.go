@@ -2,8 +2,10 @@ package client
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -154,11 +156,11 @@ func (c *Client) callChannel(ctx context.Context, table string, kind byte, rows 
 		return found, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case kind == api.GetCall:
+	case kind == api.GetCall, errors.Is(err, errNoChannel):
 		return nil, errNoChannel
 	case err != nil || len(found) != 1:
 		at, _ := url.Parse(ch.server)
-		return nil, &connError{server: at.Host, cause: errors.Join(err, errors.New("the write may or may not have been made")), sent: true}
+		return nil, &connError{server: at.Host, cause: fmt.Errorf("%w; the write may or may not have been made", cmp.Or(err, cells.ErrDamaged)), sent: true}
 	}
 	if err = statusError(0, []byte(found[0].Key)); worthRetrying(err, Request{Method: http.MethodPost}) {
 		return nil, errNoChannel
@@ -172,10 +174,10 @@ func (ch *channel) exchange(kind byte, rows [][]byte) (found []api.Row, outcome 
 		block.AddChanges(some)
 	}
 	ch.out = append(append(ch.out[:0], kind), block.Take()...)
-	if _, err = ch.conn.Write(ch.out); err == nil {
-		found, err = cells.ReadBlock(nil, ch.in, api.MaxCall)
+	if n, _ := ch.conn.Write(ch.out); n < len(ch.out) { // part of a call does nothing
+		return nil, 0, errNoChannel
 	}
-	if err == nil {
+	if found, err = cells.ReadBlock(nil, ch.in, api.MaxCall); err == nil {
 		outcome, err = ch.in.ReadByte()
 	}
 	return found, outcome, err

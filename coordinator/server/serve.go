@@ -37,7 +37,12 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	if !cfg.Private {
 		go s.history.Record(ctx, cfg.Service)
 	}
+	upgraded := newUpgrades()
+	defer upgraded.end() // last, so that their clients find the listener closed
 	srv := &http.Server{
+		BaseContext: func(net.Listener) context.Context {
+			return context.WithValue(context.Background(), upgradesKey{}, upgraded)
+		},
 		Handler:           s.handler(),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,

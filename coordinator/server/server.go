@@ -75,6 +75,11 @@ func (s *server) handler() http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
+		// The router would redirect to the clean path: to another row or, from the key "..", to the whole table.
+		if p := r.URL.EscapedPath(); strings.HasPrefix(p, "/v1/tables/") && path.Clean(p) != strings.TrimSuffix(p, "/") {
+			refuse(w, problem(http.StatusBadRequest, "a key's slashes and dots must be percent-encoded"))
+			return
+		}
 		s.admit(w, r, routes)
 	})
 }

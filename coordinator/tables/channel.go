@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"net"
 	"net/http"
 	"time"
 
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/server"
 	"example.com/drover/functions/table/cells"
 )
 
@@ -15,6 +17,7 @@ import (
 const channelIdle = 10 * time.Second
 
 // channel takes over a connection, for calls that cost a fraction of a request. [api.RowsProtocol] describes them.
+// Each call is checked as a request is, and the channel ends with its token.
 func (h rows) channel(w http.ResponseWriter, r *http.Request) error {
 	ctx, name := r.Context(), r.PathValue("name")
 	if err := mayRead(ctx, name); err != nil {
@@ -22,21 +25,31 @@ func (h rows) channel(w http.ResponseWriter, r *http.Request) error {
 	} else if r.Header.Get("Upgrade") != api.RowsProtocol || r.ProtoMajor != 1 {
 		return invalid("this needs HTTP/1.1 and Upgrade: %s", api.RowsProtocol)
 	}
-	conn, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // as when its token is revoked
-	reply := []byte("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: " + api.RowsProtocol + "\r\n\r\n")
-	for c := (calls{rows: h, table: name, in: buffered.Reader}); reply != nil && ctx.Err() == nil; {
-		_ = conn.SetDeadline(time.Now().Add(channelIdle)) // the write reports a closed connection
-		if _, err := conn.Write(reply); err != nil {
-			break
+	return server.Upgrade(w, r, func(open context.Context, conn net.Conn, in *bufio.Reader) {
+		// A deadline fails to be set only on a closed connection, which the next read or write reports.
+		defer context.AfterFunc(open, func() { _ = conn.SetReadDeadline(time.Now()) })()
+		c := calls{rows: h, table: name, in: in}
+		reply := []byte("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: " + api.RowsProtocol + "\r\n\r\n")
+		for reply != nil {
+			_ = conn.SetDeadline(time.Now().Add(channelIdle))
+			if _, err := conn.Write(reply); err != nil {
+				return
+			} else if open.Err() != nil {
+				break
+			}
+			reply = c.next(ctx, reply[:0])
 		}
-		reply = c.next(ctx, reply[:0])
-	}
-	return nil
+		// The client reads this as the answer to its next call, and so knows that it may send that elsewhere.
+		_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
+		_, _ = conn.Write(failure(api.Errorf(api.Unavailable, "", "the channel has ended")))
+	})
+}
+
+func failure(err error) []byte {
+	text, _ := json.Marshal(problem(err)) // it is plain data
+	block := cells.NewBlock(nil)
+	block.Add(api.Row{Key: string(text)})
+	return append(block.Take(), api.CallFailed)
 }
 
 type calls struct {
@@ -78,11 +91,8 @@ func (c *calls) next(ctx context.Context, buffer []byte) []byte {
 	default:
 		err = invalid("there is no such call")
 	}
-	if err == nil {
-		return append(found.Take(), api.CallDone)
+	if err != nil {
+		return failure(err)
 	}
-	text, _ := json.Marshal(problem(err)) // it is plain data
-	found = cells.NewBlock(buffer)
-	found.Add(api.Row{Key: string(text)})
-	return append(found.Take(), api.CallFailed)
+	return append(found.Take(), api.CallDone)
 }

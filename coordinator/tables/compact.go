@@ -14,23 +14,34 @@ const retryBeats = 60
 
 // Maintain is the leader's work on the tables, until ctx ends. It starts a job for each compaction that is due.
 func Maintain(ctx context.Context, s *keyed.Server, jobs api.Service, heartbeat time.Duration, log *slog.Logger) {
-	failed := map[string]time.Time{} // by table: when its last compaction was found to have failed
+	started := map[string]string{}  // by table: a job that may not have marked its runs yet
+	retry := map[string]time.Time{} // by table
+	state := func(id string) (succeeded, ended bool) {
+		job, err := jobs.Job(ctx, id)
+		return job.State == api.Succeeded, err == nil && job.State.Ended() || api.KindOf(err) == api.NotFound
+	}
 	s.Maintain(ctx, func(table keyed.Info) {
-		if marked := table.Compaction; marked != nil {
-			job, err := jobs.Job(ctx, marked.Job)
-			if err == nil && !job.State.Ended() || err != nil && api.KindOf(err) != api.NotFound {
-				return
+		if id := started[table.Name]; id != "" {
+			succeeded, ended := state(id)
+			if ended {
+				delete(started, table.Name)
 			}
-			if _, known := failed[table.Name]; !known && job.State != api.Succeeded {
-				failed[table.Name] = time.Now()
+			if ended && !succeeded {
+				retry[table.Name] = time.Now().Add(retryBeats * heartbeat)
 			}
-		}
-		if time.Since(failed[table.Name]) < retryBeats*heartbeat {
 			return
 		}
-		delete(failed, table.Name)
-		if _, err := jobs.Submit(ctx, DueCompaction(table.Name), ""); err != nil && ctx.Err() == nil {
-			failed[table.Name] = time.Now()
+		if time.Now().Before(retry[table.Name]) {
+			return
+		} else if table.Compaction != nil {
+			if _, ended := state(table.Compaction.Job); !ended {
+				return
+			}
+		}
+		delete(retry, table.Name)
+		job, err := jobs.Submit(ctx, DueCompaction(table.Name), "")
+		if started[table.Name] = job.ID; err != nil && ctx.Err() == nil {
+			retry[table.Name] = time.Now().Add(retryBeats * heartbeat)
 			log.Warn("cannot start a compaction", "table", table.Name, "error", err)
 		}
 	})

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -17,13 +19,14 @@ import (
 	"example.com/drover/infra/testenv"
 )
 
-// Both sides sync every commit, have room to cache the table, and are reached over TCP from this process.
-var keyedGroup = group{name: "keyed", title: "Keyed tables on serve, beside PostgreSQL", cases: []benchCase{
+// Drover's serve and PostgreSQL both sync every commit, have room to cache the table, and are reached over TCP from this process.
+var keyedGroup = group{name: "keyed", title: "Keyed tables", cases: []benchCase{
 	{"load", keyedLoadCase},
 	{"scan", keyedScanCase},
 	{"gets", keyedGetsCase},
 	{"puts", keyedPutsCase},
 	{"growth", keyedGrowthCase},
+	{"cold", keyedColdCase},
 }}
 
 const (
@@ -80,7 +83,7 @@ func (b *bench) loaded() *keyedRivals {
 	return shared(b.current, "keyed", func(b *bench) *keyedRivals {
 		r := &keyedRivals{rows: b.number(keyedRows)}
 		input := b.keyedInput(r.rows)
-		r.postgres = testenv.PostgreSQL(b, "shared_buffers=3GB", "maintenance_work_mem=1GB", "max_wal_size=8GB", "wal_level=minimal", "max_wal_senders=0")
+		r.postgres = testenv.PostgreSQL(b, "shared_buffers=3GB", "work_mem=2GB", "maintenance_work_mem=1GB", "max_wal_size=8GB", "wal_level=minimal", "max_wal_senders=0")
 		conn := b.connect(r.postgres)
 		run := func(sql string) { try(conn.Exec(b.ctx, sql).ReadAll()) }
 		r.theirs = b.measure(func(int) cost {
@@ -254,22 +257,52 @@ func keyedPutsCase(b *bench) {
 	})
 }
 
-// keyedGrowthCase gives the server memory for only a small part of the larger table.
+// keyedGrowthCase gives the server memory for both tables, and then for only a small part of the larger.
 func keyedGrowthCase(b *bench) {
-	bound := max(b.bytes(256*mib), 16*mib)
-	serve := func(rows int) (each time.Duration, grown int64) {
-		data := "DROVER_DATA_DIR=" + b.TempDir()
-		b.embedded(data).loadTable(b.keyedInput(rows))
-		u, server := b.listen("serve", []string{data, fmt.Sprint("DROVER_TABLE_MEMORY=", bound)})
+	rows, bound := b.number(keyedRows), max(b.bytes(256*mib), 16*mib)
+	data := map[int]string{}
+	for _, n := range []int{rows / 10, rows} {
+		data[n] = "DROVER_DATA_DIR=" + b.TempDir()
+		b.embedded(data[n]).loadTable(b.keyedInput(n))
+	}
+	serve := func(rows int, memory int64) (each time.Duration, grown int64) {
+		syscall.Sync()
+		u, server := b.listen("serve", []string{data[rows], fmt.Sprint("DROVER_TABLE_MEMORY=", memory)})
 		defer server.Kill()
 		idle := b.peakOf(server)
 		got := b.rateOf(rows, func() rowCall { return b.getter(u.anotherClient()) })
 		return time.Duration(keyedClients * float64(time.Second) / got.perSecond), b.peakOf(server) - idle
 	}
-	rows := b.number(keyedRows)
-	few, _ := serve(rows / 10)
-	many, grown := serve(rows)
-	b.multiple(fmt.Sprintf("A get among %s rows, by %d Go clients", count(rows), keyedClients), many.Round(time.Microsecond).String(),
-		count(rows/10)+" rows "+few.Round(time.Microsecond).String(), many.Seconds()/few.Seconds(), "as long", 1.5)
-	b.figure("The server's peak memory meanwhile, above that at its start", size(grown), "≤ `--table-memory "+size(bound)+"`", grown <= bound)
+	var grown int64
+	for _, memory := range []int64{3 * gib, bound} {
+		var few, many time.Duration
+		few, _ = serve(rows/10, memory)
+		many, grown = serve(rows, memory)
+		b.multiple(fmt.Sprintf("A get among %s rows, with `--table-memory %s`", count(rows), size(memory)), many.Round(time.Microsecond).String(),
+			count(rows/10)+" rows "+few.Round(time.Microsecond).String(), many.Seconds()/few.Seconds(), "as long", 1.5)
+	}
+	b.figure("The server's peak memory in the last, above that at its start", size(grown), "≤ "+size(bound), grown <= bound)
+}
+
+// keyedColdCase counts the requests to MinIO for rows that have not been read, under a run of later changes.
+func keyedColdCase(b *bench) {
+	const gets, apart = 200, 2500 // several segments' rows lie between the first and the last
+	c := b.cluster(shape{hosts: 1, far: true})
+	load := func(value string, step int) {
+		c.run("sql", fmt.Sprintf("SELECT 'user' || lpad(range::text, 8, '0') AS k, %s AS v FROM range(0, %d, %d)", value, gets*apart, step), "-o", "table://t", "--key", "k")
+	}
+	value := fmt.Sprintf("left(md5(range::text) || md5((-range)::text) || md5((range / 3)::text), %d)", valueBytes)
+	load(value, 1)
+	load(value, 11)
+	get, most, total := b.getter(c.api), 0, 0
+	for i := range gets { // brings in the indexes
+		b.must(get(i * apart))
+	}
+	for i := range gets {
+		c.network.forget()
+		b.must(get(i*apart + apart/2))
+		n := len(slices.DeleteFunc(c.network.take().Requests, func(r testenv.Request) bool { return r.Method != http.MethodGet || r.Range == "" }))
+		most, total = max(most, n), total+n
+	}
+	b.figure("Store requests for a cold get, in a table of two runs", fmt.Sprintf("%.2f on average, and at most %d", float64(total)/gets, most), "≤ 2", most <= 2)
 }

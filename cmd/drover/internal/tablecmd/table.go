@@ -4,6 +4,7 @@ package tablecmd
 import (
 	"context"
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -11,6 +12,7 @@ import (
 
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/mr"
 )
 
 const about = `Keep keyed tables: rows sorted by key, with any columns, and versions of each cell.
@@ -38,6 +40,13 @@ func Command(a *app.App, run func(ctx context.Context, spec api.Spec, json bool)
 				return run(cmd.Context(), api.Compaction(args[0]), c.json)
 			},
 		})
+	for _, sub := range cmd.Commands() { // a table may be named as jobs name it
+		sub.PreRun = func(_ *cobra.Command, args []string) {
+			if len(args) > 0 {
+				args[0] = strings.TrimPrefix(args[0], mr.TableScheme)
+			}
+		}
+	}
 	return cmd
 }
 
