@@ -18,6 +18,7 @@ import (
 	"example.com/drover/coordinator/registry"
 	"example.com/drover/coordinator/sched"
 	"example.com/drover/coordinator/secret"
+	"example.com/drover/coordinator/tokens"
 	"example.com/drover/runtime/task"
 )
 
@@ -73,6 +74,8 @@ type Config struct {
 	Access  *files.Access
 	Cache   *cache.Cache
 	Secrets *secret.Store
+	// Tokens, if set, has the scoped tokens, whose jobs end with them.
+	Tokens *tokens.Keyring
 	// Functions are those that a spec may name.
 	Functions registry.Functions
 	// Deployed, if set, finds the others, as [spec.Expander.Find] does.

@@ -83,7 +83,7 @@ func (t *term) tidy(effects *sched.Effects) {
 		j := t.jobs.Get(r.Job)
 		switch e := &r.Event; {
 		case e.Submitted != nil:
-			t.Log.Info("job submitted", "job", j.ID, "name", j.Spec.Name)
+			t.Log.Info("job submitted", "job", j.ID, "name", j.Spec.Name, "by", j.Heading().Owner)
 		case e.Attempt != nil && (e.Attempt.Report.Outcome == task.Lost || e.Attempt.Report.Outcome == task.Starved || e.Attempt.Report.Outcome == task.Stalled):
 			report := &e.Attempt.Report
 			t.Log.Warn("attempt "+string(report.Outcome), "task", report.Attempt.Task.String(), "worker", report.Attempt.Worker, "error", report.Error)

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"example.com/drover/coordinator/api"
-	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/internal/job"
+	"example.com/drover/coordinator/spec"
 )
 
 // ask returns what fn finds in the loop of the present term.
@@ -54,11 +54,15 @@ func (c *Coordinator) Cancel(ctx context.Context, id string) (api.Job, error) {
 
 // Resume implements [api.Service].
 func (c *Coordinator) Resume(ctx context.Context, id string) (api.Job, error) {
+	s, err := inspect(ctx, c, id, func(_ *term, j *job.Job) (*spec.Job, error) { return j.Spec, nil })
+	if err == nil {
+		err = c.cfg.ownerMayRun(ctx, s)
+	}
+	if err != nil {
+		return api.Job{}, err
+	}
 	return inspect(ctx, c, id, func(t *term, j *job.Job) (api.Job, error) {
 		err := t.checkStays(id)
-		if caller := access.From(ctx); err == nil && caller.Kind != access.Admin { // its rights may be fewer by now
-			err = j.Spec.Permit(caller)
-		}
 		if err == nil {
 			err = t.sched.Resume(j)
 		}

@@ -103,6 +103,9 @@ func (t *term) listen(begun func()) error {
 	if t.Lead != nil {
 		t.background.Go(func() { t.Lead(t.ctx) })
 	}
+	if t.Tokens != nil {
+		t.background.Go(t.endWithTokens)
+	}
 	t.weighFailures(t.jobs.All...)
 	begun()
 	return nil

@@ -41,6 +41,7 @@ type Grant struct {
 	Write   []string `json:"write,omitempty" doc:"Likewise. It may read these too."`
 	Code    bool     `json:"code,omitempty" doc:"It may run commands and Go functions, which can reach all that a worker can."`
 	Expires string   `json:"expires,omitempty" doc:"How long it lasts, such as 12h or 90d. By default, until it is revoked."`
+	Replace bool     `json:"replace,omitempty" doc:"End the token that has this name, without a gap for its jobs and triggers."`
 }
 
 // A Token describes a scoped token.

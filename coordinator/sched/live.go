@@ -52,7 +52,10 @@ func (s *Scheduler) Submit(id string, sub job.Submission) {
 }
 
 // Cancel stops a job. One that is already stopping is left to it.
-func (s *Scheduler) Cancel(j *job.Job) error {
+func (s *Scheduler) Cancel(j *job.Job) error { return s.CancelFor(j, "") }
+
+// CancelFor is Cancel with a reason, which becomes the job's error.
+func (s *Scheduler) CancelFor(j *job.Job, why string) error {
 	switch {
 	case j.Ended != 0 && j.Verdict.State != api.Cancelled:
 		return api.Errorf(api.Conflict, "", "job %s has already %s", j.ID, j.Verdict.State)
@@ -60,7 +63,7 @@ func (s *Scheduler) Cancel(j *job.Job) error {
 	case j.Committing():
 		return api.Errorf(api.Conflict, "", "job %s is publishing its output, and can no longer be cancelled", j.ID)
 	default:
-		s.record(j.ID, job.Event{Verdict: &job.Verdict{State: api.Cancelled}})
+		s.record(j.ID, job.Event{Verdict: &job.Verdict{State: api.Cancelled, Error: why}})
 	}
 	return nil
 }

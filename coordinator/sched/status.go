@@ -93,6 +93,17 @@ func (s *Scheduler) Oldest() (oldest time.Time) {
 	return oldest
 }
 
+// Owned returns the jobs of scoped tokens that have no verdict yet, by owner.
+func (s *Scheduler) Owned() map[string][]*job.Job {
+	owned := map[string][]*job.Job{}
+	for _, r := range s.live {
+		if r.Spec.Owner != "" && r.Verdict == nil {
+			owned[r.Spec.Owner] = append(owned[r.Spec.Owner], r.Job)
+		}
+	}
+	return owned
+}
+
 // Slots is how many tasks the workers can run at once.
 func (s *Scheduler) Slots() int { return s.slots }
 

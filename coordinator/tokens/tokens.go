@@ -23,6 +23,12 @@ const formatVersion = 1
 // ErrRefused means that a token is unknown, has expired or was revoked.
 var ErrRefused = errors.New("wrong token")
 
+// A refusal is ErrRefused in its own words.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return ErrRefused }
+
 // A record is what is kept of a token. A token has 130 random bits, so a plain hash hides it.
 type record struct {
 	Name    string    `cbor:"name"`
@@ -58,14 +64,17 @@ func (k *Keyring) CreateToken(ctx context.Context, grant api.Grant) (api.Token, 
 	}
 	token := api.TokenPrefix + r.Name + "_" + rand.Text()
 	r.Hash, r.Seal = hash(token), []byte(rand.Text())
+	replaced := false
 	err = k.shelf.Update(ctx, r.Name, func(old *record) (*record, error) {
-		if old != nil && old.ended(k.now()) == nil {
-			return nil, api.Errorf(api.Conflict, "", "there is a token %s; to replace it, first: drover token revoke %[1]s", r.Name)
+		if replaced = old != nil && old.ended(k.now()) == nil; replaced && !grant.Replace {
+			return nil, api.Errorf(api.Conflict, "", "there is a token %s; to end it and give its jobs to a new one, add --replace", r.Name)
 		}
 		return r, nil
 	})
 	if err != nil {
 		return api.Token{}, err
+	} else if replaced {
+		time.Sleep(trustFor)
 	}
 	made := r.describe(k.now())
 	made.Token = token
@@ -146,9 +155,9 @@ func (r *record) caller(now time.Time) (*access.Caller, error) {
 func (r *record) ended(now time.Time) error {
 	switch {
 	case !r.Revoked.IsZero():
-		return fmt.Errorf("%w: the token %s was revoked at %s", ErrRefused, r.Name, r.Revoked.Format(time.RFC3339))
+		return refusal(fmt.Sprintf("the token %s was revoked at %s", r.Name, r.Revoked.Format(time.RFC3339)))
 	case !r.Expires.IsZero() && !now.Before(r.Expires):
-		return fmt.Errorf("%w: the token %s expired at %s", ErrRefused, r.Name, r.Expires.Format(time.RFC3339))
+		return refusal(fmt.Sprintf("the token %s expired at %s", r.Name, r.Expires.Format(time.RFC3339)))
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	rows, closeRows := n.serveTables(conn)
 	defer closeRows()
 	functions := n.functionRunner(keyring)
-	cfg.Deployed, cfg.Ended = functions.Find, functions.Ended
+	cfg.Deployed, cfg.Ended, cfg.Tokens = functions.Find, functions.Ended, keyring
 	var c *coordinator.Coordinator
 	cfg.Lead = func(ctx context.Context) {
 		var sweeping sync.WaitGroup

@@ -155,6 +155,8 @@ func (d *display) end(job api.Job, err error) error {
 	case job.State == api.Succeeded:
 		d.Say("%s", summary(job))
 		return nil
+	case job.State == api.Cancelled && job.Error != "":
+		return fmt.Errorf("job %s was cancelled: %s", job.ID, job.Error)
 	case job.State == api.Cancelled:
 		return fmt.Errorf("job %s was cancelled; to continue it: drover job resume %[1]s", job.ID)
 	case job.Partial:

@@ -36,6 +36,7 @@ func tokenCommand(a *app.App) *cobra.Command {
 	create.Flags().StringArrayVar(&grant.Write, "write", nil, "a `PREFIX` that it may read and write; may be repeated")
 	create.Flags().BoolVar(&grant.Code, "code", false, "let it run commands and Go functions")
 	create.Flags().StringVar(&grant.Expires, "expires", "", "how long it lasts, a `TIME` such as 12h or 90d (default: until revoked)")
+	create.Flags().BoolVar(&grant.Replace, "replace", false, "end the token that has this name; the jobs that the new one allows go on")
 	create.RunE = t.with(func(cmd *cobra.Command, k api.Keyring, args []string) error {
 		grant.Name = args[0]
 		made, err := k.CreateToken(cmd.Context(), grant)
@@ -49,7 +50,7 @@ func tokenCommand(a *app.App) *cobra.Command {
 	})
 	cmd.AddCommand(create,
 		&cobra.Command{Use: "ls", Short: "List the tokens, and what each may do", Args: cobra.NoArgs, RunE: t.with(t.list)},
-		&cobra.Command{Use: "revoke NAME", Short: "End a token; its running jobs go on", Args: cobra.ExactArgs(1), RunE: t.with(t.revoke)})
+		&cobra.Command{Use: "revoke NAME", Short: "End a token, and cancel its jobs", Args: cobra.ExactArgs(1), RunE: t.with(t.revoke)})
 	return cmd
 }
 
