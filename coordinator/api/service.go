@@ -29,7 +29,11 @@ type Service interface {
 }
 
 // ClientOf returns the client that an idempotency key of the form CLIENT/REST names, or "".
-func ClientOf(key string) string { return key[:max(strings.IndexByte(key, '/'), 0)] }
+// In the journal a line with the key's owner may come first.
+func ClientOf(key string) string {
+	key = key[strings.IndexByte(key, '\n')+1:]
+	return key[:max(strings.IndexByte(key, '/'), 0)]
+}
 
 // Cluster is the state of the stores, the workers and the queue.
 type Cluster struct {

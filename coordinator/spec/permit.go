@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/access"
 )
@@ -61,12 +62,25 @@ func (j *Job) permitStep(caller *access.Caller, s *Step) (refusal error) {
 		}
 	}
 	for _, side := range sides {
-		if from, awaited := s.Awaits[side.Location]; (!awaited || !j.Steps[from].Passing) && !j.isCopy(s, side.Location) {
-			note(side.Field, caller.MayRead(side.Location))
-		}
-		if strings.Contains(side.Name, "..") { // a # may be part of a path
-			note(side.Field, caller.MayRead(side.Location+"#"+side.Name))
-		}
+		note(side.Field, j.permitSide(caller, s, side))
 	}
 	return refusal
+}
+
+func (j *Job) permitSide(caller *access.Caller, s *Step, side Side) error {
+	from, awaited := s.Awaits[side.Location]
+	own := awaited && j.Steps[from].Passing || j.isCopy(s, side.Location)
+	if err := caller.MayRead(side.Location); err != nil && !own {
+		return err
+	}
+	// A shipped folder takes its dot files along, and the root's are everyone's uploads and trash.
+	if at, _ := files.Parse(side.Location); at.Kind == files.DFS && at.Path == "/" {
+		return api.Errorf(api.Forbidden, "", "the token %s may not ship all of dfs://; name a folder", caller.Name)
+	}
+	// Where LOCATION#NAME exists, the # is part of a path.
+	whole := side.Location + "#" + side.Name
+	if side.Name == "" || (own || awaited) && !strings.Contains(side.Name, "..") || caller.MayRead(whole) == nil {
+		return nil
+	}
+	return api.Errorf(api.Forbidden, "", "the token %s may not read %s, which could be one path; write %s/#NAME", caller.Name, whole, side.Location)
 }
