@@ -90,7 +90,7 @@ reader stranger coder owner admin
 200 403 403 200 200  GET    /v1/tables/{name}
 403 403 403 409 409  PUT    /v1/tables/{name}
 403 403 403 204 204  POST   /v1/tables/{name}/flush
-403 403 403 204 204  PUT    /v1/tables/{name}/rows/{row}   {"c":"1"}
+403 403 403 204 204  PUT    /v1/tables/{name}/rows/{row}   {"columns":{"c":"1"}}
 200 403 403 200 200  GET    /v1/tables/{name}/rows/{row}
 200 403 403 200 200  GET    /v1/tables/{name}/rows
 403 403 403 204 204  POST   /v1/tables/{name}/rows         {"row":"r","columns":{"c":"2"}}
@@ -132,7 +132,7 @@ func (b *belongings) make(route string) {
 		b.call("PUT", "/v1/secrets/x", "value")
 	case "tables":
 		b.call("PUT", "/v1/tables/x", "")
-		b.call("PUT", "/v1/tables/x/rows/r", `{"c":"1"}`)
+		b.call("PUT", "/v1/tables/x/rows/r", `{"columns":{"c":"1"}}`)
 	}
 }
 
@@ -151,7 +151,8 @@ func TestEveryRouteAgainstEveryToken(t *testing.T) {
 	for _, kind := range []string{"files", "jobs", "functions", "secrets", "tables"} {
 		b.make("/v1/" + kind)
 	}
-	big := decodeJSON[dfs.FileInfo](t, b.call("PUT", "/v1/files/own/big", prose(1, 300_000))).Blocks[0]
+	b.call("PUT", "/v1/files/own/big", prose(1, 300_000))
+	big := decodeJSON[dfs.FileInfo](t, b.call("GET", "/v1/stat/own/big", "")).Blocks[0]
 	block := url.Values{"path": {"/own/big"}, "store": {big.Replicas[0].Store}, "key": {blocks.DataPrefix + big.ID}}.Encode()
 	change := string(blocks.Marshal(namespace.Change{Ops: []namespace.Op{namespace.Copy("/own/big", "/own/twin", true)}}))
 

@@ -66,7 +66,7 @@ func TestATokenHasOnlyItsOwnFiles(t *testing.T) {
 	s.write("all/public/p", "public\n")
 	s.write("all/teams/ann/small", "ann's\n")
 	s.write("all/teams/anna/small", private)
-	s.write("all/teams/anna/big", private+big)
+	s.request("PUT", "/v1/files/teams/anna/big", private+big)
 	s.write("all/teams/anna/gone", private)
 	s.ok("fs", "put", "all/public", "all/teams", "dfs:///")
 	s.ok("fs", "rm", "/teams/anna/gone")
@@ -95,7 +95,7 @@ func TestATokenHasOnlyItsOwnFiles(t *testing.T) {
 		ann.refused("may not read", "fs", "cat", p)
 		ann.refused("may not read", "fs", "cp", p, "/teams/ann/copy")
 	}
-	ann.refused("not in the trash", "fs", "restore", "/teams/anna/gone")
+	ann.refused("may not read", "fs", "restore", "/teams/anna/gone")
 	for _, command := range []string{"put d dfs:///public/d", "rm /public/p", "mv /public/p /teams/ann/q", "mv /teams/ann/small /public/q", "rm -r /teams", "mkdir /teams/ann2", "setrep 1 /public"} {
 		ann.refused("may not write", strings.Fields("fs "+command)...)
 	}
@@ -245,7 +245,8 @@ options: {command: 'cp {in} {out}; echo ${#KEY} >> {out}; echo "$KEY" >&2', ext:
 	s.team("eve", "--code").refused("no secret KEY", "run", "stream", "--mapper", "cat", "--secret", "KEY", "in", "-o", "-")
 
 	bob.deploy("show", `{function: stream, files: ["${what}"], params: {what: {type: location}}, options: {mapper: "find -L x -type f -exec cat {} +"}}`)
-	same(t, ann.ok("run", "show", "--what", "dfs:///teams/ann/#x", "in", "-o", "-").stdout[:2], "a\n")
+	same(t, ann.ok("run", "show", "--what", "dfs:///teams/ann/in#x", "in", "-o", "-").stdout, "a\n")
+	ann.ok("run", "show", "--what", "dfs:///teams/ann/#x", "in", "-o", "-")
 	ann.refused("may not read", "run", "show", "--what", "dfs:///teams/bob#x", "in", "-o", "-")
 	ann.refused("could be one path", "run", "show", "--what", "dfs:///teams/ann#old", "in", "-o", "-")
 
@@ -280,7 +281,7 @@ func TestJobsAndTriggersEndWithTheirToken(t *testing.T) {
 	// A token with the same rights takes over.
 	old, ann := ann, s.team("ann", "--code", "--replace")
 	old.refused("wrong token", "job", "ls")
-	s.exits(1, "--replace", "token", "create", "ann")
+	s.exits(2, "--replace", "token", "create", "ann")
 	same(t, string(ann.job("job", "status", id).State), "running")
 
 	s.ok("token", "revoke", "ann")
