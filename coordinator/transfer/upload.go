@@ -154,7 +154,9 @@ func (t *trip) upload(ctx context.Context) (err error) {
 	before := t.client.View()
 	for _, step := range t.steps {
 		if strings.HasPrefix(step.Output, "dfs://") { // not after a long upload
-			if err := output.Check(ctx, before, *step.Destination("")); err != nil {
+			if err := output.Check(ctx, before, *step.Destination("")); api.KindOf(err) == api.Forbidden && t.keyPrefix() != "" {
+				return api.Errorf(api.Forbidden, step.Field("output"), "the token %s may not write %s", t.server.TokenName(), step.Output)
+			} else if err != nil {
 				return err
 			}
 		}
