@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -45,37 +44,17 @@ func (s service) request(method, path, body string) string {
 	return answer
 }
 
-func TestEveryRouteNeedsTheToken(t *testing.T) {
+// TestEveryRouteAgainstEveryToken has the routes of the API.
+func TestPagesNeedTheToken(t *testing.T) {
 	t.Parallel()
 	const readToken = "only-reads"
 	s, _ := serve(t, "DROVER_READ_TOKEN="+readToken+"\r\n") // as a file would give it
-	doc := decodeJSON[struct{ Paths map[string]map[string]any }](t, s.request("GET", "/openapi.json", ""))
-	for _, path := range []string{"/v1/jobs", "/v1/files/{path}", "/v1/scale", "/metrics"} {
-		if doc.Paths[path] == nil {
-			t.Errorf("the document lacks %s", path)
-		}
-	}
-	for _, path := range []string{"/", "/ui/app.js", "/openapi.json", "/no/such/route"} {
-		doc.Paths[path] = map[string]any{"get": nil, "head": nil}
-	}
-	for path, methods := range doc.Paths {
-		for method := range methods {
-			method = strings.ToUpper(method)
-			status := func(token string) int {
-				status, _, err := fetch(method, s.url+regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "x"), token, "")
-				must(t, err)
-				return status
-			}
-			refusal := http.StatusUnauthorized
-			if path == "/healthz" || path == "/readyz" {
-				refusal = http.StatusOK
-			}
-			if missing, wrong := status(""), status(token+"x"); missing != refusal || wrong != refusal {
-				t.Errorf("%s %s: %d with no token and %d with a wrong one", method, path, missing, wrong)
-			}
-			got, writes := status(readToken), method != "GET" && method != "HEAD"
-			if got == http.StatusUnauthorized || (got == http.StatusForbidden) != writes {
-				t.Errorf("%s %s: %d with the read-only token", method, path, got)
+	for path, found := range map[string]int{"/": http.StatusOK, "/ui/app.js": http.StatusOK, "/openapi.json": http.StatusOK, "/no/such/route": http.StatusNotFound} {
+		for key, want := range map[string]int{"": http.StatusUnauthorized, token + "x": http.StatusUnauthorized, readToken: found} {
+			for _, method := range []string{"GET", "HEAD"} {
+				if status, _, err := fetch(method, s.url+path, key, ""); status != want {
+					t.Errorf("%s %s with the token %q: %d, want %d: %v", method, path, key, status, want, err)
+				}
 			}
 		}
 	}

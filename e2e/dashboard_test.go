@@ -189,6 +189,26 @@ func (h *hugeJob) Cluster(context.Context) (api.Cluster, error) {
 	return api.Cluster{Queue: api.Queue{Trouble: "lane h1 delivers nothing"}}, nil
 }
 
+func TestDashboardOfATeam(t *testing.T) {
+	t.Parallel()
+	b := openTab(t)
+	s, _ := serve(t)
+	ann := s.team("ann")
+	s.request("PUT", "/v1/files/theirs/a.txt", "a\n")
+	ann.gets(201, "PUT", "/v1/files/teams/ann/a.txt", "a\n")
+	s.ok("run", "linecount", "dfs:///theirs", "-o", "-")
+	ann.ok("run", "wordcount", "dfs:///teams/ann", "-o", "-")
+
+	b.MustNavigate(dashboard.Link(s.url, ann.key))
+	b.shows("wordcount", "succeeded")
+	shown := b.eval("document.body.innerText")
+	b.click("nav a", "Files")
+	b.shows("teams")
+	if shown += b.eval("document.body.innerText"); regexp.MustCompile("linecount|theirs|Cluster").MatchString(shown) || b.complaints.String() != "" {
+		t.Errorf("ann is shown:\n%s\n%s", shown, b.complaints.String())
+	}
+}
+
 func TestDashboardWithAHugeJob(t *testing.T) {
 	t.Parallel()
 	b := openTab(t)
