@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -123,6 +124,7 @@ func TestATokenHasOnlyItsOwnFiles(t *testing.T) {
 		ann.gets(409, "POST", "/v1/dfs/commit", string(blocks.Marshal(namespace.Change{Lease: lease, Ops: []namespace.Op{namespace.Put("/teams/ann/small", file, true)}})))
 	}
 	ann.gets(403, "POST", "/v1/dfs/commit", string(blocks.Marshal(namespace.Change{Ops: []namespace.Op{namespace.Merge("/teams/ann/x", entry("/teams/anna"), true)}})))
+	ann.gets(400, "POST", "/v1/dfs/commit", string(blocks.Marshal(namespace.Change{Ops: []namespace.Op{namespace.Mkdir("/.trash/made-up/teams/ann/x")}})))
 
 	link := decodeJSON[struct{ URL string }](t, ann.gets(200, "GET", "/v1/link?path=/teams/ann/small", "")).URL
 	nobody := team{ann.user, s.url, ""}
@@ -278,8 +280,17 @@ func TestJobsAndTriggersEndWithTheirToken(t *testing.T) {
 	id := s.function("f").Runs[0].Job
 	same(t, s.status(id).Owner, "ann")
 
-	// A token with the same rights takes over.
+	// A token with the same rights takes over, and the old one's stream ends.
+	request, err := http.NewRequestWithContext(t.Context(), "GET", s.url+"/v1/jobs/"+id+"/events", nil)
+	must(t, err)
+	request.Header.Set("Authorization", "Bearer "+ann.key)
+	stream, err := (&http.Client{Timeout: patience}).Do(request)
+	must(t, err)
+	defer func() { _ = stream.Body.Close() }()
 	old, ann := ann, s.team("ann", "--code", "--replace")
+	if events, err := io.ReadAll(stream.Body); err != nil || !strings.HasPrefix(string(events), "event: status") {
+		t.Fatalf("the stream gave %.100q, %v", events, err)
+	}
 	old.refused("wrong token", "job", "ls")
 	s.exits(2, "--replace", "token", "create", "ann")
 	same(t, string(ann.job("job", "status", id).State), "running")
