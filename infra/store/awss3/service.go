@@ -103,7 +103,7 @@ func (s *Service) load() (*s3.Client, error) {
 		return nil, fmt.Errorf("the AWS settings: %w", err)
 	}
 	transport := cfg.HTTPClient.(*awshttp.BuildableClient).GetTransport() // now with AWS_CA_BUNDLE
-	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	transport.DialContext = remote.WithSpares((&net.Dialer{Timeout: dialTimeout}).DialContext)
 	return s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.UsePathStyle = s.options.Addressing == "path" || s.options.Addressing == "" && o.BaseEndpoint != nil
 		if s.options.RequesterPays {
