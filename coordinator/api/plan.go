@@ -39,6 +39,7 @@ type PlanRead struct {
 	Aside          bool          `json:"aside,omitempty"`
 	LinesPerSplit  int           `json:"lines_per_split,omitempty"`
 	WholeUpTo      int64         `json:"whole_up_to,omitempty"`
+	Glance         string        `json:"glance,omitempty"`
 	OneFile        bool          `json:"one_file,omitempty"`
 	SkipUnderscore bool          `json:"skip_underscore,omitempty"`
 	Raw            bool          `json:"raw,omitempty"`

@@ -155,6 +155,10 @@ type Read struct {
 	// the split size and however many blocks it has.
 	WholeUpTo int64 `json:"whole_up_to,omitempty"`
 
+	// Glance is how the names end of files of which the stage reads little. Those that
+	// stay whole share tasks, however large they are.
+	Glance string `json:"glance,omitempty"`
+
 	// OneFile gives each file tasks of its own, however small it is.
 	OneFile bool `json:"one_file,omitempty"`
 

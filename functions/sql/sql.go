@@ -63,8 +63,9 @@ type job struct {
 }
 
 func (j *job) start() *mr.Plan {
+	read := &mr.Read{Binary: true, Aside: true, WholeUpTo: math.MaxInt64, Glance: ".parquet"}
 	return &mr.Plan{
-		Stages: []mr.Stage{{Name: physical.Describe, Read: &mr.Read{Binary: true, Aside: true, WholeUpTo: math.MaxInt64}, Sends: true, Run: j.guard(j.describe)}},
+		Stages: []mr.Stage{{Name: physical.Describe, Read: read, Sends: true, Run: j.guard(j.describe)}},
 		Grow:   j.grow,
 		Grown:  j.code,
 	}

@@ -3,6 +3,7 @@ package input
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -13,7 +14,8 @@ import (
 )
 
 const (
-	maxBatchFiles = 8192
+	maxBatchFiles   = 8192
+	glancesPerSplit = 128
 	// expansion is roughly how much more work a compressed byte is.
 	expansion = 4
 	// nearExtents is how many extents a file may have for each piece to carry all.
@@ -34,6 +36,9 @@ func (p *planner) cutByBytes(whole Piece, packed bool) error {
 		return p.batch(whole, expansion*whole.Length)
 	}
 	if !p.large(whole) {
+		if p.Read.Glance != "" && strings.HasSuffix(whole.File.Name, p.Read.Glance) {
+			return p.batch(whole, min(whole.Length, p.Size/glancesPerSplit))
+		}
 		return p.batch(whole, whole.Length)
 	}
 	spans := extents(whole.File)

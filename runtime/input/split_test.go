@@ -183,3 +183,16 @@ func TestPlanningReadsNoLinesThatTasksHaveMeasured(t *testing.T) {
 		t.Errorf("%d splits, after %d requests", len(got), m.Gets.Load())
 	}
 }
+
+func TestLargeFilesShareTheTasksThatGlanceAtThem(t *testing.T) {
+	p, large := places.New(t, files.Local, 1), strings.Repeat("x", 2000)
+	p.Write(map[string]string{"in/a.bin": large, "in/b.bin": large, "in/c.txt": large, "in/d.txt": large})
+	splits, _ := inputs.Cut(t, p, inputs.List(t, p, "in"), input.Cut{Size: 1000, Read: mr.Read{Binary: true, WholeUpTo: 2000, Glance: ".bin"}})
+	var got []int64
+	for _, s := range splits {
+		got = append(got, s.Bytes)
+	}
+	if !slices.Equal(got, []int64{4000, 2000, 2000}) {
+		t.Errorf("got %v", got)
+	}
+}
