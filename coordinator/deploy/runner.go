@@ -16,7 +16,7 @@ import (
 	"example.com/drover/coordinator/spec"
 )
 
-// This process's commits are seen at once, and those of others by asking this often.
+// This process's commits are seen at once, and those of others by asking this often: folders more often, unless others tell.
 const (
 	folderPoll = 100 * time.Millisecond
 	shelfPoll  = time.Second
@@ -34,6 +34,8 @@ type Runner struct {
 	Caller func(ctx context.Context, owner string) (*access.Caller, error)
 	// Secrets returns the values of secrets.
 	Secrets func(ctx context.Context, names []string) ([]string, error)
+	// Elsewhere, if set, signals the commits of other processes. It may miss some.
+	Elsewhere <-chan struct{}
 	// After goes with the catalog's Now.
 	After func(time.Duration) <-chan time.Time
 	Log   *slog.Logger
@@ -72,12 +74,16 @@ func (r *Runner) Run(ctx context.Context) {
 			r.Log.Warn("cannot look after triggers", "error", err)
 		}
 		poll := shelfPoll
-		if err == nil && len(d.watchers) > 0 {
-			poll, said = folderPoll, ""
+		if err == nil {
+			if said = ""; len(d.watchers) > 0 && r.Elsewhere == nil {
+				poll = folderPoll
+			}
 		}
+		committed = true
 		select {
 		case <-next:
-			committed = true
+			time.Sleep(passGap)
+		case <-r.Elsewhere:
 			time.Sleep(passGap)
 		case <-time.After(poll):
 			committed = false

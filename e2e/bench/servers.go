@@ -87,10 +87,15 @@ func (u user) post(spec api.Spec) (c cost, status api.Job) {
 
 // listen starts "drover serve" or "drover coordinator", and returns a user of it.
 func (b *bench) listen(command string, env []string) (user, *testenv.Process) {
+	return b.listenFor("/readyz", command, env)
+}
+
+// listenFor is listen for a server that is up once a route answers.
+func (b *bench) listenFor(route, command string, env []string) (user, *testenv.Process) {
 	addr, token := testenv.Addr(b), uuid.NewString()
 	url := "http://" + addr
 	env = slices.Concat(b.embedded(env...).env, []string{"DROVER_LISTEN=" + addr, "DROVER_TOKEN=" + token})
-	process := testenv.Run(b, testenv.Answers(url+"/readyz"), env, b.binary, command)
+	process := testenv.Run(b, testenv.Answers(url+route), env, b.binary, command)
 	u := b.embedded("DROVER_URL="+url, "DROVER_TOKEN="+token)
 	u.api = try(client.New(client.Config{URL: url, Token: token}))
 	b.Cleanup(u.api.Close)
@@ -118,6 +123,7 @@ type shape struct {
 type cluster struct {
 	user
 	stores      []*testenv.S3Server
+	nats        *testenv.NATSServer
 	coordinator *testenv.Process
 	workers     []*testenv.Process
 	network     *network // nil unless the shape is far
@@ -125,7 +131,7 @@ type cluster struct {
 }
 
 func (b *bench) cluster(s shape) *cluster {
-	c, hosts := &cluster{}, cmp.Or(s.hosts, 3)
+	c, hosts := &cluster{nats: testenv.NATS(b)}, cmp.Or(s.hosts, 3)
 	if s.far {
 		c.network = &network{b: b}
 	}
@@ -140,7 +146,7 @@ func (b *bench) cluster(s shape) *cluster {
 		}
 	}
 	c.settings = append([]string{
-		"DROVER_NATS_URL=" + c.network.farNATS(testenv.NATS(b)),
+		"DROVER_NATS_URL=" + c.network.farNATS(c.nats),
 		"DROVER_STORES=" + strings.Join(stores, ","),
 		fmt.Sprint("DROVER_SLOTS=", cmp.Or(s.slots, (runtime.NumCPU()+hosts-1)/hosts)),
 	}, s.env...)

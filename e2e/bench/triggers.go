@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"path"
 	"time"
 
 	"example.com/drover/coordinator/api"
@@ -23,18 +24,19 @@ func (u user) watch(name string, t api.Trigger) {
 	try(u.api.Deploy(u.b.ctx, name, d, ""))
 }
 
-// reaction uploads files to a folder one by one, and gives the median time from the answer to the first task of its run.
-func (u user) reaction(label, folder string) {
+// reaction has someone upload files to a folder one by one, and gives the median time from the answer to the first task of its run.
+func (u user) reaction(label, folder string, uploader user) {
 	b := u.b
-	u.watch("f", api.Trigger{Upload: "dfs://" + folder + "/*.txt"})
+	name := path.Base(folder)
+	u.watch(name, api.Trigger{Upload: "dfs://" + folder + "/file-*"})
 	var waits []time.Duration
 	for i := range 9 {
-		b.must(u.api.Call(b.ctx, client.Request{Method: http.MethodPut, Path: fmt.Sprintf("/v1/files%s/file-%d.txt", folder, i), Body: []byte("a\n")}, nil))
+		b.must(uploader.api.Call(b.ctx, client.Request{Method: http.MethodPut, Path: fmt.Sprintf("/v1/files%s/file-%d.txt", folder, i), Body: []byte("a\n")}, nil))
 		uploaded := time.Now()
 		time.Sleep(300 * time.Millisecond) // asking would compete with the run
 		var runs []api.Run
 		b.eventually("the run has ended", func() bool {
-			runs = try(u.api.Function(b.ctx, "f")).Runs
+			runs = try(u.api.Function(b.ctx, name)).Runs
 			return len(runs) > i && runs[0].State.Ended()
 		})
 		job := try(u.api.Job(b.ctx, runs[0].Job))
@@ -48,26 +50,36 @@ func (u user) reaction(label, folder string) {
 }
 
 func uploadToTask(b *bench) {
-	b.serve().reaction("`serve`", "/inbox")
-	b.cluster(shape{}).reaction("a cluster", "/inbox")
+	u := b.serve()
+	u.reaction("`serve`", "/inbox", u)
+	c := b.cluster(shape{})
+	c.reaction("a cluster", "/inbox", c.user)
+	standby, _ := b.listenFor("/healthz", "coordinator", c.settings)
+	c.reaction("a cluster whose standby takes the upload", "/other", standby)
 }
 
 func uploadBesideMillion(b *bench) {
 	u, n := b.serve(), b.number(1_000_000)
 	dir, _ := b.smallFiles(n, 100)
 	u.run("fs", "put", dir, "dfs:///inbox")
-	u.reaction("`serve`, beside "+count(n)+" older files", "/inbox")
+	u.reaction("`serve`, beside "+count(n)+" older files", "/inbox", u)
 }
 
 func idleTriggers(b *bench) {
 	n := b.number(1000)
-	measure := func(label string, u user, p *testenv.Process) {
+	measure := func(label string, u user, processes ...*testenv.Process) {
+		used := func() (total time.Duration) {
+			for _, p := range processes {
+				total += b.processorTime(p)
+			}
+			return total
+		}
 		share := func() float64 {
 			const settle, period = 3 * time.Second, 15 * time.Second
 			time.Sleep(settle)
-			before := b.processorTime(p)
+			before := used()
 			time.Sleep(period)
-			return 100 * float64(b.processorTime(p)-before) / float64(period)
+			return 100 * float64(used()-before) / float64(period)
 		}
 		without := share()
 		u.run("fs", "mkdir", "/inbox")
@@ -84,6 +96,7 @@ func idleTriggers(b *bench) {
 	}
 	u, p := b.listen("serve", nil)
 	measure("`serve`", u, p)
+	u.reaction("`serve`, beside "+count(n)+" idle triggers", "/busy", u)
 	c := b.cluster(shape{hosts: 1, noWorkers: true})
-	measure("a coordinator", c.user, c.coordinator)
+	measure("a coordinator and NATS", c.user, c.coordinator, c.nats.Process)
 }

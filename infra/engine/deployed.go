@@ -11,6 +11,7 @@ import (
 	"example.com/drover/coordinator/deploy"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/coordinator/tokens"
+	"example.com/drover/infra/internal/queue"
 	"example.com/drover/infra/settings"
 )
 
@@ -28,6 +29,26 @@ func (n *Node) catalogConfig() deploy.Config {
 // functionRunner returns the deployed functions of a server, and their runner.
 func (n *Node) functionRunner(keyring *tokens.Keyring) *deploy.Runner {
 	return &deploy.Runner{Catalog: deploy.NewCatalog(n.catalogConfig()), Caller: keyring.Caller, Secrets: n.Secrets.Values, After: time.After, Log: n.Log}
+}
+
+// shareCommits has a standby tell the leader's runner of its commits until ctx ends, since it takes uploads too.
+func (n *Node) shareCommits(ctx context.Context, conn *queue.Conn, runner *deploy.Runner) (err error) {
+	if runner.Elsewhere, err = conn.Commits(ctx); err != nil {
+		return err
+	}
+	go func() {
+		for next := n.Access.Namespace.Committed(); ; {
+			select {
+			case <-next:
+				if next = n.Access.Namespace.Committed(); !n.leading.Load() {
+					conn.TellCommit()
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return nil
 }
 
 // Expander returns one for a new job of the data folder.

@@ -61,6 +61,9 @@ func Serve(ctx context.Context, s *settings.Settings, work bool, ready func(net.
 	}
 	if s.NATSURL != "" {
 		cfg.Lease = queue.NewLease(n.kv, s.Heartbeat)
+		if err := n.shareCommits(ctx, conn, functions); err != nil {
+			return err
+		}
 	} else {
 		cfg.Mend = func(ctx context.Context) error { return n.restartJetStream(ctx, conn) }
 	}

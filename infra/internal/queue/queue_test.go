@@ -176,3 +176,16 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestACommitIsTold(t *testing.T) {
+	conn := embed(t)
+	told := must(conn.Commits(t.Context()))
+	for range 2 {
+		conn.TellCommit()
+		select {
+		case <-told:
+		case <-time.After(time.Minute):
+			t.Fatal("nothing was heard")
+		}
+	}
+}
