@@ -50,6 +50,13 @@ func TestSearchableArchiveAtEveryLocation(t *testing.T) {
 				t.Errorf("counters: %v", job.Counters)
 			}
 			same(t, u.converted(u.fetch("third")).pdfs["1851.txt"], "Fire in Broad Street\n\f\nThe engines came late\n")
+
+			out := u.root + "out"
+			u.store(out+"/1851.txt", "rot")
+			u.store(out+"/1852.access.pdf", "rot")
+			u.finds("changed "+out+"/1851.txt, changed "+out+"/1852.access.pdf", out, "--input", u.root+"in")
+			matches(t, strings.Join(u.job(all...).Notes, "\n"), keptText+"3")
+			u.finds("", out, "--input", u.root+"in")
 			u.exits(1, "has a text layer, which this job would remove", run()...)
 
 			matches(t, u.ok("sql", "SELECT filename, line FROM read_lines('"+u.root+"out/**/*.txt', filename => true) WHERE line ILIKE '%broad street%'").stdout, `out/1851\.txt.*Fire in Broad Street`)
