@@ -42,7 +42,7 @@ func newRig(t *testing.T, now string) *rig {
 	g.now, _ = time.Parse(time.RFC3339, now)
 	g.Runner = &Runner{
 		Catalog: NewCatalog(Config{
-			Access: g.Place.Access, Builtins: builtin.All(), Flags: func() []string { return nil }, Jobs: g.list,
+			Access: g.Access, Builtins: builtin.All(), Flags: func() []string { return nil }, Jobs: g.list,
 			AllowSecrets: func(context.Context, []string) error { return nil },
 			NewID:        func() string { g.ids++; return fmt.Sprint("job", g.ids) }, Now: func() time.Time { return g.now },
 		}),

@@ -13,7 +13,7 @@ import (
 // inline makes a function's spec the steps of a pipeline. Its last gets the name of the call, and the others NAME.STEP.
 func (e *Expander) inline(s api.Spec, name string) api.Spec {
 	if len(s.Steps) == 0 {
-		s.Step.Name = name
+		s.Name = name
 		return api.Spec{Steps: []api.Step{s.Step}}
 	}
 	own, steps := s.Steps, slices.Clone(s.Steps)

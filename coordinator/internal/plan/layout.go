@@ -40,7 +40,8 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		return nil, err
 	}
 	request := listRequest(c)
-	request.Documents = step.Documents() // which a new plan may have changed
+	// A new plan may gather its documents otherwise.
+	request.Documents = step.Documents()
 	if d := request.Documents; d != nil && d.Manifest == "" && step.PlanFolder() == "" { // which may name any file at any time
 		request.AtMost = listedFirst
 	}
