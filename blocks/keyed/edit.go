@@ -80,6 +80,7 @@ func newID() string { return strings.ToLower(rand.Text()[:16]) }
 // begin makes the edit ready to write files.
 func (e *edit) begin(ctx context.Context) error {
 	const leaseLife = time.Hour
+	const blockSize = 4 << 20 // a writer holds a whole one
 	if e.writer == nil && e.lease == "" {
 		e.lease = "table-" + newID()
 		if err := e.catalog.ns.Acquire(ctx, e.lease, leaseLife); err != nil {
@@ -87,7 +88,8 @@ func (e *edit) begin(ctx context.Context) error {
 		}
 	}
 	if e.writer == nil {
-		e.writer = e.catalog.ns.Stores().NewWriter(ctx, blocks.WriteOptions{Lease: e.lease})
+		stores := e.catalog.ns.Stores()
+		e.writer = stores.NewWriter(ctx, blocks.WriteOptions{Lease: e.lease, BlockSize: min(stores.Config().BlockSize, blockSize)})
 	}
 	return nil
 }

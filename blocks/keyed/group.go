@@ -107,7 +107,7 @@ func (q *groups) gather() {
 	case <-q.gathered: // of an earlier record
 	default:
 	}
-	patience := min(q.took/2, longest)
+	patience := min(q.took, longest)
 	q.mu.Unlock()
 	defer q.mu.Lock()
 	select {

@@ -51,7 +51,8 @@ var errStopping = refuse(ErrBusy, "the server is stopping")
 // NewServer returns a server, which the caller must close.
 func NewServer(ns *namespace.Namespace, config Config) *Server {
 	s := &Server{config: config, flushBytes: min(config.Memory/32, 64<<20), full: make(chan struct{}, 1)}
-	s.Tables, s.cache = &Tables{NewCatalog(ns), s}, sorted.NewCache(config.Memory/2-stallFactor*s.flushBytes)
+	// Half is the collector's, and flushes and requests take about two flushes' worth.
+	s.Tables, s.cache = &Tables{NewCatalog(ns), s}, sorted.NewCache(config.Memory/2-(stallFactor+2)*s.flushBytes)
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
