@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -50,6 +51,17 @@ func TestKeyedCommands(t *testing.T) {
 		put := u.command(binary, "table", "put", "copy", "-")
 		put.Stdin = strings.NewReader(all)
 		put.begin().wait()
+		slow := u.command(binary, "table", "put", "t", "-")
+		input, err := slow.StdinPipe()
+		must(t, err)
+		running := slow.begin()
+		_, err = io.WriteString(input, "\ufeff"+`{"row": "early", "columns": {"v": 1}}`+"\r\n\n"+`{"row": "la`)
+		must(t, err)
+		eventually(t, "a line is written while the input pauses", func() bool { return u.table("scan", "t", "--prefix", "early") != "" })
+		_, err = io.WriteString(input, `te", "columns": {"v": 2}}`)
+		must(t, errors.Join(err, input.Close()))
+		running.wait()
+		same(t, u.table("get", "t", "late"), "late\tv\t2\n")
 		u.table("compact", "table://copy")
 		u.table("drop", "copy")
 		u.exits(1, "no table", "table", "scan", "copy")
@@ -84,6 +96,10 @@ func TestKeyedTablesInJobs(t *testing.T) {
 		if list := decodeJSON[[]api.Table](t, u.table("ls", "--json")); len(list) != 1 || list[0].Runs != 1 || list[0].Rows != 2999 {
 			t.Errorf("after a compaction: %+v", list)
 		}
+		same(t, u.ok("run", "copy", "table://t?prefix=1&from=19&to=1995/", "-o", "-", "--split-size", "20KB").stdout, u.table("scan", "t", "--json", "--from", "19", "--to", "1995/"))
+		same(t, sql("SELECT count(*) AS n FROM 'table://t?prefix=%312' a JOIN 'table://t' b USING (row) WHERE a.row > '12'"), "n\n110\n")
+		u.exits(2, "from, to and prefix", "run", "linecount", "table://t?prefx=1", "-o", "-")
+		u.exits(2, "only an input", "sql", "SELECT 1 AS k, 1 AS v", "-o", "table://t?prefix=1", "--key", "k")
 		same(t, u.ok("run", "sort", "table://t", "-o", "-", "--reducers", "2").stdout, sortedLines(u.table("scan", "t", "--json")))
 	})
 }
@@ -182,10 +198,10 @@ func TestKeyedTablesUnderTokens(t *testing.T) {
 			t.Errorf("%s with a token that may not: %d", c, status)
 		}
 	}
-	u.ok("sql", "FROM 'table://t'", "-o", "table://own", "--key", "row")
+	u.ok("sql", "FROM 'table://t?prefix=k'", "-o", "table://own", "--key", "row")
 	u.table("compact", "own")
 	same(t, u.table("scan", "own"), "k\tv\tt\n")
-	u.exits(1, "may not read table://t2", "sql", "FROM 'table://t2'", "-o", "table://own", "--key", "row")
+	u.exits(1, "may not read table://t2", "sql", "FROM 'table://t2?to=table://t'", "-o", "table://own", "--key", "row")
 	u.exits(1, "may not write table://t", "sql", "FROM 'table://own'", "-o", "table://t", "--key", "row")
 	u.exits(1, "may not write table://t", "table", "compact", "t")
 

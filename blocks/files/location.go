@@ -57,13 +57,13 @@ func IsRefusal(err error) bool {
 }
 
 // Parse reads a location as users write it. Nothing in it is an escape: "%20"
-// and "?" are part of the name. A local path is made absolute.
+// and "?" are part of the name, except in a table's. A local path is made absolute.
 func Parse(s string) (Location, error) {
 	if s == "" || strings.ContainsRune(s, 0) {
 		return Location{}, Refusef("%q is not a location", s)
 	}
 	if name, ok := strings.CutPrefix(s, mr.TableScheme); ok {
-		return Location{Kind: Table, Path: "/" + name}, CheckTable(name)
+		return parseTable(name)
 	}
 	scheme, rest, ok := strings.Cut(s, "://")
 	if !ok || strings.ContainsAny(scheme, "/ ") {
@@ -120,7 +120,7 @@ func (l Location) String() string {
 	case S3:
 		return "s3://" + l.Bucket + l.Path
 	case Table:
-		return mr.TableScheme + l.Table()
+		return mr.TableScheme + l.Path[1:]
 	}
 	return l.Path
 }

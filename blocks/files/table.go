@@ -7,6 +7,7 @@ import (
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/tree"
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/table/cells"
 )
 
 // TablesFolder has a folder for each keyed table.
@@ -27,8 +28,20 @@ func CheckTable(name string) error {
 	return nil
 }
 
-// Table returns the name of the keyed table at a location.
-func (l Location) Table() string { return l.Path[1:] }
+func parseTable(rest string) (Location, error) {
+	name, _, _ := strings.Cut(rest, "?")
+	l := Location{Kind: Table, Path: "/" + name + strings.ReplaceAll(rest[len(name):], "/", "%2F")} // it is in no folder
+	if _, err := cells.RangeOf(l.String()); err != nil {
+		return l, Refusef("%v", err)
+	}
+	return l, CheckTable(l.Table())
+}
+
+// Table returns the name of the keyed table at a location, without what selects its keys.
+func (l Location) Table() string {
+	name, _, _ := strings.Cut(l.Path[1:], "?")
+	return name
+}
 
 // Tables are the keyed tables, as a coordinator reaches them for its jobs.
 type Tables interface {
@@ -50,7 +63,7 @@ func (t tableTree) Stat(ctx context.Context, l Location) (File, Type, error) {
 	if f == nil {
 		return File{}, Missing, err
 	}
-	return File{At: l, Name: l.Table(), Size: f.Size, Blocks: f, Format: mr.JSONLines}, Regular, nil
+	return File{At: l, Name: l.Path[1:], Size: f.Size, Blocks: f, Format: mr.JSONLines}, Regular, nil
 }
 
 func (tableTree) Walk(context.Context, Location, Visitor) error { return nil }

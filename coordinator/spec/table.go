@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/functions/mr"
@@ -25,6 +26,8 @@ func (s *Step) checkTables(fn *mr.Function, plan *mr.Plan) error {
 	case reads && slices.ContainsFunc(plan.Stages, byLines):
 		return invalid(s.Field("input"), "a keyed table is split by its keys, and not by a count of lines")
 	case !writes:
+	case strings.Contains(s.Output, "?"):
+		return invalid(s.Field("output"), "only an input can be a range of a table's keys")
 	case s.Shape.Format != mr.Sorted:
 		return invalid(s.Field("output"), "%s cannot write a keyed table; give its result to sql, with --key", fn.Name)
 	case s.Overwrite:

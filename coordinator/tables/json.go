@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -105,7 +106,24 @@ func (c *ChangeJSON) change(time int64) (row api.Row, err error) {
 }
 
 // errNotText spares a value the replacement characters that decoding would put in it.
-var errNotText = errors.New("the JSON is not UTF-8; give other bytes as row_base64 and columns_base64")
+var errNotText = errors.New("the JSON is not UTF-8, or has half a surrogate pair; give other bytes as row_base64 and columns_base64")
+
+// escapes matches a pair of surrogates, one alone as a submatch, or any other escape.
+var escapes = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f])|.)`)
+
+func isText(body []byte) bool {
+	if bytes.Contains(body, []byte(`\ud`)) || bytes.Contains(body, []byte(`\uD`)) {
+		for rest := body; ; {
+			at := escapes.FindSubmatchIndex(rest)
+			if at == nil {
+				break
+			} else if rest = rest[at[1]:]; at[2] >= 0 {
+				return false
+			}
+		}
+	}
+	return utf8.Valid(body)
+}
 
 func strict(body []byte) *json.Decoder {
 	decoder := json.NewDecoder(bytes.NewReader(body))
@@ -113,9 +131,11 @@ func strict(body []byte) *json.Decoder {
 	return decoder
 }
 
+func withoutMark(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\ufeff")) }
+
 // parseChange reads a change to the row of a key.
 func parseChange(body []byte, key string, time int64) (api.Row, error) {
-	if !utf8.Valid(body) {
+	if body = withoutMark(body); !isText(body) {
 		return api.Row{}, errNotText
 	}
 	var c ChangeJSON
@@ -133,7 +153,7 @@ func parseChange(body []byte, key string, time int64) (api.Row, error) {
 
 // ParseChanges reads changes that are lines of JSON, or an array.
 func ParseChanges(body []byte) (changes []api.Row, err error) {
-	if !utf8.Valid(body) {
+	if body = withoutMark(body); !isText(body) {
 		return nil, errNotText
 	}
 	decoder := strict(body)

@@ -50,6 +50,7 @@ var ownWalks = map[string]string{
 	"infra/gofunc/gofunc.go":               "Go source",
 	"infra/gofunc/sdk.go":                  "Go source",
 	"infra/source/source.go":               "Go source",
+	"infra/testenv/postgres.go":            "installed programs",
 	"runtime/worker/scratch.go":            "a worker's scratch space",
 }
 

@@ -45,6 +45,8 @@ func (r *Reader) tableRows(offset, most int64) iter.Seq2[[]byte, error] {
 		if !some {
 			return
 		}
+		selected, _ := cells.RangeOf(p.File.At.Path) // the location has been parsed
+		keys = keys.Within(selected)
 		var chunk []byte
 		send := func() bool {
 			n := len(chunk)

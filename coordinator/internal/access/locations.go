@@ -62,7 +62,7 @@ func (c *Caller) may(verb, location string, grants ...[]string) error {
 	case c.Kind == Reader:
 		allowed = verb == "read" && (at.Kind != files.DFS || c.Reads(at.Path))
 	case strings.HasPrefix(location, tableScheme):
-		allowed = slices.Contains(prefixes, location) || slices.Contains(prefixes, tableScheme)
+		allowed = at.Kind == files.Table && slices.Contains(prefixes, tableScheme+at.Table()) || slices.Contains(prefixes, tableScheme)
 	case err != nil:
 		return api.Errorf(api.Invalid, "", "%v", err)
 	case at.Kind == files.DFS: // to write the root itself is to write Drover's own folder

@@ -1,5 +1,11 @@
 package cells
 
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
 // A Range is the keys from From up to, and without, To. An empty To is no end.
 type Range struct{ From, To string }
 
@@ -31,4 +37,19 @@ func (r Range) Within(other Range) Range {
 	}
 	r.From = max(r.From, other.From)
 	return r
+}
+
+// RangeOf returns the keys that a table's location selects, as in table://NAME?prefix=P&from=A&to=B.
+func RangeOf(location string) (keys Range, err error) {
+	_, query, _ := strings.Cut(location, "?")
+	all, err := url.ParseQuery(query)
+	if err != nil {
+		return keys, fmt.Errorf("%s: %w; keys are percent-encoded", location, err)
+	}
+	for name, values := range all {
+		if name != "from" && name != "to" && name != "prefix" || len(values) > 1 {
+			return keys, fmt.Errorf("%s: a table takes from, to and prefix, once each", location)
+		}
+	}
+	return Range{all.Get("from"), all.Get("to")}.Within(Prefixed(all.Get("prefix"))), nil
 }

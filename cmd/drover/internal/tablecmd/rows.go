@@ -84,12 +84,25 @@ func (c *commands) write(ctx context.Context, table string, changes ...api.Row) 
 	return err
 }
 
-// putLines writes a batch when it is large, or when the input pauses.
+// putLines writes a batch when it is large, and at least every second.
 func (c *commands) putLines(ctx context.Context, table string, in io.Reader) error {
 	const batchBytes = 8 << 20
-	lines := bufio.NewReaderSize(in, batchBytes)
 	var changes []api.Row
-	for number, size, since := 1, 0, time.Now(); ; number++ {
+	size := 0
+	send := func() error {
+		batch := changes
+		changes, size = nil, 0
+		return c.write(ctx, table, batch...)
+	}
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	lines := bufio.NewReaderSize(watchedReader{ctx, in, ticker.C, func() error {
+		if len(changes) == 0 {
+			return nil
+		}
+		return send()
+	}}, batchBytes)
+	for number := 1; ; number++ {
 		line, end := lines.ReadSlice('\n')
 		some, err := tables.ParseChanges(line)
 		for i := 0; i < len(some) && err == nil; i++ {
@@ -97,19 +110,46 @@ func (c *commands) putLines(ctx context.Context, table string, in io.Reader) err
 		}
 		if errors.Is(end, bufio.ErrBufferFull) {
 			err = errors.New("it is too long")
+		} else if end != nil && end != io.EOF {
+			return end
 		}
 		if err != nil {
-			err = fmt.Errorf("line %d: %s; the lines before it are written", number, strings.TrimPrefix(err.Error(), "change 1: "))
-			return cmp.Or(c.write(ctx, table, changes...), err)
+			return cmp.Or(send(), fmt.Errorf("line %d: %s; the lines before it are written", number, strings.TrimPrefix(err.Error(), "change 1: ")))
 		}
-		changes, size = append(changes, some...), size+len(line)
-		if size >= batchBytes || end != nil || lines.Buffered() == 0 && time.Since(since) > time.Second {
-			if err := c.write(ctx, table, changes...); err != nil || end == io.EOF {
+		if changes, size = append(changes, some...), size+len(line); size >= batchBytes || end != nil {
+			if err := send(); err != nil || end != nil {
 				return err
-			} else if end != nil {
-				return end
 			}
-			changes, size, since = nil, 0, time.Now()
+		}
+	}
+}
+
+// A watchedReader calls onTick at the ticks that come while it reads. After an error, the last buffer may yet be written to.
+type watchedReader struct {
+	ctx    context.Context
+	in     io.Reader
+	ticks  <-chan time.Time
+	onTick func() error
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	var n int
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		n, err = r.in.Read(p)
+		done <- err
+	}()
+	for {
+		select {
+		case err := <-done:
+			return n, err
+		case <-r.ctx.Done():
+			return 0, r.ctx.Err()
+		case <-r.ticks:
+			if err := r.onTick(); err != nil {
+				return 0, err
+			}
 		}
 	}
 }

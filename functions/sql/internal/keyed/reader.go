@@ -71,7 +71,8 @@ func Describe(p *mr.Piece, _ mr.Options) (*format.File, error) {
 // scan calls fn for the rows of a piece that lie in some ranges or, for nil, all of them.
 func scan(t *mr.Task, p *mr.Piece, table *sorted.Snapshot, ranges []cells.Range, fn func(string, []cells.Cell) error) (err error) {
 	own, some := table.Keys(p.Offset, p.Length)
-	if ranges == nil {
+	selected, _ := cells.RangeOf(p.Path) // the location has been parsed
+	if own = own.Within(selected); ranges == nil {
 		ranges = []cells.Range{{}}
 	}
 	stack := table.Stack(0, len(table.Runs))
