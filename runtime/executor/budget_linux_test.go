@@ -82,7 +82,8 @@ func TestTenMillionValuesOfOneKeyWithinTheBudget(t *testing.T) {
 func TestBuffersGiveWayToReservations(t *testing.T) {
 	const budget = 128 << 20
 	batch := make([]byte, 10_000)
-	for _, sends := range []bool{false, true} {
+	// A sender fills only about a ninth of the budget, and either buffer keeps a thirty-second.
+	for sends, want := range map[bool]int64{false: budget / 3, true: budget / 20} {
 		var full, squeezed, refilled int64
 		stage := doing(func(t *mr.Task) {
 			fill := func() int64 {
@@ -102,7 +103,7 @@ func TestBuffersGiveWayToReservations(t *testing.T) {
 		stage.Sends = sends
 		fn := &mr.Function{Plan: func(mr.Setup) (*mr.Plan, error) { return &mr.Plan{Stages: []mr.Stage{stage}}, nil }}
 		_, err := executor.Run(t.Context(), fn, executor.Work{Info: mr.Info{Partitions: 2, Memory: budget}, Scratch: t.TempDir()}, &nullHost{})
-		if freed := full - max(squeezed, refilled); err != nil || freed < budget/3 {
+		if freed := full - max(squeezed, refilled); err != nil || freed < want {
 			t.Errorf("sends %v: %d MiB were freed: %v", sends, freed>>20, err)
 		}
 	}
