@@ -25,8 +25,8 @@ type bookmark struct {
 	Keys    map[string]string `cbor:"keys,omitempty"` // by store, where the present one has got to
 }
 
-// A shelf is the replicas on one store that a scrub has yet to read.
-type shelf struct {
+// A backlog is the replicas on one store that a scrub has yet to read.
+type backlog struct {
 	next   func() (object.Info, bool)
 	cancel context.CancelFunc
 }
@@ -40,17 +40,17 @@ func (w *warden) scrub(ctx context.Context) error {
 	if err != nil || time.Since(mark.Ended) < w.ScrubInterval {
 		return err
 	}
-	shelves := map[string]shelf{}
+	backlogs := map[string]backlog{}
 	for _, site := range w.stores.All() {
 		listing, cancel := context.WithCancel(ctx)
 		defer cancel()
 		next, stop := iter.Pull(replicasAfter(listing, site, mark.Keys[site.Name]))
 		defer stop()
-		shelves[site.Name] = shelf{next, cancel}
+		backlogs[site.Name] = backlog{next, cancel}
 	}
 	for revision != 0 { // a new cluster has nothing old to read
 		began := time.Now()
-		errands := w.nextWave(ctx, shelves)
+		errands := w.nextWave(ctx, backlogs)
 		if len(errands) == 0 {
 			break
 		}
@@ -66,7 +66,7 @@ func (w *warden) scrub(ctx context.Context) error {
 			}
 			mark.Keys[e.Near], most = e.Check[len(e.Check)-1].Key(), max(most, e.Bytes)
 			if len(o.Silent) > 0 {
-				delete(shelves, e.Near) // that is the repairer's business
+				delete(backlogs, e.Near) // that is the repairer's business
 			}
 		})
 		if err == nil {
@@ -102,13 +102,13 @@ func replicasAfter(ctx context.Context, site object.Site, after string) iter.Seq
 	}
 }
 
-// nextWave returns an errand for each shelf that has replicas left, and drops the others.
-func (w *warden) nextWave(ctx context.Context, shelves map[string]shelf) []blocks.Errand {
-	sites := w.stores.Named(slices.Sorted(maps.Keys(shelves)))
+// nextWave returns an errand for each backlog that has replicas left, and drops the others.
+func (w *warden) nextWave(ctx context.Context, backlogs map[string]backlog) []blocks.Errand {
+	sites := w.stores.Named(slices.Sorted(maps.Keys(backlogs)))
 	errands := make([]blocks.Errand, len(sites))
 	names := blocks.Names(sites)
 	w.stores.Each(ctx, sites, func(ctx context.Context, site object.Site) error {
-		s, e := shelves[site.Name], &errands[slices.Index(names, site.Name)]
+		s, e := backlogs[site.Name], &errands[slices.Index(names, site.Name)]
 		defer context.AfterFunc(ctx, s.cancel)()
 		for e.Near = site.Name; e.Bytes < errandBytes; {
 			info, more := s.next()
@@ -123,7 +123,7 @@ func (w *warden) nextWave(ctx context.Context, shelves map[string]shelf) []block
 	})
 	for _, e := range errands {
 		if e.Bytes < errandBytes {
-			delete(shelves, e.Near)
+			delete(backlogs, e.Near)
 		}
 	}
 	return slices.DeleteFunc(errands, func(e blocks.Errand) bool { return len(e.Check) == 0 })

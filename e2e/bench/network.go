@@ -19,6 +19,7 @@ var networkGroup = group{name: "network", title: "Across a network", cases: []be
 	{"wide", wideSort},
 	{"tpch", queriesAfar},
 	{"scans", scansAfar},
+	{"upkeep", upkeepAfar},
 }}
 
 // A network is the relays between some servers and their clients. It begins with no delay.

@@ -144,7 +144,8 @@ func millionFilesCase(b *bench) {
 		}
 		b.figure(fmt.Sprintf("%s files: `fs ls` of a folder of %s", count(n+1000), count(folder.files)), seconds(listing.Wall), "< 1 s", listing.Wall < time.Second)
 	}
-	c.run("fs", "fsck", "--quick")
+	c.startWorker("h1")
+	c.run("fs", "fsck")
 	c.run("fs", "gc", "--now")
 	const limit = 500 * mib
 	b.figure("the same: peak memory of `fs put` and `fs ls`", size(peak), "< "+size(limit), peak < limit)
