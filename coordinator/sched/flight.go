@@ -78,7 +78,7 @@ func (s *Scheduler) publish(f *flight, l *lane) *posting {
 	p := Publication{Lane: l.name, Task: task.Task{
 		ID: task.ID{Job: r.ID, Stage: stage.Number, Index: f.index}, Posting: s.issued, Stage: &stage.Fixed().Shared,
 		Split: f.spec.Split, States: f.spec.States, Share: f.spec.Share,
-		Cache: f.spec.Fingerprint != "", Earlier: f.spec.Earlier, Alone: f.queue.suspect(f.index),
+		Cache: f.spec.Fingerprint != "", Earlier: f.spec.Earlier, Alone: f.queue.suspect(f.index), Avoid: s.shunned(r),
 	}}
 	for _, n := range stage.From {
 		if stage.Merge {

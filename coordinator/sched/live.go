@@ -28,6 +28,8 @@ type liveJob struct {
 	unnoted  []*liveAttempt // whose starts are not in the journal
 	recorded bool           // it has events in the next write
 
+	silences map[string]silence // by store
+
 	unsolved bool
 	retrying bool // a chore waits for its time
 }

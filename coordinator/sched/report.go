@@ -53,7 +53,8 @@ func (s *Scheduler) Report(report *task.Report) {
 		s.succeed(q, e)
 		return
 	}
-	mishap := report.Outcome == task.Failed || report.Outcome == task.Stalled
+	doubted := s.doubts(r, report)
+	mishap := report.Outcome == task.Failed || report.Outcome == task.Stalled || doubted
 	if mishap {
 		e.Excused = s.blame(report.Attempt)
 	}
@@ -74,7 +75,7 @@ func (s *Scheduler) Report(report *task.Report) {
 		s.fail(r, "%s: %s", s.describe(q, id.Index, false), report.Error)
 	case failures >= r.Spec.MaxAttempts:
 		s.fail(r, "%s failed %s: %s", s.describe(q, id.Index, false), times(failures), report.Error)
-	case report.Outcome == task.Starved:
+	case report.Outcome == task.Starved && !doubted:
 		s.recompute(q, report)
 	}
 	s.requeue(q, id.Index)
@@ -167,8 +168,8 @@ func (s *Scheduler) requeue(q *queue, i int) {
 }
 
 // recompute reopens the task whose output an attempt could not read. A second
-// miss on one store is taken for the store's death, and reopens all that the
-// stage has there.
+// miss on one store, or its silence, is taken for the store's death, and reopens
+// all that the stage has there.
 func (s *Scheduler) recompute(q *queue, report *task.Report) {
 	r, missing := q.job, report.Missing
 	stage := r.Stage(missing.Stage)
@@ -181,7 +182,7 @@ func (s *Scheduler) recompute(q *queue, report *task.Report) {
 		return // already in hand
 	}
 	tasks := []int{missing.Index}
-	if q.misses[lost.Store]++; q.misses[lost.Store] > 1 {
+	if q.misses[lost.Store]++; q.misses[lost.Store] > 1 || report.SilentStore != "" {
 		tasks = nil
 		for i, result := range stage.Snapshot().Results {
 			if result.Output.Store == lost.Store {

@@ -48,15 +48,17 @@ func MinIOOn(t T, dir string) *S3Server {
 
 func startMinIO(t T, s *S3Server, settings ...string) *S3Server {
 	t.Helper()
-	program := Need(t, "minio")
-	env := []string{
-		"MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey,
-		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=1", "HOME=" + t.TempDir(),
-	}
-	argv := append([]string{program, "server", "--quiet", "--address", s.Addr}, s.Drives...)
+	env, argv := s.minIO(t)
 	s.Process = Run(t, Answers(s.URL+"/minio/health/cluster"), append(env, settings...), argv...)
 	s.makeBucket()
 	return s
+}
+
+func (s *S3Server) minIO(t T) (env, argv []string) {
+	return []string{
+		"MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey,
+		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=1", "HOME=" + t.TempDir(),
+	}, append([]string{Need(t, "minio"), "server", "--quiet", "--address", s.Addr}, s.Drives...)
 }
 
 // Versity starts versitygw over a folder.

@@ -48,6 +48,8 @@ type Report struct {
 	// Missing is the task whose output could not be read, and MissingKey its Run.Key.
 	Missing    ID     `json:"missing,omitzero"`
 	MissingKey string `json:"missing_key,omitempty"`
+	// SilentStore is set if that is because its store gave no answer, while others did.
+	SilentStore string `json:"silent_store,omitempty"`
 
 	Output   Run              `json:"output,omitzero"`
 	Sizes    Sizes            `json:"sizes,omitempty"`   // of Output's partitions, if the stage is Measured

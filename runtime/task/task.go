@@ -53,6 +53,8 @@ type Task struct {
 	Cache bool `json:"cache,omitempty"`
 	// Earlier is the part that an equal task has written. If it is still there, this one only copies it.
 	Earlier *Part `json:"earlier,omitempty"`
+	// Avoid names stores that other hosts cannot reach, and that its run should go to only for want of others.
+	Avoid []string `json:"avoid,omitempty"`
 	// Alone runs the task with nothing beside it: it is suspected of killing workers.
 	Alone bool `json:"alone,omitempty"`
 	// Ahead is how many such tasks a worker should take for each slot, beyond those that

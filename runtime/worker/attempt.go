@@ -133,7 +133,7 @@ func (a *attempt) failure(err error) *task.Report {
 	case errors.Is(err, errCancelled), errors.Is(err, errDrained), errors.Is(err, errResting):
 		r.Outcome = task.Returned
 	case starved:
-		r.Outcome, r.Missing, r.MissingKey = task.Starved, missing.Task, missing.Key
+		r.Outcome, r.Missing, r.MissingKey, r.SilentStore = task.Starved, missing.Task, missing.Key, missing.Silent
 	case errors.Is(err, object.ErrUnavailable):
 		r.Outcome = task.Stalled
 		_, r.Waited = a.outage.state()

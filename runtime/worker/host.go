@@ -71,7 +71,7 @@ func (h *host) prepare() (work executor.Work, err error) {
 		prefix = blob.CachePrefix
 	}
 	h.run = shuffle.NewWriter(a.ctx, access, prefix, stage.Inline)
-	h.run.Avoid, h.run.Pack = a.stores, stage.Partitions > 0 && h.runner.apart
+	h.run.Avoid, h.run.Pack = slices.Concat(t.Avoid, a.stores), stage.Partitions > 0 && h.runner.apart
 	h.run.Private = h.secrets.mask != nil // a result may hold one, and reports go into the journal
 	if stage.Output != nil && stage.Partitions == 0 {
 		if h.staging, err = output.NewStaging(a.ctx, access, *stage.Output); err != nil {

@@ -30,6 +30,8 @@ type model struct {
 	costs            plan.Costs // if set, merge stages are planned by these
 	bytes            int64      // of each split's run, if that matters
 
+	severed func(host, store string) bool // if set, whether the one cannot read from the other
+
 	traffic
 	starts     int
 	firstStart time.Time
@@ -207,10 +209,13 @@ func (m *model) execute(a *attempt) task.Report {
 	var starved *task.Report
 	fetch := func(from task.ID, run task.Run) *object {
 		m.require(run.Key != "", "task %s was given no result of %s", t.ID, from)
-		if o := m.objects[run.Key]; o != nil && !m.down[o.store] {
+		silent := m.down[run.Store] || m.severed != nil && m.severed(a.Host, run.Store)
+		if o := m.objects[run.Key]; o != nil && !silent {
 			return o
 		}
-		starved = &task.Report{Outcome: task.Starved, Missing: from, MissingKey: run.Key}
+		if starved = (&task.Report{Outcome: task.Starved, Missing: from, MissingKey: run.Key}); silent {
+			starved.SilentStore = run.Store
+		}
 		return nil
 	}
 	if m.count(&a.message.Publication); t.Merge != nil {
@@ -241,6 +246,9 @@ func (m *model) execute(a *attempt) task.Report {
 func (m *model) emit(a *attempt, records []int) task.Report {
 	stage := a.message.Task.Stage
 	o := &object{store: a.Host}
+	if avoid := a.message.Task.Avoid; slices.Contains(avoid, o.store) {
+		o.store = m.hosts[max(slices.IndexFunc(m.hosts, func(h string) bool { return !slices.Contains(avoid, h) }), 0)]
+	}
 	if m.records > 0 {
 		o.partitions = make([][]int, max(stage.Partitions, 1))
 	}

@@ -35,3 +35,27 @@ func TestOneWorkersOutageFailsNoJob(t *testing.T) {
 		t.Errorf("%s: %s", status.State, status.Error)
 	}
 }
+
+func TestAHostThatIsHalfCutOffCostsOnlyItsOwnRuns(t *testing.T) {
+	const maps = 60
+	for seed := range uint64(5) {
+		for _, inward := range []bool{false, true} {
+			w, s := calm(seed, 3, 2), single(step("", mapReduce, "/out", "/in"))
+			s.NoBackups = true
+			severed := func(host, store string) bool {
+				return host != store && map[bool]string{true: store, false: host}[inward] == w.hosts[0]
+			}
+			m := w.submit(s, model{splits: maps, reducers: 200, records: 1, taskTime: beat, jitter: beat, severed: severed})
+			status, _ := m.finish(t)
+			reruns := -maps
+			for _, a := range m.leader.Jobs.Get(m.id).History {
+				if a.Stage == 0 {
+					reruns++
+				}
+			}
+			if status.State != api.Succeeded || reruns > maps/2 || !inward && reruns > 0 {
+				t.Errorf("seed %d, inward %v: %s %q, with %d maps run again", seed, inward, status.State, status.Error, reruns)
+			}
+		}
+	}
+}

@@ -20,6 +20,8 @@ type MissingError struct {
 	Task task.ID
 	Key  string
 	Err  error
+	// Silent names its store, if that gives no answer.
+	Silent string
 }
 
 func (e *MissingError) Error() string {
@@ -134,5 +136,9 @@ func (r run) missing(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return files.NoEOF(err)
 	}
-	return &MissingError{Task: r.from, Key: r.Key, Err: err}
+	missing := &MissingError{Task: r.from, Key: r.Key, Err: err}
+	if errors.Is(err, object.ErrUnavailable) {
+		missing.Silent = r.Store
+	}
+	return missing
 }
