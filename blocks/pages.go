@@ -12,6 +12,8 @@ const (
 	pageSize    = 1 << 20
 	smallFile   = pageSize / 4
 	cachedPages = 16
+	// CacheBytes is about what a process keeps of them.
+	CacheBytes = cachedPages * pageSize
 )
 
 type page struct {

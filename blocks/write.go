@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
+
+	"example.com/drover/blocks/object"
 )
 
 // WriteOptions shape a Writer. Only Lease is required.
@@ -49,9 +51,9 @@ type Writer struct {
 	hash  xxh3.Hasher
 }
 
-// NewWriter returns a writer, which the caller must close.
+// NewWriter returns a writer, which the caller must close. Its blocks keep within [object.Buffers].
 func (s *Stores) NewWriter(ctx context.Context, o WriteOptions) *Writer {
-	o.BlockSize = min(cmp.Or(o.BlockSize, s.config.BlockSize), MaxBlockSize)
+	o.BlockSize = min(cmp.Or(o.BlockSize, s.config.BlockSize), MaxBlockSize, max(object.Buffers(ctx)/int64(o.Parallel+1), pageSize))
 	o.Replicas = cmp.Or(o.Replicas, s.config.Replicas)
 	w := &Writer{stores: s, options: o, block: new(Block), spare: make(chan []byte, o.Parallel+1), buffers: o.Parallel}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)

@@ -72,6 +72,8 @@ func (b *bench) peakInBudget(full int64, r result) {
 
 var memoryGroup = group{name: "memory", title: "Memory", once: true, cases: []benchCase{
 	{"sort", func(b *bench) { b.peakInBudget(4*gib, b.sortInBudget(4*gib)) }},
+	{"long-line", longLineCase},
+	{"blocks", blockBuffersCase},
 }}
 
 var growthGroup = group{name: "growth", title: "Ten times the input", cases: []benchCase{

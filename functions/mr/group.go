@@ -3,6 +3,8 @@ package mr
 import (
 	"bytes"
 	"iter"
+
+	"example.com/drover/functions/mr/driver"
 )
 
 // A Group is the records that share a key or, if the stage that emitted them
@@ -24,8 +26,13 @@ type Group struct {
 func (t *Task) Groups(fn func(*Group) error) error {
 	g := &Group{Key: []byte{}, records: t.Records(), prefix: t.engine.Grouping()}
 	g.key, g.value, g.more = g.records.Next()
+	var held driver.Key
 	for g.more {
-		g.Key = append(g.Key[:0], g.groupKey()...)
+		if g.prefix == nil {
+			g.Key = held.Hold(g.key)
+		} else {
+			g.Key = append(g.Key[:0], g.groupKey()...)
+		}
 		g.unseen, g.ended = true, false
 		if err := fn(g); err != nil {
 			// A group cut short by a failed read may look like bad data.

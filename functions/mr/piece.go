@@ -84,7 +84,7 @@ func (p *Piece) Chunks(fn func(Chunk) error) error {
 func (p *Piece) Beyond() (Chunk, error) { return p.input.NextChunk(true) }
 
 // Head returns the first lines of the piece's file: at least n bytes, unless
-// the file is shorter.
+// the file is shorter. They are the caller's to keep.
 func (p *Piece) Head(n int) ([]byte, error) { return p.input.Head(n) }
 
 // Tail returns the lines that start in the last n bytes of the piece, or nothing

@@ -3,6 +3,7 @@ package executor
 import (
 	"slices"
 
+	"example.com/drover/functions/mr/driver/pages"
 	"example.com/drover/runtime/executor/internal/memory"
 )
 
@@ -54,7 +55,7 @@ func (b *buffer) resize(limit int) {
 // trim gives back the pages that hold nothing, if the buffer may not use them all.
 func (b *buffer) trim() {
 	if b.limit < len(b.data) {
-		memory.Discard(b.data, b.used, len(b.data)-entrySize*b.count)
+		pages.Discard(b.data[b.used : len(b.data)-entrySize*b.count])
 	}
 }
 

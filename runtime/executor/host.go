@@ -21,7 +21,7 @@ type Work struct {
 	Runs       map[string]int
 	FromStages []string
 
-	// Reserved is the part of the budget that broadcasts have taken already.
+	// Reserved is the part of the budget that broadcasts and the host's buffers have taken already.
 	Reserved int64
 
 	// Scope is equal only for attempts with the same options, shipped files and

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
+	"example.com/drover/functions/mr/driver/pages"
 )
 
 // A run opens records in key order. Its bytes are nothing at all, or:
@@ -169,8 +171,13 @@ func (r *runReader) next() error {
 
 // fill reads until n bytes are unread, or the run ends.
 func (r *runReader) fill(n int) error {
-	if n > len(r.buf) {
-		r.buf = make([]byte, max(n, r.largest))
+	switch {
+	case n >= driver.Long: // in memory of its own
+		r.buf = pages.Make(n)
+	case len(r.buf) >= driver.Long: // and used up
+		r.buf, r.unread = r.pooled[:], nil
+	case n > len(r.buf):
+		r.buf = make([]byte, max(n, min(r.largest, driver.Long-1)))
 	}
 	have := copy(r.buf, r.unread)
 	var err error

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"example.com/drover/functions/mr/driver/pages"
 	"example.com/drover/runtime/executor/internal/memory"
 )
 
@@ -109,7 +110,7 @@ func (s *sender) addPage(c *chain, size int) bool {
 	}
 	if s.arena == nil {
 		s.arena = memory.ReuseBuffer(bufferSize(int(s.pool)))
-		memory.Discard(s.arena, s.limit, len(s.arena))
+		pages.Discard(s.arena[min(s.limit, len(s.arena)):])
 	}
 	at := s.used + pageHeader
 	clear(s.arena[s.used:at])
@@ -170,7 +171,7 @@ func (s *sender) resize(limit int) {
 		s.spill()
 	}
 	if limit < s.limit && s.arena != nil {
-		memory.Discard(s.arena, limit, len(s.arena))
+		pages.Discard(s.arena[min(limit, len(s.arena)):])
 	}
 	s.limit = limit
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 )
 
 // A sorter is the sink that partitions and sorts records, spilling whenever its
@@ -13,6 +14,7 @@ type sorter struct {
 	*engine
 	buffer  buffer
 	largest int
+	long    int // a record of this size goes round the buffer
 	number  [mr.IntSize]byte
 
 	spills  spillFile
@@ -24,7 +26,7 @@ type sorter struct {
 
 func newSorter(e *engine) *sorter {
 	s := &sorter{engine: e, buffer: newBuffer(int(e.pool)), spills: spillFile{engine: e}}
-	e.buffer = s
+	e.buffer, s.long = s, min(max(int(e.Info.Memory/16), driver.Long), 4*driver.Long)
 	s.resize(e.limit())
 	return s
 }
@@ -69,6 +71,10 @@ func (s *sorter) add(partition int, key, value []byte) {
 		}
 		s.largest = size
 	}
+	if len(key)+len(value) >= s.long {
+		s.spillOne(partition, key, value)
+		return
+	}
 	for !s.buffer.add(partition, key, value) {
 		if !s.reclaim() {
 			s.spill()
@@ -96,6 +102,16 @@ func (s *sorter) spill() {
 	})
 }
 
+// spillOne gives a record a run of its own, after those that came before it.
+func (s *sorter) spillOne(partition int, key, value []byte) {
+	if s.spill(); s.err() == nil {
+		s.spilled[partition] = append(s.spilled[partition], s.spills.add(func(out *output) {
+			out.startRun(s.largest)
+			out.putRecord(key, value)
+		}))
+	}
+}
+
 func (s *sorter) writeRun(out *output, records mr.Records) {
 	out.startRun(s.largest)
 	if s.refold {
@@ -109,13 +125,15 @@ func (s *sorter) writeRun(out *output, records mr.Records) {
 
 // refold writes one record for each key.
 func refold(out *output, records mr.Records, fold *mr.Fold) {
-	current, acc := []byte{}, []byte{}
+	var current driver.Key
+	acc := []byte{}
 	for key, value, ok := records.Next(); ok; {
-		current, acc = append(current[:0], key...), append(acc[:0], value...)
-		for key, value, ok = records.Next(); ok && bytes.Equal(key, current); key, value, ok = records.Next() {
+		first := current.Hold(key)
+		acc = append(acc[:0], value...)
+		for key, value, ok = records.Next(); ok && bytes.Equal(key, first); key, value, ok = records.Next() {
 			acc = append(acc[:0], fold.Merge(acc, value)...) // the result may be value itself
 		}
-		out.putRecord(current, acc)
+		out.putRecord(first, acc)
 	}
 }
 

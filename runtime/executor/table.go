@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"example.com/drover/functions/mr/driver/pages"
 	"example.com/drover/runtime/executor/internal/memory"
 )
 
@@ -154,7 +155,7 @@ func (t *table) resize(slots int) {
 		}
 		*t.probe(int(hash>>t.shift), s.k0, s.k1, s.k2) = *s
 	}
-	memory.Unmap(old)
+	pages.Unmap(old)
 }
 
 // drain passes each key and its word to fn, and empties the table.
@@ -170,12 +171,12 @@ func (t *table) drain(fn func(key []byte, value uint64)) {
 		}
 		t.slots[i].k2 = 0
 	}
-	memory.Unmap(t.arena[:cap(t.arena)]) // its pages may be needed for slots next time
+	pages.Unmap(t.arena[:cap(t.arena)]) // its pages may be needed for slots next time
 	t.count, t.arena = 0, memory.MapBuffer(t.limit)[:0]
 }
 
 func (t *table) release() {
-	memory.Unmap(t.memory)
-	memory.Unmap(t.arena[:cap(t.arena)])
+	pages.Unmap(t.memory)
+	pages.Unmap(t.arena[:cap(t.arena)])
 	*t = table{}
 }

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/mr/driver"
+	"example.com/drover/functions/mr/driver/pages"
 	"example.com/drover/runtime/documents"
 	"example.com/drover/runtime/input"
 	"example.com/drover/runtime/internal/shuffle"
@@ -39,6 +41,8 @@ type Reader struct {
 	Tallies *Tallies // may be replaced by a shared one
 	Pages   *Pages   // likewise
 	Stock   *Stock   // of the worker, or nil
+	// Admit, if set, is asked for the memory of a long line, as that grows.
+	Admit func(bytes int) error
 	input.Split
 	ctx      context.Context
 	upstream *text.Source
@@ -231,6 +235,7 @@ func (r *Reader) NextChunk(beyond bool) (c mr.Chunk, err error) {
 		if r.text, err = s.Lines(p.Offset, p.Length); err != nil {
 			return c, r.fail(err)
 		}
+		r.text.Admit = r.Admit
 	}
 	limit := r.text.End
 	r.strayed = r.strayed || beyond
@@ -272,6 +277,7 @@ func (r *Reader) Head(n int) (head []byte, err error) {
 		return nil, r.fail(err)
 	}
 	defer t.Close()
+	t.Admit = r.Admit
 	for len(head) < n {
 		data, err := t.Read(t.Pos() + int64(n-len(head)))
 		if errors.Is(err, io.EOF) {
@@ -283,9 +289,9 @@ func (r *Reader) Head(n int) (head []byte, err error) {
 		if err != nil {
 			return nil, r.fail(err)
 		}
-		head = append(head, data...)
+		head = pages.Move(head, data)
 	}
-	return append(head, make([]byte, driver.ChunkSlack)...)[:len(head)], nil
+	return slices.Grow(head, driver.ChunkSlack), nil
 }
 
 // Tail implements executor.Input.
@@ -303,6 +309,7 @@ func (r *Reader) Tail(n int) (tail []byte, err error) {
 		return nil, r.fail(err)
 	}
 	defer t.Close()
+	t.Admit = r.Admit
 	for !t.Whole {
 		data, err := t.Read(t.End)
 		switch {
@@ -313,7 +320,7 @@ func (r *Reader) Tail(n int) (tail []byte, err error) {
 		case err != nil:
 			return nil, r.fail(err)
 		}
-		tail = append(tail, data...)
+		tail = pages.Move(tail, data)
 	}
 	return nil, nil
 }

@@ -38,6 +38,8 @@ type host struct {
 	begun   bool            // the function has begun its parts itself, so they are not cached
 	memo    memo            // of the part, if it may be cached
 
+	claim claim
+
 	mu  sync.Mutex
 	err error
 }
@@ -70,11 +72,11 @@ func (h *host) prepare() (work executor.Work, err error) {
 	if t.Cache {
 		prefix = blob.CachePrefix
 	}
-	h.run = shuffle.NewWriter(a.ctx, access, prefix, stage.Inline)
+	h.run = shuffle.NewWriter(a.writing(), access, prefix, stage.Inline)
 	h.run.Avoid, h.run.Pack = slices.Concat(t.Avoid, a.stores), stage.Partitions > 0 && h.runner.apart
 	h.run.Private = h.secrets.mask != nil // a result may hold one, and reports go into the journal
 	if stage.Output != nil && stage.Partitions == 0 {
-		if h.staging, err = output.NewStaging(a.ctx, access, *stage.Output); err != nil {
+		if h.staging, err = output.NewStaging(a.writing(), access, *stage.Output); err != nil {
 			return work, err
 		}
 	}
@@ -82,6 +84,7 @@ func (h *host) prepare() (work executor.Work, err error) {
 		return work, err
 	}
 	h.Tallies, h.Pages, h.Stock = &h.runner.tallies, &h.runner.pages, &h.runner.stock
+	h.Admit, work.Reserved = h.admitLine, h.buffers()
 	work.Scratch = filepath.Join(h.runner.scratch.dir, a.ID)
 	h.folders = append(h.folders, work.Scratch)
 	return work, nil
@@ -114,16 +117,24 @@ func (h *host) OpenRun(stage string, i int) (io.ReadCloser, error) {
 	if s == nil || i < 0 || i >= s.Parts() {
 		return nil, fmt.Errorf("stage %q has no run %d for this task", stage, i)
 	}
-	return runReader{s.Open(i), h}, nil
+	// A side may be read for a broadcast, which the task that has the turn waits for.
+	from := slices.ContainsFunc(h.attempt.task.From, func(d task.Dataset) bool { return nameOf(h.attempt.task, d) == stage })
+	return runReader{s.Open(i), h, from}, nil
 }
 
 type runReader struct {
 	io.ReadCloser
 	host *host
+	from bool
 }
 
 func (r runReader) Read(p []byte) (int, error) {
 	r.host.attempt.progress()
+	if r.from { // only a long record is read into a large buffer
+		if err := r.host.makeRoom(len(p)); err != nil {
+			return 0, r.host.fault(err)
+		}
+	}
 	n, err := r.ReadCloser.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = r.host.fault(err)
@@ -200,6 +211,7 @@ func (h *host) commit(report *task.Report) (staged []byte, err error) {
 
 // close frees what the attempt holds, and discards its output unless that is wanted.
 func (h *host) close(wanted bool) {
+	defer h.yieldRoom()
 	if h.Reader != nil {
 		h.Close()
 	}

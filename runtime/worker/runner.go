@@ -39,6 +39,7 @@ type runner struct {
 	configs  blobCache[[]byte]
 	env      []string
 	apart    bool // some store is on another host, so runs cross the network
+	excess   excess
 	slots    int
 }
 
@@ -51,7 +52,8 @@ func newRunner(c Config) (*runner, error) {
 		access: c.Access, lookup: c.Lookup, secrets: c.Secrets, scratch: s, slots: c.Slots,
 		stock: reader.Stock{Limit: min(c.Memory/16, 256<<20)},
 		depot: ship.NewDepot(c.Access, s.dir), children: child.NewPool(), env: inheritedEnv(os.Environ()),
-		apart: slices.ContainsFunc(c.Access.Stores.All(), func(site object.Site) bool { return !site.Folder && site.Host != c.Host }),
+		apart:  slices.ContainsFunc(c.Access.Stores.All(), func(site object.Site) bool { return !site.Folder && site.Host != c.Host }),
+		excess: excess{turn: make(chan struct{}, 1), limit: c.Memory},
 	}, nil
 }
 

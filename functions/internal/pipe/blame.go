@@ -84,7 +84,7 @@ func (s *search) try(e excerpt) error {
 		return err
 	}
 	for _, l := range e {
-		if !s.feed(p, l) {
+		if !s.feed(p.feed, l) {
 			break
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
+	"example.com/drover/functions/mr/driver/pages"
 	"example.com/drover/functions/mr/mask"
 	"example.com/drover/functions/mr/proc"
 )
@@ -79,6 +81,10 @@ func (p *process) feed(data []byte) bool {
 	return err == nil
 }
 
+// spend is feed for data that is not needed again, so that a command which
+// prints a long line as it reads it does not double its memory.
+func (p *process) spend(data []byte) bool { return pages.Spend(p.Stdin, data) == nil }
+
 // finish ends the command's input and waits for it. The error is a
 // [*proc.ExitError] if the command itself failed.
 func (p *process) finish() error {
@@ -133,7 +139,7 @@ func (c *Command) Run(t *mr.Task, out io.Writer) (stderr string, err error) {
 }
 
 // Reduce pipes records through the command, each as the line that
-// format appends, without its line end.
+// format appends, without its line end. With no format that is the key and the value.
 func (c *Command) Reduce(t *mr.Task, records mr.Records, format func(dst, key, value []byte) []byte, sink Sink) error {
 	p, err := c.start(t.Context(), t, nil, t.Log(), sink.drain)
 	if err != nil {
@@ -144,8 +150,14 @@ func (c *Command) Reduce(t *mr.Task, records mr.Records, format func(dst, key, v
 	buf := space[:0]
 	for more := true; more; {
 		var key, value []byte
-		if key, value, more = records.Next(); more {
+		switch key, value, more = records.Next(); {
+		case !more:
+		case format != nil:
 			buf = append(format(buf, key, value), '\n')
+		case len(key)+len(value) < driver.Long:
+			buf = append(append(append(buf, key...), value...), '\n')
+		default:
+			more, buf = p.feed(buf) && p.spend(key) && p.spend(value), append(buf[:0], '\n')
 		}
 		if len(buf) >= bufferBytes/2 || !more {
 			more = p.feed(buf) && more
@@ -167,15 +179,17 @@ func (c *Command) Reduce(t *mr.Task, records mr.Records, format func(dst, key, v
 func (s Sink) drain(r io.Reader) error {
 	space := buffers.Get().(*[bufferBytes]byte)
 	defer buffers.Put(space)
+	var long pages.Line
+	defer long.Release()
 	for buf := space[:0]; ; {
 		if len(buf) >= maxLine {
 			return mr.Fatal(fmt.Errorf("it printed a line of over %d MiB", maxLine>>20))
 		}
 		if len(buf) == cap(buf) {
-			buf = slices.Grow(buf, len(buf))
+			buf = long.Grow(buf, maxLine+bufferBytes)
 		}
 		held := len(buf)
-		n, err := r.Read(buf[held:cap(buf)])
+		n, err := r.Read(buf[held:min(held+bufferBytes, cap(buf))])
 		buf = buf[:held+n]
 		if errors.Is(err, io.EOF) {
 			if len(buf) == 0 {
@@ -191,7 +205,8 @@ func (s Sink) drain(r io.Reader) error {
 			if err := s(buf[:end]); err != nil {
 				return err
 			}
-			buf = buf[:copy(buf, buf[end:])]
+			buf = append(space[:0], buf[end:]...)
+			long.Release()
 		}
 	}
 }

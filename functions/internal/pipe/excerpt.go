@@ -14,6 +14,7 @@ type Lines struct {
 	piece  *mr.Piece
 	number int64 // of the first line, within the piece
 	at     int64 // of Data within the spool, if the input is spooled
+	aside  bool  // it is one long line, which lasts as long as the attempt
 }
 
 // offsetsOf returns where each line of a chunk starts in its file.
@@ -70,6 +71,10 @@ func (e excerpt) halve() []excerpt {
 // first returns a copy of each of the first n lines.
 func (e excerpt) first(n int) (lines excerpt) {
 	for _, rest := range e {
+		if rest.aside && len(lines) < n {
+			lines = append(lines, rest)
+			continue
+		}
 		for len(rest.Data) > 0 && len(lines) < n {
 			var line Lines
 			line, rest = rest.cut(bytes.IndexByte(rest.Data, '\n') + 1)

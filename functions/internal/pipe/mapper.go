@@ -34,6 +34,7 @@ type mapping struct {
 	Mapper
 	t         *mr.Task
 	formatted []byte
+	aside     [][]byte // long lines, mapped from files
 
 	lines     int     // that have been read; not counted beyond fewLines
 	witnesses excerpt // single lines of the split, by which to see that the command works
@@ -43,6 +44,7 @@ type mapping struct {
 // line and rejects it.
 func (m Mapper) Run(t *mr.Task) error {
 	attempt := &mapping{Mapper: m, t: t}
+	defer attempt.dropAside()
 	if t.MaxRejects > 0 {
 		return attempt.tolerate()
 	}
@@ -82,14 +84,14 @@ func (m *mapping) start(ctx context.Context, piece *mr.Piece, log io.Writer, con
 	return m.Command.start(ctx, m.t, env, log, consume)
 }
 
-// feed reports whether the command is still reading.
-func (m *mapping) feed(p *process, l Lines) bool {
+// feed gives the command lines by send, one of its methods, and reports whether it is still reading.
+func (m *mapping) feed(send func([]byte) bool, l Lines) bool {
 	_, _ = m.t.Log().Write(nil)
 	if m.Format == nil {
-		return p.feed(l.Data)
+		return send(l.Data)
 	}
 	m.formatted = m.Format(m.formatted[:0], l)
-	return p.feed(m.formatted)
+	return send(m.formatted)
 }
 
 // stream is for a job that allows no rejects. Any failure ends the attempt, so
@@ -146,7 +148,10 @@ func (m *mapping) stream() error {
 			older.reset()
 			older, newer = newer, older
 		}
-		if newer.add(l); !m.feed(p, l) {
+		if err := m.keep(&newer, l); err != nil {
+			return err
+		}
+		if !m.feed(p.spend, l) {
 			return finish()
 		}
 		return nil

@@ -102,7 +102,7 @@ func (r *replay) run(input []spooled) (*process, error) {
 			p.abort()
 			return nil, err
 		}
-		if !r.feed(p, l) {
+		if !r.feed(p.spend, l) {
 			break
 		}
 	}

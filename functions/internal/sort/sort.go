@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"example.com/drover/functions/internal/relay"
@@ -127,7 +128,7 @@ func (o *order) emit(t *mr.Task) error {
 			value = line
 		} else {
 			value = binary.AppendUvarint(value[:0], uint64(len(key))) // where the line starts
-			key = mr.AppendString(key, line)
+			key = mr.AppendString(slices.Grow(key, len(line)+2), line)
 		}
 		if o.reverse {
 			mr.Reverse(key)
@@ -141,14 +142,18 @@ func (o *order) write(t *mr.Task) error {
 	if o.format == mr.Plain {
 		t.Count(mr.Headless, 1)
 	}
-	var encoded []byte
+	var encoded, room []byte
 	writeLine := func(key, value []byte) {
 		switch {
 		case o.keyed() && o.unique:
 			key = value
 		case o.keyed() || o.reverse:
 			start, _ := binary.Uvarint(value)
-			encoded = append(encoded[:0], key[start:]...)
+			// Only --unique looks at a key again.
+			if encoded = key[start:]; o.unique {
+				room = append(room[:0], encoded...)
+				encoded = room
+			}
 			if o.reverse {
 				mr.Reverse(encoded)
 			}

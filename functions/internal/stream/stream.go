@@ -133,8 +133,7 @@ func emit(t *mr.Task) pipe.Sink {
 }
 
 func reduce(role string, sink func(*mr.Task) pipe.Sink) func(*mr.Task) error {
-	join := func(dst, key, value []byte) []byte { return append(append(dst, key...), value...) }
 	return func(t *mr.Task) error {
-		return hintShipping(pipe.Shell(t, role, t.Options.String(role)).Reduce(t, t.Records(), join, sink(t)))
+		return hintShipping(pipe.Shell(t, role, t.Options.String(role)).Reduce(t, t.Records(), nil, sink(t)))
 	}
 }

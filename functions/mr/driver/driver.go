@@ -6,6 +6,25 @@ package driver
 
 import "io"
 
+// Long is the size from which a line or a record is worth the trouble of not copying.
+const Long = 16 << 20
+
+// A Key keeps a key of the executor's Records while later ones are read.
+type Key struct{ room []byte }
+
+// Hold returns a key that is valid until the next call. A long one is never
+// overwritten, and so needs no copy.
+func (k *Key) Hold(key []byte) []byte {
+	if len(key) >= Long {
+		return key
+	}
+	if k.room == nil {
+		k.room = []byte{}
+	}
+	k.room = append(k.room[:0], key...)
+	return k.room
+}
+
 // NewTask is the function by which the executor makes an mr.Task. Package mr sets it.
 var NewTask any
 

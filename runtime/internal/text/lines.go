@@ -9,8 +9,10 @@ import (
 	"sync"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/transform"
 
 	"example.com/drover/functions/mr/driver"
+	"example.com/drover/functions/mr/driver/pages"
 )
 
 const (
@@ -24,13 +26,16 @@ const (
 	spareBytes = 1 + driver.ChunkSlack // a missing last LF, and the slack after it
 )
 
-// ErrLongLine is the error for a line of more than MaxLineBytes.
-var ErrLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", MaxLineBytes>>20)
+// ErrLongLine is in the error for a line that passes MaxLineBytes, or that Admit refuses.
+var ErrLongLine = errors.New("the line is too long")
 
 var chunkPool = sync.Pool{New: func() any { return new([chunkBytes + spareBytes]byte) }}
 
 // A lineReader turns a stream of bytes into chunks of whole lines.
 type lineReader struct {
+	// Admit, if set, is asked before more of a line is read than so many bytes.
+	Admit func(bytes int) error
+
 	src     io.Reader
 	keepCR  bool
 	decoder *encoding.Decoder // if set, of an encoding in which CR and LF are never part of a character
@@ -44,6 +49,8 @@ type lineReader struct {
 	midLine  bool  // the bytes at pos belong to a line of an earlier piece
 	eof      bool
 	decoded  []byte
+	long     pages.Line // holds buf, for as long as a line needs it
+	mapped   []byte     // holds such a line, decoded
 
 	began    int64   // in the file, of the last chunk
 	crlf, cr []int32 // as mr.Chunk has them
@@ -55,10 +62,24 @@ func newLineReader(src io.Reader, keepCR bool) *lineReader {
 }
 
 // release ends the life of the reader and of its last chunk.
-func (l *lineReader) release() { chunkPool.Put(l.pooled) }
+func (l *lineReader) release() {
+	l.shrink(nil)
+	chunkPool.Put(l.pooled)
+}
+
+// shrink gives up the memory of a long line, and keeps the few bytes that follow it.
+func (l *lineReader) shrink(held []byte) {
+	l.buf, l.start = append(l.pooled[:0], held...), 0
+	l.long.Release()
+	pages.Unmap(l.mapped)
+	l.mapped = nil
+}
 
 // next returns lines that start before limit, each ended by one LF, or io.EOF.
 func (l *lineReader) next(limit int64) ([]byte, error) {
+	if l.long.Long() && l.start > 0 {
+		l.shrink(l.buf[l.start:])
+	}
 	for l.pos < limit {
 		data := l.buf[l.start:]
 		first := l.firstEnd(data, l.searched)
@@ -68,7 +89,7 @@ func (l *lineReader) next(limit int64) ([]byte, error) {
 			l.midLine = false
 			continue
 		case first > l.maxLine+1 && data[l.maxLine] != '\r', first > l.maxLine+2, first == 0 && len(data) > l.maxLine+1:
-			return nil, ErrLongLine
+			return nil, fmt.Errorf("%w: the limit is %d MiB", ErrLongLine, MaxLineBytes>>20)
 		case first > 0:
 			l.began = l.pos
 			return l.clean(l.take(l.lastEnd(data, limit-l.pos)))
@@ -136,12 +157,14 @@ func (l *lineReader) lastEnd(data []byte, room int64) int {
 // that a piece fetches little that is not its own.
 func (l *lineReader) fill(limit int64) error {
 	held := l.buf[l.start:]
-	if capacity := cap(l.buf) - spareBytes; len(held) > capacity/2 && capacity <= l.maxLine {
-		l.buf = make([]byte, 0, min(2*capacity, l.maxLine+chunkBytes)+spareBytes)
-	} else if l.start == 0 {
-		held = nil
+	if l.Admit != nil && l.long.Long() {
+		if err := l.Admit(len(held)); err != nil {
+			return err
+		}
 	}
-	if held != nil {
+	if len(held) > (cap(l.buf)-spareBytes)/2 && cap(l.buf) <= l.maxLine+spareBytes {
+		l.buf, l.start = l.long.Grow(held, l.maxLine+chunkBytes+spareBytes), 0
+	} else if l.start > 0 {
 		l.buf, l.start = append(l.buf[:0], held...), 0
 	}
 	room := min(len(l.buf)+chunkBytes, cap(l.buf)-spareBytes)
@@ -161,12 +184,8 @@ func (l *lineReader) fill(limit int64) error {
 // clean decodes whole lines, and turns their line ends into LF.
 func (l *lineReader) clean(data []byte) ([]byte, error) {
 	if l.decoder != nil {
-		// No character of one byte takes more than three in UTF-8.
-		if need := 3*len(data) + driver.ChunkSlack; cap(l.decoded) < need {
-			l.decoded = make([]byte, need)
-		}
-		n, _, err := l.decoder.Transform(l.decoded, data, true)
-		if data = l.decoded[:n]; err != nil {
+		var err error
+		if data, err = l.decode(data); err != nil {
 			return data, err
 		}
 	}
@@ -174,6 +193,30 @@ func (l *lineReader) clean(data []byte) ([]byte, error) {
 		data = l.replaceCR(data)
 	}
 	return data, nil
+}
+
+// decode gives up a long line's bytes as it converts them.
+func (l *lineReader) decode(data []byte) ([]byte, error) {
+	need := 3*len(data) + driver.ChunkSlack // no character of one byte takes more than three in UTF-8
+	if !l.long.Long() {
+		if cap(l.decoded) < need {
+			l.decoded = make([]byte, need)
+		}
+		n, _, err := l.decoder.Transform(l.decoded, data, true)
+		return l.decoded[:n], err
+	}
+	l.mapped = pages.Map(need)
+	n := 0
+	for at := 0; at < len(data); {
+		end := min(at+pages.Step, len(data))
+		made, used, err := l.decoder.Transform(l.mapped[n:], data[at:end], end == len(data))
+		if err != nil && (end == len(data) || !errors.Is(err, transform.ErrShortSrc)) {
+			return nil, err
+		}
+		pages.Discard(data[max(at-pages.Step, 0) : at+used])
+		n, at = n+made, at+used
+	}
+	return l.mapped[:n], nil
 }
 
 // replaceCR works in place, and notes where each CRLF and CR has ended up.

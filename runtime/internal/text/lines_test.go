@@ -139,3 +139,21 @@ func BenchmarkLines(b *testing.B) {
 		})
 	}
 }
+
+func TestLongLinesAreDecodedAndGivenUp(t *testing.T) {
+	const pairs = 5 << 20 // an odd start puts characters across the decoder's steps
+	long := "x" + strings.Repeat("\x82\xa0", pairs)
+	s := memorySource("a\r\n"+long+"\r\nb\n"+long, task.Text{Encoding: "shift_jis"}, false)
+	lines, err := s.Lines(0, s.Size)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lines.Close()
+	most := 0
+	lines.Admit = func(bytes int) error { most = max(most, bytes); return nil }
+	got, err := io.ReadAll(lines.Stream())
+	long = "x" + strings.Repeat("あ", pairs)
+	if err != nil || string(got) != "a\n"+long+"\nb\n"+long+"\n" || most < 2*pairs-chunkBytes || lines.long.Long() {
+		t.Errorf("%d bytes and %v; it asked for %d, and still holds the line: %v", len(got), err, most, lines.long.Long())
+	}
+}

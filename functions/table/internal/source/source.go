@@ -50,7 +50,7 @@ func open(lines Lines, s mr.Source) (*Text, error) {
 	if !t.All { // every piece must see the same sample, however much more Head gives
 		head = head[:SampleBytes+bytes.IndexByte(head[SampleBytes-1:], '\n')]
 	}
-	t.Sample = column.Borrow(bytes.Clone(head))
+	t.Sample = column.Borrow(head)
 	return t, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -24,7 +25,9 @@ func Stream(r io.Reader, name string) (*Text, error) {
 	s := &stream{name: name, scanner: bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
 	s.scanner.Buffer(nil, format.MaxRowBytes)
 	s.scanner.Split(anyLineEnd)
-	return open(s, mr.Source{Path: name})
+	t, err := open(s, mr.Source{Path: name})
+	t.Sample = strings.Clone(t.Sample) // the stream reuses its buffer
+	return t, err
 }
 
 func anyLineEnd(data []byte, atEOF bool) (advance int, line []byte, err error) {

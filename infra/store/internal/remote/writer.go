@@ -13,7 +13,7 @@ import (
 const (
 	// PartSize is the size of an upload's first parts. It doubles after each
 	// quarter of the maxParts that S3 allows, so an object may have 292 GiB.
-	PartSize    = 8 << 20
+	PartSize    = object.PartBuffers / 2
 	maxParts    = 10000
 	firstBuffer = 32 << 10
 	// equalPartSize allows as much on a server that wants parts of one size.
@@ -132,7 +132,12 @@ func (w *Writer) makeRoom() error {
 	if parts+1 >= maxParts {
 		return fmt.Errorf("%s: an object cannot have more than %d parts", w.upload.Key, maxParts)
 	}
-	return w.send()
+	if err := w.send(); err != nil || object.Buffers(w.ctx) >= 2*int64(len(w.sending)) {
+		return err
+	}
+	err := w.wait() // there is room for only this buffer
+	w.filling, w.sending = w.sending[:0], nil
+	return err
 }
 
 func recycle(buffer []byte) {

@@ -7,12 +7,14 @@ import (
 	"os"
 	"syscall"
 	"testing"
+
+	"example.com/drover/functions/mr/driver/pages"
 )
 
 func TestLoadsEqualPaddedCopiesUpToTheEndOfMemory(t *testing.T) {
 	page := os.Getpagesize()
 	b := MapBuffer(2 * page)
-	defer Unmap(b)
+	defer pages.Unmap(b)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
 	if err := syscall.Mprotect(b[page:], syscall.PROT_NONE); err != nil {
 		t.Fatal(err)

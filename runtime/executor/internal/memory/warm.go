@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"example.com/drover/functions/mr/driver/pages"
 )
 
 // warmFor is how long a buffer waits for the next task.
@@ -29,7 +31,7 @@ func Recycle(b []byte) {
 	warm.Lock()
 	defer warm.Unlock()
 	s := &spare{data: b}
-	s.timer = time.AfterFunc(warmFor, func() { Unmap(take(func(other *spare) bool { return other == s })) })
+	s.timer = time.AfterFunc(warmFor, func() { pages.Unmap(take(func(other *spare) bool { return other == s })) })
 	warm.buffers = append(warm.buffers, s)
 }
 
@@ -39,7 +41,7 @@ func ReuseBuffer(n int) []byte {
 	if len(b) == n {
 		return b
 	}
-	Unmap(b) // the new one takes its place in the budget
+	pages.Unmap(b) // the new one takes its place in the budget
 	return MapBuffer(n)
 }
 
