@@ -75,9 +75,10 @@ func (d direct) OpenFile(ctx context.Context, f File, offset, length int64) io.R
 func (a *Access) Pin(ctx context.Context, job string, locations []Location) (*View, error) {
 	var paths []string
 	for _, l := range locations {
-		if l.Kind == DFS {
+		switch l.Kind {
+		case DFS:
 			paths = append(paths, l.Path)
-		} else if l.Kind == Table {
+		case Table:
 			if err := a.Tables.Flush(ctx, l.Table()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err
 			}

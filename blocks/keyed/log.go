@@ -75,7 +75,8 @@ func parseRecord(record string) (entries []entry, err error) {
 	} else if record[0] != recordVersion {
 		return nil, fmt.Errorf("a later release has written the tables' log: it has version %d, and this release reads version %d", record[0], recordVersion)
 	}
-	for rest, ok := record[1:], true; rest != ""; {
+	for rest := record[1:]; rest != ""; {
+		var ok bool
 		e := entry{kind: rest[0]}
 		if e.table, rest, ok = cells.CutText(rest[1:]); ok {
 			e.id, rest, ok = cells.CutText(rest)
