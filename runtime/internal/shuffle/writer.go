@@ -142,7 +142,7 @@ func (w *Writer) pack(data []byte) []byte {
 	}
 	room := packBuffers.Get().(*[]byte)
 	defer packBuffers.Put(room)
-	if packed := s2.Encode(*room, data); len(packed) <= len(data)/4*3 {
+	if packed := s2.EncodeSnappy(*room, data); len(packed) <= len(data)/4*3 {
 		return data[:copy(data, packed)]
 	}
 	w.rest = packRest

@@ -93,7 +93,10 @@ func TestSpreadListsEveryKeyInFewRoundTrips(t *testing.T) {
 func TestSpreadAsksOnceForAFewKeysAndEndsAtAnError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := listerOf(20_000, func(i int) string { return fmt.Sprintf("%05d", i) })
-		for range Spread(t.Context(), l.page) {
+		for _, err := range Spread(t.Context(), l.page) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			break
 		}
 		if time.Sleep(time.Minute); l.requests.Load() != 1 {
