@@ -67,6 +67,13 @@ func TestKeyedCommands(t *testing.T) {
 		u.exits(1, "no table", "table", "scan", "copy")
 		u.table("restore", "copy")
 		same(t, u.table("scan", "copy", "--json", "--versions", "2"), all)
+
+		u.table("drop", "copy")
+		u.table("create", "copy")
+		u.exits(2, "under another name", "table", "restore", "copy")
+		u.table("restore", "copy", "--as", "old")
+		same(t, u.table("scan", "old", "--json", "--versions", "2"), all)
+		same(t, u.table("scan", "copy"), "")
 	})
 }
 
@@ -101,6 +108,24 @@ func TestKeyedTablesInJobs(t *testing.T) {
 		u.exits(2, "from, to and prefix", "run", "linecount", "table://t?prefx=1", "-o", "-")
 		u.exits(2, "only an input", "sql", "SELECT 1 AS k, 1 AS v", "-o", "table://t?prefix=1", "--key", "k")
 		same(t, u.ok("run", "sort", "table://t", "-o", "-", "--reducers", "2").stdout, sortedLines(u.table("scan", "t", "--json")))
+	})
+}
+
+func TestLoadsKeepATablesSpellings(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, nil, func(t *testing.T, u *user, _ string) {
+		load := func(columns string) []string {
+			return []string{"sql", "SELECT " + columns, "-o", "table://t", "--key", "id"}
+		}
+		u.ok(load("1 AS id, 2 AS unit_price")...)
+		u.table("put", "t", "1", "note=a")
+		u.ok(load(`1 AS ID, 3 AS "Unit Price", 'b' AS NOTE`)...)
+		same(t, u.ok("sql", "FROM 'table://t'").stdout, "row,unit_price,note\n1,3,b\n")
+
+		u.table("put", "t", "1", "Note=c")
+		u.exits(1, "spell it as the table does", load("1 AS id, 'd' AS NOTE")...)
+		u.ok(load(`1 AS id, 'e' AS "Note"`)...)
+		same(t, u.table("get", "t", "1", "--json"), `{"row":"1","columns":{"Note":"e","note":"b","unit_price":"3"}}`+"\n")
 	})
 }
 
@@ -189,6 +214,8 @@ func TestKeyedTablesUnderTokens(t *testing.T) {
 	if list := decodeJSON[[]api.Table](t, u.table("ls", "--json")); len(list) != 2 {
 		t.Errorf("a token for two tables lists %+v", list)
 	}
+	u.exits(1, "may not write table://t2", "table", "restore", "t2", "--as", "own")
+	u.exits(1, "may not write table://t3", "table", "restore", "own", "--as", "t3")
 	for _, c := range []string{
 		"GET t2", "GET t2/rows", "GET t2/rows/k", "GET t2/channel", "PUT new",
 		"DELETE t", "DELETE t/rows/k", "POST t/rows", "POST t/flush", "POST t/restore",

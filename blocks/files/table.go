@@ -48,6 +48,8 @@ type Tables interface {
 	// Flush returns once a snapshot has every acknowledged write and staged load of a table.
 	// A missing one gives fs.ErrNotExist.
 	Flush(ctx context.Context, name string) error
+	// Columns returns the names of a table's columns, as of its last flush.
+	Columns(ctx context.Context, name string) ([]string, error)
 	// File returns a table as one file that holds all of it, or nil if there is no such table.
 	File(ctx context.Context, snapshot tree.Snapshot, name string) (*blocks.File, error)
 }

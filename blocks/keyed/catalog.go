@@ -198,6 +198,15 @@ func (c *Catalog) Describe(ctx context.Context, name string) (Info, error) {
 	return Info{name, s.Manifest}, nil
 }
 
+// Columns returns the names of a table's columns, as it was last flushed.
+func (c *Catalog) Columns(ctx context.Context, name string) ([]string, error) {
+	s, err := c.load(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.Schema.Names(), nil
+}
+
 // List describes every table, in the order of their names.
 func (c *Catalog) List(ctx context.Context) ([]Info, error) {
 	snapshot, err := c.ns.Snapshot(ctx)

@@ -186,7 +186,7 @@ func (c *Catalog) establish(ctx context.Context, s *stored, ops ...namespace.Op)
 	return err
 }
 
-func (c *Catalog) restore(ctx context.Context, name string) error {
+func (c *Catalog) restore(ctx context.Context, name, as string) error {
 	snapshot, err := c.ns.Snapshot(ctx)
 	if err != nil {
 		return err
@@ -203,8 +203,8 @@ func (c *Catalog) restore(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		s.ID = newID() // the log may hold writes that came too late for the old one
-		return c.establish(ctx, s, namespace.Move(folder.Path, files.TableFolder(name), false))
+		s.name, s.ID = as, newID() // the log may hold writes that came too late for the old one
+		return c.establish(ctx, s, namespace.Move(folder.Path, files.TableFolder(as), false))
 	}
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/files"
+	"example.com/drover/functions/table/format"
 	"example.com/drover/functions/table/sorted"
 )
 
@@ -27,6 +28,9 @@ func (c *Catalog) Stage(ctx context.Context, name, job string, parts []blocks.Fi
 		if err := e.take(job, load, parts); err != nil {
 			return err
 		}
+		if err := e.checkSpelling(load); err != nil {
+			return err
+		}
 		return e.write(ctx, loadPrefix+job, sorted.Encode(load))
 	}
 	if err := c.updateUnder(ctx, job, name, stage); !IsRefusal(err, fs.ErrNotExist) {
@@ -36,6 +40,28 @@ func (c *Catalog) Stage(ctx context.Context, name, job string, parts []blocks.Fi
 		return err
 	}
 	return c.updateUnder(ctx, job, name, stage)
+}
+
+// checkSpelling refuses a load that would give a column a second spelling, since SQL would read only one of the two.
+// A load takes the table's spellings as it begins, so this is one that another has overtaken, or that cannot choose.
+func (e *edit) checkSpelling(load *sorted.Part) error {
+	schema := e.Schema
+	for _, staged := range e.loads {
+		schema = schema.With(staged.Schema)
+	}
+	known, loaded := schema.Names(), load.Schema.Names()
+	unnamed := map[string]string{} // the table's columns that the load lacks
+	for _, name := range known {
+		if !slices.Contains(loaded, name) {
+			unnamed[format.Fold(name)] = name
+		}
+	}
+	for _, name := range loaded {
+		if other, ok := unnamed[format.Fold(name)]; ok && !slices.Contains(known, name) {
+			return files.Refusef("the result has a column %q, and the table %s has %q; spell it as the table does, with AS", name, e.name, other)
+		}
+	}
+	return nil
 }
 
 // gather describes a job's parts as one, and returns those that hold rows.

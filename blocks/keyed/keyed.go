@@ -107,8 +107,17 @@ func (t *Tables) Drop(ctx context.Context, name string) error {
 	return t.order.changed(ctx, name)
 }
 
-// Restore brings back from the trash the table of a name that was dropped last.
-func (t *Tables) Restore(ctx context.Context, name string) error { return t.restore(ctx, name) }
+// Restore brings back from the trash the table of a name that was dropped last, as a table that does not exist.
+func (t *Tables) Restore(ctx context.Context, name, as string) error {
+	if err := files.CheckTable(as); err != nil {
+		return refuse(fs.ErrInvalid, "%v", err)
+	}
+	err := t.restore(ctx, name, as)
+	if IsRefusal(err, fs.ErrExist) {
+		return refuse(fs.ErrExist, "the table %s exists; restore the dropped one under another name", as)
+	}
+	return err
+}
 
 // Flush returns once a snapshot of the namespace has every acknowledged write and staged load of a table.
 func (t *Tables) Flush(ctx context.Context, name string) error {

@@ -256,7 +256,7 @@ func (x *trial) step() {
 		if _, err := x.tables().Get(ctx, "t", "k"); !IsRefusal(err, fs.ErrNotExist) {
 			x.Fatalf("a get from a dropped table: %v", err)
 		}
-		rig.Check(x.tables().Restore(ctx, "t"))
+		rig.Check(x.tables().Restore(ctx, "t", "t"))
 	case n < 94:
 		rig.Must(x.ns.Collect(ctx, 0))
 	case len(x.servers) == 0:

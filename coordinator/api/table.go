@@ -16,9 +16,9 @@ type Tables interface {
 	// Table and Tables describe tables as they were last flushed.
 	Table(ctx context.Context, name string) (Table, error)
 	Tables(ctx context.Context) ([]Table, error)
-	// DropTable moves a table to the trash, and RestoreTable brings it back.
+	// DropTable moves a table to the trash, and RestoreTable brings it back as another name or, with "", its own.
 	DropTable(ctx context.Context, name string) error
-	RestoreTable(ctx context.Context, name string) error
+	RestoreTable(ctx context.Context, name, as string) error
 	// FlushTable returns once every acknowledged write is in the table's files.
 	FlushTable(ctx context.Context, name string) error
 

@@ -49,9 +49,11 @@ func (c *Client) DropTable(ctx context.Context, name string) error {
 	return c.Call(ctx, tableRequest(http.MethodDelete, name, ""), nil)
 }
 
-// RestoreTable brings a keyed table back from the trash.
-func (c *Client) RestoreTable(ctx context.Context, name string) error {
-	return c.Call(ctx, tableRequest(http.MethodPost, name, "/restore"), nil)
+// RestoreTable brings a keyed table back from the trash, as another name or, with "", its own.
+func (c *Client) RestoreTable(ctx context.Context, name, as string) error {
+	r := tableRequest(http.MethodPost, name, "/restore")
+	r.Query = url.Values{"as": {as}}
+	return c.Call(ctx, r, nil)
 }
 
 // FlushTable returns once every acknowledged write is in a table's files.

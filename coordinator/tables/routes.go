@@ -60,7 +60,16 @@ func (s Service) Routes(routes huma.API) {
 		})
 	}
 	act(operation("drop-table", http.MethodDelete, "/{name}", "Move a keyed table to the trash"), s.DropTable)
-	act(operation("restore-table", http.MethodPost, "/{name}/restore", "Bring a keyed table back from the trash"), s.RestoreTable)
+	huma.Register(routes, operation("restore-table", http.MethodPost, "/{name}/restore", "Bring a keyed table back from the trash"),
+		func(ctx context.Context, in *struct {
+			TableParam
+			As string `query:"as" doc:"The name that it gets, if not its own."`
+		}) (*struct{}, error) {
+			if err := s.RestoreTable(ctx, in.Name, in.As); err != nil {
+				return nil, server.Problem(err)
+			}
+			return nil, nil
+		})
 	act(operation("flush-table", http.MethodPost, "/{name}/flush", "Put every acknowledged write in the table's files"), s.FlushTable)
 	s.rowRoutes(routes)
 }

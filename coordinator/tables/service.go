@@ -122,8 +122,10 @@ func (s Service) DropTable(ctx context.Context, name string) error {
 }
 
 // RestoreTable implements [api.Tables].
-func (s Service) RestoreTable(ctx context.Context, name string) error {
-	return change(ctx, name, s.tables.Restore)
+func (s Service) RestoreTable(ctx context.Context, name, as string) error {
+	return change(ctx, name, func(ctx context.Context, name string) error {
+		return change(ctx, cmp.Or(as, name), func(ctx context.Context, as string) error { return s.tables.Restore(ctx, name, as) })
+	})
 }
 
 // FlushTable implements [api.Tables].

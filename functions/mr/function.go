@@ -77,4 +77,7 @@ type Setup struct {
 
 	// Shape is how a [Tabular] function is to write its result. Without it, that is parts of CSV.
 	Shape Shape `json:"shape,omitzero"`
+
+	// Columns are those of the keyed table that a built-in's tasks load. A plan must not depend on them.
+	Columns []string `json:"columns,omitempty"`
 }

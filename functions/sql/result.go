@@ -59,7 +59,7 @@ func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
 		return newAligned(t, fields, j.Options.Int("max-rows")), nil
 	}
 	if j.Shape.Format == mr.Sorted {
-		return keyed.NewLoader(t, fields, j.Options.String("key"))
+		return keyed.NewLoader(t, fields, j.Options.String("key"), j.Columns)
 	}
 	if !j.Shape.Format.HasHeader() { // a column is then known only by its name
 		for i, name := range format.Distinct(format.Names(fields)) {

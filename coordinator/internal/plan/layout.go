@@ -6,8 +6,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"example.com/drover/blocks/files"
@@ -62,6 +65,10 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		return nil, err
 	}
 
+	if setup.Columns, err = p.loadedColumns(ctx, step); err != nil {
+		return nil, err
+	}
+
 	parallel := parallelism(slots)
 	layout := &job.Layout{
 		Step: c.Step, Setup: setup, Plan: job.PlanOf(withMeasurers(*plan)), Listing: *listing,
@@ -84,6 +91,25 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		layout.Recipe, err = p.recipe(ctx, step, filesID, codeID)
 	}
 	return layout, err
+}
+
+// loadedColumns returns the columns of the keyed table that a step writes: the oldest, as many as a task's message can carry.
+func (p *Planner) loadedColumns(ctx context.Context, step *spec.Step) ([]string, error) {
+	table, ok := strings.CutPrefix(step.Output, mr.TableScheme)
+	if !ok {
+		return nil, nil
+	}
+	if err := p.Access.Tables.Flush(ctx, table); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	names, err := p.Access.Tables.Columns(ctx, table)
+	room := 64 << 10
+	return slices.DeleteFunc(names, func(name string) bool {
+		room -= len(name)
+		return room < 0
+	}), err
 }
 
 // weigh returns the sizes for mr.Setup, and the input's bytes as stored and as read.

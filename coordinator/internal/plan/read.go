@@ -105,7 +105,7 @@ func basis(c *job.Chore, stage *job.StageSpec) string {
 		read.Files, planned.Read = nil, &read
 	}
 	return cache.Fingerprint(c.Layout.Identity, c.Layout.Plan, job.PlannedOf(planned), c.Round, s.Measured, s.Function, s.Setup.Options, s.Setup.Reducers,
-		s.Name, s.Env, s.Text, s.Partitions, s.Output != nil, s.Totals, sides, c.Graph.Format, c.Graph.Columns, s.Setup.Shape,
+		s.Name, s.Env, s.Text, s.Partitions, s.Output != nil, s.Totals, sides, c.Graph.Format, c.Graph.Columns, s.Setup.Shape, s.Setup.Columns,
 		c.Spec.Owner) // a client states its files' sums, so one owner's results are not to be trusted for another
 }
 

@@ -29,6 +29,15 @@ type Column struct {
 	Binary bool `cbor:"binary,omitempty"`
 }
 
+// Names returns those of the columns.
+func (s Schema) Names() []string {
+	names := make([]string, len(s.Columns))
+	for i, c := range s.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
 // With returns the schema of a table to which other cells have been written.
 func (s Schema) With(other Schema) Schema {
 	s.Columns, s.More, s.BinaryKeys = slices.Clone(s.Columns), s.More || other.More, s.BinaryKeys || other.BinaryKeys

@@ -32,7 +32,7 @@ func Command(a *app.App, run func(ctx context.Context, spec api.Spec, json bool)
 	cmd.PersistentFlags().BoolVar(&c.json, "json", false, "print JSON")
 	cmd.AddCommand(c.create(), c.list(), c.put(), c.get(), c.scan(), c.remove(),
 		c.simple("drop", "Move a table to the trash", api.Tables.DropTable),
-		c.simple("restore", "Bring a table back from the trash", api.Tables.RestoreTable),
+		c.restore(),
 		c.simple("flush", "Put every write so far in the table's files", api.Tables.FlushTable),
 		&cobra.Command{
 			Use: "compact NAME", Short: "Merge a table's files, and free what is deleted or has expired", Args: cobra.ExactArgs(1),
@@ -73,6 +73,15 @@ func (c *commands) simple(name, short string, do func(api.Tables, context.Contex
 	return &cobra.Command{Use: name + " NAME", Short: short, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 		return c.change(cmd.Context(), func(t api.Tables) error { return do(t, cmd.Context(), args[0]) })
 	}}
+}
+
+func (c *commands) restore() *cobra.Command {
+	var as string
+	cmd := c.simple("restore", "Bring a table back from the trash", func(t api.Tables, ctx context.Context, name string) error {
+		return t.RestoreTable(ctx, name, strings.TrimPrefix(as, mr.TableScheme))
+	})
+	cmd.Flags().StringVar(&as, "as", "", "the `NAME` that it gets (default: its own)")
+	return cmd
 }
 
 func (c *commands) create() *cobra.Command {

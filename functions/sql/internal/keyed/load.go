@@ -78,8 +78,15 @@ type loader struct {
 }
 
 // NewLoader returns the sink of a query that has been through [Order].
-func NewLoader(t *mr.Task, fields []column.Field, key string) (flow.Sink, error) {
+// A column that the table has already, perhaps in another letter case, keeps the table's spelling.
+func NewLoader(t *mr.Task, fields []column.Field, key string, known []string) (flow.Sink, error) {
 	at, err := keyOf(format.Names(fields), key)
+	fields = slices.Clone(fields)
+	for i, f := range fields {
+		if k := format.Find(known, f.Name); k >= 0 && i != at && !slices.Contains(format.Names(fields), known[k]) {
+			fields[i].Name = known[k]
+		}
+	}
 	l := &loader{task: t, fields: fields, key: at, scratch: make([][]byte, len(fields))}
 	var declared []sorted.Column
 	for i, f := range fields {
