@@ -86,10 +86,11 @@ func TestJetStreamRedelivers(t *testing.T) {
 	job := newStagedJob(c.user, "dfs:///in", eachWord)
 	client := job.begin("-o", "dfs:///out")
 	job.await("map", 1)
+	gated := job.runs("mapped")[stagedFreeMaps]
 	c.coordinators[0].Kill()
 	doomed.Kill()
 	c.startWorker("h1", "DROVER_SLOTS=3")
-	eventually(t, "the task comes again", func() bool { return strings.Count(strings.Join(job.runs("mapped"), " "), "09") == 2 })
+	eventually(t, "the task comes again", func() bool { return strings.Count(strings.Join(job.runs("mapped"), " "), gated) == 2 })
 	job.open("map", "reduce")
 	c.coordinators[0].Start()
 	cleanOutcome(t).check(c.user, succeeded(t, client.wait()), "dfs:///out")

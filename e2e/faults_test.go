@@ -62,8 +62,9 @@ func TestFaults(t *testing.T) {
 						}
 						c.awaitWorkers(3)
 						want.check(c.user, status, output)
-						mapped := slices.DeleteFunc(job.runs("mapped"), func(n string) bool { return n >= "09" })
-						if kind.name != "store" && len(mapped) != stagedFreeMaps {
+						mapped := job.runs("mapped")
+						again := func(n string) bool { return slices.Contains(mapped[:stagedFreeMaps], n) }
+						if kind.name != "store" && slices.ContainsFunc(mapped[stagedFreeMaps:], again) {
 							t.Errorf("finished maps ran again: %v", mapped)
 						}
 					})
@@ -91,6 +92,7 @@ func (c dfsCluster) strike(phase, output string, fault func()) (*stagedJob, resu
 	switch phase {
 	case "map":
 		job.await("map", 3)
+		eventually(c.t, "the free maps count", func() bool { return c.job("job", "status").Tasks.Done == stagedFreeMaps })
 	case "reduce":
 		job.open("map")
 		job.await("reduce", 3)

@@ -14,8 +14,8 @@ import (
 )
 
 // A stagedJob is a word count whose tasks wait at gates, so that a test can
-// strike at a known moment. Of its 12 maps the first 9 pass freely, and of its
-// 4 reducers the first to start.
+// strike at a known moment. Of its 12 maps the first 9 to start pass freely, and
+// of its 4 reducers the first.
 type stagedJob struct {
 	*user
 	dir  string
@@ -46,7 +46,7 @@ func newStagedJob(u *user, input, mapper string) *stagedJob {
 	}
 	j.args = []string{
 		"stream", input, "--env", "G=" + j.dir, "--split-size", fmt.Sprint(stagedSplit), "--reducers", fmt.Sprint(stagedReducers),
-		"--mapper", fmt.Sprintf(`read n; echo $n >>"$G/mapped"; if [ $n -ge %d ]; then %s; fi; echo reporter:counter:test,maps,1 >&2; awk -v seed=$$ '%s'`,
+		"--mapper", fmt.Sprintf(`read n; echo $n >>"$G/mapped"; awk '!seen[$0]++ && ++n <= %d' "$G/mapped" | grep -qx $n || { %s; }; echo reporter:counter:test,maps,1 >&2; awk -v seed=$$ '%s'`,
 			stagedFreeMaps, gate("map"), mapper),
 		"--reducer", fmt.Sprintf(`echo >>"$G/reduced"; mkdir "$G/first" 2>/dev/null || { %s; }; uniq -c`, gate("reduce")),
 	}

@@ -39,6 +39,9 @@ func (s *Scheduler) ahead(l *lane, q *queue) int {
 	if q.timed == 0 || l.lag < prefetchSpan || l.slow() || q.stage.Shared.Errands {
 		return 0
 	}
+	if s.now.Sub(l.newest) > s.beats(maxLagBeats) && l.idle() == 0 { // whatever the stage's others took, its slots have long tasks
+		return 0
+	}
 	busy := max(q.busy/time.Duration(q.timed), 1)
 	// The last tasks of a stage go to whichever slot is free, unless they would take longer to get there than to run.
 	if busy > min(8*l.lag, s.beats(maxLagBeats)) || s.pending <= s.slots && busy > l.lag {

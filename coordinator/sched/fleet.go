@@ -53,6 +53,7 @@ type lane struct {
 	woken    bool
 
 	lastStart time.Time // when it last started a task, or had no free slot
+	newest    time.Time // when its last attempt began
 	denied    time.Time // since when it has had a free slot and no task near it
 	jam       jam
 	lag       time.Duration

@@ -197,6 +197,7 @@ func (s *Scheduler) Started(started task.Attempt) {
 	t.attempts = append(t.attempts, a)
 	w.attempts = append(w.attempts, a)
 	r.unnoted = append(r.unnoted, a)
+	w.lane.newest = s.now
 	s.delivered(w.lane)
 	if r.Started == 0 {
 		r.Started = job.At(s.now)

@@ -25,10 +25,11 @@ type model struct {
 	records          int  // of each split; 0 makes tasks that store nothing
 	random           bool // partitions by chance, so that a rerun differs
 	taskTime, jitter time.Duration
-	placed           [][]string // the hosts of each split, if they are not left to chance
-	poison           task.ID    // kills its worker
-	costs            plan.Costs // if set, merge stages are planned by these
-	bytes            int64      // of each split's run, if that matters
+	long             map[int]time.Duration // what some tasks take besides, by index
+	placed           [][]string            // the hosts of each split, if they are not left to chance
+	poison           task.ID               // kills its worker
+	costs            plan.Costs            // if set, merge stages are planned by these
+	bytes            int64                 // of each split's run, if that matters
 
 	severed func(host, store string) bool // if set, whether the one cannot read from the other
 

@@ -91,6 +91,19 @@ func TestLanesCoverTheRoundTripsOfShortTasksOnly(t *testing.T) {
 	}
 }
 
+func TestNoTaskWaitsBehindALongOneWhileASlotIsFree(t *testing.T) {
+	const hour = 3600 * beat
+	for seed := range uint64(20) {
+		w, s := calm(seed, 3, 1), mapJob()
+		w.latency, s.NoBackups = 100*time.Millisecond, true
+		long := map[int]time.Duration{20 + int(seed%4): hour, 24 + int(seed%5): hour, 29: hour}
+		m := w.submit(s, model{splits: 30, taskTime: 20 * time.Millisecond, long: long})
+		if _, took := m.finish(t); took > hour+10*beat {
+			t.Errorf("seed %d: three tasks of an hour took %v on three slots", seed, took)
+		}
+	}
+}
+
 func TestJobsShareByPriority(t *testing.T) {
 	for priority, want := range map[int]float64{0: 1, 1: 2, 2: 4} {
 		w, s := calm(1, 5, 6), mapJob()

@@ -126,7 +126,7 @@ func (k *worker) start(m *message) {
 	k.broadcast(lead.Message{Started: &a.Attempt})
 	job := k.jobs[t.ID.Job]
 	job.started()
-	took := time.Duration(k.pace * float64(job.taskTime+k.upTo(job.jitter+1)))
+	took := time.Duration(k.pace * float64(job.taskTime+job.long[t.ID.Index]+k.upTo(job.jitter+1)))
 	if k.broken {
 		took = time.Millisecond
 	}
