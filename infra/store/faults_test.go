@@ -102,7 +102,8 @@ func TestBucketFaults(t *testing.T) {
 		t.Errorf("with a profile: %v", err)
 	}
 	server.Kill()
-	expectFailures(t, bucket, "cannot reach the server: connection refused")
+	expectFailures(t, bucket, "cannot reach the server: ") // its spare connections may not have heard yet
+	expectFailures(t, awss3.New(awss3.Options{}).Bucket(testenv.Bucket), "cannot reach the server: connection refused")
 }
 
 func TestBucketInAnotherRegion(t *testing.T) {

@@ -49,7 +49,11 @@ func (a *App) Again(ctx context.Context, id string, earlier, s api.Spec) (api.Sp
 	if err != nil {
 		return s, err
 	}
-	functions, err := c.Expander().Described(ctx, s) // a parameter may name a file too
+	calls := s
+	if calls.Steps = slices.DeleteFunc(slices.Clone(s.Steps), func(step api.Step) bool { return IsPackage(step.Function) }); IsPackage(s.Function) {
+		calls.Step = api.Step{} // it is not deployed, and is yet to be built
+	}
+	functions, err := c.Expander().Described(ctx, calls) // a parameter may name a file too
 	if err != nil {
 		return s, err
 	}
