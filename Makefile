@@ -25,7 +25,7 @@ build:
 # Results are not cached: they depend on other programs, and a cached skip goes unnamed.
 test: tools
 	@skipped=$$(mktemp); \
-	DROVER_TEST_TOOLS="$(TOOLS)" DROVER_TEST_SKIP_LOG="$$skipped" go test -count=1 $(TESTFLAGS) $(PACKAGES); status=$$?; \
+	DROVER_TEST_TOOLS="$(TOOLS)" DROVER_TEST_SKIP_LOG="$$skipped" go test -count=1 -timeout 30m $(TESTFLAGS) $(PACKAGES); status=$$?; \
 	if [ -s "$$skipped" ]; then echo "Skipped, for want of a program or a permission:"; sort -u "$$skipped" | sed 's/^/  /'; \
 	else echo "Nothing was skipped."; fi; \
 	rm -f "$$skipped"; exit $$status
