@@ -57,7 +57,7 @@ func (w *Writer) Add(key string, row []cells.Cell) error {
 	if w.table == nil {
 		w.table = sstable.NewWriter(&w.out, sstable.WriterOptions{
 			TableFormat: sstable.TableFormatPebblev2, BlockSize: blockBytes, IndexBlockSize: math.MaxInt32,
-			FilterPolicy: filter, Compression: sstable.SnappyCompression,
+			FilterPolicy: filter, Compression: w.compression(),
 		})
 		w.segment, w.bytes = Segment{First: strings.Clone(key)}, 0
 	}
@@ -78,6 +78,14 @@ func (w *Writer) Add(key string, row []cells.Cell) error {
 		return w.endSegment()
 	}
 	return nil
+}
+
+// compression is that of the next segment. After one that has not shrunk, only every eighth is tried.
+func (w *Writer) compression() *sstable.CompressionProfile {
+	if n := len(w.file.Segments); n%8 != 0 && w.segment.Data > int64(w.bytes)*7/8 {
+		return sstable.NoCompression
+	}
+	return sstable.SnappyCompression
 }
 
 func (w *Writer) endSegment() error {
