@@ -56,6 +56,11 @@ type Expander struct {
 	steps  int
 }
 
+// IsPackage reports whether a function's name is the folder of a Go package.
+func IsPackage(function string) bool {
+	return strings.HasPrefix(function, ".") || strings.Contains(function, "/")
+}
+
 func (e *Expander) calls(s api.Step) bool {
 	return e.Find != nil && s.Function != "" && s.Code == nil && e.Functions.Find(s.Function) == nil
 }
@@ -89,7 +94,7 @@ func (e *Expander) function(ctx context.Context, s api.Step, path string) (*mr.F
 func (e *Expander) Described(ctx context.Context, s api.Spec) (registry.Functions, error) {
 	functions := slices.Clone(e.Functions)
 	err := eachStep(&s, func(step *api.Step, path string, _ []api.Step) error {
-		if !e.calls(*step) {
+		if !e.calls(*step) || IsPackage(step.Function) { // which is yet to be built
 			return nil
 		}
 		fn, err := e.function(ctx, *step, path)

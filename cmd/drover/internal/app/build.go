@@ -36,7 +36,7 @@ func (a *App) build(ctx context.Context, s api.Spec) (api.Spec, error) {
 }
 
 func (a *App) buildStep(ctx context.Context, step *api.Step, path string) error {
-	if !IsPackage(step.Function) {
+	if !spec.IsPackage(step.Function) {
 		return nil
 	}
 	program, err := a.Program(ctx, step.Function)

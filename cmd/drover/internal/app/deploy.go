@@ -52,7 +52,7 @@ func (a *App) Deploy(ctx context.Context, name string, d api.Definition) (fn api
 
 // buildDeployed is buildStep for a step whose options are not all known.
 func (a *App) buildDeployed(ctx context.Context, d *api.Definition, step *api.Step, path string) error {
-	if !IsPackage(step.Function) {
+	if !spec.IsPackage(step.Function) {
 		return nil
 	}
 	program, err := a.Program(ctx, step.Function)

@@ -49,11 +49,7 @@ func (a *App) Again(ctx context.Context, id string, earlier, s api.Spec) (api.Sp
 	if err != nil {
 		return s, err
 	}
-	calls := s
-	if calls.Steps = slices.DeleteFunc(slices.Clone(s.Steps), func(step api.Step) bool { return IsPackage(step.Function) }); IsPackage(s.Function) {
-		calls.Step = api.Step{} // it is not deployed, and is yet to be built
-	}
-	functions, err := c.Expander().Described(ctx, calls) // a parameter may name a file too
+	functions, err := c.Expander().Described(ctx, s) // a parameter may name a file too
 	if err != nil {
 		return s, err
 	}
@@ -69,7 +65,7 @@ func (a *App) Again(ctx context.Context, id string, earlier, s api.Spec) (api.Sp
 		}
 	}
 	for _, step := range append(slices.Clone(s.Steps), s.Step) {
-		if IsPackage(step.Function) && err == nil {
+		if spec.IsPackage(step.Function) && err == nil {
 			err = a.CheckPackage(id, earlier, step.Function)
 		}
 	}

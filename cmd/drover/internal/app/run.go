@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
@@ -81,9 +80,4 @@ func (a *App) Watch(ctx context.Context, job api.Job, watch func(api.Job)) (api.
 		watch(job)
 	}
 	return job, nil
-}
-
-// IsPackage reports whether a function's name is the folder of a Go package.
-func IsPackage(function string) bool {
-	return strings.HasPrefix(function, ".") || strings.Contains(function, "/")
 }

@@ -93,7 +93,7 @@ func deploy(cmd *cobra.Command, a *app.App, args []string) error {
 
 func readDefinition(ctx context.Context, a *app.App, name string) (api.Definition, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		if !app.IsPackage(name) {
+		if !spec.IsPackage(name) {
 			name = "./" + name
 		}
 		program, err := a.Program(ctx, name)

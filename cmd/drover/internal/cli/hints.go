@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/drover/cmd/drover/internal/app"
+	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/suggest"
 )
 
@@ -47,7 +48,7 @@ func checkPackage(word string) error {
 	switch {
 	case err == nil && !info.IsDir():
 		return fmt.Errorf("%s is a file, not a function: name the function first, or give a spec as -f %[1]s", word)
-	case app.IsPackage(word):
+	case spec.IsPackage(word):
 		return nil
 	case err == nil:
 		return fmt.Errorf("%s is a folder, not a built-in function: name the function first, or give a Go package as ./%[1]s", word)

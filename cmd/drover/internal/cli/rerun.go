@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
@@ -152,7 +151,7 @@ func (j *jobCommands) functionOf(ctx context.Context, id string, s api.Spec) (*m
 		return nil, nil
 	} else if s.Code != nil || engine.Functions.Find(s.Function) != nil {
 		return spec.Function(engine.Functions, s.Step, "")
-	} else if !app.IsPackage(s.Function) {
+	} else if !spec.IsPackage(s.Function) {
 		fn, err := j.Deployed(ctx, s.Function)
 		return &fn.Function, err
 	}

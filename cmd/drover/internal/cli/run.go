@@ -114,7 +114,7 @@ func (l launcher) runOther(cmd *cobra.Command, args []string) error {
 // otherCommand returns the subcommand for a deployed function or a Go package.
 func (l launcher) otherCommand(cmd *cobra.Command, name string, args []string) (*cobra.Command, error) {
 	var unknown error
-	if !app.IsPackage(name) {
+	if !spec.IsPackage(name) {
 		sub, err := l.deployedCommand(cmd.Context(), name, args)
 		if unknown = err; api.KindOf(err) != api.NotFound {
 			return sub, err
