@@ -36,6 +36,12 @@ func (s *Step) checkTables(fn *mr.Function, plan *mr.Plan) error {
 	return nil
 }
 
+// Loads returns the name of the keyed table to which the step adds rows, if there is one.
+func (s *Step) Loads() (table string, ok bool) {
+	table, ok = strings.CutPrefix(s.Output, mr.TableScheme)
+	return table, ok && s.compaction() == ""
+}
+
 // compaction returns which of a keyed table's runs the step is to merge, if any.
 func (s *Step) compaction() task.Compaction {
 	if fn, err := s.Func(); err != nil || !fn.Compacts {

@@ -60,9 +60,13 @@ func mayRead(ctx context.Context, name string) error {
 	return access.From(ctx).MayRead(mr.TableScheme + name)
 }
 
+func mayWrite(ctx context.Context, name string) error {
+	return access.From(ctx).MayWrite(mr.TableScheme + name)
+}
+
 // change does something to a table that the caller may write.
 func change(ctx context.Context, name string, do func(context.Context, string) error) error {
-	if err := access.From(ctx).MayWrite(mr.TableScheme + name); err != nil {
+	if err := mayWrite(ctx, name); err != nil {
 		return err
 	}
 	return explain(do(ctx, name))
@@ -123,9 +127,11 @@ func (s Service) DropTable(ctx context.Context, name string) error {
 
 // RestoreTable implements [api.Tables].
 func (s Service) RestoreTable(ctx context.Context, name, as string) error {
-	return change(ctx, name, func(ctx context.Context, name string) error {
-		return change(ctx, cmp.Or(as, name), func(ctx context.Context, as string) error { return s.tables.Restore(ctx, name, as) })
-	})
+	as = cmp.Or(as, name)
+	if err := cmp.Or(mayWrite(ctx, name), mayWrite(ctx, as)); err != nil {
+		return err
+	}
+	return explain(s.tables.Restore(ctx, name, as))
 }
 
 // FlushTable implements [api.Tables].

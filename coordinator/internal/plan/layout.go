@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"example.com/drover/blocks/files"
@@ -93,9 +92,9 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 	return layout, err
 }
 
-// loadedColumns returns the columns of the keyed table that a step writes: the oldest, as many as a task's message can carry.
+// loadedColumns returns the columns of the keyed table that a step loads: the oldest, as many as a task's message can carry.
 func (p *Planner) loadedColumns(ctx context.Context, step *spec.Step) ([]string, error) {
-	table, ok := strings.CutPrefix(step.Output, mr.TableScheme)
+	table, ok := step.Loads()
 	if !ok {
 		return nil, nil
 	}

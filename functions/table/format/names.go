@@ -41,11 +41,11 @@ func Find(names []string, name string) int {
 }
 
 // Find returns the position of field i among a file's columns, or -1.
-func (r *Request) Find(names []string, i int) int { return findAmong(names, r.Fields[i].Name, r.Names) }
+func (r *Request) Find(names []string, i int) int { return FindAmong(names, r.Fields[i].Name, r.Names) }
 
-// findAmong is [Find] for one of a set of names. A column that is spelt as
+// FindAmong is [Find] for one of a set of names. A column that is spelt as
 // another of the set is that other's.
-func findAmong(names []string, name string, set []string) int {
+func FindAmong(names []string, name string, set []string) int {
 	found := Find(names, name)
 	if found >= 0 && names[found] != name && slices.Contains(set, names[found]) {
 		return -1

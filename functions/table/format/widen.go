@@ -170,7 +170,7 @@ func nestedConverter(from, to column.Type) Conversion {
 	sources, members := make([]int, len(to.Fields)), make([]Conversion, len(to.Fields))
 	have, want := Names(from.Fields), Names(to.Fields)
 	for i, f := range to.Fields {
-		if sources[i] = findAmong(have, f.Name, want); sources[i] >= 0 {
+		if sources[i] = FindAmong(have, f.Name, want); sources[i] >= 0 {
 			members[i] = Converter(from.Part(sources[i]), f.Type)
 		}
 	}

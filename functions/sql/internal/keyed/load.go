@@ -80,11 +80,12 @@ type loader struct {
 // NewLoader returns the sink of a query that has been through [Order].
 // A column that the table has already, perhaps in another letter case, keeps the table's spelling.
 func NewLoader(t *mr.Task, fields []column.Field, key string, known []string) (flow.Sink, error) {
-	at, err := keyOf(format.Names(fields), key)
+	names := format.Names(fields)
+	at, err := keyOf(names, key)
 	fields = slices.Clone(fields)
-	for i, f := range fields {
-		if k := format.Find(known, f.Name); k >= 0 && i != at && !slices.Contains(format.Names(fields), known[k]) {
-			fields[i].Name = known[k]
+	for i, name := range names {
+		if k := format.FindAmong(known, name, names); k >= 0 && i != at {
+			names[i], fields[i].Name = known[k], known[k] // no later column can take it too
 		}
 	}
 	l := &loader{task: t, fields: fields, key: at, scratch: make([][]byte, len(fields))}
