@@ -36,3 +36,13 @@ func (a *App) TellWaits(ctx context.Context) (stop func()) {
 	})
 	return func() { cancel(); watching.Wait() }
 }
+
+// Tidy gives a data folder with no server its occasional collection. It follows Files.
+func (a *App) Tidy(ctx context.Context) {
+	if server, _ := a.Client(); server == nil {
+		node, _ := a.Node() // Files has opened it
+		if err := node.CollectIfDue(ctx); err != nil && ctx.Err() == nil {
+			a.Say("drover: cannot tidy the data folder: %v", err)
+		}
+	}
+}

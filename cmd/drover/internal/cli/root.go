@@ -16,6 +16,7 @@ import (
 	"example.com/drover/cmd/drover/internal/clustercmd"
 	"example.com/drover/cmd/drover/internal/fscmd"
 	"example.com/drover/cmd/drover/internal/hadoopcmd"
+	"example.com/drover/cmd/drover/internal/ingestcmd"
 	"example.com/drover/cmd/drover/internal/newcmd"
 	"example.com/drover/cmd/drover/internal/tablecmd"
 	"example.com/drover/coordinator/api"
@@ -66,6 +67,7 @@ func rootCommand(a *app.App, args []string) *cobra.Command {
 		secretCommand(a),
 		tokenCommand(a),
 		fscmd.Command(a),
+		ingestcmd.Command(a),
 		tablecmd.Command(a, func(ctx context.Context, s api.Spec, json bool) error {
 			display := newDisplay(a, json)
 			return display.end(a.Run(ctx, s, display.update))

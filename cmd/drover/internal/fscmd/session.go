@@ -51,14 +51,10 @@ func (s *session) emit(v any) {
 	_ = encoder.Encode(v)
 }
 
-// tidy gives a data folder with no server its occasional collection.
+// tidy is [app.App.Tidy], after the result.
 func (s *session) tidy() {
-	if server, _ := s.app.Client(); server == nil {
-		node, _ := s.app.Node() // the client has opened it
-		if err := node.CollectIfDue(s.ctx); err != nil {
-			s.note("drover: cannot tidy the data folder: %v", err)
-		}
-	}
+	_ = s.out.Flush()
+	s.app.Tidy(s.ctx)
 }
 
 // note tells a person something that is not the result.

@@ -1,0 +1,279 @@
+// Package ingest rolls a stream of records into compressed files on dfs://. Each
+// is committed together with the position that it reaches, if that still is the one
+// at which it began, so no record is lost or repeated, whatever dies or runs twice.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/namespace"
+	"example.com/drover/blocks/object"
+	"example.com/drover/blocks/tree"
+)
+
+// MaxRollSize bounds the file that is held in memory.
+const MaxRollSize = 2 << 30
+
+const (
+	// lastPatience is how long storage is waited for once the ingest has been told to stop.
+	lastPatience = 15 * time.Second
+	// gapInterval is the least time between two tellings of dropped records.
+	gapInterval = 5 * time.Second
+)
+
+// Options shape an ingest.
+type Options struct {
+	Folder string
+	// A file ends when its first record is Roll old, or it has RollSize bytes before compression.
+	Roll     time.Duration
+	RollSize int64
+	Ext      string // of the files, before .gz
+
+	Header   bool   // the first record begins each file
+	Columns  string // or else this line does
+	Envelope bool   // records are written as JSON, with their origin
+	SetAside bool   // a record that cannot be a line is kept apart, and is no error
+
+	Say func(format string, args ...any)
+	// Final reports whether an error of storage is not worth waiting for.
+	Final func(error) bool
+	// Committed is called after each commit.
+	Committed func()
+}
+
+// CSV reports whether records are rows, whose quoted cells may hold line breaks.
+func (o *Options) CSV() bool { return o.Ext == "csv" || o.Header || o.Columns != "" }
+
+// A Summary counts what a run has committed, and the records that the source dropped.
+type Summary struct {
+	Records  int64 `json:"records"`
+	Files    int64 `json:"files"`
+	Bytes    int64 `json:"bytes"` // as stored
+	SetAside int64 `json:"set_aside"`
+	Dropped  int64 `json:"dropped"`
+}
+
+type ingest struct {
+	writer
+	folder    folder
+	storing   context.Context // outlasts the signal to stop
+	source    Source
+	cursor    Cursor
+	committed map[int32]mark
+	begun     time.Time // when the first record or move since the last commit came
+	toldGaps  time.Time
+	unsaved   []dfs.Content // of a commit that has failed for good
+	summary   Summary
+}
+
+// Run ingests until the source or ctx ends, and then commits what it has read.
+func Run(ctx context.Context, client *dfs.Client, source Source, o Options) (Summary, error) {
+	storing, giveUp := context.WithCancelCause(object.WithPatience(context.WithoutCancel(ctx), object.Patience{}))
+	defer giveUp(nil)
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(lastPatience, func() { giveUp(fmt.Errorf("storage did not take the last file within %v", lastPatience)) })
+	})()
+	in := &ingest{
+		writer: writer{Options: &o, stdin: source.Name() == "", noted: map[string]bool{}},
+		folder: folder{client: client, path: o.Folder, source: source.Name()}, storing: storing, source: source,
+	}
+	if o.Columns != "" {
+		in.header = []byte(o.Columns + "\n")
+	}
+	// The right to write is proved, by removing a name that no source has, before anything is read that could then be lost.
+	if err := client.Publish(ctx, nil, namespace.Mkdir(o.Folder), namespace.Remove(path.Join(o.Folder, positionPrefix))); err != nil {
+		return Summary{}, err
+	}
+	p, err := in.folder.load(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	in.begin(p)
+	err = in.follow(ctx)
+	if errors.Is(err, ErrReplaced) {
+		err = fmt.Errorf("%w; to read it from its start, use another folder or remove %s", err, tree.URL(in.folder.positionPath()))
+	}
+	rest := source.Close()
+	if in.unsaved == nil {
+		if last := in.roll(rest); !errors.Is(last, errOvertaken) {
+			err = errors.Join(err, last)
+		}
+	} else if len(rest) > 0 {
+		in.unsaved = append(in.unsaved, dfs.Content{Path: in.folder.stem + ".rest", Data: rest})
+	}
+	if in.unsaved != nil && in.stdin {
+		err = fmt.Errorf("%w; %s", err, rescue(in.unsaved))
+	}
+	return in.summary, err
+}
+
+// begin sets the cursor to a position that has been committed.
+func (in *ingest) begin(p position) {
+	in.committed = p.Partitions
+	in.cursor = Cursor{id: p.ID, marks: map[int32]mark{}, gaps: map[int32]gap{}, take: func(r *Record) error {
+		// A full file is rolled before the next record, when the cursor has passed all of its own.
+		if in.size() >= in.RollSize {
+			if err := in.roll(nil); err != nil {
+				return err
+			}
+		}
+		return in.write(r)
+	}}
+	maps.Copy(in.cursor.marks, p.Partitions)
+}
+
+// follow reads and rolls, until the source ends or fails.
+func (in *ingest) follow(ctx context.Context) error {
+	for answered, waiting := false, false; ; {
+		err := in.source.Poll(ctx, &in.cursor)
+		if _, gone := errors.AsType[away](err); gone && ctx.Err() != nil || err == io.EOF {
+			return nil
+		} else if gone && answered {
+			if !waiting {
+				in.Say("waiting for the source: %v", err)
+			}
+			waiting, err = true, nil
+			in.source.Close()
+			select {
+			case <-ctx.Done():
+			case <-time.After(5 * PollWait):
+			}
+		} else if answered = true; waiting && err == nil {
+			waiting = false
+			in.Say("the source is back")
+		}
+		if time.Since(in.toldGaps) >= gapInterval {
+			in.tellGaps()
+		}
+		if in.begun.IsZero() && in.pending() {
+			in.begun = time.Now()
+		}
+		if err == nil && !in.begun.IsZero() && (time.Since(in.begun) >= in.Roll || in.size() >= in.RollSize) {
+			err = in.roll(nil)
+		}
+		if errors.Is(err, errOvertaken) {
+			in.source.Close()
+			err = in.persist(func() error {
+				p, err := in.folder.load(in.storing)
+				if err == nil {
+					in.begin(p)
+				}
+				return err
+			})
+			if err != nil {
+				in.committed = in.cursor.marks // what it has passed was never stored, and must not be now
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (in *ingest) pending() bool { return in.size() > 0 || !maps.Equal(in.cursor.marks, in.committed) }
+
+func (in *ingest) tellGaps() {
+	for _, partition := range slices.Sorted(maps.Keys(in.cursor.gaps)) {
+		g := in.cursor.gaps[partition]
+		in.summary.Dropped, in.toldGaps = in.summary.Dropped+g.count, time.Now()
+		in.Say("the source has dropped %s that had not been read, at offsets %d to %d%s", Count(g.count, "record"), g.first, g.last, ofPartition(partition))
+	}
+	clear(in.cursor.gaps)
+}
+
+// roll commits what has been read, with the start of a record that will not end.
+func (in *ingest) roll(torn []byte) error {
+	if in.tellGaps(); !in.pending() && len(torn) == 0 {
+		return nil
+	}
+	stem := in.folder.nextStem(time.Now())
+	var contents []dfs.Content
+	var news []string
+	add := func(name string, data []byte, holds string) {
+		contents = append(contents, dfs.Content{Path: path.Join(in.Folder, name), Data: data})
+		news = append(news, tree.URL(path.Join(in.Folder, name))+": "+holds)
+	}
+	after := in.summary
+	if n := in.data.records; n > 0 {
+		add(stem+"."+in.Ext+".gz", in.data.seal(), Count(n, "record"))
+		after.Records, after.Files, after.Bytes = after.Records+n, after.Files+1, after.Bytes+int64(len(contents[0].Data))
+	}
+	if n := in.aside.records; n > 0 {
+		add(path.Join(asideFolder, stem+".jsonl.gz"), in.aside.seal(), Count(n, "record")+" set aside")
+		after.SetAside += n
+	}
+	if len(torn) > 0 {
+		add(path.Join(asideFolder, stem+".rest"), torn, Count(int64(len(torn)), "byte")+" set aside, from the start of a record that is not whole")
+	}
+	p := position{positionVersion, in.cursor.id, stem, maps.Clone(in.cursor.marks)}
+	switch err := in.persist(func() error { return in.folder.commit(in.storing, contents, p) }); {
+	case errors.Is(err, errOvertaken):
+		in.Say("another copy is ingesting this source into %s, and has committed first; going on from there", tree.URL(in.Folder))
+		in.forget()
+		return err
+	case err != nil:
+		in.unsaved = append([]dfs.Content{}, contents...)
+		return err
+	}
+	for _, line := range news {
+		in.Say("%s", line)
+	}
+	in.summary, in.committed = after, p.Partitions
+	in.forget()
+	in.Committed()
+	return nil
+}
+
+func (in *ingest) forget() {
+	in.data.reset()
+	in.aside.reset()
+	in.begun = time.Time{}
+}
+
+// persist repeats a request to storage while it may yet succeed.
+func (in *ingest) persist(request func() error) error {
+	said := false
+	return object.Repeat(in.storing, request(), request, func(err error) bool {
+		lasting := err == nil || errors.Is(err, errOvertaken) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, fs.ErrPermission) || in.Final(err)
+		if !lasting && !said && in.storing.Err() == nil {
+			said = true
+			in.Say("waiting for storage: %v", err)
+		}
+		return !lasting
+	})
+}
+
+// rescue writes files that could not be committed to a local folder, and says where.
+func rescue(contents []dfs.Content) string {
+	dir, err := os.MkdirTemp("", "drover-ingest-")
+	for _, c := range contents {
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, path.Base(c.Path)), c.Data, 0o600)
+		}
+	}
+	if err != nil {
+		return fmt.Sprintf("what was read since the last file is lost: %v", err)
+	}
+	return "what was read since the last file is in " + dir
+}
+
+// Count returns a number of things in words.
+func Count(n int64, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return humanize.Comma(n) + " " + thing
+}

@@ -1,0 +1,185 @@
+package ingest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"example.com/drover/blocks/files"
+	"example.com/drover/blocks/files/packing"
+)
+
+const (
+	readSize = 256 << 10
+	// Once told to stop, a Text empties the pipe with some more reads, and then waits a while for its record's end.
+	drainReads = 3
+	finishTime = time.Second
+)
+
+// A Text is the source that standard input is. Its records keep their line ends, and
+// their offsets count from 1.
+type Text struct {
+	file    *os.File
+	split   splitter
+	looking looking
+	sniffed bool   // the input's start has been checked
+	buffer  []byte // what has been read
+	start   int    // where the next record begins in it
+	record  Record
+	drained int
+	stopped time.Time
+	ended   bool
+}
+
+// looking says which lines may yet show that the input is JSON whose values have several lines.
+type looking int
+
+const (
+	atFirst    looking = iota // the first that is not blank
+	atBrackets                // that one was JSON, so any that is a lone bracket
+	atNothing
+)
+
+func (t *Text) beginsValues(line []byte) bool {
+	if line = bytes.TrimSpace(line); t.looking == atBrackets || len(line) == 0 {
+		return string(line) == "{" || string(line) == "["
+	}
+	if t.looking = atNothing; json.Valid(line) {
+		t.looking = atBrackets
+		return false
+	}
+	return errors.Is(json.NewDecoder(io.MultiReader(bytes.NewReader(line), strings.NewReader("\n"))).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
+// NewText returns a source of the rows of CSV in a file or else of its lines or JSON values.
+func NewText(file *os.File, csv bool) *Text {
+	t := &Text{file: file, split: new(lineEnds), record: Record{Partition: NoPartition}}
+	if csv {
+		t.split, t.looking = new(rowEnds), atNothing
+	}
+	return t
+}
+
+// Name implements [Source].
+func (*Text) Name() string { return "" }
+
+// Close implements [Source].
+func (t *Text) Close() (rest []byte) {
+	rest, t.start = t.buffer[t.start:], len(t.buffer)
+	return rest
+}
+
+// Poll implements [Source]. It never leaves a read under way, whose bytes an exit would lose.
+func (t *Text) Poll(ctx context.Context, c *Cursor) error {
+	size := readSize
+	if ctx.Err() != nil && t.drained < drainReads {
+		t.drained++
+	} else if ctx.Err() != nil {
+		if t.stopped = cmp.Or(t.stopped, time.Now()); t.start == len(t.buffer) || time.Since(t.stopped) > finishTime {
+			return io.EOF
+		}
+		size = 1 // what follows the record is left for the pipe's next reader
+	}
+	if err := t.read(size); err != nil {
+		return fmt.Errorf("cannot read standard input: %w", err)
+	}
+	if err := t.deliver(c); err != nil || !t.ended {
+		return err
+	}
+	if t.start < len(t.buffer) {
+		// The last record needs no line end, unless a signal has cut its writer short. The two race.
+		select {
+		case <-ctx.Done():
+		case <-time.After(PollWait / 2):
+			if err := t.give(c, len(t.buffer)-t.start); err != nil {
+				return err
+			}
+		}
+	}
+	return io.EOF
+}
+
+// read adds what is there, or comes soon, to the buffer.
+func (t *Text) read(size int) error {
+	var set unix.FdSet // poll(2) does not work on macOS's terminals
+	fd, wait := int(t.file.Fd()), unix.NsecToTimeval(int64(PollWait))
+	set.Set(fd)
+	if n, err := unix.Select(fd+1, &set, nil, nil, &wait); errors.Is(err, unix.EINTR) || err == nil && n == 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if t.start > 0 {
+		t.buffer, t.start = t.buffer[:copy(t.buffer, t.buffer[t.start:])], 0
+	}
+	t.buffer = slices.Grow(t.buffer, size)
+	n, err := t.file.Read(t.buffer[len(t.buffer):][:size])
+	t.buffer, t.record.Time = t.buffer[:len(t.buffer)+n], time.Now()
+	if t.ended = err == io.EOF; t.ended {
+		return nil
+	}
+	return err
+}
+
+// sniff refuses an input that cannot be cut at line ends, and drops a byte order mark.
+func (t *Text) sniff() error {
+	var refusal error
+	if kind := packing.Of("", t.buffer); kind != packing.Plain {
+		refusal = files.Refusef("standard input is %s, not lines of text: unpack it in the pipe, or store it with `drover fs put`", kind)
+	} else if bytes.HasPrefix(t.buffer, []byte("\xff\xfe")) || bytes.HasPrefix(t.buffer, []byte("\xfe\xff")) {
+		refusal = files.Refusef("standard input is UTF-16: pass it through `iconv -f UTF-16 -t UTF-8`")
+	}
+	if t.buffer, t.sniffed = bytes.TrimPrefix(t.buffer, []byte("\ufeff")), true; refusal != nil {
+		t.buffer = nil
+	}
+	return refusal
+}
+
+// deliver passes on the whole records in the buffer.
+func (t *Text) deliver(c *Cursor) error {
+	if !t.sniffed {
+		if !t.ended && len(t.buffer) < packing.HeadBytes && !bytes.Contains(t.buffer, []byte{'\n'}) {
+			return nil
+		} else if err := t.sniff(); err != nil {
+			return err
+		}
+	}
+	for {
+		data := t.buffer[t.start:]
+		n := t.split.next(data)
+		if n > 0 && t.looking != atNothing && t.beginsValues(data[:n]) {
+			t.split, t.looking = new(valueEnds), atNothing
+			continue
+		}
+		if n > 0 {
+			data = data[:n]
+		}
+		if len(trimLineEnd(data)) > MaxRecord {
+			return fmt.Errorf("record %d of standard input %s, or lacks its line feed, closing quote or bracket", t.record.Offset+1, tooLarge)
+		} else if n == 0 {
+			return nil
+		} else if err := t.give(c, n); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *Text) give(c *Cursor, n int) error {
+	t.record.Offset++
+	t.record.Value = t.buffer[t.start : t.start+n]
+	err := c.take(&t.record) // there is no position to keep
+	if err == nil {
+		t.start += n
+	}
+	return err
+}
