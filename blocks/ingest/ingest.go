@@ -77,6 +77,8 @@ type ingest struct {
 	toldGaps  time.Time
 	unsaved   []dfs.Content // of a commit that has failed for good
 	summary   Summary
+
+	answered, waiting bool // the source has, and is waited for
 }
 
 // Run ingests until the source or ctx ends, and then commits what it has read.
@@ -93,16 +95,14 @@ func Run(ctx context.Context, client *dfs.Client, source Source, o Options) (Sum
 	if o.Columns != "" {
 		in.header = []byte(o.Columns + "\n")
 	}
-	// The right to write is proved, by removing a name that no source has, before anything is read that could then be lost.
-	if err := client.Publish(ctx, nil, namespace.Mkdir(o.Folder), namespace.Remove(path.Join(o.Folder, positionPrefix))); err != nil {
+	// This proves the right to write, before anything is read that could then be lost.
+	if err := client.Commit(ctx, namespace.Mkdir(o.Folder), namespace.Touch(o.Folder, time.Time{})); err != nil {
 		return Summary{}, err
 	}
-	p, err := in.folder.load(ctx)
-	if err != nil {
+	if err := in.begin(); err != nil {
 		return Summary{}, err
 	}
-	in.begin(p)
-	err = in.follow(ctx)
+	err := in.follow(ctx)
 	if errors.Is(err, ErrReplaced) {
 		err = fmt.Errorf("%w; to read it from its start, use another folder or remove %s", err, tree.URL(in.folder.positionPath()))
 	}
@@ -120,67 +120,75 @@ func Run(ctx context.Context, client *dfs.Client, source Source, o Options) (Sum
 	return in.summary, err
 }
 
-// begin sets the cursor to a position that has been committed.
-func (in *ingest) begin(p position) {
-	in.committed = p.Partitions
-	in.cursor = Cursor{id: p.ID, marks: map[int32]mark{}, gaps: map[int32]gap{}, take: func(r *Record) error {
-		// A full file is rolled before the next record, when the cursor has passed all of its own.
-		if in.size() >= in.RollSize {
-			if err := in.roll(nil); err != nil {
-				return err
-			}
+// begin sets the cursor to the position that has been committed.
+func (in *ingest) begin() error {
+	p, err := in.folder.load(in.storing)
+	if err == nil {
+		in.committed, in.cursor = p.Partitions, Cursor{id: p.ID, marks: map[int32]mark{}, gaps: map[int32]gap{}, take: in.take}
+		maps.Copy(in.cursor.marks, p.Partitions)
+	}
+	return err
+}
+
+// take rolls a full file before the next record, when the cursor has passed all of its own.
+func (in *ingest) take(r *Record) error {
+	if in.size() >= in.RollSize {
+		if err := in.roll(nil); err != nil {
+			return err
 		}
-		return in.write(r)
-	}}
-	maps.Copy(in.cursor.marks, p.Partitions)
+	}
+	return in.write(r)
 }
 
 // follow reads and rolls, until the source ends or fails.
 func (in *ingest) follow(ctx context.Context) error {
-	for answered, waiting := false, false; ; {
-		err := in.source.Poll(ctx, &in.cursor)
-		if _, gone := errors.AsType[away](err); gone && ctx.Err() != nil || err == io.EOF {
-			return nil
-		} else if gone && answered {
-			if !waiting {
-				in.Say("waiting for the source: %v", err)
-			}
-			waiting, err = true, nil
-			in.source.Close()
-			select {
-			case <-ctx.Done():
-			case <-time.After(5 * PollWait):
-			}
-		} else if answered = true; waiting && err == nil {
-			waiting = false
-			in.Say("the source is back")
-		}
+	for {
+		err := in.poll(ctx)
 		if time.Since(in.toldGaps) >= gapInterval {
 			in.tellGaps()
 		}
 		if in.begun.IsZero() && in.pending() {
 			in.begun = time.Now()
 		}
-		if err == nil && !in.begun.IsZero() && (time.Since(in.begun) >= in.Roll || in.size() >= in.RollSize) {
+		switch {
+		case err == io.EOF && (in.stdin || ctx.Err() != nil):
+			return nil
+		case err == io.EOF: // but another copy may commit first, and less
+			if err = in.roll(nil); err == nil {
+				return nil
+			}
+		case err == nil && !in.begun.IsZero() && (time.Since(in.begun) >= in.Roll || in.size() >= in.RollSize):
 			err = in.roll(nil)
 		}
 		if errors.Is(err, errOvertaken) {
 			in.source.Close()
-			err = in.persist(func() error {
-				p, err := in.folder.load(in.storing)
-				if err == nil {
-					in.begin(p)
-				}
-				return err
-			})
-			if err != nil {
-				in.committed = in.cursor.marks // what it has passed was never stored, and must not be now
-			}
+			err = in.persist(in.begin)
 		}
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// poll polls the source, or spends a moment waiting for it to come back.
+func (in *ingest) poll(ctx context.Context) error {
+	err := in.source.Poll(ctx, &in.cursor)
+	switch _, gone := errors.AsType[away](err); {
+	case gone && ctx.Err() != nil:
+		return io.EOF
+	case gone && in.answered:
+		if !in.waiting {
+			in.Say("waiting for the source: %v", err)
+		}
+		in.waiting = true
+		in.source.Close()
+		time.Sleep(5 * PollWait)
+		return nil
+	case err == nil && in.waiting:
+		in.Say("the source is back")
+	}
+	in.answered, in.waiting = true, false
+	return err
 }
 
 func (in *ingest) pending() bool { return in.size() > 0 || !maps.Equal(in.cursor.marks, in.committed) }
@@ -223,6 +231,7 @@ func (in *ingest) roll(torn []byte) error {
 	case errors.Is(err, errOvertaken):
 		in.Say("another copy is ingesting this source into %s, and has committed first; going on from there", tree.URL(in.Folder))
 		in.forget()
+		in.cursor.marks = maps.Clone(in.committed) // what it had passed is in no file
 		return err
 	case err != nil:
 		in.unsaved = append([]dfs.Content{}, contents...)

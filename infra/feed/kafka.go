@@ -26,10 +26,11 @@ type topic struct {
 	address
 	options  []kgo.Opt
 	untilEnd bool
-	ends     map[int32]int64 // of the partitions when the topic was first reached, until they are read
+	ends     map[int32]int64 // of the partitions when the topic was first reached
 
 	client   *kgo.Client
-	reading  map[int32]bool
+	reading  map[int32]bool // the partitions that the client has been given
+	behind   map[int32]bool // those that it has not read up to their ends
 	surveyed time.Time
 	idle     bool // the last poll found nothing
 }
@@ -81,7 +82,7 @@ func (t *topic) Poll(ctx context.Context, c *ingest.Cursor) (err error) {
 		if t.client, err = kgo.NewClient(t.options...); err != nil {
 			return err
 		}
-		t.reading = map[int32]bool{}
+		t.reading, t.behind = map[int32]bool{}, map[int32]bool{}
 		return t.survey(ctx, c)
 	}
 	if time.Since(t.surveyed) >= surveyInterval {
@@ -109,7 +110,7 @@ func (t *topic) Poll(ctx context.Context, c *ingest.Cursor) (err error) {
 			}
 		}
 	}
-	if t.untilEnd && len(t.ends) == 0 {
+	if t.untilEnd && len(t.behind) == 0 {
 		return io.EOF
 	}
 	return nil
@@ -142,7 +143,7 @@ func (t *topic) deliver(c *ingest.Cursor, p kgo.FetchPartition) error {
 		}
 	}
 	if n := len(p.Records); n > 0 && p.Records[n-1].Offset+1 >= t.ends[p.Partition] {
-		delete(t.ends, p.Partition)
+		delete(t.behind, p.Partition)
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -50,7 +49,7 @@ func (t *topic) survey(ctx context.Context, c *ingest.Cursor) error {
 		return t.away(err)
 	}
 	if t.ends == nil {
-		t.ends = maps.Clone(ends)
+		t.ends = ends
 	}
 	added := map[int32]kgo.Offset{}
 	for _, p := range about.Partitions {
@@ -60,10 +59,10 @@ func (t *topic) survey(ctx context.Context, c *ingest.Cursor) error {
 			if err != nil {
 				return err
 			}
-			if t.reading[n], added[n] = true, kgo.NewOffset().At(from); from >= t.ends[n] {
-				delete(t.ends, n)
+			if t.reading[n], added[n] = true, kgo.NewOffset().At(from); from < t.ends[n] {
+				t.behind[n] = true
 			}
-		} else if _, unread := t.ends[n]; unread && t.untilEnd && t.idle {
+		} else if t.behind[n] && t.untilEnd && t.idle {
 			if err := t.probe(ctx, c, about.TopicID, p); err != nil {
 				return t.away(err)
 			}
@@ -146,6 +145,6 @@ func (t *topic) probe(ctx context.Context, c *ingest.Cursor, id [16]byte, p kmsg
 		}
 		partition.FetchOffset = next
 	}
-	delete(t.ends, p.Partition)
+	delete(t.behind, p.Partition)
 	return nil
 }
