@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/pem"
 	"fmt"
@@ -39,6 +40,15 @@ func (u *user) holdsOnce(folder string, n int) {
 	u.t.Helper()
 	got := u.ok("sql", "SELECT count(*) a, count(DISTINCT n) b, min(n) c, max(n) d FROM '"+folder+"'").stdout
 	same(u.t, got, fmt.Sprintf("a,b,c,d\n%d,%[1]d,0,%d\n", n, n-1))
+}
+
+// awaitRows waits until SQL counts so many rows in a folder.
+func (u *user) awaitRows(folder string, n int) {
+	u.t.Helper()
+	eventually(u.t, fmt.Sprint(n, " rows are there"), func() bool {
+		time.Sleep(100 * time.Millisecond)
+		return u.run("sql", "SELECT count(*) n FROM '"+folder+"'").stdout == fmt.Sprintf("n\n%d\n", n)
+	})
 }
 
 // awaitWords waits until a running command has said something so many times.
@@ -141,7 +151,7 @@ func TestIngestRefusesASourceMadeAnew(t *testing.T) {
 		u := newUser(t)
 		b.send(numbered(0, 10)...)
 		c := u.start("ingest", b.url(), "dfs:///in", "--roll", "10ms")
-		eventually(t, "all is read", func() bool { return u.run("sql", "SELECT count(*) n FROM 'dfs:///in'").stdout == "n\n10\n" })
+		u.awaitRows("dfs:///in", 10)
 		b.remake()
 		b.send(numbered(10, 15)...)
 		if r := c.wait(); r.code != 1 || !strings.Contains(r.stderr, "made anew") {
@@ -167,10 +177,40 @@ func TestIngestWaitsForItsBroker(t *testing.T) {
 		b.start()
 		b.send(numbered(10, 20)...)
 		c.awaitWords("the source is back", 1)
-		eventually(t, "all is read", func() bool { return u.run("sql", "SELECT count(*) n FROM 'dfs:///in'").stdout == "n\n20\n" })
+		u.awaitRows("dfs:///in", 20)
 		c.end(syscall.SIGINT, 130)
 		u.holdsOnce("dfs:///in", 20)
 	})
+}
+
+func TestIngestOutlastsAStreamsLeader(t *testing.T) {
+	t.Parallel()
+	servers, urls := testenv.NATSCluster(t)
+	u, b := newUser(t), &jetStreamBroker{t: t, server: servers[0]}
+	b.dial()
+	eventually(t, "the stream is made", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		defer cancel()
+		b.stream, _ = b.js.CreateStream(ctx, jetstream.StreamConfig{Name: "events", Subjects: []string{"events.>"}, Replicas: 3, Storage: jetstream.MemoryStorage})
+		return b.stream != nil
+	})
+	const n = 1000
+	b.send(append(numbered(0, n), fmt.Sprintf(`{"n":%d,"large":"%s"}`, n, strings.Repeat("x", 1_000_000)))...)
+	c := u.start("ingest", "nats://"+strings.ReplaceAll(urls, "nats://", "")+"/events", "dfs:///in", "--roll", "10ms")
+	c.awaitWords(".txt.gz: ", 1)
+	leader := int(b.stream.CachedInfo().Cluster.Leader[1] - '0')
+	servers[leader].Kill()
+	b.server = servers[(leader+1)%3]
+	b.dial()
+	eventually(t, "the stream takes a message", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := b.js.Publish(ctx, "events.a", []byte(numbered(n+1, n+2)[0]), jetstream.WithMsgID("last"))
+		return err == nil
+	})
+	u.awaitRows("dfs:///in", n+2)
+	c.end(syscall.SIGTERM, 0)
+	u.holdsOnce("dfs:///in", n+2)
 }
 
 func TestIngestOfMessagesThatAreNotLines(t *testing.T) {

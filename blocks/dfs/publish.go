@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"example.com/drover/blocks"
 	"example.com/drover/blocks/namespace"
 )
@@ -14,11 +12,13 @@ import (
 type Content struct {
 	Path string
 	Data []byte
+	// Replace lets it take the place of another, which does not go to the trash.
+	Replace bool
 }
 
 // Publish writes files and commits them after some operations, such as
-// [namespace.Expect], all or none. What they replace does not go to the trash.
-func (c *Client) Publish(ctx context.Context, contents []Content, first ...namespace.Op) error {
+// [namespace.Expect], all or none. The key is that of a [namespace.Change].
+func (c *Client) Publish(ctx context.Context, key string, contents []Content, first ...namespace.Op) error {
 	lease, err := c.takeLease(ctx)
 	if err != nil {
 		return err
@@ -31,12 +31,12 @@ func (c *Client) Publish(ctx context.Context, contents []Content, first ...names
 		if _, err := w.Write(content.Data); err != nil {
 			return err
 		}
-		put := namespace.Put(content.Path, w.End(), true)
+		put := namespace.Put(content.Path, w.End(), content.Replace)
 		put.SkipTrash = true
 		ops = append(ops, put)
 	}
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	return c.Apply(ctx, namespace.Change{Lease: lease, Key: uuid.NewString(), Ops: ops})
+	return c.Apply(ctx, namespace.Change{Lease: lease, Key: key, Ops: ops})
 }

@@ -107,11 +107,11 @@ func (f *folder) load(ctx context.Context) (p position, err error) {
 // after any error, even one that hides a success.
 func (f *folder) commit(ctx context.Context, contents []dfs.Content, p position) error {
 	if f.source == "" {
-		return f.client.Publish(ctx, contents)
+		return f.client.Publish(ctx, p.File, contents)
 	}
 	data := p.encode()
 	sum := blocks.Sum(xxh3.Hash128(data).Bytes())
-	contents = append(contents, dfs.Content{Path: f.positionPath(), Data: data})
+	contents = append(contents, dfs.Content{Path: f.positionPath(), Data: data, Replace: true})
 	var tried *blocks.File
 	for refusal := error(nil); ; {
 		// Positions are compared by content, since the collector may move their blocks.
@@ -132,7 +132,7 @@ func (f *folder) commit(ctx context.Context, contents []dfs.Content, p position)
 		case refusal != nil && (old == tried || old != nil && tried != nil && namespace.SameFile(*old, *tried)):
 			return refusal
 		}
-		if refusal = f.client.Publish(ctx, contents, namespace.Expect(f.positionPath(), old)); refusal == nil {
+		if refusal = f.client.Publish(ctx, p.File, contents, namespace.Expect(f.positionPath(), old)); refusal == nil {
 			f.known = sum
 		}
 		if tried = old; !errors.Is(refusal, fs.ErrExist) {

@@ -19,6 +19,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/drover/blocks/dfs"
+	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/object"
 	"example.com/drover/blocks/tree"
@@ -96,7 +97,9 @@ func Run(ctx context.Context, client *dfs.Client, source Source, o Options) (Sum
 		in.header = []byte(o.Columns + "\n")
 	}
 	// This proves the right to write, before anything is read that could then be lost.
-	if err := client.Commit(ctx, namespace.Mkdir(o.Folder), namespace.Touch(o.Folder, time.Time{})); err != nil {
+	if err := client.Commit(ctx, namespace.Mkdir(o.Folder), namespace.Touch(o.Folder, time.Time{})); errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrInvalid) {
+		return Summary{}, files.Refusef("%v", err)
+	} else if err != nil {
 		return Summary{}, err
 	}
 	if err := in.begin(); err != nil {

@@ -79,12 +79,12 @@ func (n counter) text() (text string) {
 	return text
 }
 
-func textOf(t *testing.T, text string, csv bool) *Text {
+func textOf(t *testing.T, text string, header bool) *Text {
 	name := filepath.Join(t.TempDir(), "input")
 	rig.Check(os.WriteFile(name, []byte(text), 0o600))
 	file := rig.Must(os.Open(name))
 	t.Cleanup(func() { _ = file.Close() })
-	return NewText(file, csv)
+	return NewText(file, &Options{Header: header})
 }
 
 func TestEachRecordArrivesOnceWhateverBefallsACommit(t *testing.T) {
@@ -136,6 +136,20 @@ func TestTheEndIsReachedThoughARivalCommitsLess(t *testing.T) {
 	}
 }
 
+// A trigger would take a file that is written again for a new one.
+func TestALostAnswerWritesNoFileAgain(t *testing.T) {
+	client, other, m := newClients()
+	m.around = func(apply func() error) error {
+		m.around = nil
+		rig.Check(apply())
+		rig.Check(other.Commit(t.Context(), namespace.Move("/in", "/taken", false), namespace.Mkdir("/in")))
+		return errors.New("the answer was lost")
+	}
+	if sum := rig.Must(Run(t.Context(), client, textOf(t, "a\n", false), options(1000))); sum.Records != 1 || len(texts(t, other)) > 0 {
+		t.Errorf("%+v, and %q", sum, texts(t, other))
+	}
+}
+
 func TestAFolderThatIsMovedAwayRepeatsNothing(t *testing.T) {
 	client, other, _ := newClients()
 	o, moved := options(4), false
@@ -161,7 +175,7 @@ func TestPositionOfVersionOne(t *testing.T) {
 		strings.Replace(golden, "1000000001", "7", 1): "is not the record that was read",
 	} {
 		client, _, _ := newClients()
-		rig.Check(client.Publish(t.Context(), []dfs.Content{{Path: "/in/.ingest-counter", Data: []byte(stored)}}))
+		rig.Check(client.Publish(t.Context(), "", []dfs.Content{{Path: "/in/.ingest-counter", Data: []byte(stored)}}))
 		if _, err := Run(t.Context(), client, counter(3), options(1000)); refusal != "" {
 			if err == nil || !strings.Contains(err.Error(), refusal) {
 				t.Errorf("%s: %v", stored, err)
@@ -189,6 +203,7 @@ func TestWhereStandardInputIsCut(t *testing.T) {
 		{false, "{}\n{\"cut\n{\r\n}\r\n", []string{"{}\n", "{\"cut\n", "{\r\n}\r\n"}},
 		{true, "h\n", nil},
 		{true, "\"h\ni\",j\r\n5\" nail,\"a\"\"\r\nb\"\r\n1,2", []string{"\"h\ni\",j\r\n5\" nail,\"a\"\"\r\nb\"\r\n", "\"h\ni\",j\r\n1,2\n"}},
+		{true, "Sales,\n,\nid,n\n1,2\n3,4\n", []string{"Sales,\n,\nid,n\n1,2\n", "Sales,\n,\nid,n\n3,4\n"}},
 		{true, "h\r1\r2\r", []string{"h\r1\r", "h\r2\r"}},
 		{true, "sep=;\n\nh\n1\n2\n", []string{"sep=;\n\nh\n1\n", "sep=;\n\nh\n2\n"}},
 	} {

@@ -34,6 +34,8 @@ type Record struct {
 	Time       time.Time
 	Key, Value []byte // nil is not empty
 	Headers    []Header
+
+	heading bool // it is not data, but begins each file
 }
 
 // A Header is a message's. Names may repeat.

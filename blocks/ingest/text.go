@@ -17,10 +17,14 @@ import (
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
+	"example.com/drover/functions/table"
 )
 
 const (
 	readSize = 256 << 10
+	// The start of the input is judged by so many bytes, or those that come at once.
+	sampleSize = 8 << 10
+	maxAbove   = 250 // lines above a header
 	// Once told to stop, a Text empties the pipe with some more reads, and then waits a while for its record's end.
 	drainReads = 3
 	finishTime = time.Second
@@ -32,9 +36,10 @@ type Text struct {
 	file    *os.File
 	split   splitter
 	looking looking
-	sniffed bool   // the input's start has been checked
-	buffer  []byte // what has been read
-	start   int    // where the next record begins in it
+	began   time.Time // when the first byte came
+	sniffed bool      // the input's start has been checked
+	buffer  []byte    // what has been read
+	start   int       // where the next record begins in it
 	record  Record
 	drained int
 	stopped time.Time
@@ -62,9 +67,9 @@ func (t *Text) beginsValues(line []byte) bool {
 }
 
 // NewText returns a source of the rows of CSV in a file or else of its lines or JSON values.
-func NewText(file *os.File, csv bool) *Text {
-	t := &Text{file: file, split: new(lineEnds), record: Record{Partition: NoPartition}}
-	if csv {
+func NewText(file *os.File, o *Options) *Text {
+	t := &Text{file: file, split: new(lineEnds), record: Record{Partition: NoPartition, heading: o.Header}}
+	if o.CSV() {
 		t.split, t.looking = new(rowEnds), atNothing
 	}
 	return t
@@ -148,7 +153,11 @@ func (t *Text) sniff() error {
 // deliver passes on the whole records in the buffer.
 func (t *Text) deliver(c *Cursor) error {
 	if !t.sniffed {
-		if !t.ended && len(t.buffer) < packing.HeadBytes && !bytes.Contains(t.buffer, []byte{'\n'}) {
+		if len(t.buffer) > 0 {
+			t.began = cmp.Or(t.began, time.Now())
+		}
+		paused := (time.Since(t.began) >= PollWait/2 || t.drained > 0) && bytes.ContainsAny(t.buffer, "\r\n")
+		if !t.ended && !paused && len(t.buffer) < sampleSize {
 			return nil
 		} else if err := t.sniff(); err != nil {
 			return err
@@ -175,11 +184,14 @@ func (t *Text) deliver(c *Cursor) error {
 }
 
 func (t *Text) give(c *Cursor, n int) error {
+	data := t.buffer[t.start:]
+	// What a query would pass over above the header goes with it.
+	above := t.record.heading && t.record.Offset < maxAbove && (len(bytes.TrimSpace(data[:n])) == 0 || bytes.HasPrefix(data, []byte("sep=")) || table.HasTitle(data))
 	t.record.Offset++
-	t.record.Value = t.buffer[t.start : t.start+n]
+	t.record.Value = data[:n]
 	err := c.take(&t.record) // there is no position to keep
 	if err == nil {
-		t.start += n
+		t.start, t.record.heading = t.start+n, above
 	}
 	return err
 }

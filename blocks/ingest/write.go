@@ -1,9 +1,6 @@
 package ingest
 
-import (
-	"bytes"
-	"fmt"
-)
+import "fmt"
 
 // A writer makes the text of files from records.
 type writer struct {
@@ -11,7 +8,6 @@ type writer struct {
 	stdin       bool // records are written as they came, and none is unfit
 	data, aside batch
 	header      []byte
-	headed      bool // the header is whole
 	noted       map[string]bool
 }
 
@@ -20,10 +16,8 @@ func (w *writer) size() int64 { return w.data.size() + w.aside.size() }
 func (w *writer) write(r *Record) error {
 	line, note, unfit := r.Value, "", ""
 	switch {
-	case w.Header && !w.headed:
-		// Blank lines, and Excel's line that names the separator, go with the header below them.
+	case r.heading:
 		w.header = append(w.header, line...)
-		w.headed = len(bytes.TrimSpace(line)) > 0 && !bytes.HasPrefix(line, []byte("sep="))
 		return nil
 	case w.stdin && w.Envelope:
 		r.Value = trimLineEnd(line)

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/signal"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -53,7 +55,7 @@ func Command(a *app.App) *cobra.Command {
 	f.SortFlags = false
 	f.DurationVar(&c.Roll, "roll", time.Minute, "end a file when its first record is this old")
 	f.StringVar(&c.rollSize, "roll-size", "128MiB", "or when it has this `size`, before compression")
-	f.BoolVar(&c.Header, "header", false, "repeat standard input's first row of CSV in each file")
+	f.BoolVar(&c.Header, "header", false, "repeat standard input's CSV header in each file")
 	f.StringVar(&c.Columns, "columns", "", "begin each file with this `header`, such as id,name")
 	f.BoolVar(&c.Envelope, "envelope", false, "write JSON Lines: any value, with its offset, time, subject or key, and headers")
 	f.BoolVar(&c.SetAside, "set-aside", false, "keep messages that cannot be lines in FOLDER/.aside, rather than stop")
@@ -102,7 +104,7 @@ func (c *command) check(from, to string) error {
 
 func (c *command) source(from string) (ingest.Source, error) {
 	if from == "-" {
-		return ingest.NewText(os.Stdin, c.CSV()), nil
+		return ingest.NewText(os.Stdin, &c.Options), nil
 	}
 	c.broker.Password = os.Getenv(passwordVariable)
 	return feed.New(from, c.broker)
@@ -120,6 +122,7 @@ func (c *command) run(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
+	signal.Ignore(syscall.SIGPIPE) // Ctrl-C may end the reader of standard error before the last commit
 	c.Say, c.Committed = c.app.Say, func() { c.app.Tidy(ctx) }
 	c.Final = func(err error) bool {
 		answer, ok := errors.AsType[*client.StatusError](err)
