@@ -78,7 +78,7 @@ func TestIngestKilledTwentyTimes(t *testing.T) {
 		u, random := newUser(t), rand.New(rand.NewPCG(1, 1))
 		b.send(numbered(0, n)...)
 		for range 20 { // with small files, most kills come within a commit
-			c := u.start("ingest", b.url(), "dfs:///in", "--roll-size", "32KiB")
+			c := u.start("ingest", b.url(), "dfs:///in", "--roll-size", "16KiB")
 			c.awaitWords(".txt.gz: ", 1+random.IntN(8))
 			time.Sleep(time.Duration(random.Int64N(int64(10 * time.Millisecond))))
 			c.end(syscall.SIGKILL, -1)

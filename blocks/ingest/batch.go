@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// A higher level takes twice the time, for files that are a tenth smaller.
+	// The level is low, since the source waits while a chunk is compressed.
 	gzipLevel = 2
 	// chunkSize is how much the compressor is given at once.
 	chunkSize = 128 << 10
