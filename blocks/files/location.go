@@ -71,6 +71,8 @@ func Parse(s string) (Location, error) {
 	}
 	host, name, _ := strings.Cut(rest, "/")
 	switch scheme = strings.ToLower(scheme); {
+	case scheme != "s3" && scheme != "dfs" && scheme != "file" && strings.ContainsAny(rest, "@="), strings.Contains(host, ":") && strings.Contains(host, "@"): // it may hold a password
+		return Location{}, Refusef("%s://... is not a local path, dfs:///PATH, s3://BUCKET/PREFIX or table://NAME; import and export take a database as --from or --to", scheme)
 	case scheme == "s3" && host == "":
 		return Location{}, Refusef("%s names no bucket: write s3://BUCKET/PREFIX", s)
 	case scheme == "s3":

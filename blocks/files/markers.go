@@ -1,8 +1,10 @@
 package files
 
 import (
+	"fmt"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -18,7 +20,27 @@ const (
 
 // IsMarker reports whether a name within a folder is a job marker's.
 func IsMarker(name string) bool {
-	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == DamagedName || name == TemporaryName || IsFormatName(name)
+	return name == SuccessName || name == RejectsName || name == ManifestName || name == SkippedName || name == DamagedName || name == TemporaryName || IsFormatName(name) || MarkNumber(name) >= 0
+}
+
+// MarkName returns the name of what a job that adds to a folder leaves for the next. Such jobs are numbered.
+func MarkName(number int, job string) string {
+	return fmt.Sprintf("%s%05d-%s.mark", markPrefix, number, job)
+}
+
+const markPrefix = "_since-"
+
+// MarkNumber returns the number in a mark's name, or -1 for any other name.
+func MarkNumber(name string) int {
+	rest, is := strings.CutPrefix(name, markPrefix)
+	if !is || !strings.HasSuffix(rest, ".mark") {
+		return -1
+	}
+	digits, _, _ := strings.Cut(rest, "-")
+	if n, err := strconv.Atoi(digits); err == nil {
+		return n
+	}
+	return -1
 }
 
 // isForeignMarker reports whether Spark, Databricks or Hadoop leave such a name beside

@@ -101,11 +101,14 @@ func (k *keeper) fireOnUpload(ctx context.Context, r *record, t api.Trigger) (ti
 	return due, nil
 }
 
-// apart reports whether the outputs of a function's runs all differ.
+// apart reports whether the outputs of a function's runs all differ. A database's table is one output too.
 func (k *keeper) apart(ctx context.Context, r *record) bool {
 	e := k.Expander(k.NewID())
 	s, err := e.Expand(ctx, spec.TriggerCall(r.Name, r.trigger().Upload, e.Job, ""))
-	return err == nil && !slices.ContainsFunc(append(s.Steps, s.Step), func(s api.Step) bool { return s.Output != "" && !strings.Contains(s.Output, e.Job) })
+	return err == nil && !slices.ContainsFunc(append(s.Steps, s.Step), func(s api.Step) bool {
+		fn := e.Functions.Find(s.Function)
+		return s.Output != "" && !strings.Contains(s.Output, e.Job) || fn != nil && fn.Outputless
+	})
 }
 
 // claim records a run, with the new files if the trigger watches any, and starts it. If there are none it only moves on.

@@ -126,6 +126,7 @@ func identify(j *spec.Job, client string) (work, target string) {
 		if *step = step.AsGiven(); step.Output != "" {
 			outputs, shared, printed = append(outputs, step.Output), shared || step.PerFile, printed || step.Output == files.Stdout
 		}
+		shared = shared || step.Outputless
 		sources = append(append(sources, step.Function), step.Input...)
 		step.Output, step.Overwrite = "", false
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,14 +32,18 @@ type record struct {
 type Store struct {
 	shelf *shelf.Shelf[record]
 	key   string
+	lent  sync.Map // of values, by name
 }
 
 var _ api.Vault = (*Store)(nil)
 
 // New returns the store of a namespace, which seals values with a key. That may be empty.
 func New(ns *namespace.Namespace, key string) *Store {
-	return &Store{shelf.New[record](ns, "secrets", formatVersion), key}
+	return &Store{shelf: shelf.New[record](ns, "secrets", formatVersion), key: key}
 }
+
+// Lend gives every job of this process a secret that is stored nowhere.
+func (s *Store) Lend(name, value string) { s.lent.Store(name, value) }
 
 // SetSecret implements [api.Vault].
 func (s *Store) SetSecret(ctx context.Context, name, value string, users []string) (set api.Secret, err error) {
@@ -122,6 +127,10 @@ func (s *Store) Values(ctx context.Context, names []string) ([]string, error) {
 	values := make([]string, len(names))
 	var reading errgroup.Group
 	for i, name := range names {
+		if value, ok := s.lent.Load(name); ok {
+			values[i] = value.(string)
+			continue
+		}
 		reading.Go(func() error {
 			r, err := s.shelf.Get(ctx, name)
 			if err != nil {

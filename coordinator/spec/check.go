@@ -77,6 +77,9 @@ type Step struct {
 	// Shape is how a table is written. File says that Output is its one part.
 	Shape mr.Shape `json:"shape,omitzero"`
 	File  bool     `json:"file,omitempty"`
+	// Adds says that it adds to its output, and Outputless that it writes somewhere else.
+	Adds       bool `json:"adds,omitempty"`
+	Outputless bool `json:"outputless,omitempty"`
 
 	// From has, for each input, the index of the step that it names, or -1.
 	From []int `json:"from"`
@@ -126,7 +129,7 @@ func (s *Step) Destination(job string) *task.Output {
 	out := &task.Output{
 		Job: job, Location: s.Output, PartPrefix: s.PartPrefix, Compression: s.Compress,
 		Overwrite: s.Overwrite, Update: s.Update, PerFile: s.PerFile, Origin: origin, Kept: s.Kept,
-		File: s.File, Partitioned: s.Shape.Partitioned, Compacts: s.compaction(),
+		File: s.File, Partitioned: s.Shape.Partitioned, Compacts: s.compaction(), Adds: s.Adds,
 	}
 	if s.Shape.Suffixed {
 		out.PartSuffix = "." + string(s.Shape.Format)
@@ -252,6 +255,7 @@ func checkStep(functions registry.Functions, given api.Step, path string, earlie
 		s.checkSecrets(fn),
 		s.checkArrivals(),
 		s.settleShape(fn),
+		s.settleWriting(fn),
 	); err != nil {
 		return s, err
 	}
@@ -263,6 +267,17 @@ func checkStep(functions registry.Functions, given api.Step, path string, earlie
 	s.PartPrefix = plan.PartPrefix
 	s.PerFile = read != nil && read.Documents != nil
 	return s, cmp.Or(s.checkTables(fn, plan), s.checkPerFile(fn), s.checkRepeat())
+}
+
+// settleWriting is for functions that write otherwise than a new output.
+func (s *Step) settleWriting(fn *mr.Function) error {
+	switch s.Adds, s.Outputless = s.Settings.Has(fn.Adds), fn.Outputless; {
+	case s.Outputless && (s.Output != "" || s.Compress != "" || s.Repeat != nil):
+		return invalid(s.Path, "%s writes no files, so it takes no output or compress, and cannot repeat", fn.Name)
+	case s.Adds && (s.Output == "" || s.Output == files.Stdout || s.File || s.Repeat != nil):
+		return invalid(s.Field("output"), "--%s needs a folder to add to", fn.Adds)
+	}
+	return nil
 }
 
 // inputless reports whether the step is a user's function that reads no files.

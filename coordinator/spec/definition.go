@@ -79,7 +79,7 @@ func TriggerCall(name, upload, job, date string) (s api.Spec) {
 // CheckDefinition checks the parameters and steps of a function that is to be deployed, and settles
 // their types. No parameter may have the name of one of the flags. It returns the spec of a typical call.
 func (e *Expander) CheckDefinition(ctx context.Context, name string, version int, d *api.Definition, flags []string) (api.Spec, error) {
-	if err := cmp.Or(checkParams(name, d, flags), checkOwnFields(d.Spec)); err != nil {
+	if err := cmp.Or(checkParams(name, d, flags), checkOwnFields(d.Spec), CheckPasswords(e.Functions, d.Spec)); err != nil {
 		return api.Spec{}, err
 	}
 	s, leads, err := e.try(ctx, name, version, d)
@@ -180,7 +180,9 @@ func (e *Expander) completed(s api.Spec) api.Spec {
 		last = step
 		return nil
 	})
-	last.Output = cmp.Or(last.Output, "dfs:///output")
+	if fn, _ := Function(e.Functions, *last, ""); !fn.Outputless {
+		last.Output = cmp.Or(last.Output, "dfs:///output")
+	}
 	return s
 }
 
@@ -200,7 +202,8 @@ func (e *Expander) Doubts(d *api.Definition) (notes []string) {
 				}
 			}
 		}
-		fixed := step.Output != "" && !files.IsTable(step.Output) && !strings.Contains(step.Output, "${"+runParam+"}") && !step.Overwrite && !step.Update && !d.Overwrite && !d.Update
+		fixed := step.Output != "" && !files.IsTable(step.Output) && !strings.Contains(step.Output, "${"+runParam+"}") && !step.Overwrite && !step.Update && !d.Overwrite && !d.Update &&
+			(err != nil || step.Options[fn.Adds] == nil)
 		if t := d.Trigger; t != nil && fixed && (t.Schedule == "" || !strings.Contains(step.Output, "${"+DateParam+"}")) {
 			notes = append(notes, join(path, "output")+" has no ${run}, so a second run may find that it exists; add that, or overwrite or, for a per-file function, update")
 		}

@@ -148,7 +148,9 @@ func IsLocal(location string) bool {
 // transfer, absolute paths are the client's.
 func Remote(functions registry.Functions, s api.Spec) error {
 	_, err := Relocate(functions, s, func(p Mention) (string, error) {
-		switch {
+		switch _, err := files.Parse(p.Location); {
+		case err != nil && strings.Contains(p.Location, "://") && IsLocal(p.Location):
+			return "", invalid(p.Field, "%v", err)
 		case p.Role == Output && strings.HasPrefix(p.Location, "dfs://"+files.ResultsFolder+"/"):
 			return "", invalid(p.Field, "only the server names outputs in dfs://%s; if an older drover has sent this job, upgrade it", files.ResultsFolder)
 		case !IsLocal(p.Location), s.Transfer != nil && (p.Location[0] == '/' || p.Role == Output && p.Location == files.Stdout):

@@ -75,7 +75,10 @@ func optionValues(o mr.Option, given any, field string) ([]string, error) {
 		return nil, invalid(field, "expected a single value")
 	}
 	for i, text := range values {
-		var err error
+		err := checkPassword(o, text, field)
+		if err != nil {
+			return nil, err
+		}
 		switch o.Type {
 		case mr.Int:
 			_, err = strconv.Atoi(text)

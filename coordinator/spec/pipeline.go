@@ -73,7 +73,9 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 		if err := step.await(steps, result); err != nil {
 			return nil, err
 		}
-		if step.Output == "" && ships(given[i+1:], step.Name) {
+		if shipped := ships(given[i+1:], step.Name); shipped && step.Outputless {
+			return nil, invalid(step.Path, "step %q has no result to ship", step.Name)
+		} else if shipped && step.Output == "" {
 			step.Output, step.Passing, step.Overwrite = passingOutput("", i), true, false
 		}
 		exact[step.Name] = len(steps)
@@ -84,7 +86,7 @@ func checkSteps(functions registry.Functions, s api.Spec) ([]Step, error) {
 		result[step.Name] = len(steps) - 1
 	}
 	for _, step := range steps {
-		if step.Output == "" && !step.Feeds {
+		if step.Output == "" && !step.Feeds && !step.Outputless {
 			if pipeline {
 				return nil, invalid(step.Field("output"), "missing, and no step reads %q", step.Name)
 			}

@@ -24,6 +24,9 @@ func CheckSecretName(field, name string) error {
 // checkSecrets adds to the step's secrets those that its options name.
 func (s *Step) checkSecrets(fn *mr.Function) error {
 	if !fn.Ships && s.Code == nil && len(s.Secrets) > 0 {
+		if o, ok := findOption(fn, passwordOption); ok {
+			return invalid(s.Field("secrets"), "%s takes its secret as the option %s", fn.Name, o.Name)
+		}
 		return invalid(s.Field("function"), "%s takes no secrets", fn.Name)
 	}
 	s.Secrets = slices.Clone(s.Secrets)

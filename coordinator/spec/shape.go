@@ -24,6 +24,8 @@ func (s *Step) settleShape(fn *mr.Function) (err error) {
 		format, compression = mr.Sorted, ""
 	} else if format != mr.Plain {
 		s.File, s.Output = name == s.Output, name
+	} else if s.Output == files.Stdout && !s.Settings.Has("format") {
+		format = fn.Table.Printed
 	}
 	switch {
 	case format == mr.Plain:
@@ -99,6 +101,8 @@ func bring(functions registry.Functions, steps []Step) ([]Step, error) {
 // checkReads refuses a step that would misread the result of another.
 func (s *Step) checkReads(from *Step) error {
 	switch {
+	case from.Outputless:
+		return invalid(s.Field("input"), "step %q has no result to read", from.Name)
 	case s.PerFile && from.Output == "":
 		return invalid(s.Field("input"), "%s reads files, so step %q needs an output", s.Function, from.Name)
 	case s.PerFile:

@@ -74,7 +74,7 @@ func (j *Job) useCopies(t *api.Transfer) {
 				return p.Location
 			} else if p.Role == Output {
 				ticket, result, kept := ResultOf(t.Key, p.Location)
-				if s.Given, s.Ticket = p.Location, ticket; s.Update && !s.Feeds {
+				if s.Given, s.Ticket = p.Location, ticket; s.Update && !s.Feeds || s.Adds {
 					s.Kept = "dfs://" + kept
 				}
 				if s.File {

@@ -162,6 +162,8 @@ func (t *trip) expectFiles(ctx context.Context, step *spec.Step) error {
 	}
 	if err == nil && step.Update {
 		err = t.loadPrevious(ctx, awaited, kept, step.Feeds, step.Documents())
+	} else if err == nil && step.Adds && !step.Overwrite {
+		err = t.loadMark(ctx, step, kept)
 	}
 	return err
 }

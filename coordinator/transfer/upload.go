@@ -138,6 +138,18 @@ func (t *trip) loadPrevious(ctx context.Context, awaited ticket, list string, re
 	return err
 }
 
+// loadMark plans to send, into a folder, the mark of a local output that a step adds to.
+func (t *trip) loadMark(ctx context.Context, step *spec.Step, folder string) error {
+	if step.Feeds {
+		return api.Errorf(api.Invalid, step.Field("output"), "a later step reads this folder, which the server cannot see: add to one on dfs:// or s3://")
+	}
+	mark, found, err := output.LastMark(ctx, local.View(), files.Location{Path: step.Output})
+	if found {
+		t.add(sourceOf(mark, path.Join(folder, mark.Name)))
+	}
+	return err
+}
+
 // A counter is a writer that is told only how much.
 type counter func(n int)
 

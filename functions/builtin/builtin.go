@@ -6,6 +6,7 @@ import (
 	"example.com/drover/functions/internal/backlinks"
 	"example.com/drover/functions/internal/compact"
 	"example.com/drover/functions/internal/copylines"
+	"example.com/drover/functions/internal/dbimport"
 	"example.com/drover/functions/internal/each"
 	"example.com/drover/functions/internal/grep"
 	"example.com/drover/functions/internal/linecount"
@@ -29,6 +30,8 @@ func All() []*mr.Function {
 		sql.Function,
 		sql.Aggregate,
 		sql.Join,
+		dbimport.Function,
+		sql.Export,
 		backlinks.Function,
 		pagerank.Function,
 		copylines.Function,

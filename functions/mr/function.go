@@ -42,6 +42,12 @@ type Function struct {
 	// that it reads: all of them or, with its option due, those that are due.
 	Compacts bool `json:"-"`
 
+	// Outputless says that a built-in function writes somewhere else, and takes no output.
+	Outputless bool `json:"-"`
+
+	// Adds names the option with which a built-in function adds to its output; see [Task.BeginAddition].
+	Adds string `json:"-"`
+
 	// HadoopFS says that a built-in function's commands may read files with "hadoop fs".
 	HadoopFS bool `json:"-"`
 

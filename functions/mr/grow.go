@@ -4,6 +4,7 @@ import "time"
 
 // Progress is what [Plan.Grow] knows of its step.
 type Progress struct {
+	Step     string          // no other step of any job has this name
 	Stages   []StageProgress // every stage so far, in the plan's order
 	Slots    int             // of the fleet
 	Workers  int             // in it, or 0 if none is known

@@ -41,6 +41,10 @@ type Option struct {
 	// Binds, of a built-in function, says that the option takes NAME=VALUE for each such parameter, or
 	// NAME:TYPE=VALUE for an int, float, bool or list. The last is a line of CSV.
 	Binds bool `json:"-"`
+
+	// Password, of a built-in function, parts a value from the password that it may hold, which no spec
+	// may. That belongs in the secret that the function's option "secret" names. Its error quotes nothing.
+	Password func(value string) (rest, password string, err error) `json:"-"`
 }
 
 // Options holds a job's options as text. They have been checked against the

@@ -167,7 +167,7 @@ type part struct {
 }
 
 func newPart(t *mr.Task, s mr.Shape, fields []column.Field) (*part, error) {
-	w, err := table.NewWriter(format.Kind(cmp.Or(s.Format, mr.CSV)), t, fields, writeOptions(t))
+	w, err := table.NewWriter(format.Kind(cmp.Or(s.Format, mr.CSV)), t, fields, table.WriteOptionsOf(t))
 	return &part{Writer: w, typed: typed(s)}, mr.Fatal(err)
 }
 

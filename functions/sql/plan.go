@@ -61,6 +61,9 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 		if err := j.sortKeys(plan); err != nil {
 			return err
 		}
+		if err := j.checkResult(t, plan.Query); err != nil {
+			return err
+		}
 		if noteOddCells(plan); config.OneWorker && plan.Show != physical.Expected {
 			foresee(t, plan)
 		}
@@ -72,6 +75,17 @@ func (j *job) plan(t *mr.Task, config *planning) error {
 	}
 	t.Send(0, physical.Encode(plan))
 	return nil
+}
+
+func (j *job) checkResult(t *mr.Task, q *logical.Query) error {
+	if j.check == nil {
+		return nil
+	}
+	fields := make([]column.Field, len(q.Names))
+	for i, name := range q.Names {
+		fields[i] = column.Field{Name: name, Type: q.Root.Columns[i].Type}
+	}
+	return j.check(t, fields)
 }
 
 // noteOddCells has the summary name the cells that make text of columns which the query reads.

@@ -66,18 +66,12 @@ func (j *job) result(t *mr.Task, fields []column.Field) (flow.Sink, error) {
 			fields[i].Name = name
 		}
 	}
-	p := &parts{task: t, kind: format.Kind(j.Shape.Format), options: writeOptions(t), fields: fields}
+	p := &parts{task: t, kind: format.Kind(j.Shape.Format), options: table.WriteOptionsOf(t), fields: fields}
 	p.options.Alone = j.Shape.Whole
 	if j.Shape.Partitioned {
 		return newPartitioner(p, j.Options.List("partition-by"))
 	}
 	return p, nil
-}
-
-// writeOptions has the summary count the cells that were guarded.
-func writeOptions(t *mr.Task) table.WriteOptions {
-	const note = mr.Note + "cells that a spreadsheet would run were written behind an apostrophe, which --verbatim leaves off"
-	return table.WriteOptions{Verbatim: t.Options.Bool("verbatim"), Guarded: func(n int64) { t.Count(note, n) }}
 }
 
 // parts writes a task's files, one at a time, and none that would have no rows.

@@ -18,6 +18,7 @@ import (
 	"example.com/drover/functions/sql/internal/run"
 	"example.com/drover/functions/sql/internal/stage"
 	"example.com/drover/functions/table"
+	"example.com/drover/functions/table/column"
 )
 
 // Function is "drover sql".
@@ -60,6 +61,9 @@ func plan(s mr.Setup) (_ *mr.Plan, err error) {
 type job struct {
 	mr.Setup
 	front front // if set, it stands for the query
+
+	// check, if set, may refuse the result's columns before any row is read.
+	check func(*mr.Task, []column.Field) error
 }
 
 func (j *job) start() *mr.Plan {

@@ -43,6 +43,12 @@ type WriteOptions struct {
 	Guarded func(int64)
 }
 
+// WriteOptionsOf follows a task's --verbatim, and has the summary count the cells that were guarded.
+func WriteOptionsOf(t *mr.Task) WriteOptions {
+	const note = mr.Note + "cells that a spreadsheet would run were written behind an apostrophe, which --verbatim leaves off"
+	return WriteOptions{Verbatim: t.Options.Bool("verbatim"), Guarded: func(n int64) { t.Count(note, n) }}
+}
+
 // NewWriter returns a writer of one file. Closing it does not close w.
 func NewWriter(kind format.Kind, w io.Writer, fields []column.Field, o WriteOptions) (format.Writer, error) {
 	switch {

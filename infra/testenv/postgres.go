@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// A PostgreSQLServer has one empty database, and trusts its one user.
+// A PostgreSQLServer has one empty database, and trusts its one user. Any other needs a password.
 type PostgreSQLServer struct {
 	*Process
 	URL string // postgres://postgres@127.0.0.1:PORT/postgres
@@ -43,6 +43,7 @@ func PostgreSQL(t T, settings ...string) *PostgreSQLServer {
 	if out, err := exec.Command(initdb[0], initdb[1:]...).CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
+	must(t, os.WriteFile(filepath.Join(dir, "pg_hba.conf"), []byte("host all postgres all trust\nhost all all all scram-sha-256\n"), 0o600))
 	addr := Addr(t)
 	host, port, _ := net.SplitHostPort(addr)
 	argv := append(as, server, "-D", dir, "-h", host, "-p", port, "-k", "")

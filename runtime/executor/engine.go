@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 )
 
 // An engine is the part of [driver.Engine] that all sinks share.
@@ -136,7 +137,7 @@ func (e *engine) Write([]byte) (int, error) {
 	return 0, e.misuse("called Write, which only a plan's last stage may")
 }
 
-func (e *engine) BeginPart(string, bool) error {
+func (e *engine) BeginPart(driver.Part) error {
 	return e.misuse("began a part, which only a built-in's last stage may")
 }
 

@@ -59,5 +59,5 @@ type Host interface {
 
 // A PartHost is a host that can give a task several parts. With any other they run together.
 type PartHost interface {
-	BeginPart(folder string, spare bool) error
+	BeginPart(driver.Part) error
 }

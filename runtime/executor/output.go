@@ -3,6 +3,8 @@ package executor
 import (
 	"strconv"
 	"sync"
+
+	"example.com/drover/functions/mr/driver"
 )
 
 // outputSize is how much goes to the host or a spill at a time.
@@ -99,12 +101,12 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *lineWriter) BeginPart(folder string, spare bool) error {
+func (w *lineWriter) BeginPart(part driver.Part) error {
 	host, ok := w.host.(PartHost)
 	if w.out.flush(); !ok || w.out.err != nil {
 		return w.out.err
 	}
-	err := host.BeginPart(folder, spare)
+	err := host.BeginPart(part)
 	if err != nil {
 		w.fail(err)
 	}

@@ -67,9 +67,10 @@ func (r *Reservation) Commit(ctx context.Context, results []Result, success bool
 }
 
 // conclude makes the last change, which also removes what it supersedes.
-func (r *Reservation) conclude(ctx context.Context, c change) (err error) {
+func (r *Reservation) conclude(ctx context.Context, c change) error {
 	c.durable = r.out.PerFile
-	if c.remove, err = r.superseded(ctx, c.files); err != nil {
+	old, err := r.superseded(ctx, c.files)
+	if c.remove = append(c.remove, old...); err != nil {
 		return err
 	}
 	if err := r.place.apply(ctx, c); err != nil {
@@ -98,7 +99,9 @@ func (r *Reservation) Abandon(ctx context.Context, results []Result) error {
 // the output meanwhile: while this one was stopped or, on S3, from another cluster.
 // The place judges parts of one name.
 func (r *Reservation) refuseOthers(ctx context.Context, c *change) error {
-	if r.out.PerFile || r.out.File || r.out.Overwrite || !c.resumed && r.at.Kind != files.S3 {
+	if r.out.Adds && !r.out.Overwrite {
+		return r.follow(ctx, c)
+	} else if r.out.PerFile || r.out.File || r.out.Overwrite || !c.resumed && r.at.Kind != files.S3 {
 		return nil
 	}
 	own := namesOf(c.files)
@@ -205,7 +208,7 @@ func (r *Reservation) superseded(ctx context.Context, list []staged) (names []st
 			if folder {
 				return r.out.Overwrite && files.IsPartition(path.Base(name))
 			}
-			return !others.own(name) && !fresh[name] && (files.IsFormatName(name) || r.out.Overwrite && (name == files.RejectsName || r.isPart(name)))
+			return !others.own(name) && !fresh[name] && (files.IsFormatName(name) || r.out.Overwrite && (name == files.RejectsName || files.MarkNumber(name) >= 0 || r.isPart(name)))
 		},
 		File: func(f files.File) error {
 			names = append(names, f.Name)

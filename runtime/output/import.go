@@ -42,7 +42,7 @@ func (r *Reservation) Import(ctx context.Context, all []files.File, fetch Fetche
 			}
 			defer s.Close(true) // after an error, Abandon discards the files
 			for f := range next {
-				replace := r.out.Overwrite || files.IsFormatName(f.Name) || r.out.Update && files.IsMarker(f.Name) || previous.Find(f.Name, "", "").Listed
+				replace := r.out.Overwrite || files.IsFormatName(f.Name) || files.MarkNumber(f.Name) >= 0 || r.out.Update && files.IsMarker(f.Name) || previous.Find(f.Name, "", "").Listed
 				if err := s.stage(f.Name, replace, func() error { return fetch(fetching, s, f) }); err != nil {
 					return err
 				}

@@ -168,6 +168,10 @@ func (r *Reservation) check(ctx context.Context, view *files.View, mine bool) er
 		return nil
 	case r.out.Overwrite && !r.out.PerFile:
 		return r.checkOverwrite(ctx, view)
+	case r.out.Adds:
+		if _, found, err := LastMark(ctx, view, r.at); found || err != nil {
+			return err
+		}
 	}
 	return view.Walk(ctx, r.at, files.Visitor{
 		Wants: func(name string, _ bool) bool { return name != files.TemporaryName },

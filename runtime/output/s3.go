@@ -69,7 +69,11 @@ func (p *s3Place) apply(ctx context.Context, c change) error {
 	if err := p.unmark(ctx); err != nil {
 		return explain(p.at, err)
 	}
-	err := p.settle(ctx, c.files, p.publish)
+	isMark := func(f staged) bool { return files.MarkNumber(f.Name) >= 0 }
+	err := p.settle(ctx, slices.DeleteFunc(slices.Clone(c.files), isMark), p.publish)
+	if i := slices.IndexFunc(c.files, isMark); err == nil && i >= 0 { // it vouches for the part
+		err = p.settle(ctx, c.files[i:i+1], p.publish)
+	}
 	if err != nil {
 		return err
 	}

@@ -17,15 +17,15 @@ import (
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/object"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/task"
 )
 
 // A Staging writes one attempt's files, one at a time: Create, Write, and then
 // Keep or Drop. It is for one goroutine.
 type Staging struct {
-	// Folder is where in the output the next part goes. Spare has it published only if no other task has a part.
-	Folder string
-	Spare  bool
+	// Part says what the next part is.
+	driver.Part
 
 	ctx    context.Context
 	at     files.Location
@@ -74,8 +74,10 @@ func (s *Staging) Create(name string, replace bool) error {
 func (s *Staging) CreatePart(index, tasks int) (err error) {
 	out := s.list.Output
 	// All of a stage's parts have the same width, so that names sort as numbers do.
-	name := fmt.Sprintf("%s%0*d%s", out.PartPrefix, max(5, len(strconv.Itoa(tasks-1))), index, out.PartSuffix)
+	name := fmt.Sprintf("%s%0*d%s", out.PartPrefix, max(5, len(strconv.Itoa(tasks-1))), index+s.Run, out.PartSuffix)
 	switch {
+	case s.Mark:
+		return s.Create(files.MarkName(s.Run, out.Job), true)
 	case out.File && tasks > 1:
 		return files.Refusef("%s is one file, which %d tasks cannot write", out.Location, tasks)
 	case s.Folder == "":

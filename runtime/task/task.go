@@ -133,6 +133,8 @@ type Output struct {
 	OmitEmpty   bool   `json:"omit_empty,omitempty"` // stage no part that holds nothing
 	// File says that Location is the one part itself, and has no markers.
 	File bool `json:"file,omitempty"`
+	// Adds says that earlier jobs' parts stay, and that a mark is committed with the new one.
+	Adds bool `json:"adds,omitempty"`
 	// PartSuffix follows a part's number. Partitioned parts are in folders named key=value.
 	PartSuffix  string `json:"part_suffix,omitempty"`
 	Partitioned bool   `json:"partitioned,omitempty"`

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver"
 	"example.com/drover/runtime/blob"
 	"example.com/drover/runtime/executor"
 	"example.com/drover/runtime/internal/shuffle"
@@ -163,7 +164,7 @@ func (h *host) WriteOutput(p []byte) (err error) {
 	return h.fault(err)
 }
 
-func (h *host) BeginPart(folder string, spare bool) (err error) {
+func (h *host) BeginPart(part driver.Part) (err error) {
 	if h.staging == nil {
 		return nil
 	}
@@ -171,7 +172,7 @@ func (h *host) BeginPart(folder string, spare bool) (err error) {
 		err = h.staging.Keep()
 	}
 	if h.part, h.begun = false, true; err == nil {
-		h.staging.Folder, h.staging.Spare = folder, spare
+		h.staging.Part = part
 		err = h.createPart()
 	}
 	return h.fault(err)

@@ -159,7 +159,7 @@ func (j *Job) note(text string) {
 // Resumable reports whether the job has work left that a resume would do.
 func (j *Job) Resumable() bool {
 	for i, step := range j.Steps {
-		if j.Spec.Steps[i].Output != "" && !step.Committed {
+		if s := &j.Spec.Steps[i]; s.Output != "" && !step.Committed || s.Outputless && (j.Verdict == nil || j.Verdict.State != api.Succeeded) {
 			return j.Verdict == nil || !j.Verdict.Partial && j.Cleared == ""
 		}
 	}

@@ -24,7 +24,7 @@ func (j *Job) Decide() (Event, bool) {
 				j.Describe(s))}, true
 		}
 		allDone = allDone && j.finished(i) && j.Steps[i].complete()
-		allCommitted = allCommitted && (j.Steps[i].Committed || j.Spec.Steps[i].Output == "")
+		allCommitted = allCommitted && (j.Steps[i].Committed || j.Spec.Steps[i].Output == "" && (!j.Spec.Steps[i].Outputless || j.finished(i)))
 	}
 	for i, step := range j.Steps {
 		s := &j.Spec.Steps[i]

@@ -41,7 +41,7 @@ func Extend(c *job.Chore, grow func(*mr.Progress) (mr.Growth, error), slots int,
 	var reopened []job.Event // these two outrank what the plan's code has made of them
 	var fault error
 	progress := &mr.Progress{
-		Stages: c.Progress(), Workers: c.Workers, Slots: cmp.Or(slots, assumedSlots), Memory: cmp.Or(c.Budget, assumedBudget), Reducers: c.StepSpec().Reducers,
+		Step: fmt.Sprint(c.Job, "/", c.Step), Stages: c.Progress(), Workers: c.Workers, Slots: cmp.Or(slots, assumedSlots), Memory: cmp.Or(c.Budget, assumedBudget), Reducers: c.StepSpec().Reducers,
 	}
 	progress.Read = func(name string) ([][]byte, error) {
 		if err := c.Graph.CheckRead(progress, name); err != nil {

@@ -18,6 +18,7 @@ import (
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
 	"example.com/drover/runtime/input"
+	"example.com/drover/runtime/output"
 	"example.com/drover/runtime/ship"
 	"example.com/drover/runtime/task"
 )
@@ -75,6 +76,11 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		SplitSize: cmp.Or(int64(step.SplitSize), p.splitSize(step, plan.Pure, stored, parallel)),
 	}
 	files, code := cargoes(c.Job, c.Spec, step)
+	if step.Adds && !step.Overwrite {
+		if files.Files, err = p.lastMark(ctx, step); err != nil {
+			return nil, err
+		}
+	}
 	var filesID, codeID string
 	if layout.Files, filesID, err = ship.Pin(ctx, p.Access, files); err != nil {
 		return nil, err
@@ -90,6 +96,19 @@ func (p *Planner) Lay(ctx context.Context, c *job.Chore, slots int) (*job.Layout
 		layout.Recipe, err = p.recipe(ctx, step, filesID, codeID)
 	}
 	return layout, err
+}
+
+// lastMark returns what ships the mark of a step's output, if that has one. A client has sent its own.
+func (p *Planner) lastMark(ctx context.Context, step *spec.Step) ([]string, error) {
+	at, err := files.Parse(cmp.Or(step.Kept, step.Output))
+	if err != nil {
+		return nil, err
+	}
+	mark, found, err := output.LastMark(ctx, p.Access.View(), at)
+	if !found {
+		return nil, err
+	}
+	return []string{mark.At.String() + "#" + mr.MarkFile}, err
 }
 
 // loadedColumns returns the columns of the keyed table that a step loads: the oldest, as many as a task's message can carry.

@@ -117,6 +117,13 @@ type Outcome struct {
 	Companions []string // the paths of local files, as in mr.DocumentInfo.Companions
 }
 
+// A Part says which file of its output a task begins. The methods of mr.Task say what each field means.
+type Part struct {
+	Folder      string
+	Run         int
+	Spare, Mark bool
+}
+
 // Engine is the executor's side of a task. The methods of mr.Task say what each does.
 type Engine[Records, Batches any] interface {
 	Emit(key, value []byte)
@@ -125,7 +132,7 @@ type Engine[Records, Batches any] interface {
 	PartitionBy(partition func(key []byte, n int) int)
 	Send(partition int, batch []byte)
 	io.Writer
-	BeginPart(folder string, spare bool) error
+	BeginPart(Part) error
 
 	Records() Records
 	// Grouping returns the Group of the stage that emitted Records, or nil.

@@ -1,6 +1,15 @@
 package column
 
-import "time"
+import (
+	"math"
+	"time"
+)
+
+// These stand for infinity, and their negatives for -infinity, as in DuckDB's Parquet files.
+const (
+	InfiniteDate      = math.MaxInt32
+	InfiniteTimestamp = math.MaxInt64
+)
 
 // Days returns the Date of a day of the Gregorian calendar. Months and days
 // beyond their range carry over.

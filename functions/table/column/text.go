@@ -17,6 +17,9 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 	if v.Null {
 		return append(dst, "NULL"...)
 	}
+	if n := max(v.Int, -v.Int); t.Kind == Date && n == InfiniteDate || t.Kind >= Timestamp && t.Kind <= TimestampTZ && n == InfiniteTimestamp {
+		return append(dst, "-infinity"[Bit(v.Int > 0):]...)
+	}
 	switch t.Kind {
 	case Bool:
 		return strconv.AppendBool(dst, v.Int != 0)

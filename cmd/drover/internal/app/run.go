@@ -43,6 +43,14 @@ func (a *App) Submit(ctx context.Context, s api.Spec, stay bool) (api.Job, error
 	if err != nil {
 		return api.Job{}, err
 	}
+	if a.embedded != nil { // a server's workers could not be told a password
+		var passwords map[string]string
+		s, passwords = spec.CutPasswords(engine.Functions, s)
+		n, _ := a.Node()
+		for name, value := range passwords {
+			n.Secrets.Lend(name, value)
+		}
+	}
 	return c.Submit(ctx, s)
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"example.com/drover/cmd/drover/internal/app"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/functions/mr"
 )
 
 // patience is how long a job may wait before a log, which has no bar, says why.
@@ -185,6 +186,11 @@ func summary(job api.Job) string {
 	}
 	if n := counters["input_skipped"]; n > 0 {
 		facts = append(facts, fmt.Sprintf("skipped %s", english.Plural(int(n), "file", "")))
+	}
+	for _, name := range []string{mr.RowsImported, mr.RowsExported, mr.RowsUpdated} {
+		if n, ok := counters[name]; ok {
+			facts = append(facts, strings.TrimPrefix(name, "rows_")+" "+english.Plural(int(n), "row", ""))
+		}
 	}
 	if job.Rejects > 0 {
 		facts = append(facts, fmt.Sprintf("rejected %d", job.Rejects))

@@ -56,14 +56,21 @@ func (l launcher) functionCommand(name string, fn *mr.Function) *cobra.Command {
 			switch {
 			case len(inputs) == 0 && fn.Inputs == nil:
 				return usage(cmd, errors.New("no INPUT"))
-			case flags.spec.Output == "":
+			case flags.spec.Output == "" && !fn.Outputless:
 				return usage(cmd, errors.New("no output: add -o OUTPUT, or -o - to print the result"))
 			}
 			flags.spec.Function, flags.spec.Input = name, inputs
 			return l.launch(cmd, &flags)
 		},
 	}
-	flags.declare(cmd.Flags(), fn)
+	if flags.declare(cmd.Flags(), fn); fn.Outputless {
+		cmd.Use = fn.Name + " [options] INPUT..."
+		for _, name := range []string{"output", "overwrite", "update", "compress"} {
+			cmd.Flags().Lookup(name).Hidden = true
+		}
+	} else if fn.Inputs != nil && fn.Adds != "" {
+		cmd.Use = fn.Name + " [options] -o OUTPUT"
+	}
 	return cmd
 }
 

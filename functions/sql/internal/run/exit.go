@@ -16,7 +16,7 @@ import (
 func (r *runner) exit(result Result) (flow.Sink, error) {
 	columns := r.Columns(len(r.Steps))
 	switch {
-	case r.task.Partitions == 0:
+	case r.task.Partitions == 0 || r.Exit.Names != nil:
 		fields := make([]column.Field, len(columns))
 		for i, c := range columns {
 			fields[i] = column.Field{Name: r.Exit.Names[i], Type: c.Type}
