@@ -137,6 +137,12 @@ func testUpserts(t *testing.T, u *user, d *database) {
 	u.exits(0, "exported 0 rows", "run", "export", "--to", d.url, "--table", "stock", "--replace", "none.csv")
 	same(t, rows(), "")
 
+	if d.postgres {
+		d.sql("CREATE TABLE lists (n bigint[], s text[])")
+		u.write("lists.csv", `n,s`+"\n"+`"[9007199254740993, null]","[""a,\""b"", """"]"`+"\n{1},[]\n")
+		u.ok("run", "export", "--to", d.url, "--table", "lists", "--escape", `"`, "lists.csv")
+		same(t, d.sql("TABLE lists"), `{9007199254740993,NULL}|{"a,\"b",""}`+"\n{1}|{}")
+	}
 	u.ok("sql", "SELECT 1 AS id, {'a': [1, 2]} AS s, [[1], [2]] AS l, true AS b, NULL AS n, TIMESTAMP '2024-01-02 03:04:05' AS t", "-o", "nested.parquet")
 	u.ok("run", "export", "--to", d.url, "--table", "nested", "nested.parquet")
 	same(t, strings.ReplaceAll(d.sql("SELECT s, l FROM nested WHERE b AND n IS NULL AND t = '2024-01-02 03:04:05'"), " ", ""), `{"a":[1,2]}|[[1],[2]]`)

@@ -32,6 +32,7 @@ var groups = []group{
 	untunedGroup,
 	autoscaleGroup,
 	triggerGroup,
+	databaseGroup,
 	ingestGroup,
 	growthGroup, // last, since it stops Spark and empties the page cache
 }

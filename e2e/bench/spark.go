@@ -32,7 +32,7 @@ func startSpark(b *bench) *sparkSession {
 	defer func() { _ = log.Close() }()
 	ctx, cancel := context.WithCancel(b.ctx)
 	b.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, python, "-c", sparkProgram)
+	cmd := exec.CommandContext(ctx, python, "-c", sparkProgram, jdbcDriver)
 	cmd.Dir, cmd.Stderr = b.TempDir(), log
 	cmd.Env = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "PYSPARK_PYTHON="+python, "SPARK_LOCAL_DIRS="+cmd.Dir)
 	s.requests, s.answers = json.NewEncoder(try(cmd.StdinPipe())), json.NewDecoder(try(cmd.StdoutPipe()))

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
+	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/functions/mr"
@@ -167,7 +169,7 @@ func (l *copier) Close() error {
 
 func (l *copier) Abort() {
 	_ = l.pipe.CloseWithError(context.Canceled)
-	<-l.ended
+	_ = l.Close() // the caller has an error of its own
 }
 
 // These have what follows a backslash in place of a byte.
@@ -190,6 +192,9 @@ func appendEscaped(dst, text []byte, escapes *[256]byte) []byte {
 func (s *Slot) appendPostgreSQL(dst []byte, t *column.Type, v column.Value) (_ []byte, err error) {
 	if s.array && t.Kind == column.List {
 		return s.appendArray(dst, t.Element(), v)
+	} else if items, ok := s.jsonItems(v.Text); ok {
+		list := column.ListOf(column.Text.Type())
+		return s.appendArray(dst, list.Element(), column.Nest(list, items...))
 	} else if s.array { // text, which may spell an array
 		return column.AppendText(dst, *t, v), nil
 	}
@@ -203,6 +208,22 @@ func (s *Slot) appendPostgreSQL(dst []byte, t *column.Type, v column.Value) (_ [
 		dst = fmt.Appendf(nil, "%04d%s BC", 1-atoi(string(dst[:end])), dst[end:])
 	}
 	return dst, err
+}
+
+// jsonItems reads text that is a flat array of JSON, for a slot of arrays. That is how MySQL holds a list, and CSV one of numbers.
+func (s *Slot) jsonItems(text string) (items []column.Value, ok bool) {
+	if !s.array || !strings.HasPrefix(text, "[") || !gjson.Valid(text) {
+		return nil, false
+	}
+	for _, item := range gjson.Parse(text).Array() {
+		if item.IsArray() && s.class != jsonDoc {
+			return nil, false
+		} else if item.Type != gjson.String || s.class == jsonDoc {
+			item.Str = item.Raw
+		}
+		items = append(items, column.Value{Text: item.Str, Null: item.Type == gjson.Null})
+	}
+	return items, true
 }
 
 func (s *Slot) appendArray(dst []byte, element column.Type, v column.Value) (_ []byte, err error) {

@@ -34,15 +34,15 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 	case Bytes:
 		return appendBytes(dst, v.Text)
 	case Date:
-		return time.Unix(v.Int*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly)
+		return appendDate(dst, v.Int)
 	case Time:
 		return appendClock(dst, uint64(v.Int))
 	case Timestamp:
-		return time.UnixMicro(v.Int).UTC().AppendFormat(dst, timestampLayout)
+		return appendTimestamp(dst, v.Int)
 	case TimestampNS:
-		return time.Unix(0, v.Int).UTC().AppendFormat(dst, timestampLayout)
+		return time.Unix(0, v.Int).UTC().AppendFormat(dst, time.DateTime+".999999999")
 	case TimestampTZ:
-		return append(time.UnixMicro(v.Int).UTC().AppendFormat(dst, timestampLayout), "+00"...)
+		return append(appendTimestamp(dst, v.Int), "+00"...)
 	case Interval:
 		return appendSpan(dst, v.Wide.Span())
 	case List, Struct, Map:
@@ -51,7 +51,28 @@ func AppendText(dst []byte, t Type, v Value) []byte {
 	return append(dst, v.Text...)
 }
 
-const timestampLayout = time.DateTime + ".999999999"
+// appendDate is much quicker than a layout.
+func appendDate(dst []byte, days int64) []byte {
+	year, month, day := Civil(days)
+	if year < 0 {
+		dst, year = append(dst, '-'), -year
+	}
+	dst = appendTwo(appendTwo(dst, uint64(year/100)), uint64(year%100))
+	return appendTwo(append(appendTwo(append(dst, '-'), uint64(month)), '-'), uint64(day))
+}
+
+func appendTimestamp(dst []byte, micros int64) []byte {
+	days, rest := FloorDiv(micros, MicrosPerDay)
+	return appendClock(append(appendDate(dst, days), ' '), uint64(rest))
+}
+
+// appendTwo appends a number with at least two digits.
+func appendTwo(dst []byte, n uint64) []byte {
+	if n > 99 {
+		return strconv.AppendUint(dst, n, 10)
+	}
+	return append(dst, '0'+byte(n/10), '0'+byte(n%10))
+}
 
 func appendDecimal(dst []byte, w Wide, scale int) []byte {
 	if w.Hi < 0 {
@@ -107,8 +128,9 @@ func appendBytes(dst []byte, s string) []byte {
 
 func appendClock(dst []byte, micros uint64) []byte {
 	seconds, fraction := micros/1e6, micros%1e6
-	if dst = fmt.Appendf(dst, "%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60); fraction > 0 {
-		dst = bytes.TrimRight(fmt.Appendf(dst, ".%06d", fraction), "0")
+	dst = appendTwo(append(appendTwo(append(appendTwo(dst, seconds/3600), ':'), seconds/60%60), ':'), seconds%60)
+	if fraction > 0 {
+		dst = bytes.TrimRight(appendTwo(appendTwo(appendTwo(append(dst, '.'), fraction/1e4), fraction/100%100), fraction%100), "0")
 	}
 	return dst
 }
