@@ -33,7 +33,7 @@ func (c *Coordinator) Find(ctx context.Context, filter api.Filter, page api.Page
 				break
 			}
 			status := t.sched.Status(j)
-			status.Stages = nil
+			status.Stages, status.Steps = nil, nil
 			list.Items = append(list.Items, status)
 		}
 		return list, filter.Check()

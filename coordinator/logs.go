@@ -29,8 +29,13 @@ type logSource struct {
 
 // Logs implements [api.Service]. The attempts that have ended come first, and then those that run.
 func (c *Coordinator) Logs(ctx context.Context, id string, page api.Page) (api.List[api.Log], error) {
+	return c.FindLogs(ctx, id, "", page)
+}
+
+// FindLogs implements [api.LogFinder].
+func (c *Coordinator) FindLogs(ctx context.Context, id string, group api.LogGroup, page api.Page) (api.List[api.Log], error) {
 	for {
-		list, err := c.logPage(ctx, id, page)
+		list, err := c.logPage(ctx, id, group, page)
 		if err != nil || len(list.Items) > 0 || list.Next == "" {
 			return list, err
 		}
@@ -40,11 +45,11 @@ func (c *Coordinator) Logs(ctx context.Context, id string, page api.Page) (api.L
 
 // logPage leaves out the attempts that turn out to have said nothing. It looks
 // again if an attempt ends meanwhile.
-func (c *Coordinator) logPage(ctx context.Context, id string, page api.Page) (api.List[api.Log], error) {
+func (c *Coordinator) logPage(ctx context.Context, id string, group api.LogGroup, page api.Page) (api.List[api.Log], error) {
 	list, sources := api.List[api.Log]{Items: []api.Log{}}, []logSource{}
 	for range 3 {
 		var err error
-		sources, err = inspect(ctx, c, id, func(t *term, j *job.Job) ([]logSource, error) { return t.logSources(j, page) })
+		sources, err = inspect(ctx, c, id, func(t *term, j *job.Job) ([]logSource, error) { return t.logSources(j, group, page) })
 		if err != nil {
 			return list, err
 		}
@@ -72,13 +77,13 @@ func (c *Coordinator) logPage(ctx context.Context, id string, page api.Page) (ap
 
 // logSources returns a page of sources, and one more if there is another page. A
 // cursor is an offset in the history and, after a dot, the id of a running attempt.
-func (t *term) logSources(j *job.Job, page api.Page) (sources []logSource, err error) {
+func (t *term) logSources(j *job.Job, group api.LogGroup, page api.Page) (sources []logSource, err error) {
 	var firstRunning string
 	page.After, firstRunning, _ = strings.Cut(page.After, ".")
 	from, err := offset(page)
 	wanted := limit(page, 100, 1000) + 1
 	for i := from; i < len(j.History) && len(sources) < wanted; i++ {
-		if a := &j.History[i]; a.Note != nil {
+		if a := &j.History[i]; a.Note != nil && group.Has(string(a.Outcome.Value())) {
 			s := logSource{Log: api.Log{Attempt: a.API()}, stored: a.Note.Log, cursor: strconv.Itoa(i)}
 			if firstRunning != "" {
 				s.cursor += "." + firstRunning
@@ -92,7 +97,7 @@ func (t *term) logSources(j *job.Job, page api.Page) (sources []logSource, err e
 	running := t.sched.Running(j)
 	slices.SortFunc(running, job.Start.Compare)
 	for _, a := range running {
-		if a.ID >= firstRunning && !j.Presumed(a.ID) && len(sources) < wanted {
+		if a.ID >= firstRunning && !j.Presumed(a.ID) && group.Has("running") && len(sources) < wanted {
 			sources = append(sources, logSource{Log: api.Log{Attempt: a.API()}, live: a.ID, cursor: fmt.Sprint(len(j.History), ".", a.ID)})
 		}
 	}

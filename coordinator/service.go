@@ -5,9 +5,12 @@ import (
 	"iter"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
+	"example.com/drover/blocks/namespace"
 	"example.com/drover/coordinator/api"
+	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/internal/job"
 	"example.com/drover/coordinator/spec"
 )
@@ -75,8 +78,34 @@ func (c *Coordinator) Cluster(ctx context.Context) (api.Cluster, error) {
 	cluster, err := ask(ctx, c, func(t *term) (api.Cluster, error) { return t.sched.Cluster(), nil })
 	if err == nil {
 		cluster.Platform, cluster.Stores = runtime.GOOS+"-"+runtime.GOARCH, c.cfg.Stores(ctx)
+		cluster.Damage = damageSeen(access.From(ctx), c.cfg.Access.Namespace.Survey())
 	}
 	return cluster, err
+}
+
+// maxNamed is how many damaged files the state of the cluster names.
+const maxNamed = 100
+
+// damageSeen names only the files that a caller may read, and for a scoped token counts only those.
+func damageSeen(by *access.Caller, s *namespace.Survey) (d api.Damage) {
+	if s == nil {
+		return d
+	}
+	for _, f := range s.Named {
+		if !by.Reads(strings.TrimPrefix(f.Path, "dfs://")) {
+			continue
+		}
+		if d.Files++; f.State == namespace.Lost {
+			d.Lost++
+		}
+		if len(d.Named) < maxNamed {
+			d.Named = append(d.Named, api.DamagedFile(f))
+		}
+	}
+	if by.Kind != access.Scoped {
+		d.Files, d.Lost = s.Files, s.Lost
+	}
+	return d
 }
 
 // watchInterval spaces the statuses of a running job. Its end is never held back.

@@ -30,6 +30,7 @@ reader stranger coder owner admin
 200 403 403 403 200  GET    /v1/cache
 403 403 403 403 200  DELETE /v1/cache
 200 403 200 200 200  GET    /v1/cluster
+200 200 200 200 200  GET    /v1/warnings
 
 403 403 403 403 200  GET    /v1/tokens
 403 403 403 403 201  POST   /v1/tokens                     {"name":"x"}
@@ -68,6 +69,11 @@ reader stranger coder owner admin
 200 403 403 200 200  GET    /v1/list/{path}
 200 403 403 200 200  GET    /v1/stat/{path}
 200 403 403 200 200  GET    /v1/link?path=/own/f
+200 403 403 200 200  GET    /v1/search/{path}?name=f
+200 403 403 200 200  GET    /v1/zip/{path}
+200 403 403 200 200  GET    /v1/merged/{path}
+200 200 200 200 200  GET    /v1/trash
+403 403 403 204 204  POST   /v1/move                       {"from":"/own/f","to":"/own/g","overwrite":true}
 
 200 200 200 200 200  GET    /v1/dfs/layout
 200 200 200 200 200  GET    /v1/dfs/root
@@ -119,7 +125,7 @@ func (b *belongings) call(method, path, body string) string {
 func (b *belongings) make(route string) {
 	b.t.Helper()
 	switch strings.Split(route+"/", "/")[2] {
-	case "files":
+	case "files", "move":
 		b.call("PUT", "/v1/files/own/f?overwrite=true", "a\n")
 	case "jobs":
 		const failing = `{"function":"stream","options":{"mapper":"false"},"input":["dfs:///own/f"],"output":"dfs:///own/%d","max_attempts":1}`

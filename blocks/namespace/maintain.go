@@ -32,19 +32,21 @@ type warden struct {
 
 	mu     sync.Mutex
 	silent map[string]time.Time // since when
-	upset  bool                 // a store has died or come back since the last repair
+	ids    map[string]string    // of the stores, as last seen
+	upset  bool                 // a store has died, come back or got a new disk since the last repair
 }
 
 // Maintain watches the stores, scrubs, repairs and collects until ctx ends.
 // One process of a cluster should run it; more do no harm.
 func (n *Namespace) Maintain(ctx context.Context, u Upkeep) {
 	u = u.withDefaults()
-	w := &warden{Namespace: n, Upkeep: u, silent: map[string]time.Time{}}
+	w := &warden{Namespace: n, Upkeep: u, silent: map[string]time.Time{}, ids: map[string]string{}}
 	defer n.setStatus(nil)
 	tick := min(u.RepairAfter/2, 2*time.Second)
 	_ = w.probe(ctx) // it logs what it finds
 	var wg sync.WaitGroup
 	wg.Go(func() { w.repeat(ctx, "watching the stores", tick, w.probe) })
+	wg.Go(func() { w.repeat(ctx, "survey", tick/4, w.surveyor()) })
 	wg.Go(func() { w.repeat(ctx, "repair", tick, w.repairer()) })
 	wg.Go(func() { w.repeat(ctx, "scrub", min(u.ScrubInterval, time.Minute), w.scrub) })
 	wg.Go(func() { w.repeat(ctx, "collection", time.Minute, w.collectIfDue) })
@@ -71,8 +73,16 @@ func (w *warden) probe(ctx context.Context) error {
 	}
 	advice := w.stores.Placement(ctx)
 	c := &census{head: head{Draining: advice.Draining}, bytes: advice.Bytes}
+	members, _ := w.roster(ctx, rosterAge) // the review has told of any failure
+	changed := false
 	w.mu.Lock()
 	for i, site := range w.stores.All() {
+		if id, before := members.Stores[site.Name].ID, w.ids[site.Name]; id != "" && id != before {
+			if w.ids[site.Name] = id; before != "" {
+				w.Log.Warn("a store has lost what it held", "store", site.Name)
+				changed = true
+			}
+		}
 		// A store that is ahead of the namespace is no less alive for that.
 		if w.guards[site.Name].note(errs[i]); stopsWrites(errs[i]) {
 			w.stores.Observe(site.Name, nil)
@@ -80,17 +90,21 @@ func (w *warden) probe(ctx context.Context) error {
 		}
 		if _, silent := w.silent[site.Name]; errs[i] != nil && !silent {
 			w.Log.Warn("a store cannot be used", "error", errs[i])
-			w.silent[site.Name], w.upset = time.Now(), true
+			w.silent[site.Name], changed = time.Now(), true
 		} else if errs[i] == nil && silent {
 			w.Log.Info("a store is back", "store", site.Name)
 			delete(w.silent, site.Name)
-			w.upset = true
+			changed = true
 		}
 		if errs[i] == nil {
 			c.alive = append(c.alive, site)
 		}
 	}
+	w.upset = w.upset || changed
 	w.mu.Unlock()
+	if changed {
+		w.askSurvey(true)
+	}
 	status := w.describe(ctx, c)
 	for i, before := range w.setStatus(status) {
 		if now := status[i]; now.Full && !before.Full {

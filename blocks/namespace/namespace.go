@@ -76,6 +76,10 @@ type Namespace struct {
 	status  []StoreStatus    // kept fresh by Maintain, and nil without it
 	held    map[string]int64 // by store, at its last listing
 
+	survey   Survey                 // kept fresh by Maintain too
+	resurvey bool                   // something has happened that may change it
+	rotten   map[blocks.ID][]string // the stores whose replicas have proved corrupt
+
 	committed chan struct{} // see Committed
 
 	members     roster
@@ -88,6 +92,7 @@ func New(kv blocks.KV, stores *blocks.Stores) *Namespace {
 	n := &Namespace{
 		Home: anyHome{}, kv: kv, stores: stores, guards: map[string]*guard{}, forest: tree.NewForest(stores),
 		now: time.Now, settle: blocks.PlacementAge, turn: time.Minute, writing: make(chan struct{}, 1), held: map[string]int64{}, written: map[string]lease{},
+		rotten: map[blocks.ID][]string{},
 	}
 	stores.Guard(n.guard)
 	stores.ReportTo(func(ctx context.Context, s blocks.Suspect) error { return n.Report(ctx, s) })

@@ -76,6 +76,7 @@ func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() 
 	if err := p.verify(ctx, pick); err != nil {
 		return err
 	}
+	p.inform()
 	// The most endangered go first.
 	slices.SortFunc(p.tallies, func(a, b *tally) int { return cmp.Or(len(a.good)-len(b.good), b.want-a.want) })
 	n.stores.Advise(blocks.Placement{Draining: h.Draining, Bytes: c.bytes})
@@ -86,6 +87,7 @@ func (n *Namespace) reconcile(ctx context.Context, checkup Checkup, held func() 
 		n.balance(c, p.tallies)
 	}
 	if held != nil {
+		defer p.inform()
 		if err := p.mend(ctx, held, turn); err != nil {
 			return err
 		}

@@ -31,6 +31,23 @@ func (t *tally) state() string {
 	return ""
 }
 
+// A damageList keeps up to maxDamaged files, and prefers those that are lost.
+type damageList struct{ lost, weak []Damage }
+
+func (l *damageList) add(d Damage) {
+	list := &l.weak
+	if d.State == Lost {
+		list = &l.lost
+	}
+	if len(*list) < maxDamaged {
+		*list = append(*list, d)
+	}
+}
+
+func (l *damageList) all() []Damage {
+	return slices.Concat(l.lost, l.weak[:min(len(l.weak), maxDamaged-len(l.lost))])
+}
+
 // report sums up a pass. It counts damage only to what the namespace still
 // refers to, since the rest may have been collected meanwhile.
 func (p *pass) report(ctx context.Context, scope string) error {
@@ -66,17 +83,12 @@ func (p *pass) report(ctx context.Context, scope string) error {
 		if err := p.countDamage(ctx, snapshot, scope); err != nil {
 			return err
 		}
-		var lost, weak []Damage
+		var named damageList
 		p.nameDamage(ctx, top, func(d Damage) {
-			list := &weak
-			if d.State == Lost {
-				list = &lost
-			}
-			if h.DamagedFiles++; len(*list) < maxDamaged {
-				*list = append(*list, d)
-			}
+			h.DamagedFiles++
+			named.add(d)
 		})
-		h.Damaged = slices.Concat(h.Damaged, lost, weak[:min(len(weak), maxDamaged-len(lost))])
+		h.Damaged = append(h.Damaged, named.all()...)
 	}
 	h.Healthy = h.Lost+h.UnderReplicated+h.Corrupt == 0 && h.DamagedFiles == 0
 	return context.Cause(ctx)

@@ -54,7 +54,9 @@ func (n *Namespace) noteHeld(listed []object.Site, bytes map[string]int64) {
 func (n *Namespace) setStatus(status []StoreStatus) (before []StoreStatus) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	before, n.status = n.status, status
+	if before, n.status = n.status, status; status == nil { // another leader may mend anything
+		n.survey, n.rotten = Survey{}, map[blocks.ID][]string{}
+	}
 	return before
 }
 

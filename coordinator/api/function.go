@@ -69,6 +69,8 @@ type Function struct {
 	Trigger  *Trigger  `json:"trigger,omitempty"`
 	Paused   bool      `json:"paused,omitempty"`
 
+	Restricted bool `json:"restricted,omitempty" doc:"In the list: of the scoped tokens, only one that was made with --code may run it."`
+
 	Notes      []string    `json:"notes,omitempty" doc:"In the answer to a deploy: what may not work as meant."`
 	SigningKey string      `json:"signing_key,omitempty" doc:"Of its messages. Only the deploy that makes the key shows it."`
 	Definition *Definition `json:"definition,omitempty" doc:"With the values of env and the path of notify's URL hidden."`

@@ -13,6 +13,33 @@ type Historian interface {
 	Find(ctx context.Context, filter Filter, page Page) (List[Job], error)
 }
 
+// A LogFinder lists some of a job's logs. A server's [Service] is one, and so is its client.
+type LogFinder interface {
+	// FindLogs is Logs for the attempts of one [LogGroup].
+	FindLogs(ctx context.Context, id string, group LogGroup, page Page) (List[Log], error)
+}
+
+// A LogGroup is the attempts that have some outcomes. The empty one has all.
+type LogGroup string
+
+// The groups of logs.
+const (
+	FailedLogs  LogGroup = "failed" // also fatal, starved, stalled and lost
+	RunningLogs LogGroup = "running"
+	OtherLogs   LogGroup = "other" // succeeded and returned
+)
+
+// Has reports whether the attempts with an outcome are in the group.
+func (g LogGroup) Has(outcome string) bool {
+	switch outcome {
+	case "running":
+		return g == "" || g == RunningLogs
+	case "succeeded", "returned":
+		return g == "" || g == OtherLogs
+	}
+	return g == "" || g == FailedLogs
+}
+
 // Masked stands for a value of env in a spec that is shown. A spec that has
 // RerunOf may hold it in place of the value.
 const Masked = "(masked)"

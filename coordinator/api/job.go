@@ -43,12 +43,48 @@ type Job struct {
 	Version  int    `json:"version,omitempty" doc:"Of that function."`
 	Trigger  string `json:"trigger,omitempty" enum:"upload,schedule" doc:"What started the job, unless a caller did."`
 
+	Resumable bool         `json:"resumable,omitempty" doc:"It has ended, and a resume would continue it."`
+	Earlier   []Stop       `json:"earlier,omitempty" doc:"How it had ended before each resume, oldest first."`
+	Steps     []StepStatus `json:"steps,omitempty" doc:"Of a pipeline. Left out of lists."`
+	Printed   string       `json:"printed,omitempty" doc:"The folder on dfs:// that has what a job with the output - has made, until it is fetched or removed."`
+
 	Outputs   []string  `json:"outputs"`
 	Tickets   []string  `json:"tickets,omitempty" doc:"Under which the client awaits the outputs that are on its own machine, or printed."`
 	Stages    []Stage   `json:"stages,omitempty" doc:"Left out of lists."`
 	Submitted time.Time `json:"submitted"`
 	Started   time.Time `json:"started,omitzero" doc:"When the first attempt began."`
 	Ended     time.Time `json:"ended,omitzero"`
+}
+
+// Took returns the time from the job's submission to its end or the present, less that which it spent stopped.
+func (j Job) Took() time.Duration {
+	end := j.Ended
+	if end.IsZero() {
+		end = time.Now()
+	}
+	took := end.Sub(j.Submitted)
+	for _, stop := range j.Earlier {
+		took -= stop.Resumed.Sub(stop.Ended)
+	}
+	return took
+}
+
+// A Stop is an end from which a job was resumed.
+type Stop struct {
+	State   State     `json:"state" enum:"failed,cancelled"`
+	Error   string    `json:"error,omitempty"`
+	Ended   time.Time `json:"ended"`
+	Resumed time.Time `json:"resumed"`
+}
+
+// A StepStatus is where one step of a pipeline stands.
+type StepStatus struct {
+	Name     string   `json:"name"`
+	Function string   `json:"function"`
+	Needs    []string `json:"needs,omitempty" doc:"The earlier steps whose results it reads."`
+	Output   string   `json:"output,omitempty"`
+	State    State    `json:"state" enum:"queued,running,succeeded,failed,cancelled" doc:"One that was under way when the job stopped has the job's."`
+	Progress float64  `json:"progress"`
 }
 
 // Pages counts those that a running step has made.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 )
 
 // Service is the job service: a coordinator in this process, or a client of one.
@@ -43,6 +44,9 @@ type Cluster struct {
 	Workers  []Worker `json:"workers"`
 	Queue    Queue    `json:"queue"`
 	Upkeep   []Upkeep `json:"upkeep,omitempty" doc:"The work on the replicas of dfs:// that is in the queue."`
+
+	Lost   []Worker `json:"lost,omitempty" doc:"Up to 100 workers that fell silent in the last hour, under this leader."`
+	Damage Damage   `json:"damage,omitzero"`
 }
 
 // Upkeep is some tasks that check, copy or repack blocks. They belong to no job.
@@ -87,7 +91,7 @@ func (s Store) State() string {
 	return "up"
 }
 
-// A Worker is a live worker.
+// A Worker is a live worker, or one that is lost.
 type Worker struct {
 	ID       string `json:"id"`
 	Host     string `json:"host"`
@@ -95,9 +99,11 @@ type Worker struct {
 	Slots    int    `json:"slots"`
 	Running  int    `json:"running"`
 	Memory   int64  `json:"memory"`
-	State    string `json:"state" enum:"active,draining,resting,refused"`
+	State    string `json:"state" enum:"active,draining,resting,refused,lost"`
 	Reason   string `json:"reason,omitempty" doc:"Why it is refused, and given no tasks."`
 	Build    string `json:"build,omitempty" doc:"Names the source that it was built from."`
+
+	Heard time.Time `json:"heard,omitzero" doc:"The last heartbeat of one that is lost."`
 }
 
 // Queue is the work in hand, as the coordinator counts it.

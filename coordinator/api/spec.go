@@ -34,10 +34,10 @@ type Sent struct {
 
 // A Step runs one function.
 type Step struct {
-	Name     string         `json:"name,omitempty"`
+	Name     string         `json:"name,omitempty" doc:"Shown in listings. In a pipeline, later steps name this one by it."`
 	Function string         `json:"function,omitempty"`
-	Input    []string       `json:"input,omitempty"`
-	Output   string         `json:"output,omitempty"`
+	Input    []string       `json:"input,omitempty" doc:"Files, folders or globs on dfs:// or s3://, table://NAME, or earlier steps."`
+	Output   string         `json:"output,omitempty" doc:"A new folder, such as dfs:///results, or the file of a table."`
 	Options  map[string]any `json:"options,omitempty" doc:"The function's flags."`
 
 	NamedInput []string `json:"named_input,omitempty" doc:"The inputs that the options name, with their paths made absolute. The command line fills this in."`
@@ -45,19 +45,19 @@ type Step struct {
 	// Deployed names the deployed function whose step this is. No request can set it.
 	Deployed string `json:"-"`
 
-	Reducers   int    `json:"reducers,omitempty"`
-	SplitSize  Size   `json:"split_size,omitempty"`
-	MaxRejects int64  `json:"max_rejects,omitempty"`
-	Encoding   string `json:"encoding,omitempty"`
+	Reducers   int    `json:"reducers,omitempty" doc:"The number of reduce tasks; by size and slots by default."`
+	SplitSize  Size   `json:"split_size,omitempty" doc:"Input for each map task, such as 64MiB; by size and slots by default."`
+	MaxRejects int64  `json:"max_rejects,omitempty" doc:"Bad records or files to list in _rejects.jsonl without failing."`
+	Encoding   string `json:"encoding,omitempty" doc:"The input's, such as latin1. By default bytes pass unchanged."`
 	Newline    string `json:"newline,omitempty" doc:"any (the default), or lf to keep CR as data."`
 	Compress   string `json:"compress,omitempty" doc:"gzip or zstd."`
-	AllowEmpty bool   `json:"allow_empty,omitempty"`
-	Overwrite  bool   `json:"overwrite,omitempty"`
-	Update     bool   `json:"update,omitempty"`
+	AllowEmpty bool   `json:"allow_empty,omitempty" doc:"Accept an input with no files."`
+	Overwrite  bool   `json:"overwrite,omitempty" doc:"Replace an earlier job's result."`
+	Update     bool   `json:"update,omitempty" doc:"Of a per-file function: process only new, changed and rejected inputs."`
 
 	Files    []string          `json:"files,omitempty" doc:"LOCATION or LOCATION#NAME: files or folders for each task's folder. LOCATION may name an earlier step."`
 	Archives []string          `json:"archives,omitempty" doc:"LOCATION#DIR: archives to unpack there."`
-	Env      map[string]string `json:"env,omitempty"`
+	Env      map[string]string `json:"env,omitempty" doc:"Variables for the function."`
 	Secrets  []string          `json:"secrets,omitempty" doc:"The names of secrets. Each is a variable, with _ for - and . in its name."`
 
 	Repeat *Repeat `json:"repeat,omitempty"`

@@ -26,6 +26,13 @@ func (c *Client) Find(ctx context.Context, filter api.Filter, page api.Page) (ap
 	}})
 }
 
+// FindLogs lists the attempts of one group that logged something or failed.
+func (c *Client) FindLogs(ctx context.Context, id string, group api.LogGroup, page api.Page) (api.List[api.Log], error) {
+	return call[api.List[api.Log]](ctx, c, Request{Path: jobPath(id) + "/logs", Query: url.Values{
+		"only": {string(group)}, "after": {page.After}, "limit": {strconv.Itoa(page.Limit)},
+	}})
+}
+
 // Rerun starts a job like an earlier one. The fields that changes sets take the place of
 // the earlier job's, and options and env do so one by one. The key is as for [Client.Submit].
 func (c *Client) Rerun(ctx context.Context, id string, changes api.Spec, key string) (api.Job, error) {

@@ -83,6 +83,12 @@ func (c *Client) Cluster(ctx context.Context) (api.Cluster, error) {
 	return call[api.Cluster](ctx, c, Request{Path: "/v1/cluster", Patience: 15 * time.Second})
 }
 
+// Warnings lists what is wrong with the cluster, as far as the token may know. It waits as [Client.Cluster] does.
+func (c *Client) Warnings(ctx context.Context) ([]api.Warning, error) {
+	list, err := call[api.List[api.Warning]](ctx, c, Request{Path: "/v1/warnings", Patience: 15 * time.Second})
+	return list.Items, err
+}
+
 func jobPath(id string) string { return "/v1/jobs/" + segment(id) }
 
 // segment keeps a mistyped name from leading to another route.

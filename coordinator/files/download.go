@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -45,10 +46,19 @@ func (s *service) download(ctx context.Context, in *Page) (*huma.StreamResponse,
 	})
 }
 
-func (s *service) serveFile(w http.ResponseWriter, r *http.Request, e tree.Entry) {
-	// Whatever a file holds, a browser is to save it and never show it.
+// attach has a browser save a response, whatever it holds, and never show it.
+func attach(w http.ResponseWriter, name string) {
+	disposition := mime.FormatMediaType("attachment", map[string]string{"filename": name})
+	// Browsers would decode these in a plain name, which is all that curl reads.
+	if !strings.Contains(disposition, "; filename*=utf-8''") && (strings.Contains(name, "%") || strings.Contains(name, "=?")) {
+		disposition += "; filename*=utf-8''" + strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
+	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": e.Name()}))
+	w.Header().Set("Content-Disposition", disposition)
+}
+
+func (s *service) serveFile(w http.ResponseWriter, r *http.Request, e tree.Entry) {
+	attach(w, e.Name())
 	w.Header().Set("ETag", `"`+e.File.Sum.String()+`"`)
 	// Several ranges would be read by a goroutine that outlives this call.
 	if strings.Contains(r.Header.Get("Range"), ",") {

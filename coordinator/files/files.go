@@ -53,6 +53,7 @@ func Routes(ns *namespace.Namespace) func(huma.API) {
 		huma.Register(routes, operation("delete-file", http.MethodDelete, files, "Move a file or a folder to the trash"), s.remove)
 		huma.Register(routes, operation("list-files", http.MethodGet, "/v1/list/{path...}", "List a folder"), s.list)
 		huma.Register(routes, operation("stat-file", http.MethodGet, "/v1/stat/{path...}", "Describe a file, with its blocks and replicas"), s.stat)
+		s.folderRoutes(routes)
 		s.namespaceRoutes(routes)
 	}
 }
@@ -118,7 +119,15 @@ func problem(err error) *huma.ErrorModel {
 
 func (s *service) stat(ctx context.Context, in *At) (*reply[dfs.FileInfo], error) {
 	e, err := s.describe(ctx, "", in.Path)
-	return answer(s.dfs.Describe(e), err)
+	return answer(surveyed(ctx, s.dfs.Describe(e), e, s.ns.Survey()), err)
+}
+
+// surveyed says nothing of a folder that is only on the way to the caller's own.
+func surveyed(ctx context.Context, info dfs.FileInfo, e tree.Entry, survey *namespace.Survey) dfs.FileInfo {
+	if !access.From(ctx).Reads(e.Path) {
+		return info
+	}
+	return info.Surveyed(e, survey)
 }
 
 // Page asks for part of a folder.
@@ -133,17 +142,28 @@ type Page struct {
 type FileList struct {
 	Items []dfs.FileInfo `json:"items"`
 	Next  string         `json:"next,omitempty" doc:"Pass as after to get the next page."`
+
+	Hidden int `json:"hidden,omitempty" doc:"The names that begin with a dot, and that this page has passed over. Drover's own do not count."`
+}
+
+// cursor returns After, which is escaped because JSON would spoil a name that is not UTF-8.
+func (p *Page) cursor() (string, error) {
+	after, err := url.PathUnescape(p.After)
+	if err != nil {
+		return "", namespace.Refusal("after must be the next of an earlier page")
+	}
+	return after, nil
 }
 
 func (s *service) list(ctx context.Context, in *Page) (*reply[FileList], error) {
+	survey := s.ns.Survey()
 	dir, err := s.find(ctx, "", in.Path)
 	if err != nil || !dir.IsDir() {
-		return answer(FileList{Items: []dfs.FileInfo{dfs.Info(dir)}}, err)
+		return answer(FileList{Items: []dfs.FileInfo{surveyed(ctx, dfs.Info(dir), dir, survey)}}, err)
 	}
-	// The cursor is escaped, because JSON would spoil a name that is not UTF-8.
-	after, err := url.PathUnescape(in.After)
+	after, err := in.cursor()
 	if err != nil {
-		return nil, problem(namespace.Refusal("after must be the next of an earlier page"))
+		return nil, problem(err)
 	}
 	list := FileList{Items: []dfs.FileInfo{}}
 	for e, err := range s.children(ctx, dir, after) {
@@ -151,13 +171,16 @@ func (s *service) list(ctx context.Context, in *Page) (*reply[FileList], error) 
 			return nil, problem(err)
 		}
 		if e.Hidden() && !in.All {
+			if e.Path != namespace.Trash && e.Path != dfs.System {
+				list.Hidden++
+			}
 			continue
 		}
 		if len(list.Items) == in.Limit {
 			list.Next = url.PathEscape(list.Items[in.Limit-1].Name)
 			break
 		}
-		list.Items = append(list.Items, dfs.Info(e))
+		list.Items = append(list.Items, surveyed(ctx, dfs.Info(e), e, survey))
 	}
 	return answer(list, nil)
 }

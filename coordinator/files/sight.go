@@ -59,6 +59,21 @@ func (s *service) children(ctx context.Context, dir tree.Entry, after string) it
 	}
 }
 
+// enterable is children as they are stored, so that they can be listed in turn. They must pass shown to be given out.
+func (s *service) enterable(ctx context.Context, dir tree.Entry, after string) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		for e, err := range s.forest.List(ctx, dir, after) {
+			seen := false
+			if err == nil {
+				_, seen, err = s.shown(ctx, e)
+			}
+			if (seen || err != nil) && !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
 // shown returns an entry as the caller is to get it, if at all. A folder that is only on the
 // way to a scoped token's own counts just those, and in the trash is left out without them.
 func (s *service) shown(ctx context.Context, e tree.Entry) (_ tree.Entry, seen bool, err error) {

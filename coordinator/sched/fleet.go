@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/drover/coordinator/api"
 	"example.com/drover/runtime/task"
 )
 
@@ -14,6 +15,9 @@ const (
 	restAfter = 3
 	// slowFactor is how much longer than expected a task takes on a slow worker.
 	slowFactor = 3
+	// Workers that have fallen silent are shown for lostLife, and at most maxLost of them.
+	lostLife = time.Hour
+	maxLost  = 100
 )
 
 // fleet is the live workers and their lanes.
@@ -22,8 +26,9 @@ type fleet struct {
 	workerByID map[string]*worker
 	lanes      []*lane
 	laneByName map[string]*lane
-	woken      []*lane // that have gained room since the last fill
-	slots      int     // of the workers that take tasks
+	woken      []*lane      // that have gained room since the last fill
+	slots      int          // of the workers that take tasks
+	lost       []api.Worker // oldest first
 }
 
 func newFleet() fleet {
@@ -78,6 +83,7 @@ func (s *Scheduler) Heartbeat(beat task.Heartbeat) {
 		w = &worker{lane: l}
 		s.workers, s.workerByID[beat.Worker] = append(s.workers, w), w
 		l.workers = append(l.workers, w)
+		s.lost = slices.DeleteFunc(s.lost, func(lost api.Worker) bool { return lost.ID == beat.Worker })
 	}
 	if !maps.Equal(w.Outages, beat.Outages) || !maps.Equal(w.Headway, beat.Headway) {
 		for _, a := range beat.Running {
@@ -165,6 +171,7 @@ func (l *lane) idle() (n int) {
 // reapWorkers ends the workers and attempts that have gone unheard.
 func (s *Scheduler) reapWorkers() {
 	dead := s.beats(deadBeats)
+	s.lost = slices.DeleteFunc(s.lost, func(w api.Worker) bool { return s.now.Sub(w.Heard) > lostLife })
 	for _, w := range slices.Clone(s.workers) {
 		silent := s.now.Sub(w.seen) > dead
 		sole := len(w.attempts) == 1
@@ -174,6 +181,11 @@ func (s *Scheduler) reapWorkers() {
 			} else if w.seen.Sub(a.seen) > dead { // a live worker no longer names it
 				s.loseReport(a)
 			}
+		}
+		if silent && !w.Gone {
+			lost := w.shown("lost")
+			lost.Heard = w.seen.UTC()
+			s.lost = append(s.lost[max(0, len(s.lost)+1-maxLost):], lost)
 		}
 		if silent || w.Gone && len(w.attempts) == 0 {
 			w.Gone = true

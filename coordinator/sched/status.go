@@ -2,6 +2,7 @@ package sched
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"example.com/drover/coordinator/api"
@@ -126,16 +127,13 @@ func (s *Scheduler) Cluster() api.Cluster {
 		case w.resting(s.now):
 			state = "resting"
 		}
-		c.Workers = append(c.Workers, api.Worker{
-			ID: w.Worker, Host: w.Host, Platform: w.Platform, Slots: w.Slots, Running: len(w.attempts), Memory: w.Memory, State: state,
-			Build: w.Build, Reason: w.refused,
-		})
+		c.Workers = append(c.Workers, w.shown(state))
 		for _, a := range w.attempts {
 			age += s.now.Sub(a.started).Seconds() / float64(len(s.attempts))
 		}
 	}
 	c.Queue.TaskSeconds = max(s.taskSeconds, age)
-	c.Upkeep = s.upkeep()
+	c.Upkeep, c.Lost = s.upkeep(), slices.Clone(s.lost)
 	c.Queue.Jobs -= len(c.Upkeep)
 	for _, r := range s.live {
 		for _, q := range r.queues {
@@ -148,4 +146,11 @@ func (s *Scheduler) Cluster() api.Cluster {
 		}
 	}
 	return c
+}
+
+func (w *worker) shown(state string) api.Worker {
+	return api.Worker{
+		ID: w.Worker, Host: w.Host, Platform: w.Platform, Slots: w.Slots, Running: len(w.attempts), Memory: w.Memory, State: state,
+		Build: w.Build, Reason: w.refused,
+	}
 }

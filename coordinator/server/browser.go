@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -26,10 +27,7 @@ import (
 // one download, briefly, with the rights of whoever asked for it. Both
 // are void after a restart.
 
-const (
-	signatureLife = time.Minute
-	filesPath     = "/v1/files/"
-)
+const signatureLife = time.Minute
 
 func (s *server) sign(parts ...string) string {
 	mac := hmac.New(sha256.New, []byte(s.key))
@@ -108,14 +106,15 @@ func (s *server) browserRoutes(routes huma.API, mux *http.ServeMux) {
 				session{c.Name, c.Kind == access.Reader, c.Kind == access.Scoped, c.Read, c.Write, c.Code},
 			}, nil
 		})
-	huma.Register(routes, access.AnyToken.On(get("get-link", "/v1/link", "Get an address that downloads one file, for a minute, with no token")),
+	huma.Register(routes, access.AnyToken.On(get("get-link", "/v1/link", "Get an address that downloads one file or folder, for a minute, with no token")),
 		func(ctx context.Context, in *struct {
 			Path string `query:"path" required:"true"`
+			As   string `query:"as" enum:"zip,merged" doc:"Leads to that route in place of /v1/files."`
 		}) (*reply[downloadLink], error) {
 			if c := access.From(ctx); c.Kind == access.Scoped && !c.Reads(tree.Clean(in.Path)) {
 				return nil, Problem(c.MayRead(tree.URL(in.Path)))
 			}
-			u := url.URL{Path: filesPath + strings.TrimLeft(in.Path, "/")}
+			u := url.URL{Path: "/v1/" + cmp.Or(in.As, "files") + "/" + strings.TrimLeft(in.Path, "/")}
 			u.RawQuery = "signature=" + s.signature(u.Path, time.Now().Add(signatureLife), access.From(ctx))
 			return answer(downloadLink{u.String()}, nil)
 		})

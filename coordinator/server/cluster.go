@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -23,6 +24,7 @@ func (s *server) clusterRoutes(routes huma.API) {
 			}
 			return answer(s.Service.Cluster(ctx))
 		})
+	huma.Register(routes, access.AnyToken.On(get("list-warnings", "/v1/warnings", "List what is wrong with the files, the stores, the workers and the queue")), s.warnings)
 	huma.Register(routes, access.Unscoped.On(get("get-scale", "/v1/scale", "Get the number of workers wanted")), s.scale)
 
 	huma.Register(routes, access.Open.On(get("health", "/healthz", "Check that the process answers")),
@@ -37,6 +39,14 @@ func (s *server) clusterRoutes(routes huma.API) {
 			}
 			return answer(health{"ok"}, nil)
 		})
+}
+
+func (s *server) warnings(ctx context.Context, _ *struct{}) (*reply[api.List[api.Warning]], error) {
+	cluster, err := s.Service.Cluster(ctx)
+	if c := access.From(ctx); c.Kind == access.Scoped && !c.Code { // its jobs' statuses tell it of the queue too
+		cluster = api.Cluster{Damage: cluster.Damage, Queue: cluster.Queue}
+	}
+	return answerList(api.List[api.Warning]{Items: cluster.Warnings(time.Now())}, err)
 }
 
 type scaleParams struct {

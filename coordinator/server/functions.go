@@ -65,6 +65,9 @@ func (s *server) functions(ctx context.Context, _ *struct{}) (_ *reply[api.List[
 	if s.Deployer != nil {
 		list.Items, err = s.Deployer.Functions(ctx)
 	}
+	for i, fn := range list.Items {
+		list.Items[i].Restricted = fn.Version == 0 && (fn.Ships || fn.NeedsCode)
+	}
 	return answerList(list, err)
 }
 

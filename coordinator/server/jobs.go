@@ -1,12 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"net/http"
 	"reflect"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/spec"
@@ -65,9 +71,22 @@ func (s *server) jobRoutes(routes huma.API) {
 	action(routes, "cancel", "Stop a job, and keep its finished work", s.Service.Cancel)
 	action(routes, "resume", "Continue a failed or cancelled job", s.Service.Resume)
 	list(routes, "attempts", "List a job's attempts", s.Service.Attempts)
-	list(routes, "logs", "List the attempts that logged something or failed", s.Service.Logs)
+	huma.Register(routes, access.AnyToken.On(get("list-logs", "/v1/jobs/{id}/logs", "List the attempts that logged something or failed")), s.logs)
 	list(routes, "rejects", "List the records and files that a job rejected", s.Service.Rejects)
 	s.eventRoute(routes)
+}
+
+func (s *server) logs(ctx context.Context, in *struct {
+	JobParam
+	PageParams
+	Only api.LogGroup `query:"only" enum:"failed,running,other" doc:"Failed includes fatal, starved, stalled and lost."`
+}) (*reply[api.List[api.Log]], error) {
+	if finder, ok := s.Service.(api.LogFinder); ok {
+		return answerList(finder.FindLogs(ctx, in.ID, in.Only, api.Page(in.PageParams)))
+	}
+	list, err := s.Service.Logs(ctx, in.ID, api.Page(in.PageParams))
+	list.Items = slices.DeleteFunc(list.Items, func(log api.Log) bool { return !in.Only.Has(log.Outcome) })
+	return answerList(list, err)
 }
 
 func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], error) {
@@ -78,7 +97,7 @@ func (s *server) submit(ctx context.Context, in *submission) (*reply[api.Job], e
 // start submits a spec that has come over HTTP, unless reading it has failed.
 func (s *server) start(ctx context.Context, parsed api.Spec, key string, wait bool, err error) (*reply[api.Job], error) {
 	if err == nil {
-		err = spec.Remote(s.Functions, parsed)
+		parsed, err = s.remote(access.From(ctx), parsed, key)
 	}
 	if err != nil {
 		return nil, Problem(err)
@@ -91,6 +110,25 @@ func (s *server) start(ctx context.Context, parsed api.Spec, key string, wait bo
 		job, err = s.wait(ctx, job.ID)
 	}
 	return answer(job, err)
+}
+
+// remote refuses a spec that names the server's own files. What one prints without a
+// transfer gets a transfer of its own, so that it is kept, and freed, as any client's result is.
+func (s *server) remote(by *access.Caller, given api.Spec, key string) (api.Spec, error) {
+	prints := false
+	rest, _ := spec.Relocate(s.Functions, given, func(m spec.Mention) (string, error) {
+		if given.Transfer == nil && m.Role == spec.Output && m.Location == files.Stdout {
+			prints = true
+			return "", nil
+		}
+		return m.Location, nil
+	})
+	if !prints {
+		return given, spec.Remote(s.Functions, given)
+	}
+	sum := sha256.Sum256([]byte(cmp.Or(key, rand.Text())))
+	given.Transfer = &api.Transfer{Key: access.TransferPrefix(by.Name) + hex.EncodeToString(sum[:16])}
+	return given, spec.Remote(s.Functions, rest)
 }
 
 // wait gives the cause if the request is ended first, as by the end of its token.

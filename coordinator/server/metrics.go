@@ -51,6 +51,8 @@ func (cc clusterCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	m.queue(c.Queue)
 	m.workers(c)
+	m.gauge("files_damaged", "Files with too few good replicas, or none.", float64(c.Damage.Files), nil)
+	m.gauge("files_lost", "Files that cannot be read.", float64(c.Damage.Lost), nil)
 	for _, s := range c.Stores {
 		labels := prometheus.Labels{"store": s.Name, "host": s.Host, "rack": s.Rack}
 		m.gauge("store_up", "1 if the store answers, and is this cluster's.", one(s.Alive), labels)
@@ -83,6 +85,7 @@ func (m metrics) workers(c api.Cluster) {
 			slots += w.Slots
 		}
 	}
+	m.gauge("workers_lost", "Workers that fell silent in the last hour.", float64(len(c.Lost)), nil)
 	for state, n := range states {
 		m.gauge("workers", "Live workers.", float64(n), prometheus.Labels{"state": state})
 	}

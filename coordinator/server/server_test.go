@@ -166,6 +166,7 @@ func TestOnlyStalledClientsAreDropped(t *testing.T) {
 }
 
 func TestBrowserPassesAreNarrow(t *testing.T) {
+	const filesPath = "/v1/files/"
 	s := newServer(Config{Service: stub{}, Token: "all", ReadToken: "read", Routes: func(routes huma.API) {
 		huma.Register(routes, access.AnyToken.On(get("file", filesPath+"{path...}", "")), func(context.Context, *struct{}) (*reply[string], error) { return answer("data", nil) })
 	}})

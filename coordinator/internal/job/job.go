@@ -22,6 +22,7 @@ type Job struct {
 
 	Submitted, Started, Ended Time
 	Verdict                   *Verdict
+	Earlier                   []api.Stop
 
 	Steps   []Step
 	History []Entry // in the order of their endings
@@ -141,6 +142,9 @@ func (j *Job) Apply(e Event) {
 		j.Cleared = e.Cleared
 		j.shed()
 	case e.Resumed:
+		if j.Ended != 0 {
+			j.Earlier = append(j.Earlier, api.Stop{State: j.Verdict.State, Error: j.Verdict.Error, Ended: j.Ended.Time(), Resumed: e.At.Time()})
+		}
 		j.Verdict, j.Ended, j.Replans, j.resumed = nil, 0, 0, true
 		for s := range j.Stages {
 			for i, t := range s.troubles {

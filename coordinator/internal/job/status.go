@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/drover/blocks/files"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/spec"
 	"example.com/drover/functions/mr"
@@ -30,7 +31,7 @@ func (j *Job) Status() api.Job {
 	status := api.Job{
 		ID: j.ID, Name: heading.Name, Owner: heading.Owner, State: heading.State, Counters: map[string]int64{}, Outputs: []string{}, Notes: slices.Clip(j.Notes),
 		Submitted: j.Submitted.Time(), Started: j.Started.Time(), Ended: j.Ended.Time(),
-		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups}, Cost: j.cost.shown(),
+		Tasks: api.Tasks{Attempts: len(j.History), Speculative: j.Backups}, Cost: j.cost.shown(), Earlier: slices.Clip(j.Earlier),
 	}
 	if call := j.Spec.Call; call != nil {
 		status.Function, status.Version, status.Trigger = call.Function, call.Version, call.Trigger
@@ -43,19 +44,58 @@ func (j *Job) Status() api.Job {
 		if s.Ticket != "" {
 			status.Tickets = append(status.Tickets, s.Ticket)
 		}
-		status.Progress += j.progress(i) / float64(len(j.Steps))
+		if s.Given == files.Stdout && !spec.IsLocal(s.Output) {
+			status.Printed = s.Output
+		}
+		progress := j.progress(i)
+		status.Progress += progress / float64(len(j.Steps))
+		if s.Name != "" {
+			j.addStep(&status, i, progress)
+		}
 		for _, stage := range step.Stages {
 			stage.addTo(&status, s)
 		}
 	}
 	if j.Ended != 0 {
 		status.Error, status.Partial = j.Verdict.Error, j.Verdict.Partial
-		status.Mistake = j.Verdict.Mistake
+		status.Mistake, status.Resumable = j.Verdict.Mistake, j.Resumable()
 		if status.Cleared = j.Cleared; !j.Resumable() && j.Cleared == "" {
 			status.Progress = 1
 		}
 	}
 	return status
+}
+
+// addStep shows a step as its user wrote it: one that only delivers another's result is part of that one.
+func (j *Job) addStep(status *api.Job, i int, progress float64) {
+	s := &j.Spec.Steps[i]
+	shown := api.StepStatus{Name: s.Name, Function: s.Function, State: api.Queued, Progress: progress}
+	if !s.Passing {
+		shown.Output = s.ShownOutput()
+	}
+	switch begun := j.Steps[i].Layout != nil; {
+	case status.State == api.Succeeded:
+		shown.State, shown.Progress = api.Succeeded, 1
+	case begun && progress == 1 && j.Steps[i].complete() && j.Steps[i].rejected() <= s.MaxRejects:
+		shown.State = api.Succeeded
+	case begun && j.Ended != 0:
+		shown.State = status.State
+	case begun:
+		shown.State = api.Running
+	}
+	if s.Delivers {
+		maker := &status.Steps[len(status.Steps)-1]
+		if maker.Output = shown.Output; maker.State == api.Succeeded && shown.State != api.Queued {
+			maker.State = shown.State
+		}
+		return
+	}
+	for _, from := range s.Needs() {
+		shown.Needs = append(shown.Needs, j.Spec.Steps[from].Name)
+	}
+	slices.Sort(shown.Needs)
+	shown.Needs = slices.Compact(shown.Needs)
+	status.Steps = append(status.Steps, shown)
 }
 
 func (s *Stage) addTo(status *api.Job, step *spec.Step) {

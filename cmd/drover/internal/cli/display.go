@@ -206,11 +206,7 @@ func summary(job api.Job) string {
 }
 
 func took(job api.Job) time.Duration {
-	end := job.Ended
-	if end.IsZero() {
-		end = time.Now()
-	}
-	d := end.Sub(job.Submitted)
+	d := job.Took()
 	if d > time.Minute {
 		return d.Round(time.Second)
 	}

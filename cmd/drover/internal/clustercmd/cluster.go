@@ -55,6 +55,8 @@ func Cluster(a *app.App) *cobra.Command {
 	return cmd
 }
 
+const damagedShown = 10
+
 func show(out io.Writer, c api.Cluster) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) {
@@ -79,10 +81,17 @@ func show(out io.Writer, c api.Cluster) error {
 			row(fmt.Sprintf("store %s is full; %s", s.Name, app.MakeRoom))
 		}
 	}
-	if len(c.Workers) > 0 {
+	if c.Damage.Files > 0 {
+		row(fmt.Sprintf("%v; drover fs fsck names them all", c.Damage))
+		for _, f := range c.Damage.Named[:min(len(c.Damage.Named), damagedShown)] {
+			row("  " + f.String())
+		}
+		row()
+	}
+	if len(c.Workers)+len(c.Lost) > 0 {
 		row("WORKER", "HOST", "PLATFORM", "STATE", "TASKS", "MEMORY")
 		slices.SortFunc(c.Workers, func(a, b api.Worker) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID)) })
-		for _, k := range c.Workers {
+		for _, k := range slices.Concat(c.Workers, c.Lost) {
 			row(k.ID, k.Host, k.Platform, k.State, fmt.Sprintf("%d/%d", k.Running, k.Slots), api.Size(k.Memory).String())
 		}
 		row()

@@ -3,6 +3,7 @@ package fscmd
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/drover/blocks/dfs"
-	"example.com/drover/blocks/namespace"
 	"example.com/drover/blocks/tree"
 )
 
@@ -55,6 +55,7 @@ func (s *session) ls(args []string) error {
 	if err != nil {
 		return err
 	}
+	defer s.watchDamage(found)()
 	shown := func(name string, _ bool) bool {
 		return s.all || !strings.HasPrefix(name[strings.LastIndexByte(name, '/')+1:], ".")
 	}
@@ -201,6 +202,7 @@ func (s *session) stat(args []string) error {
 	if err != nil {
 		return err
 	}
+	defer s.watchDamage(found)()
 	for i, f := range found {
 		info := s.client.Describe(*f.Entry)
 		if s.json {
@@ -227,15 +229,6 @@ func (s *session) stat(args []string) error {
 	return nil
 }
 
-// A removal is one bin of the trash.
-type removal struct {
-	Removed time.Time `json:"removed"`
-	Path    string    `json:"path"`     // the deepest that holds all that was removed
-	InTrash string    `json:"in_trash"` // where it is now
-	Files   int64     `json:"files"`
-	Size    int64     `json:"size"`
-}
-
 func (s *session) trash([]string) error {
 	snapshot, err := s.client.Snapshot(s.ctx)
 	if err != nil {
@@ -246,28 +239,14 @@ func (s *session) trash([]string) error {
 		return err
 	}
 	for _, bin := range bins {
-		e, err := s.onlyContent(snapshot, bin)
+		content, _, err := dfs.Innermost(bin, func(dir tree.Entry) iter.Seq2[tree.Entry, error] { return snapshot.List(s.ctx, dir, "") })
 		if err != nil {
 			return err
 		}
-		r := removal{namespace.Removed(bin), tree.URL(strings.TrimPrefix(e.Path, bin.Path)), tree.URL(e.Path), e.Files(), e.Size()}
+		r := dfs.RemovalOf(bin, content)
 		s.row(r, func() {
 			s.printf("%s %13s %15s  %s  (%s)\n", minute(r.Removed), s.size(r.Size), count(r.Files, "file"), show(r.Path), tree.URL(bin.Path))
 		})
 	}
 	return s.endRows()
-}
-
-// onlyContent descends from a folder for as long as there is just one way down.
-func (s *session) onlyContent(snapshot tree.Snapshot, e tree.Entry) (tree.Entry, error) {
-	var only []tree.Entry
-	for child, err := range snapshot.List(s.ctx, e, "") {
-		if only = append(only, child); err != nil || len(only) > 1 {
-			return e, err
-		}
-	}
-	if len(only) == 0 {
-		return e, nil
-	}
-	return s.onlyContent(snapshot, only[0])
 }
