@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath
 go-tool = go version -m "$(TOOLS)/bin/$(1)" 2>/dev/null | grep -Eq '^[[:space:]]mod.*[[:space:]]$(lastword $(subst @, ,$(2)))[[:space:]]' \
 	|| { echo "installing $(2)"; GOBIN="$(TOOLS)/bin" go install $(2); }
 
-.PHONY: build test lint bench dist tools conda
+.PHONY: build test lint lint-js bench dist tools conda
 
 build:
 	$(BUILD) -o bin/drover ./cmd/drover
@@ -34,6 +34,14 @@ lint:
 	@$(call go-tool,golangci-lint,$(GOLANGCI))
 	go vet $(PACKAGES)
 	"$(TOOLS)/bin/golangci-lint" run $(PACKAGES)
+
+# Needs Node.js and npm. The packages stay outside the checkout, where Go would find source in them.
+lint-js:
+	@cmp -s .ci/js/package-lock.json "$(TOOLS)/js/installed" || { echo "installing TypeScript and ESLint"; \
+		mkdir -p "$(TOOLS)/js" && cp .ci/js/package*.json "$(TOOLS)/js" && cd "$(TOOLS)/js" \
+		&& npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error && cp package-lock.json installed; }
+	"$(TOOLS)/js/node_modules/.bin/tsc" -p coordinator/dashboard
+	NODE_PATH="$(TOOLS)/js/node_modules" "$(TOOLS)/js/node_modules/.bin/eslint" -c .ci/js/eslint.config.cjs --max-warnings 0 coordinator/dashboard
 
 bench: tools
 	DROVER_TEST_TOOLS="$(TOOLS)" go run ./e2e/bench $(BENCHFLAGS)

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"iter"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -51,9 +50,6 @@ func TestDashboard(t *testing.T) {
 	b.click("nav a", "Jobs")
 	b.shows(markup, "succeeded", "cancelled")
 	b.shoot("jobs")
-	if complaints := b.complaints.String(); complaints != "" {
-		t.Errorf("the browser complained:\n%s", complaints)
-	}
 
 	anotherSiteGetsNothing(b, u, url)
 	b.MustNavigate(url + "/")
@@ -76,37 +72,37 @@ func uploadAndRun(b *tab, u *user) {
 	name := markup + " 100%?#.html"
 	u.write(name, "<b>keep</b>\ndrop\n")
 	b.click("nav a", "Files")
-	b.MustElement("[name=folder]").MustSelectAllText().MustInput("/my books")
+	b.set("folder", "/my books")
 	b.MustElement("[type=file]").MustSetFiles(u.path(name))
-	b.shows("dfs:///my books", name)
+	b.shows("Uploaded 1 of 1 file", name)
 	b.shoot("files")
 	b.click("td a", "html")
 	b.shows("Replicas, by host and rack", "17 bytes")
 	b.shoot("file")
 
 	b.click("a", "Run a job on this")
-	b.MustElement("[name=function]").MustSelect("grep")
-	b.MustElement("[name=output]").MustInput("dfs:///kept")
+	b.set("function", "grep")
+	b.set("output", "dfs:///kept")
 	b.click("button", "Start job")
 	b.shows("options.pattern")
-	b.MustElement("[name=pattern]").MustInput("keep")
+	b.set("pattern", "keep")
 	b.shoot("new")
 	b.click("button", "Start job")
 	b.shows("succeeded", "100%", "input_lines", "Attempts by worker")
 
 	b.click("a", "dfs:///kept")
 	b.click("td a", "part-")
-	downloaded := b.Browser().MustWaitDownload()
-	b.click("button", "Download")
-	same(b.t, string(downloaded()), "<b>keep</b>\n")
+	_, content := b.download("Download")
+	same(b.t, content, "<b>keep</b>\n")
+	b.press("Dismiss")
 }
 
 // inspectTrouble looks at a job with a retry and a reject, and cancels a live one.
 func inspectTrouble(b *tab, u *user) {
 	mapper := fmt.Sprintf("echo '%s' >&2; mkdir '%s' && exit 7; cat", markup, u.path("once"))
 	job := u.job("run", "stream", "--name", markup, "--mapper", mapper, "dfs:///my books", "-o", "dfs:///retried")
-	b.eval("location.hash = '#/jobs/" + job.ID + "'")
-	b.shows("failed or lost (1)", "status 7")
+	b.visit("jobs/" + job.ID)
+	b.shows("failed or lost (1)", "status 7", "Finished")
 	if title, log, images := b.eval("document.querySelector('h1').innerText"), b.eval("document.querySelector('pre').innerText"),
 		b.eval("document.querySelectorAll('main img').length"); title != markup || !strings.Contains(log, markup) || images != "0" {
 		b.t.Errorf("the title is %q and the log %q, with %s images", title, log, images)
@@ -116,12 +112,12 @@ func inspectTrouble(b *tab, u *user) {
 	u.write("sales.csv", "colour,n\nred,1\nblue,"+markup+"\n")
 	u.ok("fs", "put", "sales.csv", "dfs:///sales.csv")
 	job = u.job("run", "aggregate", "--by", "colour", "--sum", "n", "--max-rejects", "1", "dfs:///sales.csv", "-o", "dfs:///sums")
-	b.eval("location.hash = '#/jobs/" + job.ID + "'")
+	b.visit("jobs/" + job.ID)
 	b.shows("blue," + markup)
 	b.shoot("rejects")
 
 	job = u.job("submit", "stream", "--mapper", "sleep 600", "dfs:///sales.csv", "-o", "dfs:///never")
-	b.eval("location.hash = '#/jobs/" + job.ID + "'")
+	b.visit("jobs/" + job.ID)
 	b.shows("1 running")
 	b.click("button", "Cancel")
 	b.shows("cancelled", "Resume")
@@ -168,10 +164,6 @@ func newHugeJob() *hugeJob {
 
 func (h *hugeJob) Job(context.Context, string) (api.Job, error) { return h.job, nil }
 
-func (h *hugeJob) Watch(context.Context, string) iter.Seq2[api.Job, error] {
-	return func(yield func(api.Job, error) bool) { yield(h.job, nil) }
-}
-
 func (h *hugeJob) Logs(context.Context, string, api.Page) (api.List[api.Log], error) {
 	return api.List[api.Log]{}, nil
 }
@@ -187,26 +179,6 @@ func (h *hugeJob) Attempts(_ context.Context, _ string, page api.Page) (list api
 
 func (h *hugeJob) Cluster(context.Context) (api.Cluster, error) {
 	return api.Cluster{Queue: api.Queue{Trouble: "lane h1 delivers nothing"}}, nil
-}
-
-func TestDashboardOfATeam(t *testing.T) {
-	t.Parallel()
-	b := openTab(t)
-	s, _ := serve(t)
-	ann := s.team("ann")
-	s.request("PUT", "/v1/files/theirs/a.txt", "a\n")
-	ann.gets(201, "PUT", "/v1/files/teams/ann/a.txt", "a\n")
-	s.ok("run", "linecount", "dfs:///theirs", "-o", "-")
-	ann.ok("run", "wordcount", "dfs:///teams/ann", "-o", "-")
-
-	b.MustNavigate(dashboard.Link(s.url, ann.key))
-	b.shows("wordcount", "succeeded")
-	shown := b.eval("document.body.innerText")
-	b.click("nav a", "Files")
-	b.shows("teams")
-	if shown += b.eval("document.body.innerText"); regexp.MustCompile("linecount|theirs|Cluster").MatchString(shown) || b.complaints.String() != "" {
-		t.Errorf("ann is shown:\n%s\n%s", shown, b.complaints.String())
-	}
 }
 
 func TestDashboardWithAHugeJob(t *testing.T) {
@@ -232,4 +204,71 @@ func TestDashboardWithAHugeJob(t *testing.T) {
 
 	b.click("a", "Cluster")
 	b.shows("lane h1 delivers nothing")
+}
+
+func TestDashboardSignsInAndOut(t *testing.T) {
+	t.Parallel()
+	const odd = "a+b/c=&d%41 é"
+	s, _ := serve(t, "DROVER_READ_TOKEN="+odd)
+	s.request("PUT", "/v1/files/"+private, "a")
+	b := openTab(t)
+	for _, link := range []string{dashboard.Link(s.url, odd), s.url + "/#token=" + strings.ReplaceAll(strings.ReplaceAll(odd, "%", "%25"), " ", "%20")} {
+		b.MustNavigate(link)
+		b.shows("read-only")
+		b.visit("files")
+		b.shows(private)
+
+		other := b.another()
+		other.MustNavigate(s.url)
+		other.shows("read-only")
+		other.press("Sign out")
+		b.shows("give the service's token")
+		b.lacks(private)
+		other.MustClose()
+	}
+}
+
+func TestDashboardOffersOnlyWhatATokenMayDo(t *testing.T) {
+	t.Parallel()
+	b := openTab(t)
+	s, _ := serve(t, "DROVER_READ_TOKEN=only-reads")
+	ann := s.team("ann", "--read", "dfs:///shared", "--read", "table://seen")
+	s.request("PUT", "/v1/files/theirs/a.txt", "a\n")
+	s.request("PUT", "/v1/files/shared/a.txt", "a\n")
+	s.request("PUT", "/v1/tables/seen", "")
+	s.request("PUT", "/v1/tables/seen/rows/r", `{"columns": {"c": "value"}}`)
+	s.request("POST", "/v1/functions/nightly", `{"function": "copy", "input": "dfs:///shared", "output": "dfs:///x", "trigger": {"schedule": "0 0 29 2 *"}}`)
+	ann.gets(201, "PUT", "/v1/files/teams/ann/a.txt", "a\n")
+	failed := decodeJSON[api.Job](t, s.request("POST", "/v1/jobs?wait=true",
+		`{"name": "linecount", "function": "stream", "options": {"mapper": "false"}, "input": "dfs:///theirs", "output": "dfs:///y", "max_attempts": 1}`))
+	ann.ok("run", "wordcount", "dfs:///teams/ann", "-o", "-")
+	const changes = "Upload|New folder|Rename|Remove|Delete|Edit|Write a row|Drop|Compact|New table|Deploy a|Deploy\n|Paused|Resume|Tokens|Empty"
+	look := func(more string, pages ...string) {
+		t.Helper()
+		for _, page := range pages {
+			address, awaited, _ := strings.Cut(page, " ")
+			b.visit(address)
+			b.shows(awaited)
+			b.lacks(changes + "|" + more)
+		}
+	}
+	shared := []string{"files/shared a.txt", "files/shared/a.txt 2 bytes", "tables seen", "tables/seen value", "functions nightly", "functions/nightly Next tick", "tokens may not use"}
+
+	b.signIn(s.url, ann.key)
+	look("theirs|Cluster", append(shared, "files teams", "cluster may not use")...)
+	look("linecount", "jobs wordcount")
+	b.visit("files/teams/ann")
+	b.shows("Upload to", "Rename")
+	b.visit("new")
+	b.holds(`[...document.querySelector("[name=function]").options].map((o) => o.value).filter((name) => /^(sort|stream|each|nightly)$/.test(name)).join() === "sort,nightly"`)
+	b.visit("sql")
+	b.set("query", "SELECT 6 * 7 AS answer")
+	b.press("Run")
+	b.shows("42", "1 row")
+
+	s.ok("token", "revoke", "ann")
+	b.shows("give the service's token")
+
+	b.signIn(s.url, "only-reads")
+	look("SQL\\n|New job|Run a job|Query|Run\n", append(shared, "jobs/"+failed.ID+" status 1", "trash The trash is empty", "sql may not use", "new may not use")...)
 }

@@ -29,7 +29,7 @@ var (
 // Link returns the address that signs a browser in. The token is in the
 // fragment, which is never sent, and which the page removes at once.
 func Link(serverURL, token string) string {
-	return serverURL + "/#token=" + url.QueryEscape(token)
+	return serverURL + "/#token=" + strings.ReplaceAll(url.QueryEscape(token), "+", "%20")
 }
 
 // Owns reports whether a path is the page or one of its files. They are the same
@@ -56,8 +56,9 @@ func SignIn(w http.ResponseWriter) {
 }
 
 // allow lets a page run only the given code, and never turn a string into markup.
+// Previews need the images of data: and the frames of blob:, which only that code can make.
 func allow(w http.ResponseWriter, scripts, styles string) {
-	w.Header().Set("Content-Security-Policy", fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src 'self'; img-src 'self'; "+
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; connect-src 'self'; img-src 'self' data:; frame-src blob:; "+
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'", scripts, styles))
 	w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
 	w.Header().Set("Referrer-Policy", "no-referrer")

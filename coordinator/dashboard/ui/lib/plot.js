@@ -1,36 +1,56 @@
-// @ts-check
 // What the timeline and the charts share.
 import { h } from "./dom.js";
 
 export class Plot {
-  canvas = h("canvas", { role: "img" });
-  tip = h("div", { className: "tip", hidden: true });
-  element = h("div", "plot", this.canvas, this.tip);
+  canvas = h("canvas", { role: "img", tabIndex: 0, ariaDescription: "The arrow keys, Home and End go through the points." });
+  tip = h("div", { className: "tip", role: "status", hidden: true });
+  mark = h("div", { className: "mark", hidden: true });
+  element = h("div", "plot", this.canvas, this.mark, this.tip);
   width = 0;
+  /** The point that was last described. */
+  x = 0;
+  #stop = -1;
 
   /**
    * @param {string} label
    * @param {AbortSignal} signal
    * @param {() => void} draw called when the size or the colours change
    * @param {(x: number, y: number) => string} describe gives the tip for a point
+   * @param {() => number[][]} stops gives the points, each an x and a y, that the keyboard goes through
    */
-  constructor(label, signal, draw, describe) {
+  constructor(label, signal, draw, describe, stops) {
+    this.describe = describe;
     this.canvas.ariaLabel = label;
     const observer = new ResizeObserver(() => this.element.clientWidth !== this.width && requestAnimationFrame(draw));
     observer.observe(this.element);
     signal.addEventListener("abort", () => observer.disconnect());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw, { signal });
-    this.canvas.onpointerleave = () => (this.tip.hidden = true);
-    this.canvas.onpointermove = ({ offsetX: x, offsetY: y }) => {
-      this.tip.textContent = describe(x, y);
-      this.tip.hidden = !this.tip.textContent;
-      this.tip.style.left = `${Math.max(0, Math.min(x + 14, this.width - this.tip.offsetWidth))}px`;
-      this.tip.style.top = `${y + 16}px`;
-    };
+    this.canvas.onpointerleave = this.canvas.onblur = () => (this.tip.hidden = this.mark.hidden = true);
+    this.canvas.onpointermove = (event) => this.point(event.offsetX, event.offsetY, false);
+    this.canvas.addEventListener("keydown", (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -10, ArrowDown: 10, Home: -Infinity, End: Infinity }[event.key];
+      const points = step && !event.altKey ? stops() : [];
+      if (!step || !points.length) return;
+      event.preventDefault();
+      this.#stop = Math.max(0, Math.min(points.length - 1, this.#stop + step));
+      this.point(points[this.#stop][0], points[this.#stop][1], true);
+    });
+  }
+
+  /** @param {number} x @param {number} y @param {boolean} marked there is no pointer to show the place */
+  point(x, y, marked) {
+    this.x = x;
+    this.tip.textContent = this.describe(x, y);
+    this.tip.hidden = !this.tip.textContent;
+    this.mark.hidden = !marked;
+    const top = y + 16 + this.tip.offsetHeight > this.canvas.offsetHeight ? y - 12 - this.tip.offsetHeight : y + 16;
+    Object.assign(this.tip.style, { left: `${Math.max(0, Math.min(x + 14, this.width - this.tip.offsetWidth))}px`, top: `${top}px` });
+    Object.assign(this.mark.style, { left: `${x}px`, top: `${y}px` });
   }
 
   /** Clears the canvas for drawing in CSS pixels. @param {number} height @returns {CanvasRenderingContext2D} */
   begin(height) {
+    if (this.width !== this.element.clientWidth) this.tip.hidden = this.mark.hidden = true;
     this.width = this.element.clientWidth;
     this.canvas.width = Math.round(this.width * devicePixelRatio);
     this.canvas.height = Math.round(height * devicePixelRatio);

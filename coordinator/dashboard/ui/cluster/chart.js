@@ -1,9 +1,8 @@
-// @ts-check
-import { h, swatch } from "./dom.js";
-import { count } from "./format.js";
-import { colour, Plot, roundUp, timeStep } from "./plot.js";
+import { h, swatch } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { colour, Plot, roundUp, timeStep } from "../lib/plot.js";
 
-/** @typedef {import("./types.js").Sample} Sample */
+/** @typedef {import("../lib/types.js").Sample} Sample */
 /** @typedef {{key: keyof Sample, colour: string}} Series */
 
 const [left, height, top, bottom] = [52, 190, 8, 166];
@@ -18,7 +17,7 @@ export class Chart {
   /** @param {string} title @param {Series[]} series @param {AbortSignal} signal */
   constructor(title, series, signal) {
     this.series = series;
-    this.plot = new Plot(`${title} over time`, signal, () => this.draw(), (x) => this.describe(x));
+    this.plot = new Plot(`${title} over time`, signal, () => this.draw(), (x) => this.describe(x), () => this.samples.map((s) => [this.x(s.at), bottom]));
     const legend = h("div", "row legend end", ...series.map((s) => swatch(s.colour, s.key)));
     this.element = h("section", "card stack", h("div", "row", h("h2", "", title), legend), this.plot.element);
   }

@@ -1,13 +1,13 @@
-// @ts-check
 // A job's attempts by worker. It is a canvas, because a job may have 100,000.
-import { button, h, refresh, swatch } from "./dom.js";
-import { count, duration } from "./format.js";
-import { colour, Plot, timeStep } from "./plot.js";
+import { button } from "../lib/controls.js";
+import { h, refresh, swatch } from "../lib/dom.js";
+import { count, duration } from "../lib/format.js";
+import { colour, Plot, timeStep } from "../lib/plot.js";
 
 /** @typedef {import("./attempts.js").Span} Span */
 /** @typedef {{worker: string, host: string, rows: Span[][], top: number}} Band one worker, with a row for each slot that it used */
 
-const [left, axis] = [150, 24];
+const axis = 24;
 
 // The attempts that stand out are drawn last, in this order, and never too thin to see.
 const marks = new Map([["dropped", "handed back"], ["slow", "straggler"], ["backup", "backup"], ["bad", "failed or lost"]]);
@@ -26,7 +26,7 @@ function arrange(spans) {
   for (const span of [...spans].sort((a, b) => a.from - b.from)) {
     const band = bands.get(span.worker) ?? { worker: span.worker, host: span.host, rows: [], top: 0 };
     bands.set(span.worker, band);
-    const row = band.rows.find((spans) => follows(span, spans[spans.length - 1]));
+    const row = band.rows.find((filled) => follows(span, filled[filled.length - 1]));
     if (row) row.push(span);
     else band.rows.push([span]);
   }
@@ -48,13 +48,36 @@ export class Timeline {
   /** @param {(stage: number) => string} stageName @param {AbortSignal} signal */
   constructor(stageName, signal) {
     this.stageName = stageName;
-    this.plot = new Plot("No attempts", signal, () => this.draw(), (x, y) => this.describe(x, y));
+    this.plot = new Plot("No attempts", signal, () => this.draw(), (x, y) => this.describe(x, y), () => this.stops());
     this.legend = h("div", "row legend end");
     this.reset = button("Show all", "", () => this.zoomTo(undefined));
     this.reset.hidden = true;
-    const heading = h("div", "row toolbar", h("h2", "", "Attempts by worker"), h("span", "legend", "Drag to zoom"), this.reset, this.legend);
+    const heading = h("div", "row toolbar", h("h2", "", "Attempts by worker"), h("span", "legend", "Drag, or press + and −, to zoom"), this.reset, this.legend);
     this.element = h("section", { className: "card stack", hidden: true }, heading, this.plot.element);
     this.listenForDrags();
+    this.plot.canvas.addEventListener("keydown", (event) => !event.ctrlKey && !event.metaKey && this.zoomBy({ "+": 0.5, "=": 0.5, "-": 2 }[event.key]));
+  }
+
+  /** Where the workers' names end. */
+  get left() {
+    return this.plot.width < 500 ? 80 : 150;
+  }
+
+  /** The middle of each attempt in sight, row by row. @returns {number[][]} */
+  stops() {
+    const [from, scale] = this.scale();
+    const x = (/** @type {number} */ at) => Math.min(Math.max(this.left + (at - from) * scale, this.left), this.plot.width);
+    return this.bands.flatMap((band) => band.rows.flatMap((row, i) => row
+      .filter((span) => span.to >= from && x(span.from) < this.plot.width)
+      .map((span) => [(x(span.from) + x(span.to)) / 2, band.top + (i + 0.5) * this.rowHeight])));
+  }
+
+  /** Zooms about the point last described. @param {number} [factor] of the time in sight */
+  zoomBy(factor) {
+    if (!factor) return;
+    const [[from, to], at] = [this.zoom ?? this.whole, this.timeAt(Math.max(this.plot.x, this.left))];
+    const [start, end] = [Math.max(this.whole[0], at - (at - from) * factor), Math.min(this.whole[1], at + (to - at) * factor)];
+    this.zoomTo(end - start >= this.whole[1] - this.whole[0] ? undefined : [start, Math.max(end, start + 5)]);
   }
 
   /** @param {Span[]} spans @param {number} submitted where the axis starts, so that a wait shows too */
@@ -92,24 +115,24 @@ export class Timeline {
   /** @returns {[from: number, pixelsPerMs: number]} */
   scale() {
     const [from, to] = this.zoom ?? this.whole;
-    return [from, Math.max(1, this.plot.width - left - 2) / (to - from)];
+    return [from, Math.max(1, this.plot.width - this.left - 2) / (to - from)];
   }
 
   /** @param {number} x @returns {number} */
   timeAt(x) {
     const [from, scale] = this.scale();
-    return from + (x - left) / scale;
+    return from + (x - this.left) / scale;
   }
 
   draw() {
     const pen = this.plot.begin(Math.ceil(this.height));
     this.drawGrid(pen);
     pen.beginPath();
-    pen.rect(left, 0, this.plot.width, this.height);
+    pen.rect(this.left, 0, this.plot.width, this.height);
     pen.clip();
     const boxes = this.boxes();
     const thickness = this.rowHeight > 4 ? this.rowHeight - 2 : this.rowHeight;
-    for (const kind of new Set([...[...boxes.keys()].filter((kind) => !marks.has(kind)), ...marks.keys()])) {
+    for (const kind of new Set([...[...boxes.keys()].filter((k) => !marks.has(k)), ...marks.keys()])) {
       pen.fillStyle = colour(kind);
       for (const [x, end, y] of boxes.get(kind) ?? []) {
         const width = end - x > 3 ? end - x - 1 : end - x;
@@ -127,8 +150,8 @@ export class Timeline {
       band.rows.forEach((row, i) => {
         const y = band.top + i * this.rowHeight;
         for (const span of row) {
-          const [x, end] = [Math.round(left + (span.from - from) * scale), Math.round(left + (span.to - from) * scale)];
-          if (end < left || x > this.plot.width) continue;
+          const [x, end] = [Math.round(this.left + (span.from - from) * scale), Math.round(this.left + (span.to - from) * scale)];
+          if (end < this.left || x > this.plot.width) continue;
           const list = boxes.get(span.kind) ?? [];
           const last = list.at(-1);
           if (!last) boxes.set(span.kind, list);
@@ -146,7 +169,7 @@ export class Timeline {
     const [line, muted, ink] = ["line", "muted", "ink"].map(colour);
     const step = timeStep(110 / scale);
     for (let at = Math.ceil((from - this.whole[0]) / step) * step; ; at += step) {
-      const x = Math.round(left + (this.whole[0] + at - from) * scale);
+      const x = Math.round(this.left + (this.whole[0] + at - from) * scale);
       if (x >= this.plot.width) break;
       pen.fillStyle = line;
       pen.fillRect(x, 4, 1, this.height);
@@ -162,20 +185,20 @@ export class Timeline {
       pen.fillRect(0, Math.round(band.top - this.gap / 2 - 1), this.plot.width, 1);
       const shift = height + this.gap >= 36 ? 8 : 0;
       pen.fillStyle = ink;
-      pen.fillText(shorten(shift || crowded.has(band.host) ? band.worker : band.host), 0, band.top + height / 2 - shift - 1, left - 10);
+      pen.fillText(shorten(shift || crowded.has(band.host) ? band.worker : band.host, this.left), 0, band.top + height / 2 - shift - 1, this.left - 10);
       pen.fillStyle = muted;
-      if (shift) pen.fillText(`on ${shorten(band.host)}`, 0, band.top + height / 2 + shift - 1, left - 10);
+      if (shift) pen.fillText(`on ${shorten(band.host, this.left - 20)}`, 0, band.top + height / 2 + shift - 1, this.left - 10);
     }
   }
 
   /** @param {number} x @param {number} y @returns {string} */
   describe(x, y) {
-    const band = this.bands.findLast((band) => band.top <= y);
+    const band = this.bands.findLast(({ top }) => top <= y);
     if (!band) return "";
-    if (x < left) return `${band.worker} on ${band.host}`;
+    if (x < this.left) return `${band.worker} on ${band.host}`;
     const [before, after] = [this.timeAt(x - 2), this.timeAt(x + 2)];
     const near = band.rows[Math.floor((y - band.top) / this.rowHeight)]?.filter((span) => span.to >= before && span.from <= after) ?? [];
-    const span = near.find((span) => marks.has(span.kind)) ?? near[0];
+    const span = near.find(({ kind }) => marks.has(kind)) ?? near[0];
     if (!span) return "";
     const what = `${span.backup ? "Backup " : ""}${span.outcome}, ${duration(span.to - span.from)}`;
     return [`${this.stageName(span.stage)}, task ${span.task}`, what, `${span.worker} on ${span.host}`, span.error].filter(Boolean).join("\n");
@@ -193,7 +216,7 @@ export class Timeline {
     const brush = h("div", { className: "brush", hidden: true });
     element.append(brush);
     let start = 0;
-    const ends = (/** @type {PointerEvent} */ event) => [start, event.offsetX].map((x) => Math.min(Math.max(x, left), this.plot.width)).sort((a, b) => a - b);
+    const ends = (/** @type {PointerEvent} */ event) => [start, event.offsetX].map((x) => Math.min(Math.max(x, this.left), this.plot.width)).sort((a, b) => a - b);
     const stretch = (/** @type {PointerEvent} */ event) => {
       const [a, b] = ends(event);
       Object.assign(brush.style, { left: `${a}px`, width: `${b - a}px` });
@@ -215,5 +238,8 @@ export class Timeline {
   }
 }
 
-/** @param {string} name @returns {string} */
-const shorten = (name) => (name.length > 22 ? `${name.slice(0, 10)}…${name.slice(-10)}` : name);
+/** @param {string} name @param {number} room in pixels @returns {string} */
+function shorten(name, room) {
+  const half = Math.floor(room / 15);
+  return name.length > 2 * half + 2 ? `${name.slice(0, half)}…${name.slice(-half)}` : name;
+}

@@ -1,10 +1,10 @@
-// @ts-check
 // Loads a job's attempts, and works out which of them stand out.
-import { get, jobPath, now } from "./api.js";
+import { get, jobPath, now } from "../lib/api.js";
+import { idle } from "../lib/format.js";
 
 /**
- * A Span is an attempt with its times in milliseconds, and its colour.
- * @typedef {import("./types.js").Attempt & {from: number, to: number, kind: string}} Span
+ * A Span is an attempt with its colour, and its times in milliseconds on a clock that stands while the job is stopped.
+ * @typedef {import("../lib/types.js").Attempt & {from: number, to: number, kind: string}} Span
  */
 /** @typedef {{median: number, longest: number}} Times of a stage's attempts */
 
@@ -18,16 +18,17 @@ export class Attempts {
   #cursor = "";
   #settled = 0;
 
-  /** @param {string} id @param {AbortSignal} signal @returns {Promise<void>} */
-  async load(id, signal) {
+  /** @param {import("../lib/types.js").Job} job @param {AbortSignal} signal @returns {Promise<void>} */
+  async load(job, signal) {
+    const clock = (/** @type {number} */ at) => at - idle(job, at);
     const spans = this.spans.slice(0, this.#settled);
     let settled = true;
     for (let after = this.#cursor; ; ) {
-      /** @type {import("./types.js").List<Span>} */
-      const page = await get(`${jobPath(id)}/attempts`, signal, { after, limit: "5000" });
+      /** @type {import("../lib/types.js").List<Span>} */
+      const page = await get(`${jobPath(job.id)}/attempts`, signal, { after, limit: "5000" });
       for (const span of page.items) {
-        span.from = Date.parse(span.started);
-        span.to = Math.max(span.from, span.ended ? Date.parse(span.ended) : now());
+        span.from = clock(Date.parse(span.started));
+        span.to = Math.max(span.from, clock(span.ended ? Date.parse(span.ended) : now()));
         settled &&= span.outcome !== "running";
         spans.push(span);
       }

@@ -1,4 +1,3 @@
-// @ts-check
 import { now } from "./api.js";
 
 const whole = new Intl.NumberFormat();
@@ -6,6 +5,9 @@ const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 
 /** @param {number} n @returns {string} */
 export const count = (n) => whole.format(n);
+
+/** @param {number} n @param {string} noun @returns {string} */
+export const some = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {number} share from 0 to 1 @returns {string} */
 export const percent = (share) => `${Math.floor(share * 100)}%`;
@@ -27,15 +29,18 @@ export function duration(ms) {
   return `${Math.floor(n / 60)} ${unit}${n % 60 ? ` ${n % 60} ${small}` : ""}`;
 }
 
+/** How long a job had spent stopped by a time. @param {import("./types.js").Job} job @param {number} at @returns {number} */
+export function idle(job, at) {
+  return (job.earlier ?? []).reduce((sum, stop) => sum + Math.max(0, Math.min(at, Date.parse(stop.resumed)) - Date.parse(stop.ended)), 0);
+}
+
 /** @param {import("./types.js").Job} job @returns {string} */
 export function elapsed(job) {
-  return duration((job.ended ? Date.parse(job.ended) : now()) - Date.parse(job.submitted));
+  const end = job.ended ? Date.parse(job.ended) : now();
+  return duration(end - Date.parse(job.submitted) - idle(job, end));
 }
 
 /** @param {import("./types.js").Stage} stage @returns {string} */
 export function stageName(stage) {
   return [stage.step, stage.name, stage.round && `round ${stage.round + 1}`].filter(Boolean).join(" · ");
 }
-
-/** Escapes a path for an address, and keeps its slashes. @param {string} path @returns {string} */
-export const escapePath = (path) => path.split("/").map(encodeURIComponent).join("/");
