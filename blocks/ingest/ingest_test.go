@@ -256,3 +256,13 @@ func FuzzSplitters(f *testing.F) {
 		}
 	})
 }
+
+func TestHeadingsAreNoticed(t *testing.T) {
+	for text, want := range map[string]bool{
+		"id,Unit price\r\n1,2\r\n": true, "\"a\";\"b\"\nx;y": true, "1,2\n3,4\n": false, "Hello, world\nBye, now\n": false, "{\"a\":1,\"b\":2}\n{\"a\":1,\"b\":2}\n": false, "a,b\nc\n": false,
+	} {
+		if hasHeadings([]byte(text)) != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}

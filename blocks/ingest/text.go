@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +35,7 @@ const (
 // their offsets count from 1.
 type Text struct {
 	file    *os.File
+	say     func(format string, args ...any)
 	split   splitter
 	looking looking
 	began   time.Time // when the first byte came
@@ -68,7 +70,7 @@ func (t *Text) beginsValues(line []byte) bool {
 
 // NewText returns a source of the rows of CSV in a file or else of its lines or JSON values.
 func NewText(file *os.File, o *Options) *Text {
-	t := &Text{file: file, split: new(lineEnds), record: Record{Partition: NoPartition, heading: o.Header}}
+	t := &Text{file: file, say: o.Say, split: new(lineEnds), record: Record{Partition: NoPartition, heading: o.Header}}
 	if o.CSV() {
 		t.split, t.looking = new(rowEnds), atNothing
 	}
@@ -146,8 +148,20 @@ func (t *Text) sniff() error {
 	}
 	if t.buffer, t.sniffed = bytes.TrimPrefix(t.buffer, []byte("\ufeff")), true; refusal != nil {
 		t.buffer = nil
+	} else if t.looking == atFirst && hasHeadings(t.buffer) {
+		t.say("this looks like a table; without --header only the first file gets its first line, and queries will misread the others")
 	}
 	return refusal
+}
+
+// hasHeadings reports whether a text begins with several names, above as many cells.
+func hasHeadings(text []byte) bool {
+	first, rest, _ := bytes.Cut(text, []byte("\n"))
+	second, _, _ := bytes.Cut(rest, []byte("\n"))
+	return regexp.MustCompile(`^("?\pL[\pL\d_ .-]*"?([,;\t]|\r?$)){2,}$`).Match(first) && slices.ContainsFunc([]string{",", ";", "\t"}, func(separator string) bool {
+		n := bytes.Count(first, []byte(separator))
+		return n > 0 && bytes.Count(second, []byte(separator)) >= n
+	})
 }
 
 // deliver passes on the whole records in the buffer.
