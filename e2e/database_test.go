@@ -73,7 +73,7 @@ func testRanges(t *testing.T, u *user, d *database) {
 	same(t, u.read("none.csv"), "id,word\n")
 	for says, args := range map[string][]string{
 		`no table ` + d.either("public", "test") + `.rangd`: {"--table", "rangd"},
-		`no column "idd"; the nearest are "id"`:             {"--table", "ranged", "--split-by", "idd"},
+		`no column "idd"; the nearest is "id"`:              {"--table", "ranged", "--split-by", "idd"},
 		"either --table or --query":                         {},
 		"takes no INPUT":                                    {"--table", "ranged", "none.csv"},
 		d.either("two columns named", "Duplicate column"):   {"--query", "SELECT id, n AS id FROM ranged"},
@@ -166,7 +166,7 @@ func testExportRefusals(t *testing.T, u *user, d *database) {
 		{"id,data", `9001,\xdead`, "--columns"},
 		{"id,needed", "9001,1", "needed"},
 		{"id,code", "0,a", d.either("Key (id)=(0) already exists", "Duplicate entry '0'")},
-		{"id,prize", "9001,1", `no column "prize"; the nearest are "price"`},
+		{"id,prize", "9001,1", `no column "prize"; the nearest is "price"`},
 		{"id,code", "7,a", "2 rows of the input have the key (id) = (7)", "--key", "id"},
 		{"id,code", ",a", "key (id) is NULL", "--key", "id"},
 		{"id,code", "9001,a", `--key: the input has no column "ID2"`, "--key", "ID2"},

@@ -22,6 +22,8 @@ func TestMistakesGetAHint(t *testing.T) {
 		"job stauts":                     `the nearest is "status"`,
 		"run sort in -o out --reducer 2": `the nearest is "--reducers"`,
 		"run -f flat.yaml --overwite":    `the nearest is "--overwrite"`,
+		"run sort in -o out --where x":   "--where; see drover run sort --help",
+		"frobnicate":                     `"frobnicate"; see drover --help`,
 		"run flat.yaml":                  "-f flat.yaml",
 		"run in -o out":                  "./in",
 		"run -f bare.yaml":               `write output: "-"`,

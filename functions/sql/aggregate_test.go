@@ -63,7 +63,7 @@ func TestAggregateInSmallSplits(t *testing.T) {
 		{"null", "max=n null=n/a", []string{"n\n1\nn/a\n"}, "max_n\n1\n"},
 		{"formulas", "by=k sum=n max=t", []string{"k,n,t\n=A1,-1,@x\n-2,1,-\n"}, "k,sum_n,max_t\n-2,1,-\n'=A1,-1,@x\n"},
 		{"name clash", "by=count count", []string{"count\n5\n"}, "count,count_2\n5,1\n"},
-		{"unknown column", "by=color", []string{"n,colour\n1,red\n"}, `1.txt: no column "color"; the nearest are "colour"`},
+		{"unknown column", "by=color", []string{"n,colour\n1,red\n"}, `1.txt: no column "color"; the nearest is "colour"`},
 		{"nothing asked", "", []string{"n\n"}, "aggregate needs --by"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

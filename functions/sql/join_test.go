@@ -53,7 +53,7 @@ func TestJoinInSmallSplits(t *testing.T) {
 		{"repeated names", "k", "inner", []string{"k,v,v,,v_right\n1,a,b,c,d\n"}, []string{"k,v\n1,e\n"}, "k,v,v_2,column_4,v_right,v_right_2\n1,a,b,c,d,e\n"},
 		{"thousands points", "k", "inner", []string{"k;n\n1;-4.000\n1;2,5\n"}, []string{"k,m\n1,4.000\n"}, "k,n,m\n1,\"2,5\",4.000\n1,-4000,4.000\n"},
 		{"ambiguous points", "k", "inner", []string{"k;n\n1;4.000\n"}, []string{"k\n1\n"}, `left0 line 2: n: "4.000" may have a decimal or a thousands`},
-		{"unknown column", "name", "inner", people, []string{"id,nme\n1,2\n"}, `right0: no column "name"; the nearest are "nme"`},
+		{"unknown column", "name", "inner", people, []string{"id,nme\n1,2\n"}, `right0: no column "name"; the nearest is "nme"`},
 		{"ragged", "id", "inner", people, []string{"id,x\n1,2\n3\n"}, "right0 line 3: the row has 1 cell"},
 		{"one input", "id", "inner", people, nil, "takes two inputs"},
 	} {

@@ -1,14 +1,13 @@
 package format
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
+	"example.com/drover/functions/suggest"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -109,21 +108,18 @@ func Distinct(names []string) []string {
 	return out
 }
 
-// NoColumn is the error for a column that a file lacks. It names the nearest ones.
+// NoColumn is the error for a column that a file lacks. It names one that is near, or else the first few.
 func NoColumn(name string, known []string) error {
-	const shown, longest = 5, 60
-	if len(known) == 0 {
-		return fmt.Errorf("no column %q", name)
+	const shown, longest = 8, 60
+	if hint := suggest.Nearest(name, known); hint != "" || len(known) == 0 {
+		return fmt.Errorf("no column %q%s", name, hint)
 	}
-	distance := make(map[string]int, len(known))
-	for _, k := range known {
-		distance[k] = levenshtein.ComputeDistance(Fold(name), Fold(k[:min(len(k), longest)]))
+	var names []string
+	for _, k := range known[:min(len(known), shown)] {
+		names = append(names, fmt.Sprintf("%.*q", longest, k))
 	}
-	known = slices.Clone(known)
-	slices.SortStableFunc(known, func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })
-	known = known[:min(len(known), shown)]
-	for i, k := range known {
-		known[i] = fmt.Sprintf("%.*q", longest, k)
+	if len(known) > shown {
+		names = append(names, fmt.Sprintf("and %d more", len(known)-shown))
 	}
-	return fmt.Errorf("no column %q; the nearest are %s", name, strings.Join(known, ", "))
+	return fmt.Errorf("no column %q among %s", name, strings.Join(names, ", "))
 }
