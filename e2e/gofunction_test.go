@@ -66,7 +66,7 @@ func TestGoFunctionFailsOnlyItsAttempt(t *testing.T) {
 	s.write("side.txt", "side")
 	run := []string{"run", "./moody", "in.txt", "-o", "out", "--file", "side.txt", "--env", "COLOUR=red", "--max-attempts", "1"}
 	for line, says := range map[string]string{
-		"panic": "panic: told to (moody.go:", "crash": "crashed: panic: told to", "hoard": "out of memory", "bad": "in.txt line 2: told to",
+		"panic": "in.txt line 2: panic: told to (moody.go:", "crash": "crashed: panic: told to", "hoard": "out of memory", "bad": "in.txt line 2: told to",
 	} {
 		s.write("in.txt", "fine\n"+line+"\n")
 		s.exits(1, says, run...)

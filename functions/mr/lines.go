@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"example.com/drover/functions/internal/simd"
+	"example.com/drover/functions/mr/driver"
 )
 
 // Chunks calls fn for each chunk of the task's split.
@@ -27,17 +28,34 @@ func (p *Piece) Lines(fn func(line []byte) error) error {
 		return p.rows(fn)
 	}
 	return p.Chunks(func(c Chunk) error {
-		for data, n := c.Data, c.Line; len(data) > 0; n++ {
+		n := c.Line
+		defer p.notePanic(&n)
+		for data := c.Data; len(data) > 0; n++ {
 			end := bytes.IndexByte(data, '\n')
 			if err := fn(data[:end:end]); err != nil {
 				if err := p.blame(n, data[:end], err); err != nil {
+					n = returned
 					return err
 				}
 			}
 			data = data[end+1:]
 		}
+		n = returned
 		return nil
 	})
+}
+
+// returned takes the place of a line's number when its loop ends without a panic.
+const returned = -1
+
+// notePanic is deferred by a loop over lines. It recovers nothing, so a panic keeps its value and its stack.
+func (p *Piece) notePanic(line *int64) {
+	if *line == returned {
+		return
+	}
+	if w, ok := p.input.(driver.Witness); ok {
+		w.PanicsAt(p.Position(*line))
+	}
 }
 
 func (p *Piece) blame(line int64, record []byte, err error) error {

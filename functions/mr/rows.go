@@ -102,16 +102,20 @@ func (p *Piece) rowChunks(fn func(Chunk) error) error {
 func (p *Piece) rows(fn func(row []byte) error) error {
 	syntax := p.Format.syntax()
 	return p.Chunks(func(c Chunk) error {
-		for data, n := c.Data, c.Line; len(data) > 0; {
+		n := c.Line
+		defer p.notePanic(&n)
+		for data := c.Data; len(data) > 0; {
 			size, lines, _ := syntax.RowEnd(data, false)
 			row := data[: size-1 : size-1]
 			if err := fn(row); err != nil {
 				if err := p.blame(n, row, err); err != nil {
+					n = returned
 					return err
 				}
 			}
 			data, n = data[size:], n+int64(lines)
 		}
+		n = returned
 		return nil
 	})
 }

@@ -29,6 +29,7 @@ type engine struct {
 	grouping  func([]byte) []byte // of the stages in From
 	partition func([]byte, int) int
 	emitted   int64
+	panicsAt  string // the position of the input line
 	failure   atomic.Pointer[error]
 
 	mu       sync.Mutex

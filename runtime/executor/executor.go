@@ -34,10 +34,14 @@ type sink interface {
 // Run runs one attempt and returns its counters. A panic in the function's code
 // becomes an error. Errors of the host are returned as they are, or wrapped.
 func Run(ctx context.Context, fn *mr.Function, a Work, host Host) (counters map[string]int64, err error) {
+	var e *engine
 	defer func() {
 		if p := recover(); p != nil {
 			_, _ = fmt.Fprintf(host.Log(), "panic: %v\n\n%s", p, debug.Stack())
 			counters, err = nil, fmt.Errorf("panic: %v%s", p, panicSite())
+			if e != nil && e.panicsAt != "" {
+				err = fmt.Errorf("%s: %w", e.panicsAt, err)
+			}
 		}
 	}()
 	plan, err := fn.Plan(a.Setup)
@@ -47,8 +51,7 @@ func Run(ctx context.Context, fn *mr.Function, a Work, host Host) (counters map[
 	if a.Info.Memory <= 0 {
 		a.Info.Memory = defaultMemory
 	}
-	e, err := newEngine(ctx, plan, a, host)
-	if err != nil {
+	if e, err = newEngine(ctx, plan, a, host); err != nil {
 		return nil, mr.Fatal(err)
 	}
 	defer e.close()
@@ -98,6 +101,8 @@ func (e *engine) run(code func(*mr.Task) error, through taskEngine) error {
 	}
 	return err
 }
+
+func (g guardedInput) PanicsAt(position string) { g.e.panicsAt = position }
 
 // panicSite names the line that is panicking.
 func panicSite() string {

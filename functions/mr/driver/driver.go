@@ -73,6 +73,9 @@ type Input[Source, Chunk, DocumentInfo any] interface {
 	FinishDocument(Outcome) error
 }
 
+// A Witness is an Input that wants to know the position of the line at which a function panics.
+type Witness interface{ PanicsAt(position string) }
+
 // PlanStage names a stage that no function has. Its one task writes the function's
 // plan as JSON, for options with which no client has asked for it.
 const PlanStage = "drover-plan"
