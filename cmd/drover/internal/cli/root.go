@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,7 +20,6 @@ import (
 	"example.com/drover/cmd/drover/internal/tablecmd"
 	"example.com/drover/coordinator/api"
 	"example.com/drover/infra/settings"
-	"example.com/drover/infra/source"
 )
 
 const about = `Drover runs MapReduce jobs over local files, its own block store (dfs://) and S3.
@@ -118,28 +116,4 @@ func settingsTopic(a *app.App) *cobra.Command {
 		}
 	})
 	return &cobra.Command{Use: "settings", Short: "Environment variables, and their flags", Long: text.String()}
-}
-
-func versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
-	build := cmd.Flags().Bool("build", false, "print the name of the source, which a cluster's processes must share")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		text := "drover version " + version()
-		if *build {
-			text = source.Build()
-		}
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
-		return err
-	}
-	return cmd
-}
-
-// release is set by the linker in "make dist".
-var release string
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(release, info.Main.Version)
-	}
-	return "unknown"
 }
