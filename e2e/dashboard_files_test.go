@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/go-rod/rod/lib/proto"
+	"golang.org/x/image/tiff"
 )
 
 func (s service) put(name, content string) {
@@ -111,7 +112,7 @@ func TestDashboardManagesFiles(t *testing.T) {
 	b.holds(`document.querySelector("td a").getClientRects().length <= 2`)
 }
 
-// A pdfWithScript is one page, which would call an address if its script could.
+// A pdfWithScript is one page, whose script would mark the page if it could.
 const pdfWithScript = `%PDF-1.4
 1 0 obj <</Type/Catalog/Pages 2 0 R/OpenAction<</S/JavaScript/JS(try { top.ran = 1 } catch (e) {})>>>> endobj
 2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
@@ -132,7 +133,8 @@ func TestDashboardPreviewsFiles(t *testing.T) {
 	code := fmt.Sprintf("top.ran = 1; localStorage.ran = 1; fetch('%s')", beacon.URL)
 	page := fmt.Sprintf(`<!doctype html><h1 id="planted">Hi</h1><script>%s</script><img src="%s" onerror="%[1]s">`, code, beacon.URL)
 	drawing := fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="120" height="80" onload="%s"><script>%[1]s</script><image href="%s"/><circle cx="40" cy="40" r="30" fill="teal"/></svg>`, code, beacon.URL)
-	var picture, packed bytes.Buffer
+	var picture, scan, packed bytes.Buffer
+	must(t, tiff.Encode(&scan, image.NewGray(image.Rect(0, 0, 64, 48)), nil))
 	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 48))))
 	packer := gzip.NewWriter(&packed)
 	_, _ = io.WriteString(packer, "a\tb\n1\tpacked\n") // Close tells
@@ -140,9 +142,6 @@ func TestDashboardPreviewsFiles(t *testing.T) {
 	s.ok("sql", "SELECT range AS n, '"+markup+"' AS text FROM range(500)", "-o", "dfs:///t.parquet")
 
 	asText := fmt.Sprintf(`document.querySelector("pre").textContent === %q`, page)
-	cells := func(want string) string {
-		return fmt.Sprintf(`[...document.querySelectorAll(".grid :is(th, td)")].map((e) => e.textContent).join("|").startsWith(%q)`, want)
-	}
 	const framed = `document.querySelector("iframe").contentDocument?.contentType === "application/pdf"`
 	for _, c := range []struct{ name, content, shown string }{
 		{"page.html", page, asText},
@@ -152,6 +151,7 @@ func TestDashboardPreviewsFiles(t *testing.T) {
 		{"drawing.svg", drawing, `document.querySelector("main img[src^='data:image/svg']").naturalWidth === 120`},
 		{"picture.txt", picture.String() + page, `document.querySelector("main img[src^='data:image/png']").naturalWidth === 64`},
 		{"script.pdf", pdfWithScript, framed},
+		{"scan.tif", scan.String(), framed},
 		{"both.html", "%PDF-1.4\n" + page, framed},
 		{"sheet.csv", "\ufeffname;" + markup + "\r\n\"a;\"\"b\"\"\r\nc\";\r\n1;2", cells("name|" + markup + "|a;\"b\"\r\nc||1|2")},
 		{"wide.csv", "\xff\xfea\x00,\x00b\x00\n\x00\xe9\x00,\x002\x00", cells("a|b|é|2")},
@@ -173,7 +173,7 @@ func TestDashboardPreviewsFiles(t *testing.T) {
 			t.Fatalf("%s has run, or become part of the page", c.name)
 		}
 	}
-	eventually(t, "the preview has left no job", func() bool { return strings.Count(s.request("GET", "/v1/jobs", ""), `"id"`) == 1 })
+	eventually(t, "the previews have left no job", func() bool { return strings.Count(s.request("GET", "/v1/jobs", ""), `"id"`) == 1 })
 }
 
 // A gate stands before a server, and holds back the uploads of names that begin with "slow".

@@ -102,6 +102,9 @@ func TestDashboardRunsJobsAgain(t *testing.T) {
 	b.jobIs("partly published")
 	b.shows("Published 2 documents to dfs:///out", "rejected 1 document.", "c.txt", "WANTED: \"(masked)\"")
 	b.lacks("Resume")
+	if status := s.ok("job", "status", id).stdout; !strings.Contains(status, "2 of its documents") {
+		t.Errorf("the command line says:\n%s", status)
+	}
 	b.shoot("partial")
 	s.request("PUT", "/v1/files/in/c.txt?overwrite=true", "good now\n")
 	b.press("Update")
@@ -128,8 +131,11 @@ func TestDashboardRunsJobsAgain(t *testing.T) {
 	must(t, err)
 	for _, fn := range functions {
 		b.set("function", fn.Name)
-		names := []string{"reducers", "split_size", "max_rejects", "encoding", "newline", "compress", "allow_empty", "max", "until",
+		names := []string{"reducers", "split_size", "max_rejects", "encoding", "newline", "allow_empty",
 			"name", "priority", "max_attempts", "task_timeout", "no_cache", "no_backups"}
+		if fn.Name != "import" && fn.Name != "export" {
+			names = append(names, "input", "output", "overwrite", "update", "compress", "max", "until")
+		}
 		if fn.Ships {
 			names = append(names, "files", "archives", "env", "secrets")
 		}
@@ -137,6 +143,12 @@ func TestDashboardRunsJobsAgain(t *testing.T) {
 			names = append(names, o.Name)
 		}
 		b.holds(fmt.Sprintf(`%q.split(" ").every((name) => document.getElementsByName(name).length)`, strings.Join(names, " ")))
+	}
+
+	const has = `["input", "output"].filter((name) => document.getElementsByName(name).length).join() === `
+	for name, takes := range map[string]string{"import": "output", "export": "input", "sql": "input,output"} {
+		b.set("function", name)
+		b.holds(has + `"` + takes + `"`)
 	}
 
 	t.Log("a pipeline, made in the form")

@@ -12,10 +12,9 @@ import (
 
 const shopSales = "shop,sold on,price\nnorth,2027-01-01,10.5\nsouth,2027-01-01,4\nnorth,2027-01-02,7\neast,2027-01-03,-3\n"
 
-// grid waits until the first cells of a result are those given, with | between them.
-func (b *tab) grid(cells string) {
-	b.t.Helper()
-	b.holds(fmt.Sprintf(`[...document.querySelectorAll(".grid :is(th, td)")].map((e) => e.textContent).join("|").startsWith(%q)`, cells))
+// cells is the condition that a grid begins with some cells, which have | between them.
+func cells(want string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(".grid :is(th, td)")].map((e) => e.textContent).join("|").startsWith(%q)`, want)
 }
 
 func TestDashboardSQL(t *testing.T) {
@@ -38,18 +37,18 @@ func TestDashboardSQL(t *testing.T) {
 	b.shoot("sql-mistake")
 
 	query(`SELECT NULL AS a, '' AS b, '=1+1' AS c, '''=x' AS d, 12345678901234567890 AS e, '` + markup + `' AS f, '''-1' AS g`)
-	b.grid("a|b|c|d|e|f|g|NULL||=1+1|'=x|12345678901234567890|" + markup + "|'-1")
+	b.holds(cells("a|b|c|d|e|f|g|NULL||=1+1|'=x|12345678901234567890|" + markup + "|'-1"))
 	query("FROM range(5000)")
 	b.shows("The first 1,000 rows")
 	query("FROM sales WHERE false")
 	b.shows("0 rows")
-	b.grid("shop|sold on|price")
+	b.holds(cells("shop|sold on|price"))
 
 	b.click("summary", "Parameters")
 	b.set("param", "least:int=-5")
 	b.click("summary", "Parameters")
 	query("SELECT shop, sum(price) AS total FROM sales WHERE price > $least GROUP BY ALL ORDER BY ALL")
-	b.grid("shop|total|east|-3.0|north|17.5|south|4.0")
+	b.holds(cells("shop|total|east|-3.0|north|17.5|south|4.0"))
 	b.shoot("sql")
 	name, content := b.download("Download")
 	same(t, name+" "+content, "output.csv shop,total\neast,-3.0\nnorth,17.5\nsouth,4.0\n")
@@ -255,7 +254,7 @@ func TestDashboardByKeyboard(t *testing.T) {
 	enter("nav a", "SQL")
 	write("[name=query]", "SELECT count(*) AS n FROM 'dfs:///in'")
 	b.KeyActions().Press(input.ControlLeft).Type(input.Enter).MustDo()
-	b.grid("n|4")
+	b.holds(cells("n|4"))
 	b.reach(".grid", "")
 	named()
 

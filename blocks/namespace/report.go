@@ -45,7 +45,8 @@ func (l *damageList) add(d Damage) {
 }
 
 func (l *damageList) all() []Damage {
-	return slices.Concat(l.lost, l.weak[:min(len(l.weak), maxDamaged-len(l.lost))])
+	all := slices.Concat(l.lost, l.weak)
+	return all[:min(len(all), maxDamaged)]
 }
 
 // report sums up a pass. It counts damage only to what the namespace still

@@ -146,14 +146,20 @@ func (n *Namespace) takeSurvey(ctx context.Context, h head) error {
 		}
 	}
 	if damaged {
-		var named damageList
+		var users, own damageList
 		(&pass{Namespace: n, census: c}).nameDamage(ctx, n.snapshot(h.Root).Root, func(d Damage) {
-			if p := strings.TrimPrefix(d.Path, "dfs://"); !tree.Within(p, Trash) {
-				named.add(d)
-				s.count(p, d.State)
+			p := strings.TrimPrefix(d.Path, "dfs://")
+			switch {
+			case tree.Within(p, Trash):
+				return
+			case strings.HasPrefix(p, "/."): // such as the uploads for jobs
+				own.add(d)
+			default:
+				users.add(d)
 			}
+			s.count(p, d.State)
 		})
-		s.Named = named.all()
+		s.Named = (&damageList{slices.Concat(users.lost, own.lost), slices.Concat(users.weak, own.weak)}).all()
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

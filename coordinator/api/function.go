@@ -69,7 +69,10 @@ type Function struct {
 	Trigger  *Trigger  `json:"trigger,omitempty"`
 	Paused   bool      `json:"paused,omitempty"`
 
-	Restricted bool `json:"restricted,omitempty" doc:"In the list: of the scoped tokens, only one that was made with --code may run it."`
+	// The list says these of built-in functions.
+	Restricted bool `json:"restricted,omitempty" doc:"Of the scoped tokens, only one that was made with --code may run it."`
+	NoInput    bool `json:"no_input,omitempty" doc:"It takes no input."`
+	NoOutput   bool `json:"no_output,omitempty" doc:"It takes no output."`
 
 	Notes      []string    `json:"notes,omitempty" doc:"In the answer to a deploy: what may not work as meant."`
 	SigningKey string      `json:"signing_key,omitempty" doc:"Of its messages. Only the deploy that makes the key shows it."`

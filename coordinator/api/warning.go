@@ -55,7 +55,7 @@ type Warning struct {
 // A lost worker is warned of for recentLoss if its host has another, and otherwise for lastingLoss.
 const (
 	recentLoss  = time.Minute
-	lastingLoss = time.Hour
+	lastingLoss = 10 * time.Minute
 )
 
 // Warnings lists what is wrong at a time.

@@ -10,6 +10,7 @@ import (
 	"example.com/drover/coordinator/api"
 	"example.com/drover/coordinator/internal/access"
 	"example.com/drover/coordinator/spec"
+	"example.com/drover/functions/mr"
 )
 
 // FunctionParam names a function in a path.
@@ -65,10 +66,22 @@ func (s *server) functions(ctx context.Context, _ *struct{}) (_ *reply[api.List[
 	if s.Deployer != nil {
 		list.Items, err = s.Deployer.Functions(ctx)
 	}
-	for i, fn := range list.Items {
-		list.Items[i].Restricted = fn.Version == 0 && (fn.Ships || fn.NeedsCode)
+	for i := range list.Items {
+		if fn := &list.Items[i]; fn.Version == 0 {
+			fn.Restricted, fn.NoInput, fn.NoOutput = fn.Ships || fn.NeedsCode, refusesInput(&fn.Function), fn.Outputless
+		}
 	}
 	return answerList(list, err)
+}
+
+// refusesInput reports whether a function objects to an input, and to nothing else.
+func refusesInput(fn *mr.Function) bool {
+	if fn.Inputs == nil {
+		return false
+	}
+	_, without := fn.Inputs(nil, mr.Scope{})
+	_, with := fn.Inputs(nil, mr.Scope{Given: 1})
+	return without == nil && with != nil
 }
 
 func (s *server) deploy(ctx context.Context, in *deployment) (*reply[api.Function], error) {

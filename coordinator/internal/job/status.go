@@ -58,7 +58,10 @@ func (j *Job) Status() api.Job {
 	}
 	if j.Ended != 0 {
 		status.Error, status.Partial = j.Verdict.Error, j.Verdict.Partial
-		status.Mistake, status.Resumable = j.Verdict.Mistake, j.Resumable()
+		if status.Mistake = j.Verdict.Mistake; j.Resumable() {
+			_, err := j.Afresh()
+			status.Resumable = err == nil
+		}
 		if status.Cleared = j.Cleared; !j.Resumable() && j.Cleared == "" {
 			status.Progress = 1
 		}

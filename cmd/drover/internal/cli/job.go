@@ -140,6 +140,9 @@ func (j *jobCommands) status(ctx context.Context, jobs api.Service, id string) e
 		row("function", "%s, version %d, started by %s", job.Function, job.Version, cmp.Or(job.Trigger, "a call"))
 	}
 	row("error", "%s", job.Error)
+	if job.Partial {
+		row("published", "%d of its documents; once the rejects are mended: drover job rerun %s --update", job.Counters["documents"], job.ID)
+	}
 	for _, stop := range job.Earlier {
 		row("earlier", "%s", strings.TrimSuffix(fmt.Sprintf("%s at %s: %s", stop.State, stop.Ended.Local().Format(time.DateTime), stop.Error), ": "))
 	}

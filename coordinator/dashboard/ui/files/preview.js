@@ -2,12 +2,12 @@
 // text, an image is an <img> of a data: address, which has no origin and runs nothing,
 // and a PDF goes to the browser's own viewer, with a type that nothing else takes.
 import { escapePath, get, pathOf } from "../lib/api.js";
-import { button } from "../lib/controls.js";
-import { fill, h, verbatim } from "../lib/dom.js";
+import { tabs } from "../lib/controls.js";
+import { h, verbatim } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
 import { gridOf, readDelimited, readStart, showGrid } from "../lib/grid.js";
 import { may } from "../lib/rights.js";
-import { glance, literal } from "../sql/query.js";
+import { consume, glance, literal, resultPath } from "../sql/query.js";
 
 /** @typedef {import("../lib/types.js").FileInfo} FileInfo */
 
@@ -16,7 +16,7 @@ const [textLimit, mediaLimit] = [256 << 10, 32 << 20];
 // A type goes by how the content begins, since a name may lie.
 const signatures = Object.entries({
   "application/pdf": /^%PDF-/, "image/png": /^.PNG\r\n/s, "image/jpeg": /^ÿØÿ/, "image/gif": /^GIF8[79]a/,
-  "image/webp": /^RIFF....WEBP/s, "image/avif": /^....ftypavif/s, "image/bmp": /^BM....\0{4}/s,
+  "image/webp": /^RIFF....WEBP/s, "image/avif": /^....ftypavif/s, "image/bmp": /^BM....\0{4}/s, "image/tiff": /^(II[*+]\0|MM\0[*+])/,
 });
 
 /** @param {string} text @returns {HTMLElement} */
@@ -76,14 +76,14 @@ function asTable(text, format, whole) {
   }
 }
 
-/** @param {HTMLElement} rich @param {string} name of that view @param {HTMLElement} text @returns {HTMLElement} */
-function withText(rich, name, text) {
-  const body = h("div", "stack", rich);
-  const tabs = [rich, text].map((view, i) => button(i ? "Text" : name, { ariaPressed: String(!i) }, () => {
-    fill(body, view);
-    tabs.forEach((tab, j) => (tab.ariaPressed = String(i === j)));
-  }));
-  return h("div", "stack", h("div", "tabs", ...tabs), body);
+/** @param {string} name @param {HTMLElement} rich @param {HTMLElement} text @returns {Promise<HTMLElement>} */
+const withText = async (name, rich, text) => h("div", "stack", ...(await tabs({ [name]: () => rich, Text: () => text })));
+
+/** Browsers show no TIFF, so a job makes a PDF of it. @param {FileInfo} file @param {AbortSignal} signal @returns {Promise<HTMLElement>} */
+async function scan(file, signal) {
+  if (!may.run()) return none("A job converts this kind of image, and this token may run none. Download it.");
+  const { data, whole } = await consume("tiff2pdf", { input: [file.path] }, signal, (job) => readStart(resultPath(job), 2 * mediaLimit, signal));
+  return whole ? pdf(new Blob([data], { type: "application/pdf" }), file.name, signal) : none("This image is too large to show. Download it.");
 }
 
 /** @param {FileInfo} file @param {AbortSignal} signal @returns {Promise<HTMLElement>} */
@@ -96,6 +96,7 @@ export async function preview(file, signal) {
 
   const [type] = signatures.find(([, signature]) => signature.test(head)) ?? [];
   if (type && file.size > mediaLimit) return none(`A file of over ${bytes(mediaLimit)} is not shown. Download it.`);
+  if (type === "image/tiff") return scan(file, signal);
   if (type) return type === "application/pdf" ? pdf(await all(type), file.name, signal) : image(await all(type), file.name);
 
   const gzipped = start.data[0] === 0x1f && start.data[1] === 0x8b;
@@ -108,7 +109,7 @@ export async function preview(file, signal) {
     return showGrid({ ...grid, rows: grid.rows.slice(0, 100), more: grid.more || grid.rows.length > 100 }, "NULL");
   }
   const plain = h("div", "stack", verbatim(text, "long"), !whole && h("p", "muted", `The first ${bytes(data.length)}`));
-  if (format === "svg" && !gzipped && file.size <= mediaLimit) return withText(await image(await all("image/svg+xml"), file.name), "Image", plain);
+  if (format === "svg" && !gzipped && file.size <= mediaLimit) return withText("Image", await image(await all("image/svg+xml"), file.name), plain);
   const grid = asTable(text, format, whole);
-  return grid?.columns.length ? withText(showGrid(grid, ""), "Table", plain) : plain;
+  return grid?.columns.length ? withText("Table", showGrid(grid, ""), plain) : plain;
 }

@@ -9,8 +9,14 @@ import { field, fields } from "../lib/fields.js";
 /** @typedef {import("../lib/types.js").Step} Step */
 /** @typedef {import("../lib/types.js").Schema} Schema */
 
-const shipping = ["files", "archives", "env", "secrets"];
 const placed = ["name", "function", "input", "output", "overwrite", "update"];
+
+/** The fields of a step that a function does not take. @param {Func | undefined} fn @returns {string[]} */
+const refused = (fn) => [
+  ...(fn && !fn.ships ? ["files", "archives", "env", "secrets"] : []),
+  ...(fn?.no_input ? ["input", "repeat"] : []),
+  ...(fn?.no_output ? ["output", "overwrite", "update", "compress", "repeat"] : []),
+];
 
 /** The fields of a schema that a user writes, but for the nested ones. @param {Schema} schema @returns {Option[]} */
 function optionsOf({ properties = {} }) {
@@ -66,8 +72,10 @@ export class SpecForm {
       spec.steps = [{ name: "step1", ...Object.fromEntries(own.map((name) => [name, spec[name]])) }];
       for (const name of own) delete spec[name];
     }
-    const last = spec.steps.at(-1)?.name;
-    spec.steps.push({ name: `step${spec.steps.length + 1}`, function: this.functions[0]?.name, input: last ? [last] : undefined, output: undefined });
+    const [steps, last] = [spec.steps, spec.steps.at(-1)?.name];
+    let number = steps.length + 1;
+    while (steps.some(({ name }) => name === `step${number}`)) number++;
+    steps.push({ name: `step${number}`, function: this.functions[0]?.name, input: last ? [last] : undefined, output: undefined });
     this.draw();
     [...this.element.querySelectorAll("select")].findLast((choice) => choice.name === "function")?.focus();
   }
@@ -78,10 +86,13 @@ export class SpecForm {
     const names = new Set([...this.functions.map((fn) => fn.name), step.function ?? ""]);
     const choice = h("select", { name: "function" }, ...[...names].map((name) => new Option(name, name, false, name === step.function)));
     const rest = h("div", "stack", ...this.settings(step));
+    rest.oninput = ({ target }) => { // a triggered run's files narrow only the input that it had
+      if (target instanceof HTMLTextAreaElement && target.name === "input") delete step.arrivals;
+    };
     choice.oninput = () => {
       const fn = this.functions.find(({ name }) => name === choice.value);
       Object.assign(step, { function: choice.value, options: {}, code: undefined });
-      for (const name of fn?.ships ? [] : shipping) delete step[name];
+      for (const name of refused(fn)) delete step[name];
       fill(rest, ...this.settings(step));
     };
     const remove = steps && steps.length > 1 && button(`Remove step ${index + 1}`, "quiet", () => {
@@ -103,15 +114,16 @@ export class SpecForm {
       options[name] = value;
     }
     const [main, optional] = [declared.filter((o) => o.required), declared.filter((o) => !o.required)];
-    const more = this.ofStep.filter(({ name }) => !placed.includes(name) && (fn?.ships || !shipping.includes(name)));
+    const taken = (/** @type {{name: string}} */ { name }) => !refused(fn).includes(name);
+    const more = this.ofStep.filter(({ name }) => !placed.includes(name)).filter(taken);
     return [
       fn?.summary && h("p", "muted", fn.summary),
       ...main.map((option) => field(option, options)),
-      ...this.named("input", "output").map((option) => field(option, step)),
-      fields(this.named("overwrite", "update"), step),
-      optional.length > 0 && folded(`Options of ${fn?.name}`, optional.length <= 8 || anySet(optional, options), fields(optional, options)),
+      ...this.named("input", "output").filter(taken).map((option) => field(option, step)),
+      !fn?.no_output && fields(this.named("overwrite", "update"), step),
+      optional.length > 0 && folded(`Options of ${fn?.name}`, optional.length <= 12 || anySet(optional, options), fields(optional, options)),
       folded("More settings", anySet(more, step), fields(more, step)),
-      folded("Repeat", anySet(this.ofRepeat, repeat), fields(this.ofRepeat, repeat)),
+      taken({ name: "repeat" }) && folded("Repeat", anySet(this.ofRepeat, repeat), fields(this.ofRepeat, repeat)),
     ];
   }
 }

@@ -1,7 +1,8 @@
-import { ended, get, jobPath, now, refusedWith, send } from "../lib/api.js";
+import { ended, escapePath, get, jobPath, now, pathOf, refusedWith, send } from "../lib/api.js";
 import { bar, card, figures, fill, h, refresh, swatch, table, verbatim } from "../lib/dom.js";
 import { bytes, count, duration, elapsed, idle, percent, some, stageName } from "../lib/format.js";
 import { Pager } from "../lib/pager.js";
+import { may } from "../lib/rights.js";
 import { obtain, repeat } from "../lib/status.js";
 import { yaml } from "../lib/yaml.js";
 import { Attempts, slow, stageColour } from "./attempts.js";
@@ -70,12 +71,15 @@ function specOf(id, signal) {
   return obtain(`${jobPath(id)}/spec`, signal).catch((error) => (refusedWith(error, 409) || refusedWith(error, 404) ? undefined : Promise.reject(error)));
 }
 
+/** @param {string} location @param {AbortSignal} signal @returns {Promise<boolean>} */
+const exists = (location, signal) => get(`/v1/stat/${escapePath(pathOf(location))}`, signal).then(() => true, () => false);
+
 /** @type {import("../lib/types.js").View} */
 export async function jobPage(page, id, signal) {
   const [first, spec] = await Promise.all([obtain(jobPath(id), signal), specOf(id, signal)]);
   /** @type {Job} */
   let status = first;
-  let [seenRunning, actions] = [false, 0];
+  let [seenRunning, unfetched, actions] = [false, false, 0];
   const nameOf = (/** @type {number} */ number) => {
     const stage = status.stages?.find((s) => s.number === number);
     return stage ? stageName(stage) : `stage ${number}`;
@@ -96,7 +100,7 @@ export async function jobPage(page, id, signal) {
   function show(fresh) {
     status = fresh;
     seenRunning ||= !ended(status);
-    refresh(top, ...outcome(status, spec, seenRunning, act));
+    refresh(top, ...outcome({ ...status, printed: unfetched ? status.printed : undefined }, spec, seenRunning, act));
     refresh(middle, ...summary(status));
     refresh(steps, status.steps && status.steps.length > 1 && card("Steps", graph(status.steps)));
     refresh(columns, ...details(status, attempts));
@@ -114,6 +118,7 @@ export async function jobPage(page, id, signal) {
     const [{ ended: end = "" }, at] = [status, now()];
     if (end === loaded.end && (Math.abs(at - loaded.at) < 1000 || loaded.at - Date.parse(end) > afterEnd)) return;
     await Promise.all([attempts.load(status, signal), said.load(), status.rejects && rejects.load()]);
+    unfetched = !!end && !!status.printed && may.change(status.owner) && (await exists(status.printed, signal));
     timeline.show(attempts.spans, Date.parse(status.submitted));
     show(status);
     loaded = { end, at };

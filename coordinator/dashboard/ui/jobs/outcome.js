@@ -74,7 +74,7 @@ function stopped(job, act) {
 export function outcome(job, spec, seenRunning, act) {
   const [own, published, printed] = [may.change(job.owner), job.state === "succeeded" || job.partial, job.printed];
   const actions = h("div", "ways", h("div", "row actions",
-    printed && published && own && !spec?.folder && button("Download the result", "", () => download(pathOf(printed), "merged")),
+    printed && published && button("Download the result", "", () => download(pathOf(printed), "merged")),
     spec && !usesOwnFiles(spec) && may.run() && link(address("new", "", { from: job.id }), "Edit and run again", "button"),
     own && ended(job) && button("Remove", "", () => remove(job))),
   own && seenRunning && button("Cancel", { ariaDisabled: String(ended(job)) }, () => act("cancel")));

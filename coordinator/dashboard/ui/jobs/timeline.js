@@ -50,7 +50,10 @@ export class Timeline {
     this.stageName = stageName;
     this.plot = new Plot("No attempts", signal, () => this.draw(), (x, y) => this.describe(x, y), () => this.stops());
     this.legend = h("div", "row legend end");
-    this.reset = button("Show all", "", () => this.zoomTo(undefined));
+    this.reset = button("Show all", "", () => {
+      this.plot.canvas.focus();
+      this.zoomTo(undefined);
+    });
     this.reset.hidden = true;
     const heading = h("div", "row toolbar", h("h2", "", "Attempts by worker"), h("span", "legend", "Drag, or press + and −, to zoom"), this.reset, this.legend);
     this.element = h("section", { className: "card stack", hidden: true }, heading, this.plot.element);

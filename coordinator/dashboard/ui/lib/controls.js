@@ -69,6 +69,20 @@ export function ask(title, verb, content, action) {
   dialog.showModal();
 }
 
+/**
+ * Buttons that choose what a body shows.
+ * @param {Record<string, () => HTMLElement | Promise<HTMLElement>>} views by name
+ * @returns {Promise<[buttons: HTMLElement, body: HTMLElement]>} with the first one shown
+ */
+export async function tabs(views) {
+  const body = h("div", "stack", await Object.values(views)[0]());
+  const buttons = Object.entries(views).map(([name, view], i) => button(name, { ariaPressed: String(i === 0) }, async () => {
+    fill(body, await view());
+    buttons.forEach((other, j) => (other.ariaPressed = String(i === j)));
+  }));
+  return [h("div", "tabs", ...buttons), body];
+}
+
 /** @param {string} label @param {string[]} choices @param {() => unknown} onchange @returns {HTMLSelectElement} */
 export const select = (label, choices, onchange) => h("select", { ariaLabel: label, onchange }, ...choices.map((choice) => new Option(choice, choice)));
 

@@ -88,6 +88,8 @@
  * @property {Option[]} [options]
  * @property {boolean} [ships]
  * @property {boolean} [restricted]
+ * @property {boolean} [no_input]
+ * @property {boolean} [no_output]
  * @property {number} [version] of one that is deployed, as is the rest
  * @property {string} [owner]
  * @property {string} [deployed]

@@ -1,5 +1,5 @@
 import { download, explain, pathOf } from "../lib/api.js";
-import { button, select } from "../lib/controls.js";
+import { button, select, tabs } from "../lib/controls.js";
 import { bar, card, fill, folded, h, heading, link, notice, refresh } from "../lib/dom.js";
 import { field, fields } from "../lib/fields.js";
 import { elapsed } from "../lib/format.js";
@@ -46,19 +46,15 @@ async function result(job, options, signal) {
   /** @type {Record<string, () => HTMLElement | Promise<HTMLElement>>} */
   const views = { Rows: () => showGrid(grid, "NULL"), Chart: () => chart(grid, signal), Plan: () => plan(options, signal) };
   if (/^\s*(explain|describe)\b/i.test(String(options.query))) delete views.Plan;
-  const body = h("div", "stack", await views.Rows());
-  const tabs = Object.entries(views).map(([name, view], i) => button(name, { ariaPressed: String(i === 0) }, async () => {
-    fill(body, await view());
-    tabs.forEach((tab, j) => (tab.ariaPressed = String(i === j)));
-  }));
+  const [choices, body] = await tabs(views);
   const format = select("Format", ["csv", "tsv", "jsonl", "parquet", "xlsx"], () => {});
   const save = button("Download", { title: "Any format but CSV runs the query again" }, async () => {
     saved ||= format.value === "csv";
-    const { printed = "" } = format.value === "csv" ? job : await run({ ...options, format: format.value }, signal);
+    const { printed = "" } = format.value === "csv" ? job : await run("sql", { options: { ...options, format: format.value } }, signal);
     await download(pathOf(printed), "merged");
   });
   return h("section", "card stack",
-    h("div", "row", h("div", "tabs", ...tabs), link(address("jobs", job.id), `Ran in ${elapsed(job)}`), h("div", "row actions", format, save)),
+    h("div", "row", choices, link(address("jobs", job.id), `Ran in ${elapsed(job)}`), h("div", "row actions", format, save)),
     ...(job.notes ?? []).map((text) => notice("waiting", text)),
     body);
 }
@@ -103,7 +99,7 @@ export async function sql(page, _, signal) {
     fill(output, h("section", "card row", progress, button("Cancel", "", () => own.abort())));
     const show = (/** @type {Job} */ job) => refresh(progress, bar(job.progress, "running"), link(address("jobs", job.id), job.waiting ? `Waiting ${job.waiting}` : `Running for ${elapsed(job)}`));
     try {
-      const shown = planOnly ? card("Plan", await plan(given, until)) : await result(await run(given, until, show), given, until);
+      const shown = planOnly ? card("Plan", await plan(given, until)) : await result(await run("sql", { options: given }, until, show), given, until);
       until.throwIfAborted();
       fill(output, shown);
     } catch (error) {
