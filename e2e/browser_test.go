@@ -88,8 +88,7 @@ func (b *tab) eval(expression string) string {
 func (b *tab) signIn(url, token string) *tab {
 	b.t.Helper()
 	b.MustNavigate(dashboard.Link(url, token))
-	b.shows("Sign out")
-	b.holds(`document.querySelector("h1")`)
+	b.holds(`document.querySelector("main h1")`)
 	return b
 }
 

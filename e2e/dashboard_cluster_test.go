@@ -75,7 +75,7 @@ func TestDashboardWarnsOfDamage(t *testing.T) {
 func TestDashboardNamesWhatHasStopped(t *testing.T) {
 	t.Parallel()
 	b := openTab(t)
-	c := startCluster(t, shape{stores: 2, folders: true, standby: true, env: []string{"DROVER_HEARTBEAT=500ms"}})
+	c := startCluster(t, shape{stores: 2, folders: true, standby: true})
 	c.request("PUT", "/v1/files/in", "a\n")
 	b.signIn(c.url, token).visit("cluster")
 	b.shows("Workers\n2")

@@ -259,6 +259,7 @@ func TestDashboardUploads(t *testing.T) {
 	held(4)
 	b.press("Cancel all")
 	b.shows("5 cancelled")
+	must(t, b.Mouse.Click("left", 2)) // the second half of a double click, where Dismiss now is
 	g.open()
 	g.broken.Store(true)
 	b.click("button", "^Retry$")

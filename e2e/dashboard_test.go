@@ -147,6 +147,7 @@ type hugeJob struct {
 func newHugeJob() *hugeJob {
 	const tasks = 100_000
 	h := &hugeJob{job: api.Job{ID: "huge", State: api.Succeeded, Submitted: time.Now().Add(-time.Hour), Stages: []api.Stage{{Name: "map", Total: tasks, Done: tasks}}}}
+	h.job.Ended = h.job.Submitted.Add(30 * time.Minute)
 	var free [64]time.Duration
 	for task := range tasks {
 		slot, took := task%len(free), time.Duration(900+task%199)*time.Millisecond
@@ -270,5 +271,5 @@ func TestDashboardOffersOnlyWhatATokenMayDo(t *testing.T) {
 	b.shows("give the service's token")
 
 	b.signIn(s.url, "only-reads")
-	look("SQL\\n|New job|Run a job|Query|Run\n", append(shared, "jobs/"+failed.ID+" status 1", "trash The trash is empty", "sql may not use", "new may not use")...)
+	look("\nSQL\n|New job|Run a job|Query|Run\n", append(shared, "jobs/"+failed.ID+" status 1", "trash The trash is empty", "sql may not use", "new may not use")...)
 }

@@ -47,7 +47,7 @@ function details(job, attempts) {
       `${count(stage.done)} of ${count(stage.total)}`,
       times && duration(times.median),
       times && duration(times.longest),
-      h("span", { className: times && slow(times.longest, times) ? "pill waiting" : "", title: "The longest task against the median" }, skew),
+      times && h("span", { className: slow(times.longest, times) ? "pill waiting" : "", title: "The longest task against the median" }, skew),
     ];
   });
   const counters = Object.entries(job.counters ?? {}).map(([name, value]) => [name, count(value)]);
