@@ -276,4 +276,11 @@ func TestDashboardUploads(t *testing.T) {
 	b.shows("Uploaded 7 of 7 files")
 	b.hides("incomplete")
 	same(t, s.ok("fs", "cat", "/up").stdout, "clashquickslow1slow2slow3slow4slow5")
+
+	s.write("tree/.hidden", "a")
+	s.write("tree/deep/b 100%", "b")
+	b.visit("files/up")
+	b.MustElement("[webkitdirectory]").MustSetFiles(s.path("tree"))
+	b.shows("Uploaded 2 of 2 files", "tree/")
+	same(t, s.ok("fs", "cat", "/up/tree/.hidden", "/up/tree/deep/b 100%").stdout, "ab")
 }

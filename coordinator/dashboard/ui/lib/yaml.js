@@ -3,8 +3,8 @@
 /** @param {unknown} value @returns {value is Record<string, unknown>} */
 const isMap = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** @param {unknown} value @returns {boolean} */
-const isEmpty = (value) => value === undefined || (isMap(value) && Object.values(value).every(isEmpty));
+/** Whether a field says nothing, as those that a form has made and left empty. @param {string} name @param {unknown} value @returns {boolean} */
+const idle = (name, value) => value === undefined || (["options", "repeat", "env"].includes(name) && isMap(value) && !yaml(value));
 
 /** @param {unknown} value @returns {string} */
 function inline(value) {
@@ -15,13 +15,13 @@ function inline(value) {
 
 /** @param {unknown} value @param {string} indent @returns {string} what follows a key's colon */
 function block(value, indent) {
-  if (isMap(value)) return `\n${yaml(value, indent)}`;
+  if (isMap(value)) return yaml(value, indent).replace(/^(?=.)/, "\n") || " {}\n";
   if (Array.isArray(value) && value.length > 0 && value.every(isMap)) return `\n${value.map((item) => `${indent}- ${yaml(item, `${indent}  `).trimStart() || "{}\n"}`).join("")}`;
   const lines = typeof value === "string" && /^\S.*\n/.test(value) && /\S\n?$/.test(value) && !/[\p{C}\u2028\u2029]/u.test(value.replaceAll("\n", "")) && value;
   return lines ? ` |${lines.endsWith("\n") ? "" : "-"}\n${lines.trimEnd().replace(/^(?=.)/gm, indent)}\n` : ` ${inline(value)}\n`;
 }
 
-/** @param {Record<string, unknown>} fields those that are empty are left out @param {string} [indent] @returns {string} */
+/** @param {Record<string, unknown>} fields @param {string} [indent] @returns {string} */
 export function yaml(fields, indent = "") {
-  return Object.entries(fields).map(([name, value]) => (isEmpty(value) ? "" : `${indent}${inline(name)}:${block(value, `${indent}  `)}`)).join("");
+  return Object.entries(fields).map(([name, value]) => (idle(name, value) ? "" : `${indent}${inline(name)}:${block(value, `${indent}  `)}`)).join("");
 }
