@@ -24,6 +24,7 @@ func TestMistakesGetAHint(t *testing.T) {
 		"run -f flat.yaml --overwite":    `the nearest is "--overwrite"`,
 		"run sort in -o out --where x":   "--where; see drover run sort --help",
 		"frobnicate":                     `"frobnicate"; see drover --help`,
+		"completion bsah":                `the nearest is "bash"`,
 		"run flat.yaml":                  "-f flat.yaml",
 		"run in -o out":                  "./in",
 		"run -f bare.yaml":               `write output: "-"`,

@@ -94,6 +94,7 @@ func execute(ctx context.Context, root *cobra.Command) error {
 		begun = err == nil
 		return err
 	}
+	root.InitDefaultCompletionCmd()
 	for _, cmd := range append(root.Commands(), root) {
 		if cmd.HasSubCommands() && !cmd.Runnable() {
 			group(cmd)
