@@ -40,7 +40,7 @@ func TestCommandsInTheDocsRun(t *testing.T) {
 			must(t, err)
 			u.shell(`cd "$1" && cp -R docs examples LICENSE README.md "$2"`, root, u.dir)
 			for _, c := range commands {
-				line := strings.Replace(c[1], "go run ./cmd/drover", "drover", 1) // which is how the binary was built
+				line := c[1]
 				// A command fails the test even when it is piped into head.
 				if r := u.command("sh", "-ec", line).begin().wait(); r.code != 0 || strings.Contains(r.stderr, "drover:") {
 					t.Fatalf("%s: exit %d\n%s", line, r.code, r.stderr)
@@ -72,5 +72,19 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 				t.Errorf("%s links to %s", name, link[0][1:])
 			}
 		}
+	}
+}
+
+func TestTheManualStaysShort(t *testing.T) {
+	t.Parallel()
+	const limit = 170_000
+	size := 0
+	for name, text := range pages(t) {
+		if strings.HasPrefix(name, "../docs/") {
+			size += len(text)
+		}
+	}
+	if size >= limit {
+		t.Errorf("docs/ has %d bytes of text, and must stay under %d", size, limit)
 	}
 }

@@ -4,6 +4,13 @@
 // run, a change goes to a log first. The log gives the order: every server follows
 // it into memory, and any may flush what it holds. Without servers, a change is
 // flushed at once.
+//
+//   - A read first catches up. Readers share one question to the stream's leader, which is believed only
+//     within a second of a write that it has acknowledged; otherwise the question is a write. `serve` has
+//     no need to ask.
+//   - A job gets a table as one file: its manifest and then its runs. A range of that file stands for a
+//     range of keys, so tables are pinned, split and cached as files are. Loads and compactions are jobs
+//     whose parts become one run.
 package keyed
 
 import (

@@ -3,6 +3,12 @@
 // A function is one value on a shelf: its versions, its last runs and its messages. A
 // trigger's position is in dfs://, and moves in the commit that records the run which
 // takes the new files. That run's job has its id from then on, so it starts once.
+//
+// A trigger's position on `dfs://` is a copy of the watched folder, which shares its nodes, so the new
+// files are the difference of two trees and cost no walk. On S3 it is a hash of each object listed. The
+// leader looks after each of its own commits and those that a standby tells it of, and otherwise every
+// second; `serve`, which shares its folder with commands, ten times as often. Any leader starts a recorded
+// run that has no job, unless its folder is gone, as it is once the job has succeeded.
 package deploy
 
 import (

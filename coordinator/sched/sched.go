@@ -1,8 +1,3 @@
-// Package sched is the scheduler, a pure state machine: events and the time go
-// in, effects come out. It knows stages and tasks, and nothing of map or reduce.
-//
-// What must survive a restart goes through package job's events. Workers,
-// postings and running attempts are learnt anew from heartbeats.
 package sched
 
 import (

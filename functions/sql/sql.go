@@ -1,8 +1,3 @@
-// Package sql answers a query as a job. docs/sql.md describes the language.
-//
-// The job first looks at each file, and one task binds and optimises the query.
-// The plan then grows as its stages end. If a scan meets a cell that does not fit
-// its column, the table is surveyed, and the query is planned and run again.
 package sql
 
 import (

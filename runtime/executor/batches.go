@@ -11,7 +11,7 @@ import (
 // A run of batches is nothing at all, or:
 //
 //	run   = batchVersion frame...
-//	frame = uint32(the batch's length) batch zeros
+//	frame = uint32(the batch's length, little-endian) batch zeros
 //
 // The zeros make a frame's size a multiple of batchAlign, so that if one batch is
 // aligned in memory, those read with it are too.

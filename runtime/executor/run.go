@@ -21,7 +21,7 @@ import (
 type run func() (io.ReadCloser, error)
 
 const (
-	runVersion = 1
+	runVersion = 1 // one byte; it also fixes the hash that chooses partitions
 	maxHeader  = 2 * binary.MaxVarintLen32
 	// maxRecord keeps offsets within a buffer to 32 bits.
 	maxRecord = 1 << 30

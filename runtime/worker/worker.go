@@ -1,4 +1,12 @@
 // Package worker takes tasks from a queue and runs them.
+//
+// A worker gives each task a slot's share of its budget, or what its stage asks for, and starts it when
+// that is free. The block or the parts that it writes come out of that, up to a quarter. A broadcast comes
+// out of its loader's budget, then out of free slots or the budgets of the tasks that follow.
+//
+// A worker keeps a stock of ranges of remote Parquet for a job's tasks, in a sixteenth of its memory and at
+// most 256 MiB: the ends of files, and the columns of the next pieces. If it is the only worker, it begins
+// on the columns of all scans as soon as the query is planned, since scans wait for one another's keys.
 package worker
 
 import (

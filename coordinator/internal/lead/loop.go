@@ -2,6 +2,10 @@
 // machine: it decides what is written to the journal, what may be done once it
 // has been, and when a term is over. It has no goroutine, clock or I/O, so the
 // coordinator and the simulator drive the same code.
+//
+// The next stage is planned while the event that calls for it is journalled, and shares that write. A
+// leader discards staged files, frees what a resume would need, or drops reports only after a write, which
+// proves that it still leads.
 package lead
 
 import (

@@ -1,5 +1,15 @@
 // Package plan turns steps into stages and tasks. It does the I/O that package
 // job's Lay and Build chores ask for, and goes only by a function's description.
+//
+// A built-in may name its inputs in its options (Function.Inputs); they are then resolved, sent and checked
+// as any input is. One that writes a table (Function.Table) is told the shape that its output asks for; if
+// later steps need another, the job gets a step that converts the result.
+//
+// A built-in's plan may grow when a stage ends. Reports then carry the size of each partition, of which the
+// coordinator keeps only sums. Each growth is an event in the journal, and outlasts the voiding of its
+// stages. If a result that the plan has read comes out differently, the job fails, and a resume begins the
+// step again. With a single store, a loop keeps only its last two rounds, and makes the others again if it
+// must.
 package plan
 
 import (

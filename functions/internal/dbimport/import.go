@@ -2,6 +2,10 @@
 //
 // It is one task, which holds all the connections. So they are counted exactly, they
 // share a snapshot, and an attempt that follows a failure starts over with a new one.
+//
+// With `--since` the output is added to: the task is shipped the last mark, and writes a numbered part and
+// the next mark. The commit checks that the last mark is still the one before, and publishes the mark after
+// the part; a part that a crash leaves without one is replaced by the next run.
 package dbimport
 
 import (

@@ -1,5 +1,10 @@
 // Package queue is Drover on NATS: the task lanes, the workers' reports, the job
 // journal and the coordinators' lease.
+//
+// Lanes are in JetStream's memory, since the journal knows every task. Reports are on its disk; a worker's
+// reports share a message, and so a sync, when they come faster than the disk. The stream echoes each
+// stored message to the coordinator, which reads what it has missed at a gap and at each heartbeat. No
+// consumer is involved, since an ordered one can stay for ever on a server that hangs.
 package queue
 
 import (

@@ -1,5 +1,3 @@
-// Package shuffle stores what attempts emit: one checksummed object for each
-// attempt, which docs/formats.md describes. It also joins such runs, and reads them.
 package shuffle
 
 import (
