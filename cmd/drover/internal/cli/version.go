@@ -54,7 +54,7 @@ func describeBuild(release string, info *debug.BuildInfo) string {
 	case commit != "":
 		return fmt.Sprintf("%s, commit %.12s%s", name, commit, changes)
 	case name == "(devel)":
-		return name + ", commit unknown: Go records it in a clone, with -buildvcs=true"
+		return name + ", commit unknown: Go records it in a clone, given git and -buildvcs=true"
 	}
 	return name
 }

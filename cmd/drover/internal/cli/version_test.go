@@ -19,7 +19,7 @@ func TestVersionNamesTheCommit(t *testing.T) {
 		{"", "(devel)", clone("true"), "(devel), commit 0123456789ab with uncommitted changes"},
 		{"", pseudo, nil, pseudo + ", commit 0123456789ab"},
 		{"0123456", "(devel)", nil, "0123456"},
-		{"", "(devel)", nil, "(devel), commit unknown: Go records it in a clone, with -buildvcs=true"},
+		{"", "(devel)", nil, "(devel), commit unknown: Go records it in a clone, given git and -buildvcs=true"},
 	} {
 		if got := describeBuild(c.release, &debug.BuildInfo{Main: debug.Module{Version: c.module}, Settings: c.settings}); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
