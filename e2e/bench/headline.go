@@ -7,15 +7,14 @@ type headline struct {
 	job
 	input          kind
 	spark, cluster float64 // against Spark: embedded, and on the cluster path
-	duckDB, gnu    float64
-	hasGNU         bool
+	alone          float64 // against DuckDB or, for grep, the fastest
 }
 
 var headlines = []headline{
-	{job: wordcount, input: text, spark: 6, cluster: 4, duckDB: 2},
-	{job: sorting, input: records, spark: 4, cluster: 1.3, duckDB: 2, hasGNU: true},
-	{job: grep, input: text, spark: 10, cluster: 3, duckDB: 1, gnu: 2, hasGNU: true},
-	{job: aggregate, input: sales, spark: 6, cluster: 6, duckDB: 2},
+	{job: wordcount, input: text, spark: 6, cluster: 4, alone: 3.2},
+	{job: sorting, input: records, spark: 4, cluster: 2, alone: 3.6},
+	{job: grep, input: text, spark: 10, cluster: 3, alone: 1},
+	{job: aggregate, input: sales, spark: 6, cluster: 6, alone: 3},
 }
 
 func headlineCases(run func(*bench, headline)) (cases []benchCase) {
@@ -31,9 +30,12 @@ func (b *bench) sized(label string, full int64) string { return label + ", " + s
 var embeddedGroup = group{name: "embedded", title: "One process, local files", cases: headlineCases(func(b *bench, h headline) {
 	input, label := b.input(h.input, gib), b.sized(h.function, gib)
 	ours := b.embeddedResult(h.job, input)
-	b.faster(label, ours.Wall, duckDB.name, b.against(duckDB, h.job, input, ours), h.duckDB)
-	if h.hasGNU {
-		b.faster(label, ours.Wall, "GNU "+h.function, b.against(gnu, h.job, input, ours), h.gnu)
+	name, best := b.fastest(h.job, input, ours)
+	if name == duckDB.name || h.function == "grep" {
+		b.faster(label, ours.Wall, name, best, h.alone)
+	} else {
+		b.faster(label, ours.Wall, name, best, 2)
+		b.faster(label, ours.Wall, duckDB.name, b.against(duckDB, h.job, input, ours), h.alone)
 	}
 	b.faster(label, ours.Wall, spark.name, b.against(spark, h.job, input, ours), h.spark)
 })}

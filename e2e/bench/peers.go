@@ -1,10 +1,12 @@
 package main
 
 import (
+	_ "embed"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,10 +21,23 @@ type peer struct {
 }
 
 var (
-	spark  = peer{"warm Spark", runSpark}
-	duckDB = peer{"DuckDB", runDuckDB}
-	gnu    = peer{"GNU", runGNU}
+	spark   = peer{"warm Spark", runSpark}
+	duckDB  = peer{"DuckDB", runDuckDB}
+	polars  = peer{"Polars", runPolars}
+	ripgrep = peer{"ripgrep", runRipgrep}
+	gnuGrep = peer{"GNU grep", runGNU}
+	gnuSort = peer{"GNU sort", runGNU}
 )
+
+// fastest returns the single-machine peer that does a job soonest, and its time.
+func (b *bench) fastest(j job, input string, ours result) (name string, best time.Duration) {
+	for _, p := range append(map[string][]peer{"grep": {ripgrep, gnuGrep}, "sort": {gnuSort}}[j.function], duckDB, polars) {
+		if took := b.against(p, j, input, ours); name == "" || took < best {
+			name, best = p.name, took
+		}
+	}
+	return name, best
+}
 
 // against returns a peer's time, having checked that its result is ours. A peer
 // does a job only once, however many cases ask.
@@ -36,13 +51,17 @@ func (b *bench) against(p peer, j job, input string, ours result) time.Duration 
 
 // installed returns a program of the -peers folder.
 func (b *bench) installed(program string) string {
-	return b.conda(b.peers, program, "pyspark", "duckdb-cli")
+	return b.conda(b.peers, program, "pyspark", "duckdb-cli", "polars")
 }
 
 // conda returns a program of a folder, in which it installs some packages the first time.
 func (b *bench) conda(folder, program string, packages ...string) string {
 	path := filepath.Join(folder, "bin", program)
-	if testenv.Find(path) == "" {
+	missing := func(pack string) bool {
+		name, _, _ := strings.Cut(pack, "=")
+		return len(try(filepath.Glob(filepath.Join(folder, "conda-meta", name+"-[0-9]*")))) == 0
+	}
+	if slices.ContainsFunc(packages, missing) {
 		micromamba := testenv.Need(b, "micromamba")
 		b.Logf("installing %s in %s", strings.Join(packages, " and "), folder)
 		b.exec(nil, append([]string{micromamba, "create", "-y", "-q", "-p", folder, "-c", "conda-forge"}, packages...)...)
@@ -76,6 +95,27 @@ func runDuckDB(b *bench, j job, input string) result {
 		// It spills into its working folder.
 		return b.shell(`cd "$1" && exec "$2" -c "$3"`, filepath.Dir(output), program, fmt.Sprintf(
 			"SET autoinstall_known_extensions=false; COPY (%s) TO %s (HEADER false, QUOTE '', DELIMITER '%s')", query, quote(output), separator))
+	})
+}
+
+//go:embed polars_job.py
+var polarsProgram string
+
+func runPolars(b *bench, j job, input string) result {
+	if isFolder(input) {
+		input += "/*"
+	}
+	python := b.installed("python")
+	return b.local(false, func(output string) cost {
+		c, _ := b.exec(nil, python, "-c", polarsProgram, j.function, input, output, j.pattern())
+		return c
+	})
+}
+
+func runRipgrep(b *bench, j job, input string) result {
+	program := testenv.Need(b, "rg")
+	return b.local(false, func(output string) cost {
+		return b.shell(`exec "$1" --no-config --no-ignore --no-filename --search-zip -e "$2" "$3" >"$4"`, program, j.pattern(), input, output)
 	})
 }
 

@@ -115,6 +115,8 @@ func (b *bench) describeRun(took time.Duration) {
 		{"Spark", filepath.Join(b.peers, "bin", "python"), "-c", "import importlib.metadata as m; print(m.version('pyspark'))"},
 		{"Java", "java", "--version"},
 		{"DuckDB", filepath.Join(b.peers, "bin", "duckdb"), "--version"},
+		{"Polars", filepath.Join(b.peers, "bin", "python"), "-c", "import polars; print(polars.__version__)"},
+		{"ripgrep", "rg", "--version"},
 		{"grep", "grep", "--version"},
 		{"sort", "sort", "--version"},
 		{"libtiff", "tiffcp", "-h"},

@@ -15,8 +15,7 @@ import (
 const untunedSize = 256 * mib
 
 var untunedGroup = group{
-	name: "untuned", title: "Inputs that nothing was tuned to", once: true,
-	columns: []string{"Input", "Job", "Drover", "DuckDB", "GNU", "Against the faster"},
+	name: "untuned", title: "Other inputs, of 256 MiB, against the fastest peer",
 	cases: []benchCase{
 		untuned("prose", "real prose", prose, wordcount, sorting, grepFor("[Hh]orse(s|man)")),
 		untuned("distinct", "all keys distinct", generated(distinctWords), wordcount),
@@ -35,13 +34,8 @@ func untuned(name, label string, input func(*bench) string, jobs ...job) benchCa
 		path := input(b)
 		for _, j := range jobs {
 			ours := b.embeddedResult(j, path)
-			best := b.against(duckDB, j, path, ours)
-			cells := []string{b.sized(label, untunedSize), j.title(), seconds(ours.Wall), seconds(best), ""}
-			if j.function != wordcount.function {
-				theirs := b.against(gnu, j, path, ours)
-				cells[4], best = seconds(theirs), min(best, theirs)
-			}
-			b.row(append(cells, fmt.Sprintf("%.2f× as fast", best.Seconds()/ours.Wall.Seconds()))...)
+			name, best := b.fastest(j, path, ours)
+			b.faster(j.title()+", "+label, ours.Wall, name, best, 2)
 		}
 	}}
 }
