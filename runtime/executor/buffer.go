@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bytes"
 	"slices"
 
 	"example.com/drover/functions/mr/driver/pages"
@@ -35,6 +36,11 @@ type buffer struct {
 	entries []entry // all of data
 	used    int
 	count   int
+
+	// Prefixes are of what follows the start that all the keys share, as those of
+	// URLs or timestamps do. The first entries may date from when that was longer.
+	common []byte
+	stale  int
 }
 
 func bufferSize(limit int) int { return min(max(limit, minBuffer), maxBuffer) &^ (entrySize - 1) }
@@ -74,9 +80,15 @@ func (b *buffer) add(partition int, key, value []byte) bool {
 			b.trim()
 		}
 	}
+	record := append(appendHeader(b.data[:b.used], key, value), key...)
+	if b.count == 0 {
+		b.common, b.stale = record[len(record)-len(key):], 0
+	} else if len(b.common) > 0 && !bytes.HasPrefix(key, b.common) {
+		b.common, b.stale = b.common[:mismatch(b.common, key)], b.count
+	}
 	b.count++
-	b.entries[len(b.entries)-b.count] = entry{keyPrefix(key), uint32(b.used), uint32(partition)}
-	b.used = len(append(append(appendHeader(b.data[:b.used], key, value), key...), value...))
+	b.entries[len(b.entries)-b.count] = entry{keyPrefix(key[len(b.common):]), uint32(b.used), uint32(partition)}
+	b.used = len(append(record, value...))
 	return true
 }
 
@@ -87,6 +99,11 @@ func (b *buffer) drain(partitions int, fn func(partition int, records *sortedRec
 	added, sorted := b.entries[top:], b.entries[top-b.count:top]
 	// A record of the mean size usually touches this many cache lines.
 	lines := min((b.used/max(b.count, 1)+cacheLine*7/4)/cacheLine, maxLines)
+	depth := len(b.common)
+	for i := len(added) - 1; i >= max(len(added)-b.stale, 0); i-- {
+		key, _, _ := parseRecord(b.data[added[i].offset:])
+		added[i].prefix = keyPrefix(key[depth:])
+	}
 	b.used, b.count = 0, 0
 
 	next := make([]int, partitions)
@@ -101,10 +118,10 @@ func (b *buffer) drain(partitions int, fn func(partition int, records *sortedRec
 		sorted[next[e.partition]] = e
 		next[e.partition]++
 	}
-	order, start := keySorter{data: b.data}, 0
+	order, start := keySorter{data: b.data, top: depth}, 0
 	for p, end := range next {
 		if end > start {
-			order.sort(sorted[start:end], added[:end-start], 0)
+			order.sort(sorted[start:end], added[:end-start], depth)
 			fn(p, &sortedRecords{data: b.data, entries: sorted[start:end], lines: lines})
 		}
 		start = end

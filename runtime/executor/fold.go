@@ -1,7 +1,10 @@
 package executor
 
 import (
+	"hash/maphash"
+
 	"example.com/drover/functions/mr"
+	"example.com/drover/functions/mr/driver/pages"
 	"example.com/drover/runtime/executor/internal/memory"
 )
 
@@ -34,12 +37,20 @@ const (
 
 func (f *folding) resting() bool { return f.emitted < f.resumeAt }
 
+// drained has the slots of finished tasks that needed that many, which spares the next ones their growing.
+var drained memory.Pool
+
 func newFolder(e *engine) sink {
 	own := e.setAside(min(e.limit()/8*5, maxTable))
 	f := folding{engine: e, table: newTable(own), next: newSorter(e)}
 	f.batchSize = min(maxBatch, len(f.table.slots)/4)
 	if e.stage.Fold == mr.Sum {
-		return &summer{f}
+		// Unlike other folds, a sum comes out the same whenever the table is drained.
+		if last := drained.Get(len(f.table.memory), own/3*2); last != nil {
+			pages.Unmap(f.table.memory)
+			f.table.use(last)
+		}
+		return &summer{folding: f}
 	}
 	return &folder{folding: f, merge: e.stage.Fold.Merge}
 }
@@ -51,7 +62,7 @@ func (f *folding) pass(key, value []byte) { f.next.add(f.next.partitionOf(key), 
 func (f *folding) reserve(keys, size int, drain func()) bool {
 	// While almost no key comes twice, growing would only add cache misses.
 	repeats := f.emitted - f.drainedAt - int64(f.table.count)
-	futile := len(f.table.memory) >= cachedTable && repeats < int64(f.table.count/64)
+	futile := len(f.table.memory)+2*len(f.table.arena) >= cachedTable && repeats < int64(f.table.count/64)
 	if f.table.hasRoom(keys, size) || !futile && f.table.grow(keys, size) {
 		return true
 	}
@@ -83,7 +94,14 @@ func (f *folding) prefetch(batch []slot, offsets *[maxBatch]uint32) {
 }
 
 // A summer is the sink for [mr.Sum]. A slot's word is the sum.
-type summer struct{ folding }
+type summer struct {
+	folding
+
+	// Longer keys wait too, as slots whose k1 is where they end in their bytes.
+	long                [maxBatch / 4]slot
+	longBytes           [maxBatch / 4 * maxWaiting]byte
+	longCount, longSize int
+}
 
 func (s *summer) Emit(key, value []byte) {
 	if len(value) != mr.IntSize {
@@ -95,7 +113,7 @@ func (s *summer) Emit(key, value []byte) {
 
 func (s *summer) EmitInt(key []byte, n int64) {
 	if len(key) > maxInline || !memory.CanPeek(key) {
-		s.addNow(key, n)
+		s.addOther(key, n)
 		return
 	}
 	k0, k1, k2 := memory.Peek(key)
@@ -104,6 +122,51 @@ func (s *summer) EmitInt(key []byte, n int64) {
 	waiting.value = uint64(n)
 	if s.waiting++; s.waiting == s.batchSize {
 		s.flush()
+	}
+}
+
+func (s *summer) addOther(key []byte, n int64) {
+	if len(key) <= maxInline || len(key) > len(s.longBytes)-s.longSize || s.resting() {
+		s.flushLong()
+		s.addNow(key, n)
+		return
+	}
+	s.longSize += copy(s.longBytes[s.longSize:], key)
+	s.long[s.longCount] = slot{k0: maphash.Bytes(s.table.long, key), k1: uint64(s.longSize), value: uint64(n)}
+	if s.longCount++; s.longCount == len(s.long) {
+		s.flushLong()
+	}
+}
+
+// flushLong adds the longer keys in passes, each of which starts the loads of the next: first the slots, then their keys.
+func (s *summer) flushLong() {
+	batch, t, size := s.long[:s.longCount], &s.table, s.longSize
+	if s.longCount, s.longSize = 0, 0; len(batch) == 0 {
+		return
+	}
+	fits := t.hasRoom(len(batch), size)
+	if fits {
+		var room [len(s.long)]uint32
+		offsets := room[:len(batch)]
+		for i := range batch {
+			offsets[i] = uint32(batch[i].k0>>(t.shift&63)) * slotSize
+		}
+		memory.Prefetch(t.memory, offsets)
+		for i, offset := range offsets {
+			offsets[i] = uint32(t.slots[offset/slotSize].k1)
+		}
+		memory.Prefetch(t.arena, offsets)
+		s.emitted += int64(len(batch))
+	}
+	start := uint64(0)
+	for i := range batch {
+		k := &batch[i]
+		if key := s.longBytes[start:k.k1]; fits {
+			t.findLong(key, k.k0).value += k.value
+		} else {
+			s.addNow(key, int64(k.value))
+		}
+		start = k.k1
 	}
 }
 
@@ -167,7 +230,12 @@ func (s *summer) drain() {
 
 func (s *summer) finish() {
 	s.flush()
-	s.drain()
+	s.flushLong()
+	needed := 8*s.table.count >= len(s.table.slots)
+	if s.drain(); needed {
+		drained.Put(s.table.memory)
+		s.table.memory = nil
+	}
 	s.table.release()
 	s.next.finish()
 }

@@ -18,12 +18,11 @@ func mix(a, b uint64) uint64 {
 	return high ^ low
 }
 
-// hashBytes is the same on every machine. With seed 0 it chooses partitions, so
-// a change to it needs a new runVersion.
-func hashBytes(b []byte, seed uint64) uint64 {
-	h := seed + uint64(len(b)+1)*mixB
+// hashBytes is the same on every machine. It chooses partitions, so a change to it needs a new runVersion.
+func hashBytes(b []byte) uint64 {
+	h := uint64(len(b)+1) * mixB
 	for ; len(b) > 16; b = b[16:] {
-		h = mix(h^binary.BigEndian.Uint64(b), seed^mixA^binary.BigEndian.Uint64(b[8:]))
+		h = mix(h^binary.BigEndian.Uint64(b), mixA^binary.BigEndian.Uint64(b[8:]))
 	}
 	for ; len(b) > 8; b = b[8:] {
 		h = mix(h^binary.BigEndian.Uint64(b), mixA)

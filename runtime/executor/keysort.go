@@ -25,6 +25,7 @@ func keyPrefix(key []byte) uint64 {
 // touching the records, and goes back to those only for entries that tie.
 type keySorter struct {
 	data   []byte
+	top    int      // the depth at which the sort begins
 	counts []uint32 // a stack of histograms
 }
 
@@ -37,7 +38,7 @@ func (s *keySorter) sort(entries, spare []entry, depth int) {
 		for end++; end < len(entries) && entries[end].prefix == prefix; end++ {
 		}
 		if end-start > 1 && prefix&0xFF > prefixBytes {
-			if depth == 0 && start >= fetched {
+			if depth == s.top && start >= fetched {
 				fetched = start + s.prefetchTies(entries[start:])
 			}
 			s.breakTie(entries[start:end], spare[start:end], depth+prefixBytes)

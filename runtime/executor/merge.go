@@ -25,6 +25,7 @@ type merger struct {
 	// tree[0] is the winner. Each other node i holds the loser of the match
 	// between the winners below it, at 2i and 2i+1; reader r is leaf len+r.
 	tree    []contender
+	common  []byte // the start of all the keys so far, which prefixes leave out
 	started bool
 	spills  *spillFile // of earlier passes
 }
@@ -107,8 +108,7 @@ func (m *merger) Next() (key, value []byte, ok bool) {
 	if m.started {
 		m.replay(m.advance(m.tree[0].reader))
 	} else {
-		m.started, m.tree = true, make([]contender, len(m.readers))
-		m.tree[0] = m.play(1)
+		m.start()
 	}
 	r := m.readers[m.tree[0].reader]
 	if r.ended || m.engine.failure.Load() != nil {
@@ -118,21 +118,51 @@ func (m *merger) Next() (key, value []byte, ok bool) {
 	return r.key, r.value, true
 }
 
+// maxCommon bounds the copy that a merger keeps.
+const maxCommon = 1 << 10
+
+func (m *merger) start() {
+	m.started, m.tree = true, make([]contender, len(m.readers))
+	for _, r := range m.readers {
+		if err := r.next(); err != nil {
+			m.engine.fail(err)
+		}
+		if r.ended {
+			continue
+		} else if m.common == nil {
+			m.common = append([]byte{}, r.key[:min(len(r.key), maxCommon)]...)
+		}
+		m.common = m.common[:mismatch(m.common, r.key)]
+	}
+	m.tree[0] = m.play(1)
+}
+
 func (m *merger) advance(reader int) contender {
 	r := m.readers[reader]
 	if err := r.next(); err != nil {
 		m.engine.fail(err)
+		r.ended = true
 	}
-	if r.ended {
-		return contender{math.MaxUint64, reader}
+	if len(m.common) > 0 && !r.ended && !bytes.HasPrefix(r.key, m.common) {
+		m.common = m.common[:mismatch(m.common, r.key)]
+		for i, c := range m.tree {
+			m.tree[i] = m.contender(c.reader)
+		}
 	}
-	return contender{memory.Prefix(r.key), reader}
+	return m.contender(reader)
+}
+
+func (m *merger) contender(reader int) contender {
+	if r := m.readers[reader]; !r.ended {
+		return contender{memory.Prefix(r.key[len(m.common):]), reader}
+	}
+	return contender{math.MaxUint64, reader}
 }
 
 // play fills the tree below a node with the first records, and returns the winner.
 func (m *merger) play(node int) contender {
 	if node >= len(m.tree) {
-		return m.advance(node - len(m.tree))
+		return m.contender(node - len(m.tree))
 	}
 	a, b := m.play(2*node), m.play(2*node+1)
 	if b.prefix < a.prefix || b.prefix == a.prefix && m.before(b.reader, a.reader) {

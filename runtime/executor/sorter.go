@@ -56,7 +56,7 @@ func (s *sorter) partitionOf(key []byte) int {
 	case s.stage.Group != nil:
 		key = s.stage.Group(key)
 	}
-	partition, _ := bits.Mul64(hashBytes(key, 0), uint64(s.Info.Partitions))
+	partition, _ := bits.Mul64(hashBytes(key), uint64(s.Info.Partitions))
 	return int(partition)
 }
 

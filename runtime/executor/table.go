@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
 
@@ -44,6 +45,7 @@ var inlineMasks = func() (masks [maxInline + 1][4]uint64) {
 type table struct {
 	limit  int
 	seeds  [2]uint64
+	long   maphash.Seed
 	memory []byte
 	slots  []slot // all of memory
 	shift  uint   // from a hash to its slot
@@ -52,7 +54,7 @@ type table struct {
 }
 
 func newTable(limit int) table {
-	t := table{limit: max(limit, 4*minSlots*slotSize), seeds: [2]uint64{rand.Uint64(), rand.Uint64()}}
+	t := table{limit: max(limit, 4*minSlots*slotSize), seeds: [2]uint64{rand.Uint64(), rand.Uint64()}, long: maphash.MakeSeed()}
 	t.resize(max(minSlots, min(1<<10, 1<<bits.Len(uint(t.limit/slotSize/8)))))
 	t.arena = memory.MapBuffer(t.limit)[:0]
 	return t
@@ -88,7 +90,7 @@ func (t *table) probe(home int, k0, k1, k2 uint64) *slot {
 // caller has reserved room for that.
 func (t *table) find(key []byte) *slot {
 	if len(key) > maxInline {
-		return t.findLong(key, hashBytes(key, t.seeds[0]))
+		return t.findLong(key, maphash.Bytes(t.long, key))
 	}
 	k0, k1, k2 := inlineKey(key)
 	s := t.probe(int(t.hashInline(k0, k1, k2)>>t.shift), k0, k1, k2)
@@ -136,10 +138,15 @@ func (t *table) grow(keys, size int) bool {
 	return 4*(t.count+keys) <= 3*len(t.slots) && size <= t.spare()
 }
 
+// use takes memory of free slots, in place of what the table has.
+func (t *table) use(free []byte) {
+	t.memory, t.slots = free, memory.View[slot](free)
+	t.shift = uint(bits.LeadingZeros64(uint64(len(t.slots) - 1)))
+}
+
 func (t *table) resize(slots int) {
 	old, oldSlots := t.memory, t.slots
-	t.memory = memory.MapTable(slots * slotSize)
-	t.slots, t.shift = memory.View[slot](t.memory), uint(bits.LeadingZeros64(uint64(slots-1)))
+	t.use(memory.MapTable(slots * slotSize))
 	// Writing first faults each page in once; reading first would do it twice.
 	for i := 0; i < slots; i += 4096 / slotSize {
 		t.slots[i].k2 = 0

@@ -101,10 +101,7 @@ func (o *order) keyed() bool { return o.field > 0 || o.column != "" || o.numeric
 
 func (o *order) emit(t *mr.Task) error {
 	if !o.keyed() && !o.reverse {
-		return t.Lines(func(line []byte) error {
-			t.Emit(line, nil)
-			return nil
-		})
+		return emitLines(t)
 	}
 	var column *table.Column
 	if o.keyed() && o.format.HasHeader() {
@@ -158,6 +155,10 @@ func (o *order) write(t *mr.Task) error {
 				mr.Reverse(encoded)
 			}
 			key, _ = mr.CutString(encoded)
+		case value != nil && !o.unique:
+			for range mr.DecodeInt(value) - 1 { // see emitLines
+				t.Emit(key, nil)
+			}
 		}
 		t.Emit(key, nil)
 	}

@@ -123,6 +123,7 @@ type Range struct {
 	Whole    bool  // the file cannot be split; its first range stands for all of it
 	raw      *windows
 	unpacked *packing.Reader // if the file is compressed
+	ahead    *ahead          // of it
 }
 
 // Lines opens a range of the source, which the caller must close.
@@ -155,7 +156,8 @@ func (t *Range) prepare(s *Source, offset int64) (err error) {
 		if t.unpacked, err = packing.OpenText(s.Name, t.unread()); err != nil {
 			return err
 		}
-		t.src, t.Whole = t.unpacked, true
+		t.ahead = &ahead{src: t.unpacked}
+		t.src, t.Whole = t.ahead, true
 		if head, err = t.head(s, 0); err != nil {
 			return err
 		}
@@ -236,6 +238,7 @@ func FatalIfFault(err error) error {
 // Close ends the life of the range and of its last lines.
 func (t *Range) Close() {
 	if t.unpacked != nil {
+		t.ahead.stop()
 		t.unpacked.Close()
 	}
 	t.raw.close()

@@ -9,8 +9,8 @@ import (
 
 // A table numbers distinct keys from 1, in the order in which they first come.
 //
-// It looks them up by hash. Two shortcuts go before that: one integer key is an
-// index into an array while its range is small, and coded keys are remembered by their codes.
+// It looks them up by hash. Three shortcuts go before that: one integer key is an index into an array
+// while its range is small, coded keys are remembered by their codes, and short ones are packed.
 type table struct {
 	keys *column.Store
 	ids  []int32
@@ -22,6 +22,8 @@ type table struct {
 	fresh  []int32
 
 	touched uint64 // keeps loads that only warm the cache from being optimised away
+
+	packer *packer
 
 	indexed bool
 	least   int64
@@ -45,13 +47,21 @@ func newTable(types []column.Type) *table {
 // clear forgets the keys, of which there is at least one column.
 func (t *table) clear() {
 	t.keys.Clear()
-	clear(t.slots)
+	if clear(t.slots); t.packer != nil {
+		clear(t.packer.slots)
+	}
 	t.index, t.dicts = t.index[:0], t.dicts[:0]
 }
 
 func (t *table) groups() int { return t.keys.Len }
 
-func (t *table) bytes() int64 { return t.keys.Bytes() + int64(8*len(t.slots)+4*cap(t.index)) }
+func (t *table) bytes() int64 {
+	n := t.keys.Bytes() + int64(8*len(t.slots)+4*cap(t.index))
+	if t.packer != nil {
+		n += 32 * int64(len(t.packer.slots))
+	}
+	return n
+}
 
 // assign returns the numbers of n rows' keys, valid until the next call.
 func (t *table) assign(keys []*column.Vector, n int) []int32 {
@@ -175,6 +185,9 @@ const tagBits = math.MaxUint32 << 32
 // byHash takes each row to the first slot that is empty or has its tag, and
 // then compares all their keys at once. The few that differ go on from there.
 func (t *table) byHash(b *column.Batch, ids []int32) {
+	if t.byPacking(b, ids) {
+		return
+	}
 	t.makeRoom(b.Len)
 	hashes := t.hasher.Hash(b.Columns, b.Len)
 	slots, mask := t.slots, uint32(len(t.slots)-1)
@@ -240,7 +253,7 @@ func (t *table) makeRoom(more int) {
 	for size < 2*(t.groups()+more) {
 		size *= 2
 	}
-	if old == nil { // the keys that the index has had
+	if old == nil { // the keys that the index or the packer has had
 		for i, hash := range t.hasher.Hash(t.keys.Columns, t.groups()) {
 			old = append(old, hash&tagBits|uint64(i+1))
 		}
