@@ -56,8 +56,10 @@ func importCase(b *bench) {
 		}
 	}
 	agree("psql", csv)
-	label = fmt.Sprintf(label, count(o.rows))
-	b.faster(label, ours.Wall, "`\\copy` to CSV", theirs.Wall, 1)
+	b.faster(fmt.Sprintf(label, count(o.rows)), ours.Wall, "`\\copy` to CSV", theirs.Wall, 1)
+	c := b.cluster(shape{})
+	onCluster := b.measure(func(int) cost { return c.run("run", "import", "--from", o.url, "--table", "orders", "-o", newOutput()) })
+	b.faster("the same on a cluster, to `dfs://`", onCluster.Wall, "`\\copy` to CSV", theirs.Wall, noTarget)
 	if _, err := os.Stat(jdbcDriver); err != nil {
 		testenv.Missing(b, jdbcDriver)
 	}
@@ -66,7 +68,7 @@ func importCase(b *bench) {
 	read := func(connections int) []string {
 		return []string{"jdbc", address, fmt.Sprint(o.rows), fmt.Sprint(connections), out}
 	}
-	b.faster("the same", ours.Wall, "warm Spark's JDBC reader", min(b.warmSpark(read(runtime.NumCPU())...), b.warmSpark(read(4)...)), 2)
+	b.faster("the same, embedded", ours.Wall, "warm Spark's JDBC reader", min(b.warmSpark(read(runtime.NumCPU())...), b.warmSpark(read(4)...)), 2)
 	agree("Spark", out+"/*.parquet")
 }
 

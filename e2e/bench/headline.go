@@ -72,8 +72,21 @@ func (b *bench) peakInBudget(full int64, r result) {
 		size(r.Peak)+" in "+seconds(r.Wall), "< "+size(limit), r.Peak < limit)
 }
 
+// sortBesidePeers gives each program the same memory.
+func sortBesidePeers(b *bench) {
+	const full = 6 * gib
+	b.stopSpark()
+	input, ours, j := b.input(records, full), b.sortInBudget(full), sorting.with(fmt.Sprint("--memory=", budget))
+	b.peakInBudget(full, ours)
+	best, name := b.against(gnuSort, j, input, ours), gnuSort.name
+	if took := b.against(duckDB, j, input, ours); took < best {
+		best, name = took, duckDB.name
+	}
+	b.faster("the same, against the faster peer in as much", ours.Wall, name, best, 3)
+}
+
 var memoryGroup = group{name: "memory", title: "Memory", once: true, cases: []benchCase{
-	{"sort", func(b *bench) { b.peakInBudget(4*gib, b.sortInBudget(4*gib)) }},
+	{"sort", sortBesidePeers},
 	{"long-line", longLineCase},
 	{"blocks", blockBuffersCase},
 }}

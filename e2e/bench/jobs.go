@@ -49,6 +49,16 @@ func (j job) pattern() string {
 	return pattern
 }
 
+// memory returns the bytes that its flags allow, or "".
+func (j job) memory() string {
+	for _, flag := range j.flags {
+		if bytes, ok := strings.CutPrefix(flag, "--memory="); ok {
+			return bytes
+		}
+	}
+	return ""
+}
+
 // with returns the job with more flags.
 func (j job) with(flags ...string) job {
 	j.flags = slices.Concat(j.flags, flags)

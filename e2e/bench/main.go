@@ -29,6 +29,7 @@ var groups = []group{
 	schedulingGroup,
 	networkGroup,
 	waysGroup,
+	shapesGroup,
 	untunedGroup,
 	autoscaleGroup,
 	triggerGroup,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"os"
@@ -90,11 +91,14 @@ func runDuckDB(b *bench, j job, input string) result {
 	case "aggregate":
 		query, separator = "SELECT store, colour, count(*), sum(quantity) FROM read_csv("+quote(input)+") GROUP BY ALL", ","
 	}
-	program := b.installed("duckdb")
+	program, settings := b.installed("duckdb"), "SET autoinstall_known_extensions=false;"
+	if j.memory() != "" {
+		settings += "SET memory_limit='" + j.memory() + "B';"
+	}
 	return b.local(false, func(output string) cost {
 		// It spills into its working folder.
 		return b.shell(`cd "$1" && exec "$2" -c "$3"`, filepath.Dir(output), program, fmt.Sprintf(
-			"SET autoinstall_known_extensions=false; COPY (%s) TO %s (HEADER false, QUOTE '', DELIMITER '%s')", query, quote(output), separator))
+			"%s COPY (%s) TO %s (HEADER false, QUOTE '', DELIMITER '%s')", settings, query, quote(output), separator))
 	})
 }
 
@@ -127,7 +131,7 @@ func runGNU(b *bench, j job, input string) result {
 	script := `grep -h -E "$3" >"$2"`
 	switch {
 	case j.function == "sort":
-		script = `sort -S 4G --parallel=` + strconv.Itoa(runtime.NumCPU()) + ` -o "$2"`
+		script = `sort -S ` + cmp.Or(j.memory(), fmt.Sprint(4*gib)) + `b --parallel=` + strconv.Itoa(runtime.NumCPU()) + ` -o "$2"`
 	case anyCase:
 		script += " -i"
 	}

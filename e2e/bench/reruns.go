@@ -114,6 +114,14 @@ func smallJobs(b *bench) {
 
 	under("whole process", whole.cost, 100*time.Millisecond)
 	under("posted to `serve`", posted.cost, 50*time.Millisecond)
-	b.faster("the whole process", whole.Wall, duckDB.name, b.against(duckDB, wordcount, input, whole), noTarget)
+	b.faster("the whole process", whole.Wall, duckDB.name, b.against(duckDB, wordcount, input, whole), 2)
 	b.faster("the posted job", posted.Wall, spark.name, b.against(spark, wordcount, input, posted), noTarget)
+
+	table := b.exactInput(sales, mib)
+	query := "SELECT colour, count(*) n, sum(quantity) q FROM read_csv(" + quote(table) + ") GROUP BY colour"
+	var ours, theirs answer
+	ourCost := often(func() cost { ours = u.sql(query); return ours.cost })
+	theirCost := often(func() cost { theirs = b.duckDB(query); return theirs.cost })
+	b.must(rowsDiffer(ours.csv, theirs.csv))
+	b.faster("a query of 1 MiB of CSV, whole process", ourCost.Wall, duckDB.name, theirCost.Wall, 2)
 }

@@ -14,9 +14,10 @@ import (
 var sqlGroup = group{name: "sql", title: "SQL", cases: []benchCase{
 	{"tpch", func(b *bench) {
 		w := b.tpc("h", 1)
-		ours := b.race(w, w, 1, 0.5)
+		ours := b.race(w, w, 1.5, 0.7)
 		b.faster(w.label, ours, spark.name, b.sparkQueries(w), 10)
 	}},
+	{"tpch10", func(b *bench) { w := b.tpc("h", 10); b.race(w, w, 1.5, 0.7) }},
 	{"csv", func(b *bench) { w := b.tpc("h", 1); b.race(b.asCSV(w), w, 2, noTarget) }},
 	{"tpcds", func(b *bench) { w := b.tpc("ds", 1); b.race(w, w, 0.7, noTarget) }},
 	{"cluster", queriesOnCluster},

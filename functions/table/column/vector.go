@@ -1,6 +1,9 @@
 package column
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
 // BatchRows is the most rows of a batch that passes between operators.
 const BatchRows = 2048
@@ -99,6 +102,16 @@ func Resize[T any](s []T, n int) []T {
 		return s[:n]
 	}
 	return make([]T, n, max(n, min(2*cap(s), BatchRows)))
+}
+
+// Zeros is make for a table that is read before it is written. A new page that is first read
+// is faulted in twice, and the second time interrupts every core.
+func Zeros[T any](n int) []T {
+	s := make([]T, n)
+	for i := 0; i < n; i += max(4096/int(unsafe.Sizeof(s[0])), 1) {
+		s[i] = *new(T)
+	}
+	return s
 }
 
 // Reset makes v hold n values that are not NULL, for its owner to fill in. It

@@ -231,7 +231,7 @@ func eachGroup(value func(group int) column.Value) result {
 // resized returns s with a length of n. What is added is zero.
 func resized[T any](s []T, n int) []T {
 	if n > cap(s) {
-		return append(make([]T, 0, max(n, 2*cap(s))), s...)[:n]
+		s = append(make([]T, 0, max(n, 2*cap(s))), s...)
 	}
 	if n > len(s) {
 		clear(s[len(s):n])

@@ -64,13 +64,15 @@ type grouper struct {
 	table *table
 	calls *Calls
 
-	memory  spill.Memory
-	taken   int     // rows since the table was empty
-	skip    int     // batches still to pass without grouping
-	highest []int64 // the last value of each key, or the greatest integer once it has fallen
-	level   int
-	files   []*spill.File
-	scatter *spill.Scatter
+	memory   spill.Memory
+	taken    int     // rows since the table was empty
+	skip     int     // batches still to pass without grouping
+	highest  []int64 // the last value of each key, or the greatest integer once it has fallen
+	level    int
+	files    []*spill.File
+	scatter  *spill.Scatter
+	hasher   column.Hasher
+	dividing bool // states go straight to the files
 }
 
 func newGrouper(task flow.Task, n *logical.Node, keys []column.Type, results bool, next flow.Sink) *grouper {
@@ -114,13 +116,16 @@ var errHugeGroup = errors.New("the values of one group do not fit in a task's me
 
 func (g *grouper) Push(b *column.Batch) error {
 	// If so many rows have hardly shrunk, so many batches pass ungrouped before another try.
-	const trial, rest, cached = 1 << 16, 1 << 8, 1 << 13
+	const trial, rest, cached, uncached = 1 << 16, 1 << 8, 1 << 13, 1 << 19
 	for i, at := range g.at {
 		g.keys[i] = b.Columns[at]
 	}
 	if g.skip > 0 {
 		g.skip--
 		return g.pass(b)
+	}
+	if g.dividing {
+		return g.divide(b)
 	}
 	ids := g.table.assign(g.keys, b.Len)
 	g.calls.Grow(g.table.groups())
@@ -135,7 +140,9 @@ func (g *grouper) Push(b *column.Batch) error {
 		return g.give(false, g.next.Push)
 	}
 	futile := !g.results && g.taken >= trial && g.table.groups() > g.taken-g.taken/8
-	if !futile && (g.memory.Hold(2*(g.table.bytes()+g.calls.Bytes())) || g.table.groups() == 1 && g.calls.Bytes() <= smallGroup) {
+	// States that hardly meet are merged sooner in parts that each fit the cache.
+	g.dividing = g.results && !g.raw && !g.table.indexed && g.table.groups() >= uncached && g.table.groups() > g.taken/2
+	if !futile && !g.dividing && (g.memory.Hold(2*(g.table.bytes()+g.calls.Bytes())) || g.table.groups() == 1 && g.calls.Bytes() <= smallGroup) {
 		return nil
 	}
 	defer g.reset()
@@ -186,7 +193,7 @@ func (g *grouper) give(results bool, to func(*column.Batch) error) (err error) {
 }
 
 func (g *grouper) spill() error {
-	const fanOut = 32
+	const fanOut = 64
 	if g.files == nil {
 		types := slices.Concat(g.types, g.calls.StateTypes())
 		for range fanOut {
@@ -194,10 +201,11 @@ func (g *grouper) spill() error {
 		}
 		g.scatter = spill.NewScatter(types, fanOut, func(p int, b *column.Batch) error { return g.files[p].Write(b) })
 	}
-	var hasher column.Hasher
-	return g.give(false, func(b *column.Batch) error {
-		return g.scatter.ByHash(b, hasher.Hash(b.Columns[:len(g.keys)], b.Len), g.level+1)
-	})
+	return g.give(false, g.divide)
+}
+
+func (g *grouper) divide(states *column.Batch) error {
+	return g.scatter.ByHash(states, g.hasher.Hash(states.Columns[:len(g.keys)], states.Len), g.level+1)
 }
 
 func (g *grouper) Finish() error {

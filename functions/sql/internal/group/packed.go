@@ -136,7 +136,7 @@ func (p *packer) makeRoom(keys int) bool {
 	if size == len(old) || size > mostPacked {
 		return size <= mostPacked
 	}
-	p.slots = make([]packed, size)
+	p.slots = column.Zeros[packed](size)
 	for i := range old {
 		if old[i].id != 0 {
 			*p.find(&old[i], uint32(old[i].hash())) = old[i]

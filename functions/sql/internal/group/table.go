@@ -258,7 +258,7 @@ func (t *table) makeRoom(more int) {
 			old = append(old, hash&tagBits|uint64(i+1))
 		}
 	}
-	slots := make([]uint64, size)
+	slots := column.Zeros[uint64](size)
 	for _, slot := range old {
 		if slot != 0 {
 			at := int(slot>>32) & (size - 1)

@@ -126,10 +126,10 @@ func index(n *logical.Node, rows *column.Store) *Table {
 	}
 	const sparsest, small = 8, 1 << 16
 	if span := uint64(most - least); rows.Len > 0 && span < uint64(max(sparsest*rows.Len, small)) {
-		t.direct, t.least, t.heads = true, least, make([]int32, span+1)
+		t.direct, t.least, t.heads = true, least, column.Zeros[int32](int(span+1))
 	} else {
 		size := bits.Len(uint(max(2*rows.Len, 1)))
-		t.shift, t.heads = uint(64-size), make([]int32, 1<<size)
+		t.shift, t.heads = uint(64-size), column.Zeros[int32](1<<size)
 	}
 	nulls := keys.nulls(nil, &rows.Batch)
 	for row := rows.Len - 1; row >= 0; row-- { // backward, so that chains go forward

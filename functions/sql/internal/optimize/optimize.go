@@ -35,6 +35,7 @@ type optimizer struct {
 func Optimize(q *logical.Query, tables []Table, now time.Time) error {
 	o := &optimizer{Query: q, tables: tables, facts: map[logical.ID]facts{}}
 	o.inline()
+	o.shareTwins()
 	o.eachTree(false, func(n *node) *node { return o.removeSubqueries(n) })
 	if o.err != nil {
 		return o.err
