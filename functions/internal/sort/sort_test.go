@@ -26,6 +26,9 @@ func TestEqualsGNUSort(t *testing.T) {
 		var text strings.Builder
 		for range r.IntN(2000) {
 			text.WriteString(parts[r.IntN(len(parts))])
+			if seed%4 == 0 && r.IntN(500) == 0 { // a line that makes up much of the input
+				text.WriteString(strings.Repeat(parts[r.IntN(3)][:r.IntN(2)]+"\n", r.IntN(900)))
+			}
 		}
 		options, args := mr.Options{}, []string{}
 		for _, flag := range []string{"numeric", "reverse", "unique"} {

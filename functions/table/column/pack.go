@@ -37,7 +37,10 @@ func Pack(dst []byte, t Type, v Value) []byte {
 	case storage == Ints:
 		return packInt(dst, v.Int)
 	}
-	return append(append(dst, strings.ReplaceAll(v.Text, "\x00", "\x00\xff")...), 0, 0)
+	if strings.IndexByte(v.Text, 0) >= 0 {
+		v.Text = strings.ReplaceAll(v.Text, "\x00", "\x00\xff")
+	}
+	return append(append(dst, v.Text...), 0, 0)
 }
 
 const signBit = 1 << 63
@@ -61,17 +64,9 @@ func Unpack(packed string, t Type) (v Value, rest string) {
 	switch storage := t.Storage(); {
 	case packed[0] == packedNull:
 		return NullValue, s
-	case t.Kind == Struct:
-		rest = s
-		for _, f := range t.Fields {
-			_, rest = Unpack(rest, f.Type)
-		}
-		return Value{Text: s[:len(s)-len(rest)]}, rest
 	case t.IsNested():
-		for rest = s; rest[0] != packedEnd; {
-			_, rest = Unpack(rest, t.Element())
-		}
-		return Value{Text: s[:len(s)-len(rest)]}, rest[1:]
+		rest = Skip(packed, &t)
+		return UnpackWhole(packed[:len(packed)-len(rest)], t), rest
 	case t.Kind == Interval:
 		whole := Wide{Hi: unpackInt(s[16:])}
 		micros, _ := unpackWide(s).Add(whole.Span().Length().Neg())
@@ -83,8 +78,46 @@ func Unpack(packed string, t Type) (v Value, rest string) {
 	case storage == Ints:
 		return Value{Int: unpackInt(s)}, s[8:]
 	}
-	text, rest, _ := strings.Cut(s, "\x00\x00")
-	return Value{Text: strings.ReplaceAll(text, "\x00\xff", "\x00")}, rest
+	end, escaped := textEnd(s)
+	if v.Text = s[:end]; escaped {
+		v.Text = strings.ReplaceAll(v.Text, "\x00\xff", "\x00")
+	}
+	return v, s[end+2:]
+}
+
+// textEnd finds the two zeros that follow a packed text.
+func textEnd(s string) (end int, escaped bool) {
+	if end = strings.IndexByte(s, 0); s[end+1] == 0 {
+		return end, false
+	}
+	return strings.Index(s, "\x00\x00"), true
+}
+
+// Skip returns what follows the first value of what [Pack] made.
+func Skip(packed string, t *Type) string {
+	s := packed[1:]
+	switch storage := t.Storage(); {
+	case packed[0] == packedNull:
+		return s
+	case storage == Ints, storage == Floats:
+		return s[8:]
+	case t.Kind == Interval:
+		return s[24:]
+	case storage == Wides:
+		return s[16:]
+	case t.Kind == Struct:
+		for i := range t.Fields {
+			s = Skip(s, &t.Fields[i].Type)
+		}
+		return s
+	case t.IsNested():
+		for s[0] != packedEnd {
+			s = Skip(s, &t.Fields[0].Type)
+		}
+		return s[1:]
+	}
+	end, _ := textEnd(s)
+	return s[end+2:]
 }
 
 // Part returns the type of part i of a nested type's values.

@@ -32,11 +32,11 @@ func (a *ahead) Read(p []byte) (n int, err error) {
 		}
 		go a.run()
 	}
-	for ok := true; len(a.rest) == 0; a.rest = a.held {
+	for ; len(a.rest) == 0; a.rest = a.held {
 		if a.held != nil {
 			a.free <- a.held[:chunkBytes]
 		}
-		if a.held, ok = <-a.full; !ok {
+		if a.held = <-a.full; a.held == nil {
 			return 0, a.err
 		}
 	}

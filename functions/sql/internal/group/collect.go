@@ -74,7 +74,7 @@ func (s *collection) rows(group int) (rows []string) {
 	for rest := column.Borrow(s.groups[group]); rest != ""; {
 		row := rest
 		for _, f := range s.row.Fields {
-			_, rest = column.Unpack(rest, f.Type)
+			rest = column.Skip(rest, &f.Type)
 		}
 		if row = row[:len(row)-len(rest)]; !s.distinct {
 			rows = append(rows, row)

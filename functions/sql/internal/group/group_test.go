@@ -82,3 +82,17 @@ func TestOneGroupKeepsToItsBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestManyGroupsAreMergedInParts(t *testing.T) {
+	const groups, repeated = 600_000, 1000
+	task := &flowtest.Task{TB: t, Budget: 1 << 30}
+	rows, err := grouped(task, []Phase{Partial, Final}, groups+repeated, groups, "count")
+	if err != nil || len(rows) != groups || task.Reserved != 0 {
+		t.Fatalf("%d groups, %+v: %v", len(rows), task, err)
+	}
+	for _, row := range rows {
+		if k, _ := strconv.Atoi(row[0]); row[1] != map[bool]string{true: "2", false: "1"}[k < repeated] {
+			t.Fatalf("got %v", row)
+		}
+	}
+}

@@ -96,7 +96,7 @@ func ranked(packed string, t column.Type) (n int, nth func(int) column.Value) {
 	if t.Storage() != column.Ints && t.Storage() != column.Floats {
 		var forms []string // which sort as their values do
 		for rest := packed; rest != ""; packed = rest {
-			_, rest = column.Unpack(rest, t)
+			rest = column.Skip(rest, &t)
 			forms = append(forms, packed[:len(packed)-len(rest)])
 		}
 		slices.Sort(forms)

@@ -64,13 +64,23 @@ func namedMember(call *expr) (int, error) {
 
 func prepareMember(call *expr) (body, error) {
 	i, err := namedMember(call)
-	fields := call.Args[0].Type.Fields[:i+1]
-	return general(func(_ *frame, args []value) (v value) {
-		rest := args[0].Text
-		for i := range fields {
-			v, rest = column.Unpack(rest, fields[i].Type)
+	fields := call.Args[0].Type.Fields
+	return batched(func(f *frame) {
+		structs := cells[string](f, 0)
+		f.reset(f.call.Type.Storage())
+		for row := range f.rows {
+			rest := structs[row]
+			for before := range i {
+				rest = column.Skip(rest, &fields[before].Type)
+			}
+			var v value
+			if t := fields[i].Type; t.IsNested() && i == len(fields)-1 {
+				v = column.UnpackWhole(rest, t)
+			} else {
+				v, _ = column.Unpack(rest, t)
+			}
+			f.own.Set(row, v)
 		}
-		return v
 	}), err
 }
 

@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -97,7 +98,19 @@ func addText(r registry) {
 	}))
 }
 
-func runes(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+func runes(s string) int64 {
+	plain := asciiWords(s)
+	return int64(plain + utf8.RuneCountInString(s[plain:]))
+}
+
+// asciiWords returns the length of a start of s that is ASCII, looking at whole words only.
+func asciiWords(s string) (n int) {
+	b, order := column.Lend(s), binary.LittleEndian
+	for len(b) >= 32 && (order.Uint64(b)|order.Uint64(b[8:])|order.Uint64(b[16:])|order.Uint64(b[24:]))&0x8080808080808080 == 0 {
+		b = b[32:]
+	}
+	return len(s) - len(b)
+}
 
 func firstRune(s string) int64 {
 	for _, c := range s {
@@ -109,13 +122,18 @@ func firstRune(s string) int64 {
 // offsetOf returns where the first n characters end or, for n < 0, where the last -n start.
 func offsetOf(s string, n int64) int {
 	if n < 0 {
-		n = max(runes(s)+n, 0)
+		for ; n < 0 && s != ""; n++ {
+			_, size := utf8.DecodeLastRuneInString(s)
+			s = s[:len(s)-size]
+		}
+		return len(s)
 	} else if n >= int64(len(s)) {
 		return len(s)
 	}
-	for at := range s {
-		if n--; n < 0 {
-			return at
+	plain := asciiWords(s[:n])
+	for at := range s[plain:] {
+		if n--; n < int64(plain) {
+			return plain + at
 		}
 	}
 	return len(s)

@@ -172,12 +172,16 @@ func Scan(t *source.Text, s *settings.Settings, request *format.Request, fn func
 		}
 	}
 	fields := make([]cell.Field, len(wanted))
+	var containers packer
 	for i, f := range wanted {
 		convention := cell.Of(s, f.Name).InJSON()
 		if f.Type.Kind == column.Text {
 			convention.Role = cell.Inferred
 		}
 		fields[i] = cell.Field{Field: f, Convention: convention, Bare: true, Slack: true, Convert: func(raw string) (column.Value, error) {
+			if holds(&f.Type, raw) {
+				return containers.value(&f.Type, raw)
+			}
 			return valueOf(&convention, f.Type, raw)
 		}}
 	}
