@@ -11,7 +11,7 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PACKAGES  ?= ./...
 TESTFLAGS ?=
 
-BUILD := CGO_ENABLED=0 go build -trimpath
+BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto
 
 # $(call go-tool,PROGRAM,PACKAGE@VERSION) installs it unless that version is there.
 go-tool = go version -m "$(TOOLS)/bin/$(1)" 2>/dev/null | grep -Eq '^[[:space:]]mod.*[[:space:]]$(lastword $(subst @, ,$(2)))[[:space:]]' \
@@ -19,8 +19,9 @@ go-tool = go version -m "$(TOOLS)/bin/$(1)" 2>/dev/null | grep -Eq '^[[:space:]]
 
 .PHONY: build test lint lint-js bench dist tools conda
 
+# A debugger's tables would add a quarter to the binary.
 build:
-	$(BUILD) -o bin/drover ./cmd/drover
+	$(BUILD) -ldflags=-w -o bin/drover ./cmd/drover
 
 # Results are not cached: they depend on other programs, and a cached skip goes unnamed.
 test: tools
