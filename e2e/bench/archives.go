@@ -14,9 +14,9 @@ import (
 
 var archiveGroup = group{name: "archives", title: "TIFF to PDF", cases: []benchCase{
 	{"mixed", func(b *bench) { convert(b, b.archive(b.number(1000)), "mixed", 2, 1.05) }},
-	pagesOf(scans.OneStrip, 200),
-	pagesOf(scans.Strips, 200),
-	pagesOf(scans.Gray, 20),
+	pagesOf(scans.OneStrip, 200, 1.5),
+	pagesOf(scans.Strips, 200, noTarget),
+	pagesOf(scans.Gray, 20, noTarget),
 	{"small", smallScans},
 	{"ocr", recognise},
 	{"verify", verifying},
@@ -32,13 +32,13 @@ func (b *bench) archive(pages int) string {
 	return b.kept(name, func(dir string) { b.must(scans.Archive(dir, pages, testenv.Need(b, "tiffcp"))) })
 }
 
-func pagesOf(kind scans.Kind, full int) benchCase {
+func pagesOf(kind scans.Kind, full int, faster float64) benchCase {
 	return benchCase{string(kind), func(b *bench) {
 		pages := b.number(full)
 		archive := b.kept(fmt.Sprintf("archive-%s-%d", kind, pages), func(dir string) {
 			b.must(scans.ArchiveOf(dir, pages, testenv.Need(b, "tiffcp"), kind))
 		})
-		convert(b, archive, string(kind), noTarget, noTarget)
+		convert(b, archive, string(kind), faster, noTarget)
 	}}
 }
 
