@@ -69,10 +69,10 @@ func (j Job) Took() time.Duration {
 	return took
 }
 
-// A Stop is an end from which a job was resumed.
+// A Stop is an end from which a job was resumed. Its keys differ from the job's, which scripts search for.
 type Stop struct {
-	State   State     `json:"state" enum:"failed,cancelled"`
-	Error   string    `json:"error,omitempty"`
+	State   State     `json:"as" enum:"failed,cancelled"`
+	Error   string    `json:"reason,omitempty"`
 	Ended   time.Time `json:"ended"`
 	Resumed time.Time `json:"resumed"`
 }

@@ -89,7 +89,7 @@ export function outcome(job, spec, seenRunning, act) {
     job.partial ? partial(job, spec) : stopped(job, act),
     job.waiting && notice("waiting", `Waiting ${job.waiting}`),
     job.earlier && notice("", h("div", "", ...job.earlier.map((stop) =>
-      h("p", "", h("b", "", `Earlier it ${stop.state === "failed" ? "failed" : "was cancelled"}`), ` (${date(stop.ended)})`, stop.error && `: ${stop.error}`)))),
+      h("p", "", h("b", "", `Earlier it ${stop.as === "failed" ? "failed" : "was cancelled"}`), ` (${date(stop.ended)})`, stop.reason && `: ${stop.reason}`)))),
     ...(job.notes ?? []).map((text) => notice("waiting", text)),
   ];
 }

@@ -13,7 +13,7 @@
  * @property {boolean} [mistake]
  * @property {boolean} [resumable]
  * @property {string} [cleared]
- * @property {{state: string, error?: string, ended: string, resumed: string}[]} [earlier]
+ * @property {{as: string, reason?: string, ended: string, resumed: string}[]} [earlier]
  * @property {{total: number, done: number, running: number, cached: number, attempts: number, speculative: number}} tasks
  * @property {{host: number, rack: number, remote: number}} locality
  * @property {number} rejects
