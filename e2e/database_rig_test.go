@@ -26,14 +26,18 @@ func eachDatabase(t *testing.T, test func(*testing.T, *database)) {
 	t.Parallel()
 	t.Run("PostgreSQL", func(t *testing.T) {
 		t.Parallel()
-		server := testenv.PostgreSQL(t, "fsync=off", "timezone=Asia/Kolkata", "datestyle=German")
-		test(t, &database{t, server.URL, true, server.Process})
+		test(t, newPostgreSQL(t))
 	})
 	t.Run("MariaDB", func(t *testing.T) {
 		t.Parallel()
 		server := testenv.MariaDB(t, "--default-time-zone=+05:30", "--sql-mode=")
 		test(t, &database{t, server.URL, false, server.Process})
 	})
+}
+
+func newPostgreSQL(t *testing.T) *database {
+	server := testenv.PostgreSQL(t, "fsync=off", "timezone=Asia/Kolkata", "datestyle=German")
+	return &database{t, server.URL, true, server.Process}
 }
 
 func (d *database) in(t *testing.T) *database { return &database{t, d.url, d.postgres, d.process} }

@@ -173,3 +173,40 @@ func TestEveryTypeMakesTheRoundTrip(t *testing.T) {
 		same(t, d.leftovers(), "")
 	})
 }
+
+// PostgreSQL gets rows in binary only if every column allows it, so here each goes by itself.
+func TestEachTypeIsExportedAlone(t *testing.T) {
+	t.Parallel()
+	d := newPostgreSQL(t)
+	u, samples := newUser(t), d.fillSamples(0)
+	u.ok("run", "import", "--from", d.url, "--table", "samples", "-o", "in")
+	d.like("back", "samples")
+	export := func(table, columns string) []string {
+		u.ok("sql", "--overwrite", "-o", "one.parquet", "SELECT "+columns+" FROM 'in' ORDER BY id")
+		return []string{"run", "export", "--to", d.url, "--table", table, "--key", "id", "one.parquet"}
+	}
+	for i, s := range samples {
+		if !strings.Contains(s.declared, "[]") {
+			u.ok(export("back", fmt.Sprint("id, c", i))...)
+		}
+	}
+	for _, name := range d.differences("back", samples) {
+		if !strings.Contains(name, "[]") {
+			t.Errorf("%s differs", name)
+		}
+	}
+
+	d.sql("CREATE TABLE small (id int, a smallint, b int, c varchar(2), d numeric(4,1), e date)")
+	u.ok(export("small", "id, id * -100 AS d")...)
+	same(t, d.sql("SELECT min(d) FROM small"), "-900.0")
+	for columns, want := range map[string]string{
+		"id + 32767 AS a":                            "row 2, column a: 32768 is out of range for type smallint",
+		"-2147483648 - id AS b":                      "row 2, column b: -2147483649 is out of range for type integer",
+		"repeat('x', id) AS c":                       "row 4, column c: value too long",
+		"id * 1000 AS d":                             "row 2, column d: numeric field overflow",
+		"id * 0.05 AS d":                             "row 2, column d: it is numeric(4,1), and would round 0.05",
+		"DATE '1970-01-01' - 3000000 * id::int AS e": "row 2, column e: date out of range",
+	} {
+		u.exits(1, want, export("small", "id, "+columns)...)
+	}
+}

@@ -62,8 +62,8 @@ type Target interface {
 	Create(t *Table, definitions string) string
 	// Stage returns the statement that makes a table for rows on their way to some slots of a target.
 	Stage(staging, target *Table, slots []Slot) string
-	// Load returns a loader of rows into some slots.
-	Load(ctx context.Context, t *Table, slots []Slot) Loader
+	// Load returns a loader of columns of some types into the slots of a staging table.
+	Load(ctx context.Context, t *Table, slots []Slot, types []column.Type) Loader
 	// Lock starts a transaction that excludes all others with that name.
 	Lock(ctx context.Context, name string) error
 	// Index returns the statement that lets staged rows be joined by some keys.

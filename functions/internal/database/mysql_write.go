@@ -132,7 +132,7 @@ type inserter struct {
 // A statement ends at either limit.
 const statementArgs, statementBytes = 8192, 1 << 20
 
-func (c *mysql) Load(ctx context.Context, t *Table, slots []Slot) Loader {
+func (c *mysql) Load(ctx context.Context, t *Table, slots []Slot, _ []column.Type) Loader {
 	return &inserter{mysql: c, ctx: ctx, table: t, slots: slots}
 }
 

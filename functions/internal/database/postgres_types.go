@@ -10,6 +10,7 @@ import (
 
 // The numbers of the types that need more than their kind to be read.
 const (
+	textOID    = 25
 	oidOID     = 26
 	numericOID = 1700
 	jsonbOID   = 3802
@@ -122,9 +123,11 @@ func fromEpoch(n, epoch, infinity int64) (int64, error) {
 	return n + epoch, nil
 }
 
+// negative is the sign of such a numeric.
+const negative = 0x4000
+
 // decodeNumeric reads a count of digits in base 10,000, the power of the first, a sign, a scale, and those digits.
 func decodeNumeric(cell []byte, scale int) (w column.Wide, err error) {
-	const negative = 0x4000
 	if len(cell) < 8 || len(cell) != 8+2*int(bin.BigEndian.Uint16(cell)) {
 		return w, errDamaged
 	}

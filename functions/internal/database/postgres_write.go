@@ -1,16 +1,11 @@
 package database
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"strconv"
-	"strings"
 
-	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
 	"example.com/drover/functions/mr"
@@ -31,6 +26,9 @@ func (c *postgres) Slots(ctx context.Context, t *Table) (slots []Slot, err error
 		s := postgresSlot(uint32(atoi(row[2])), int32(atoi(row[3])))
 		if s.array = row[4] == "A"; row[4] == "S" || row[4] == "E" {
 			s.class = textual
+		}
+		if s.oid = uint32(atoi(row[2])); row[4] == "E" {
+			s.oid = textOID
 		}
 		s.Name, s.Quoted, s.declared, s.Generated, s.fixed = row[0], c.Quote(row[0]), row[1], row[5] != "", row[6] == "a"
 		slots = append(slots, s)
@@ -71,6 +69,7 @@ func (c *postgres) newSlot(f column.Field, _ bool) Slot {
 		column.Text: "text", column.Bytes: "bytea", column.Date: "date", column.Time: "time", column.Timestamp: "timestamp", column.TimestampNS: "timestamp",
 		column.TimestampTZ: "timestamptz", column.Interval: "interval",
 	}[f.Type.Kind], "jsonb")
+	s.oid = plainOIDs[f.Type.Kind]
 	return s
 }
 
@@ -113,140 +112,4 @@ func (c *postgres) Merge(staging, target *Table, slots, keys []Slot) []string {
 		statements = append(statements, fmt.Sprintf("UPDATE %s t SET %s FROM %s s WHERE %s", target.Quoted, join(set, "{} = s.{}", ", "), staging.Quoted, same))
 	}
 	return append(statements, fmt.Sprintf("%s WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)", insert, target.Quoted, same))
-}
-
-// A copier sends rows as the text of a COPY.
-type copier struct {
-	slots []Slot
-	pipe  *io.PipeWriter
-	ended chan error
-	rows  int64
-
-	lines, cell []byte
-}
-
-func (c *postgres) Load(ctx context.Context, t *Table, slots []Slot) Loader {
-	r, w := io.Pipe()
-	l := &copier{slots: slots, pipe: w, ended: make(chan error, 1)}
-	go func() {
-		_, err := c.conn.CopyFrom(ctx, r, "COPY "+t.Quoted+" ("+List(slots)+") FROM STDIN")
-		err = explainPostgreSQL(err)
-		_ = r.CloseWithError(err)
-		l.ended <- err
-	}()
-	return l
-}
-
-func (l *copier) Write(b *column.Batch) (err error) {
-	for row := range b.Len {
-		l.rows++
-		for i, v := range b.Columns {
-			if v.IsNull(row) {
-				l.lines = append(l.lines, `\N`...)
-			} else if l.cell, err = l.slots[i].appendPostgreSQL(l.cell[:0], &v.Type, v.Value(row)); err != nil {
-				return mr.Fatal(l.slots[i].blame(l.rows, err))
-			} else if v.Type.Storage() == column.Texts || l.slots[i].class == binary {
-				l.lines = appendEscaped(l.lines, l.cell, &copyEscapes)
-			} else {
-				l.lines = append(l.lines, l.cell...)
-			}
-			l.lines = append(l.lines, '\t')
-		}
-		if l.lines[len(l.lines)-1] = '\n'; len(l.lines) >= 60<<10 || row == b.Len-1 {
-			if _, err := l.pipe.Write(l.lines); err != nil {
-				return err
-			}
-			l.lines = l.lines[:0]
-		}
-	}
-	return nil
-}
-
-func (l *copier) Close() error {
-	_ = l.pipe.Close() // it never fails
-	return <-l.ended
-}
-
-func (l *copier) Abort() {
-	_ = l.pipe.CloseWithError(context.Canceled)
-	_ = l.Close() // the caller has an error of its own
-}
-
-// These have what follows a backslash in place of a byte.
-var (
-	copyEscapes  = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-	arrayEscapes = [256]byte{'\\': '\\', '"': '"'}
-)
-
-func appendEscaped(dst, text []byte, escapes *[256]byte) []byte {
-	from := 0
-	for i, b := range text {
-		if escapes[b] != 0 {
-			dst, from = append(append(dst, text[from:i]...), '\\', escapes[b]), i+1
-		}
-	}
-	return append(dst, text[from:]...)
-}
-
-// appendPostgreSQL appends, to nothing, a value as the input of the slot's type.
-func (s *Slot) appendPostgreSQL(dst []byte, t *column.Type, v column.Value) (_ []byte, err error) {
-	if s.array && t.Kind == column.List {
-		return s.appendArray(dst, t.Element(), v)
-	} else if items, ok := s.jsonItems(v.Text); ok {
-		list := column.ListOf(column.Text.Type())
-		return s.appendArray(dst, list.Element(), column.Nest(list, items...))
-	} else if s.array { // text, which may spell an array
-		return column.AppendText(dst, *t, v), nil
-	}
-	switch dst, err = s.appendValue(dst, t, v); {
-	case err != nil:
-	case s.class == binary:
-		dst = hex.AppendEncode([]byte(`\x`), dst)
-	case s.class == textual || s.class == jsonDoc:
-	case t.Kind >= column.Date && t.Kind <= column.TimestampTZ && (dst[0] == '-' && dst[1] != 'i' || bytes.HasPrefix(dst, []byte("0000"))):
-		end := 1 + bytes.IndexByte(dst[1:], '-') // of the year, of which 0 is 1 BC
-		dst = fmt.Appendf(nil, "%04d%s BC", 1-atoi(string(dst[:end])), dst[end:])
-	}
-	return dst, err
-}
-
-// jsonItems reads text that is a flat array of JSON, for a slot of arrays. That is how MySQL holds a list, and CSV one of numbers.
-func (s *Slot) jsonItems(text string) (items []column.Value, ok bool) {
-	if !s.array || !strings.HasPrefix(text, "[") || !gjson.Valid(text) {
-		return nil, false
-	}
-	for _, item := range gjson.Parse(text).Array() {
-		if item.IsArray() && s.class != jsonDoc {
-			return nil, false
-		} else if item.Type != gjson.String || s.class == jsonDoc {
-			item.Str = item.Raw
-		}
-		items = append(items, column.Value{Text: item.Str, Null: item.Type == gjson.Null})
-	}
-	return items, true
-}
-
-func (s *Slot) appendArray(dst []byte, element column.Type, v column.Value) (_ []byte, err error) {
-	single := *s
-	single.array = false
-	dst = append(dst, '{')
-	var item []byte
-	for i, part := range column.Parts(nil, column.ListOf(element), v) {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		switch {
-		case part.Null:
-			dst = append(dst, "NULL"...)
-		case element.Kind == column.List && s.class != jsonDoc:
-			dst, err = s.appendArray(dst, element.Element(), part)
-		default:
-			item, err = single.appendPostgreSQL(item[:0], &element, part)
-			dst = append(appendEscaped(append(dst, '"'), item, &arrayEscapes), '"')
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return append(dst, '}'), nil
 }

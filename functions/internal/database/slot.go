@@ -24,6 +24,7 @@ type Slot struct {
 	fixed    bool   // an update cannot set it
 	long     bool   // MySQL indexes only its start
 	declared string // its type
+	oid      uint32 // PostgreSQL's number of a type that is sent as its own is
 }
 
 // A class says how values are spelled for a slot.

@@ -67,7 +67,11 @@ func (s *Sink) open(ctx context.Context, fields []column.Field) error {
 	if err != nil {
 		return fmt.Errorf("cannot make a staging table for %v: %w", s.to.table, err)
 	}
-	s.loader = s.to.Load(ctx, staging, s.to.slots)
+	var types []column.Type
+	for _, i := range s.to.taken {
+		types = append(types, fields[i].Type)
+	}
+	s.loader = s.to.Load(ctx, staging, s.to.slots, types)
 	return nil
 }
 
