@@ -40,7 +40,16 @@ func TestMain(m *testing.M) {
 	if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "%v\n%s", err, out)
 	} else {
+		// A process that is killed, or is meant to fail, would take its report of a race with it.
+		reports := filepath.Join(dir, "race")
+		_ = os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+reports)
 		code = m.Run()
+		names, _ := filepath.Glob(reports + ".*")
+		for _, name := range names {
+			report, _ := os.ReadFile(name)
+			fmt.Fprintf(os.Stderr, "%s\n", report)
+			code = 1
+		}
 	}
 	_ = os.RemoveAll(dir)
 	os.Exit(code)

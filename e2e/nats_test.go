@@ -151,7 +151,9 @@ func TestTooFewNATSServers(t *testing.T) {
 		c := startOn(t, url)
 		c.startWorker("h1")
 		c.names("most of its servers must be up")
+		// Two would keep streams going, but make new ones only if their leader has heard of the third.
 		servers[1].Start()
+		servers[2].Start()
 		c.works()
 	})
 }
