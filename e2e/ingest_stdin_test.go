@@ -108,3 +108,26 @@ func TestIngestKeepsWhatStorageDoesNotTake(t *testing.T) {
 	}
 	same(t, s.shell("gzip -dc drover-ingest-*/*.gz"), "c\n")
 }
+
+func TestATablesHeaderNeedsNoFlag(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	ingest := func(folder, text string, code int, flags ...string) {
+		t.Helper()
+		c, _, w := u.piped(append(flags, folder, "--roll-size", "4")...)
+		pour(t, w, text)
+		must(t, w.Close())
+		if r := c.wait(); r.code != code || code != 0 && !strings.Contains(r.stderr, "--header=false") {
+			t.Errorf("%q: exit %d: %s", text, r.code, r.stderr)
+		}
+	}
+	ingest("dfs:///sure", "name,n\nann,1\nbob,2\ncy,4", 0)
+	same(t, u.ok("sql", "SELECT sum(n) n FROM 'dfs:///sure'").stdout, "n\n7\n")
+	ingest("dfs:///titled", "Sales\r\n\r\nname;n;price (€)\r\nann;1;2,5\r\nbob;2;1\r\ncy;4;1", 0)
+	same(t, u.ok("sql", "SELECT sum(n) n FROM 'dfs:///titled'").stdout, "n\n7\n")
+	const words = "name,city\nann,rome\nbob,oslo"
+	ingest("dfs:///unsure", words, 2)
+	same(t, u.ok("fs", "cat", "dfs:///unsure/.aside").stdout, words+"\n")
+	ingest("dfs:///lines", words, 0, "--header=false")
+	same(t, u.ingested("dfs:///lines"), words+"\n")
+}

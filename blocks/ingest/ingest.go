@@ -45,6 +45,7 @@ type Options struct {
 
 	Header   bool   // the first record begins each file
 	Columns  string // or else this line does
+	NoHeader bool   // the first record is not to be taken for one
 	Envelope bool   // records are written as JSON, with their origin
 	SetAside bool   // a record that cannot be a line is kept apart, and is no error
 
@@ -227,7 +228,7 @@ func (in *ingest) roll(torn []byte) error {
 		after.SetAside += n
 	}
 	if len(torn) > 0 {
-		add(path.Join(asideFolder, stem+".rest"), torn, Count(int64(len(torn)), "byte")+" set aside, from the start of a record that is not whole")
+		add(path.Join(asideFolder, stem+".rest"), torn, Count(int64(len(torn)), "byte")+" set aside, which were read but not taken as records")
 	}
 	p := position{positionVersion, in.cursor.id, stem, maps.Clone(in.cursor.marks)}
 	switch err := in.persist(func() error { return in.folder.commit(in.storing, contents, p) }); {

@@ -84,7 +84,7 @@ func textOf(t *testing.T, text string, header bool) *Text {
 	rig.Check(os.WriteFile(name, []byte(text), 0o600))
 	file := rig.Must(os.Open(name))
 	t.Cleanup(func() { _ = file.Close() })
-	return NewText(file, &Options{Header: header})
+	return NewText(file, &Options{Header: header, NoHeader: !header})
 }
 
 func TestEachRecordArrivesOnceWhateverBefallsACommit(t *testing.T) {
@@ -261,7 +261,17 @@ func TestHeadingsAreNoticed(t *testing.T) {
 	for text, want := range map[string]bool{
 		"id,Unit price\r\n1,2\r\n": true, "\"a\";\"b\"\nx;y": true, "1,2\n3,4\n": false, "Hello, world\nBye, now\n": false, "{\"a\":1,\"b\":2}\n{\"a\":1,\"b\":2}\n": false, "a,b\nc\n": false,
 	} {
-		if hasHeadings([]byte(text)) != want {
+		if may, _ := hasHeadings([]byte(text)); may != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}
+
+func TestNumbersMakeHeadingsSure(t *testing.T) {
+	for text, want := range map[string]bool{
+		"id, name\n1, a\n": true, "a,b,c\nx,\"y\nz\",2024-01-31\n": true, "Sales\n\na;b\nx;-2,5\ny;1\n": true, "a,b\n3rd,x\n": false, "a,b\nx,y\n1,2\n": false,
+	} {
+		if _, sure := hasHeadings([]byte(text)); sure != want {
 			t.Errorf("%q: want %v", text, want)
 		}
 	}

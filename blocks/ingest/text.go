@@ -35,7 +35,7 @@ const (
 // their offsets count from 1.
 type Text struct {
 	file    *os.File
-	say     func(format string, args ...any)
+	options *Options
 	split   splitter
 	looking looking
 	began   time.Time // when the first byte came
@@ -70,7 +70,7 @@ func (t *Text) beginsValues(line []byte) bool {
 
 // NewText returns a source of the rows of CSV in a file or else of its lines or JSON values.
 func NewText(file *os.File, o *Options) *Text {
-	t := &Text{file: file, say: o.Say, split: new(lineEnds), record: Record{Partition: NoPartition, heading: o.Header}}
+	t := &Text{file: file, options: o, split: new(lineEnds), record: Record{Partition: NoPartition, heading: o.Header}}
 	if o.CSV() {
 		t.split, t.looking = new(rowEnds), atNothing
 	}
@@ -148,20 +148,41 @@ func (t *Text) sniff() error {
 	}
 	if t.buffer, t.sniffed = bytes.TrimPrefix(t.buffer, []byte("\ufeff")), true; refusal != nil {
 		t.buffer = nil
-	} else if t.looking == atFirst && hasHeadings(t.buffer) {
-		t.say("this looks like a table; without --header only the first file gets its first line, and queries will misread the others")
+		return refusal
 	}
-	return refusal
+	return t.findHeader()
 }
 
-// hasHeadings reports whether a text begins with several names, above as many cells.
-func hasHeadings(text []byte) bool {
+// findHeader keeps a table's later files from losing its header, whose place their first rows would take in a query.
+func (t *Text) findHeader() error {
+	o := t.options
+	if o.Header || o.NoHeader || o.Envelope || o.Columns != "" || t.ended && int64(len(t.buffer)) <= o.RollSize {
+		return nil
+	}
+	switch may, sure := hasHeadings(t.buffer); {
+	case sure:
+		o.Say("the first line is a table's header, and begins each file; --header=false stores it once")
+		t.split, t.looking, t.record.heading = new(rowEnds), atNothing, true
+	case may:
+		return files.Refusef("the first line of standard input may be a table's header: give --header to begin each file with it, or --header=false")
+	}
+	return nil
+}
+
+// hasHeadings reports whether a text begins with several names, above as many cells. It is sure if one of those is a number or a date.
+func hasHeadings(text []byte) (may, sure bool) {
+	for i := 0; i < maxAbove && len(text) > 0 && aboveHeader(text); i++ {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
 	first, rest, _ := bytes.Cut(text, []byte("\n"))
-	second, _, _ := bytes.Cut(rest, []byte("\n"))
-	return regexp.MustCompile(`^("?\pL[\pL\d_ .-]*"?([,;\t]|\r?$)){2,}$`).Match(first) && slices.ContainsFunc([]string{",", ";", "\t"}, func(separator string) bool {
+	second := rest[:cmp.Or(new(rowEnds).next(rest), len(rest))]
+	may = regexp.MustCompile(`^( *"?[\pL_][\pL\d_ .()%#\p{Sc}-]*"?([,;\t]|\r?$)){2,}$`).Match(first) && slices.ContainsFunc([]string{",", ";", "\t"}, func(separator string) bool {
 		n := bytes.Count(first, []byte(separator))
 		return n > 0 && bytes.Count(second, []byte(separator)) >= n
 	})
+	sure = may && regexp.MustCompile(`(^|[,;\t]) *"?[-+]?\d[\d.:/ TZ+-]*"?([,;\t\r\n]|$)`).Match(second)
+	isProse := bytes.Contains(first, []byte(", ")) || bytes.Contains(first, []byte("; "))
+	return sure || may && !isProse, sure
 }
 
 // deliver passes on the whole records in the buffer.
@@ -199,8 +220,7 @@ func (t *Text) deliver(c *Cursor) error {
 
 func (t *Text) give(c *Cursor, n int) error {
 	data := t.buffer[t.start:]
-	// What a query would pass over above the header goes with it.
-	above := t.record.heading && t.record.Offset < maxAbove && (len(bytes.TrimSpace(data[:n])) == 0 || bytes.HasPrefix(data, []byte("sep=")) || table.HasTitle(data))
+	above := t.record.heading && t.record.Offset < maxAbove && aboveHeader(data)
 	t.record.Offset++
 	t.record.Value = data[:n]
 	err := c.take(&t.record) // there is no position to keep
@@ -208,4 +228,10 @@ func (t *Text) give(c *Cursor, n int) error {
 		t.start, t.record.heading = t.start+n, above
 	}
 	return err
+}
+
+// aboveHeader reports whether a query would pass over the first line of a text, on its way to the header.
+func aboveHeader(text []byte) bool {
+	rest := bytes.TrimLeft(text, " \t")
+	return len(rest) == 0 || rest[0] == '\r' || rest[0] == '\n' || bytes.HasPrefix(text, []byte("sep=")) || table.HasTitle(text)
 }

@@ -44,7 +44,7 @@ type export struct {
 
 func planExport(s mr.Setup) (*mr.Plan, error) {
 	j := &job{Setup: s, check: dbexport.Check}
-	j.Options, j.Shape = mr.Options{"query": {"FROM " + givenInput}}, mr.Shape{Whole: true}
+	j.Options, j.Shape = mr.Options{"query": {wholeInput}}, mr.Shape{Whole: true}
 	for _, o := range readOptions {
 		j.Options[o.Name] = s.Options[o.Name]
 	}

@@ -17,6 +17,9 @@ import (
 // givenInput names the table of the inputs that were given to the step.
 const givenInput = "input"
 
+// wholeInput is the query of steps whose users have written none.
+const wholeInput = "FROM " + givenInput
+
 func isInput(s syntax.Source) bool { return strings.EqualFold(s.Name, givenInput) }
 
 // inputs returns where each table of the query is. The table input comes last,

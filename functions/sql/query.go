@@ -99,7 +99,7 @@ func (j *job) parse() (*query, error) {
 // locate adds to an error in a query its line and column, and shows that line.
 func locate(text string, err error) error {
 	var fault *logical.Error
-	if !errors.As(err, &fault) || fault.At == 0 || strings.TrimSpace(text) == "" || fault.At > len(text)+1 {
+	if !errors.As(err, &fault) || fault.At == 0 || text == wholeInput || strings.TrimSpace(text) == "" || fault.At > len(text)+1 {
 		return err
 	}
 	const around = 60 // characters shown on each side

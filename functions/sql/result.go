@@ -41,7 +41,7 @@ func shape(o mr.Options, s mr.Shape) (mr.Shape, error) {
 
 // relay returns the options of a step that writes another's result as those options ask.
 func relay(o mr.Options) mr.Options {
-	relayed := mr.Options{"query": {"FROM " + givenInput}}
+	relayed := mr.Options{"query": {wholeInput}}
 	for _, name := range []string{"partition-by", "max-rows", "verbatim", "key"} {
 		if o.Has(name) {
 			relayed[name] = o[name]

@@ -49,13 +49,16 @@ func Command(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ingest -|nats://HOST/STREAM|kafka://HOST/TOPIC dfs:///FOLDER",
 		Short: "Roll a stream of records into files", Long: about, Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0], args[1]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c.NoHeader = !c.Header && cmd.Flags().Changed("header")
+			return c.run(cmd.Context(), args[0], args[1])
+		},
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.DurationVar(&c.Roll, "roll", time.Minute, "end a file when its first record is this old")
 	f.StringVar(&c.rollSize, "roll-size", "128MiB", "or when it has this `size`, before compression")
-	f.BoolVar(&c.Header, "header", false, "repeat standard input's CSV header in each file")
+	f.BoolVar(&c.Header, "header", false, "repeat standard input's first line in each file (default: if it has names above numbers)")
 	f.StringVar(&c.Columns, "columns", "", "begin each file with this `header`, such as id,name")
 	f.BoolVar(&c.Envelope, "envelope", false, "write JSON Lines: any value, with its offset, time, subject or key, and headers")
 	f.BoolVar(&c.SetAside, "set-aside", false, "keep messages that cannot be lines in FOLDER/.aside, rather than stop")
