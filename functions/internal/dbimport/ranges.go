@@ -24,6 +24,10 @@ func (s selection) where(condition string) selection {
 	return s
 }
 
+func (s selection) notNull(c database.Column) selection {
+	return s.where("NOT (" + s.conn.IsNull(s.conn.Quote(c.Name)) + ")")
+}
+
 // compare adds a condition, in which %[1]s is a column and %[2]s a value.
 func (s selection) compare(c database.Column, pattern, value string) selection {
 	s.args = append(slices.Clip(s.args), value)
@@ -102,7 +106,7 @@ func isWhole(c database.Column) bool {
 func (s selection) bounds(c database.Column, n int) (bounds []string, err error) {
 	ctx, name := s.task.Context(), s.conn.Quote(c.Name)
 	if !isWhole(c) {
-		numbered := s.where("NOT (" + s.conn.IsNull(name) + ")").of(fmt.Sprintf("%s AS v, row_number() OVER (ORDER BY %[1]s) AS n, count(*) OVER () AS total", name))
+		numbered := s.notNull(c).of(fmt.Sprintf("%s AS v, row_number() OVER (ORDER BY %[1]s) AS n, count(*) OVER () AS total", name))
 		rows, err := s.conn.Ask(ctx, fmt.Sprintf("SELECT v FROM (%s) r WHERE mod(n * %d, total + 1) < %[2]d ORDER BY n", numbered, n), s.args...)
 		for _, row := range rows {
 			bounds = append(bounds, row[0])

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/zeebo/xxh3"
@@ -127,7 +128,7 @@ func (n *increment) ranges() (ranges []selection, err error) {
 		known = known.compare(n.since(), "%s > %s", string(n.last.Floor))
 	}
 	nth := func(s selection, offset int) ([][]string, error) {
-		return n.conn.Ask(ctx, fmt.Sprintf("%s ORDER BY 1 DESC LIMIT 1 OFFSET %d", s.where("NOT ("+n.conn.IsNull(name)+")").of(name), offset), s.args...)
+		return n.conn.Ask(ctx, fmt.Sprintf("%s ORDER BY 1 DESC LIMIT 1 OFFSET %d", s.notNull(n.since()).of(name), offset), s.args...)
 	}
 	found, err := nth(known, 0)
 	if err == nil && len(found) > 0 {
@@ -151,7 +152,7 @@ func (n *increment) ranges() (ranges []selection, err error) {
 
 // checkBegunAnew refuses a source that has rows, but has lost all those above the floor: its new ones would never be taken.
 func (n *increment) checkBegunAnew() error {
-	rows, err := n.conn.Ask(n.task.Context(), n.all().where("NOT ("+n.conn.IsNull(n.conn.Quote(n.since().Name))+")").of("1")+" LIMIT 1")
+	rows, err := n.conn.Ask(n.task.Context(), n.all().notNull(n.since()).of("1")+" LIMIT 1")
 	if err != nil || len(rows) == 0 {
 		return err
 	}
@@ -223,14 +224,8 @@ func (n *increment) fresh(b *column.Batch, remember bool) (*column.Batch, error)
 
 // meet reports whether the last mark has a trace that has not come again yet. Equal rows come in their number.
 func (n *increment) meet(p trace) bool {
-	first, end := 0, len(n.taken)
-	for first < end { // those that have come are the first of their equals
-		if middle := (first + end) / 2; n.taken[middle].compare(p) < 0 || n.taken[middle] == p && n.met[middle] {
-			first = middle + 1
-		} else {
-			end = middle
-		}
-	}
+	// Those that have come are the first of their equals.
+	first := sort.Search(len(n.taken), func(i int) bool { return n.taken[i].compare(p) > 0 || n.taken[i] == p && !n.met[i] })
 	if first == len(n.taken) || n.taken[first] != p {
 		return false
 	}
