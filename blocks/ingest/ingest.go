@@ -16,7 +16,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"example.com/drover/blocks/dfs"
 	"example.com/drover/blocks/files"
@@ -201,7 +201,7 @@ func (in *ingest) tellGaps() {
 	for _, partition := range slices.Sorted(maps.Keys(in.cursor.gaps)) {
 		g := in.cursor.gaps[partition]
 		in.summary.Dropped, in.toldGaps = in.summary.Dropped+g.count, time.Now()
-		in.Say("the source has dropped %s that had not been read, at offsets %d to %d%s", Count(g.count, "record"), g.first, g.last, ofPartition(partition))
+		in.Say("the source has dropped %s that had not been read, at offsets %d to %d%s", english.Plural(int(g.count), "record", ""), g.first, g.last, ofPartition(partition))
 	}
 	clear(in.cursor.gaps)
 }
@@ -220,15 +220,15 @@ func (in *ingest) roll(torn []byte) error {
 	}
 	after := in.summary
 	if n := in.data.records; n > 0 {
-		add(stem+"."+in.Ext+".gz", in.data.seal(), Count(n, "record"))
+		add(stem+"."+in.Ext+".gz", in.data.seal(), english.Plural(int(n), "record", ""))
 		after.Records, after.Files, after.Bytes = after.Records+n, after.Files+1, after.Bytes+int64(len(contents[0].Data))
 	}
 	if n := in.aside.records; n > 0 {
-		add(path.Join(asideFolder, stem+".jsonl.gz"), in.aside.seal(), Count(n, "record")+" set aside")
+		add(path.Join(asideFolder, stem+".jsonl.gz"), in.aside.seal(), english.Plural(int(n), "record", "")+" set aside")
 		after.SetAside += n
 	}
 	if len(torn) > 0 {
-		add(path.Join(asideFolder, stem+".rest"), torn, Count(int64(len(torn)), "byte")+" set aside, which were read but not taken as records")
+		add(path.Join(asideFolder, stem+".rest"), torn, english.Plural(len(torn), "byte", "")+" set aside, which were read but not taken as records")
 	}
 	p := position{positionVersion, in.cursor.id, stem, maps.Clone(in.cursor.marks)}
 	switch err := in.persist(func() error { return in.folder.commit(in.storing, contents, p) }); {
@@ -281,12 +281,4 @@ func rescue(contents []dfs.Content) string {
 		return fmt.Sprintf("what was read since the last file is lost: %v", err)
 	}
 	return "what was read since the last file is in " + dir
-}
-
-// Count returns a number of things in words.
-func Count(n int64, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return humanize.Comma(n) + " " + thing
 }

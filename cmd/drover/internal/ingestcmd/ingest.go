@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"example.com/drover/blocks/files"
@@ -152,7 +153,7 @@ func (c *command) summarize(sum ingest.Summary) error {
 	if c.json {
 		return c.app.JSON(sum)
 	}
-	text := fmt.Sprintf("Ingested %s into %s, %s", ingest.Count(sum.Records, "record"), ingest.Count(sum.Files, "file"), humanize.IBytes(uint64(sum.Bytes)))
+	text := fmt.Sprintf("Ingested %s into %s, %s", english.Plural(int(sum.Records), "record", ""), english.Plural(int(sum.Files), "file", ""), humanize.IBytes(uint64(sum.Bytes)))
 	if sum.SetAside > 0 {
 		text += "; " + humanize.Comma(sum.SetAside) + " set aside"
 	}
