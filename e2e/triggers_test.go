@@ -156,6 +156,18 @@ func TestEachFileIsInOneRunThroughFaults(t *testing.T) {
 			c.nats[0].Start()
 		}
 	}
+	// The backlog is 0 also while it cannot be counted, and is counted after the runs are listed.
+	eventually(t, "every file has a run", func() bool {
+		fn, err := c.api.Function(t.Context(), "f")
+		if err != nil {
+			return false
+		}
+		var files int64
+		for _, run := range fn.Runs {
+			files += run.Files
+		}
+		return files >= bursts*each
+	})
 	var taken int64
 	for _, run := range c.awaitRuns("f", 0) {
 		if taken += run.Files; run.State != api.Succeeded {
