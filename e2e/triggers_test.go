@@ -30,12 +30,17 @@ func (s service) awaitRuns(name string, n int) (runs []api.Run) {
 		fn, err := s.api.Function(s.t.Context(), name)
 		must(s.t, err)
 		runs = fn.Runs
-		return len(runs) >= n && (fn.Backlog == nil || *fn.Backlog == 0) && !slices.ContainsFunc(runs, func(r api.Run) bool { return !r.State.Ended() })
+		return len(runs) >= n && caughtUp(fn) && !slices.ContainsFunc(runs, func(r api.Run) bool { return !r.State.Ended() })
 	})
 	if slices.Reverse(runs); len(runs) != n && n > 0 {
 		s.t.Fatalf("want %d runs: %+v", n, runs)
 	}
 	return runs
+}
+
+// caughtUp reports whether a function is known to have no file waiting.
+func caughtUp(fn api.Function) bool {
+	return fn.Backlog == nil && fn.Problem == "" || fn.Backlog != nil && *fn.Backlog == 0
 }
 
 // lastRead waits for a function's nth run, and returns the lines that it wrote, sorted.
@@ -143,7 +148,7 @@ func TestEachFileIsInOneRunThroughFaults(t *testing.T) {
 		if burst%2 == 0 { // the fault then falls on the run, and otherwise on the noticing
 			eventually(t, "the burst is taken", func() bool {
 				fn, err := c.api.Function(t.Context(), "f")
-				return err == nil && *fn.Backlog == 0
+				return err == nil && caughtUp(fn)
 			})
 		}
 		switch burst % 5 {
@@ -156,18 +161,6 @@ func TestEachFileIsInOneRunThroughFaults(t *testing.T) {
 			c.nats[0].Start()
 		}
 	}
-	// The backlog is 0 also while it cannot be counted, and is counted after the runs are listed.
-	eventually(t, "every file has a run", func() bool {
-		fn, err := c.api.Function(t.Context(), "f")
-		if err != nil {
-			return false
-		}
-		var files int64
-		for _, run := range fn.Runs {
-			files += run.Files
-		}
-		return files >= bursts*each
-	})
 	var taken int64
 	for _, run := range c.awaitRuns("f", 0) {
 		if taken += run.Files; run.State != api.Succeeded {

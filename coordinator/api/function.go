@@ -80,7 +80,7 @@ type Function struct {
 
 	Versions []int     `json:"versions,omitempty" doc:"Those that are kept."`
 	NextTick time.Time `json:"next_tick,omitzero"`
-	Backlog  *int64    `json:"backlog,omitempty" doc:"New files that no job has yet."`
+	Backlog  *int64    `json:"backlog,omitempty" doc:"New files that no job has yet. Absent while they cannot be counted."`
 	Problem  string    `json:"problem,omitempty" doc:"Why the trigger starts no run."`
 	Runs     []Run     `json:"runs,omitempty" doc:"The last ones, newest first."`
 }

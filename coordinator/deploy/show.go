@@ -57,8 +57,20 @@ func (c *Catalog) Function(ctx context.Context, name string) (api.Function, erro
 	if err != nil {
 		return api.Function{}, err
 	}
+	// Counting comes before the reading of the runs, so that a file which is taken meanwhile shows in one or the other.
+	var backlog *int64
+	var problem error
+	if upload := r.trigger().Upload; upload != "" && access.From(ctx).Sees(r.Owner) {
+		var waiting int64
+		if waiting, problem = c.watch(r.Name, upload).count(ctx); problem == nil {
+			backlog = &waiting
+		}
+		if r, err = c.get(ctx, name); err != nil {
+			return api.Function{}, err
+		}
+	}
 	fn := r.function()
-	fn.Definition = masked(*r.definition())
+	fn.Definition, fn.Backlog = masked(*r.definition()), backlog
 	for _, v := range r.Versions {
 		fn.Versions = append(fn.Versions, v.Number)
 	}
@@ -75,29 +87,27 @@ func (c *Catalog) Function(ctx context.Context, name string) (api.Function, erro
 		}
 	}
 	if access.From(ctx).Sees(r.Owner) {
-		c.addTrigger(ctx, &fn, r, jobs)
+		addTrigger(&fn, r, jobs)
+	}
+	if problem != nil {
+		fn.Problem = cmp.Or(fn.Problem, problem.Error())
 	}
 	slices.SortStableFunc(fn.Runs, func(a, b api.Run) int { return b.Submitted.Compare(a.Submitted) })
 	fn.Runs = fn.Runs[:min(len(fn.Runs), keptRuns)]
 	return fn, nil
 }
 
-// addTrigger adds what only the record knows, and the backlog.
-func (c *Catalog) addTrigger(ctx context.Context, fn *api.Function, r *record, jobs []api.Job) {
-	var backlog int64
+// addTrigger adds what only the record knows.
+func addTrigger(fn *api.Function, r *record, jobs []api.Job) {
 	for _, run := range r.Runs {
 		if i := slices.IndexFunc(fn.Runs, func(listed api.Run) bool { return listed.Job == run.Job }); i >= 0 {
 			fn.Runs[i] = run.with(jobs[i]).Run
 		} else if run.Trigger != "" {
 			if fn.Runs = append(fn.Runs, run.Run); !run.State.Ended() && run.Error != "" {
-				backlog, fn.Problem = backlog+run.Files, run.Error
+				if fn.Problem = run.Error; fn.Backlog != nil {
+					*fn.Backlog += run.Files
+				}
 			}
-		}
-	}
-	if upload := r.trigger().Upload; upload != "" {
-		waiting, err := c.watch(r.Name, upload).count(ctx)
-		if fn.Backlog = new(backlog + waiting); err != nil {
-			fn.Problem = cmp.Or(fn.Problem, err.Error())
 		}
 	}
 	if r.Undelivered != "" {
