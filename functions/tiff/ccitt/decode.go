@@ -225,61 +225,60 @@ func (d *Decoder) row1D() (Row, error) {
 	return row, nil
 }
 
-// row2D uses T.4's names: a0 is the last change placed, and ref[b] is b1, the
-// first change above that lies right of a0 and goes to the other colour.
-func (d *Decoder) row2D() (row Row, err error) {
-	row = d.cur[:0]
-	ref, data, pos, width := d.ref, d.data, d.pos, d.width
-	modes, next := &d.t.modes, peek(data, pos)
-	for a0, b := int32(-1), 0; a0 < width; {
-		for ref[b] <= a0 {
-			b += 2
+// A cursor is how far a two-dimensional row has come. It has T.4's names: a0 is the last
+// change placed, and ref[b] is b1, the first change above that lies right of a0 and goes
+// to the other colour.
+type cursor struct {
+	row Row
+	pos uint
+	b   int
+	a0  int32
+}
+
+func (d *Decoder) row2D() (Row, error) {
+	ref, width := d.ref, d.width
+	c := cursor{row: d.cur[:0], pos: d.pos, a0: -1}
+	for ; c.a0 < width; c.pos = d.pos {
+		for d.hurry(&c); ref[c.b] <= c.a0; {
+			c.b += 2
 		}
-		// The look-up need not wait for this load, which only tops up the bits.
-		m := modes[next>>57]
-		next = peek(data, pos) << (m.size & 63)
-		pos += uint(m.size)
-		switch {
+		m := d.t.modes[peek(d.data, c.pos)>>57]
+		switch d.pos = c.pos + uint(m.size); {
 		case m.size == 0:
-			d.pos = pos
 			return nil, errCode
 		case m.move < pass:
-			a1 := ref[b] + int32(m.move)
-			if a1 <= a0 || a1 > width {
-				if a1 != a0 || a1 < 0 || len(row) > int(width) {
-					d.pos = pos
+			a1 := ref[c.b] + int32(m.move)
+			if a1 <= c.a0 || a1 > width {
+				if a1 != c.a0 || a1 < 0 || len(c.row) > int(width) {
 					return nil, errCode
 				}
 				d.Irregular = true
 			}
-			row, a0 = append(row, a1), a1
-			if b++; b >= 2 && ref[b-2] > a0 {
-				b -= 2
+			c.row, c.a0 = append(c.row, a1), a1
+			if c.b++; c.b >= 2 && ref[c.b-2] > a1 {
+				c.b -= 2
 			}
 		case m.move == pass:
-			a0 = ref[b+1]
-			b += 2
-			d.Irregular = d.Irregular || a0 == width
+			c.a0, c.b = ref[c.b+1], c.b+2
+			d.Irregular = d.Irregular || c.a0 == width
 		default:
-			d.pos = pos
-			a1, err := d.run(len(row), max(a0, 0))
+			a1, err := d.run(len(c.row), max(c.a0, 0))
 			if err != nil {
 				return nil, err
 			}
-			a2, err := d.run(len(row)+1, a1)
+			a2, err := d.run(len(c.row)+1, a1)
 			if err != nil {
 				return nil, err
 			}
-			if a1 == a0 || a2 == a1 && a2 < width {
-				if d.Irregular = true; len(row) > int(width) {
+			if a1 == c.a0 || a2 == a1 && a2 < width {
+				if d.Irregular = true; len(c.row) > int(width) {
 					return nil, errLongRow
 				}
 			}
-			row, a0, pos, next = append(row, a1, a2), a2, d.pos, d.peek()
+			c.row, c.a0 = append(c.row, a1, a2), a2
 		}
 	}
-	d.pos = pos
-	return row, nil
+	return c.row, nil
 }
 
 // Used returns how many bytes hold the Group4 rows read so far, and the mark

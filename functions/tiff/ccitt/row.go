@@ -65,4 +65,4 @@ func (r Row) withoutEmptyRuns() Row {
 
 // fenced adds changes at the row's end, so that the coders can look past the
 // last real one without a test.
-func (r Row) fenced(width int32) Row { return append(r, width, width, width, width) }
+func (r Row) fenced(w int32) Row { return append(r, w, w, w, w, w, w, w, w, w, w, w, w) }
