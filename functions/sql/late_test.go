@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -28,6 +30,28 @@ func TestDescribeMarksTypesThatMayWiden(t *testing.T) {
 		result, err := mrtest.Run(Function, mrtest.Job{Inputs: mrtest.Text("k\n" + strings.Repeat("1\n", rows)), Options: mr.Options{"query": {"DESCRIBE input"}}})
 		if err != nil || !strings.Contains(result.Output(), want) {
 			t.Errorf("%d rows: got %+v, %v", rows, result, err)
+		}
+	}
+}
+
+func TestGroupsAreRightWhileAColumnGainsCodesOrLosesThem(t *testing.T) {
+	for _, distinct := range []int{3000, 20_000, 50_000} {
+		random, counts := rand.New(rand.NewPCG(1, 2)), map[string]int{}
+		var text strings.Builder
+		text.WriteString("k,c\n")
+		for i := range 150_000 {
+			row := fmt.Sprintf("k%d,c%d\n", random.IntN(min(distinct, 3000+i)), random.IntN(3))
+			counts[row]++
+			text.WriteString(row)
+		}
+		squares := 0
+		for _, n := range counts {
+			squares += n * n
+		}
+		const query = "SELECT count(*), sum(n * n) FROM (SELECT count(*) n FROM input GROUP BY upper(k), c)"
+		result, err := mrtest.Run(Function, mrtest.Job{Inputs: mrtest.Text(text.String()), Options: mr.Options{"query": {query}}, Memory: 1 << 30})
+		if want := fmt.Sprintf("\n%d,%d\n", len(counts), squares); err != nil || !strings.HasSuffix(result.Output(), want) {
+			t.Errorf("%d keys: got %+v, %v; want %q", distinct, result, err, want)
 		}
 	}
 }

@@ -116,13 +116,14 @@ func TestTypesChangeNoValue(t *testing.T) {
 	check(csvOf("007"), "columns=v:decimal(5,1)", "DECIMAL(5,1) 7.0")
 	check("\"k\",\"v\"\n\"1\",\"\"\n\"2\",\"x\"\n", "", "VARCHAR NULL|x")
 	for values, want := range map[string]string{
-		`1|null|9007199254740993`:      "BIGINT 1|NULL|9007199254740993",
-		`0.1|1.234`:                    "DECIMAL(18,3) 0.100|1.234",
-		`"1"|"NA"|""`:                  "VARCHAR 1|NA|",
-		`1|"a"|[1]`:                    `JSON 1|"a"|[1]`,
-		`"2024-03-01"`:                 "DATE 2024-03-01",
-		`[1,null]|[]`:                  "BIGINT[] [1, NULL]|[]",
-		`{"a":1}|{"b":["x"],"a":2.5}`:  "STRUCT(a DECIMAL(18,1), b VARCHAR[]) {'a': 1.0, 'b': NULL}|{'a': 2.5, 'b': [x]}",
+		`1|null|9007199254740993`:     "BIGINT 1|NULL|9007199254740993",
+		`0.1|1.234`:                   "DECIMAL(18,3) 0.100|1.234",
+		`"1"|"NA"|""`:                 "VARCHAR 1|NA|",
+		`1|"a"|[1]`:                   `JSON 1|"a"|[1]`,
+		`"2024-03-01"`:                "DATE 2024-03-01",
+		`[1,null]|[]`:                 "BIGINT[] [1, NULL]|[]",
+		`{"a":1}|{"b":["x"],"a":2.5}`: "STRUCT(a DECIMAL(18,1), b VARCHAR[]) {'a': 1.0, 'b': NULL}|{'a': 2.5, 'b': [x]}",
+		`{ "a" : [ {"x":1, "y":"\u0000\""} , {"y":"b","\u0078":2}, {} ], "b":null }|{"b":{"c":[]}}`: `STRUCT(a STRUCT(x BIGINT, y VARCHAR)[], b STRUCT(c NULL[])) {'a': [{'x': 1, 'y': '` + "\x00" + `"'}, {'x': 2, 'y': b}, {'x': NULL, 'y': NULL}], 'b': NULL}|{'a': NULL, 'b': {'c': []}}`,
 		`{}`:                           "JSON {}",
 		`1e999`:                        "JSON 1e999",
 		`[{"a":true},{"a":"x\u00e9"}]`: `STRUCT(a JSON)[] [{'a': true}, {'a': "x\u00e9"}]`,

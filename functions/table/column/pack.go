@@ -19,11 +19,16 @@ const (
 // The Text of a Struct is its members, packed one after another, and that of a
 // List or Map is its elements. So nested values are moved, hashed and sorted as texts are.
 func Pack(dst []byte, t Type, v Value) []byte {
-	if v.Null {
-		return append(dst, packedNull)
+	storage := t.Storage()
+	switch {
+	case v.Null:
+		return PackNull(dst)
+	case storage == Ints:
+		return PackInt(dst, v.Int)
+	case storage == Texts && !t.IsNested():
+		return PackText(dst, v.Text)
 	}
-	dst = append(dst, packedValue)
-	switch storage := t.Storage(); {
+	switch dst = append(dst, packedValue); {
 	case t.Kind == Struct:
 		return append(dst, v.Text...)
 	case t.IsNested():
@@ -32,15 +37,22 @@ func Pack(dst []byte, t Type, v Value) []byte {
 		return packInt(packWide(dst, v.Wide.Span().Length()), v.Wide.Hi)
 	case storage == Floats:
 		return packInt(dst, FloatOrder(v.Float))
-	case storage == Wides:
-		return packWide(dst, v.Wide)
-	case storage == Ints:
-		return packInt(dst, v.Int)
 	}
-	if strings.IndexByte(v.Text, 0) >= 0 {
-		v.Text = strings.ReplaceAll(v.Text, "\x00", "\x00\xff")
+	return packWide(dst, v.Wide)
+}
+
+// PackNull is [Pack] for NULL.
+func PackNull(dst []byte) []byte { return append(dst, packedNull) }
+
+// PackInt is [Pack] for a type that is held as [Ints].
+func PackInt(dst []byte, n int64) []byte { return packInt(append(dst, packedValue), n) }
+
+// PackText is [Pack] for a type that is held as [Texts], and is not nested.
+func PackText(dst []byte, text string) []byte {
+	if strings.IndexByte(text, 0) >= 0 {
+		text = strings.ReplaceAll(text, "\x00", "\x00\xff")
 	}
-	return append(append(dst, v.Text...), 0, 0)
+	return append(append(append(dst, packedValue), text...), 0, 0)
 }
 
 const signBit = 1 << 63
@@ -66,7 +78,7 @@ func Unpack(packed string, t Type) (v Value, rest string) {
 		return NullValue, s
 	case t.IsNested():
 		rest = Skip(packed, &t)
-		return UnpackWhole(packed[:len(packed)-len(rest)], t), rest
+		return Value{Text: nestedText(packed[:len(packed)-len(rest)], t.Kind)}, rest
 	case t.Kind == Interval:
 		whole := Wide{Hi: unpackInt(s[16:])}
 		micros, _ := unpackWide(s).Add(whole.Span().Length().Neg())
@@ -78,11 +90,39 @@ func Unpack(packed string, t Type) (v Value, rest string) {
 	case storage == Ints:
 		return Value{Int: unpackInt(s)}, s[8:]
 	}
-	end, escaped := textEnd(s)
-	if v.Text = s[:end]; escaped {
-		v.Text = strings.ReplaceAll(v.Text, "\x00\xff", "\x00")
+	v.Text, rest = unpackText(s)
+	return v, rest
+}
+
+// UnpackAll makes v hold the first value of each of some texts that [Pack] made, or NULL
+// for an empty one. It may borrow from them. With whole, nothing follows those values.
+func (v *Vector) UnpackAll(t Type, packed []string, whole bool) {
+	v.Reset(t, t.Storage(), len(packed))
+	for i, s := range packed {
+		switch {
+		case s == "" || s[0] == packedNull:
+			v.Set(i, NullValue)
+		case v.Held == Ints:
+			v.Ints[i] = unpackInt(s[1:])
+		case v.Held != Texts:
+			value, _ := Unpack(s, t)
+			v.Set(i, value)
+		case !t.IsNested():
+			v.Texts[i], _ = unpackText(s[1:])
+		case whole:
+			v.Texts[i] = nestedText(s, t.Kind)
+		default:
+			v.Texts[i] = nestedText(s[:len(s)-len(Skip(s, &t))], t.Kind)
+		}
 	}
-	return v, s[end+2:]
+}
+
+func unpackText(s string) (text, rest string) {
+	end, escaped := textEnd(s)
+	if text = s[:end]; escaped {
+		text = strings.ReplaceAll(text, "\x00\xff", "\x00")
+	}
+	return text, s[end+2:]
 }
 
 // textEnd finds the two zeros that follow a packed text.
@@ -148,13 +188,10 @@ func BeginNested(dst []byte) []byte { return append(dst, packedValue) }
 // EndList follows the last element of a List or Map. A Struct needs no end.
 func EndList(dst []byte) []byte { return append(dst, packedEnd) }
 
-// UnpackWhole is [Unpack] for a nested value that nothing follows. It takes no time.
-func UnpackWhole(packed string, t Type) Value {
-	switch {
-	case packed[0] == packedNull:
-		return NullValue
-	case t.Kind == Struct:
-		return Value{Text: packed[1:]}
+// nestedText returns the Text of a packed nested value that is not NULL, and that nothing follows.
+func nestedText(packed string, kind Kind) string {
+	if kind == Struct {
+		return packed[1:]
 	}
-	return Value{Text: packed[1 : len(packed)-1]}
+	return packed[1 : len(packed)-1]
 }

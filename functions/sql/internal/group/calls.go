@@ -31,6 +31,7 @@ type Calls struct {
 	input   []logical.Column
 	calls   []logical.Aggregate
 	feeds   []*feed
+	named   map[string]*feed
 	results []result
 	groups  int
 
@@ -41,7 +42,6 @@ type Calls struct {
 // A feed is a state, and the rows that it gets.
 type feed struct {
 	state
-	name    string
 	args    []int
 	vectors []*column.Vector
 	strict  []int // columns in which NULL keeps a row out
@@ -53,7 +53,7 @@ type feed struct {
 
 // NewCalls takes calls that [Resolve] has made.
 func NewCalls(calls []logical.Aggregate, input []logical.Column) *Calls {
-	c := &Calls{input: input, calls: calls}
+	c := &Calls{input: input, calls: calls, named: map[string]*feed{}}
 	for _, call := range calls {
 		c.results = append(c.results, (&maker{c, call}).make())
 		c.out = append(c.out, new(column.Vector))
@@ -91,14 +91,14 @@ func need[S state](m *maker, name string, args, strict []logical.ID, fresh S) S 
 		return at
 	}
 	name = fmt.Sprint(name, args, strict, m.Filter)
-	if i := slices.IndexFunc(m.feeds, func(f *feed) bool { return f.name == name }); i >= 0 {
-		return m.feeds[i].state.(S)
+	if f := m.named[name]; f != nil {
+		return f.state.(S)
 	}
-	f := &feed{state: fresh, name: name, args: positions(args), strict: positions(strict), filter: -1, vectors: make([]*column.Vector, len(args))}
+	f := &feed{state: fresh, args: positions(args), strict: positions(strict), filter: -1, vectors: make([]*column.Vector, len(args))}
 	if m.Filter != 0 {
 		f.filter = logical.Position(m.input, m.Filter)
 	}
-	m.feeds = append(m.feeds, f)
+	m.feeds, m.named[name] = append(m.feeds, f), f
 	return fresh
 }
 

@@ -2,8 +2,8 @@ package group
 
 import (
 	"errors"
+	"math"
 	"math/bits"
-	"slices"
 
 	"example.com/drover/functions/table/column"
 )
@@ -45,7 +45,9 @@ func (m *maker) count() func(group int) int64 {
 		return func(group int) int64 { return all.n[group] }
 	}
 	out := need(m, "left out", nil, m.Args, &tally{})
-	m.feeds[slices.IndexFunc(m.feeds, func(f *feed) bool { return f.state == out })].leftOut = true
+	if last := m.feeds[len(m.feeds)-1]; last.state == out { // it is new
+		last.leftOut = true
+	}
 	return func(group int) int64 { return all.n[group] - out.n[group] }
 }
 
@@ -85,6 +87,17 @@ func (s *exactSum) merge(ids []int32, saved []*column.Vector) { s.add(ids, saved
 
 func (s *exactSum) add(ids []int32, args []*column.Vector) {
 	sums := s.sums
+	if args[0].Held == column.Ints && len(sums) == 2 { // the only group, whose sum can stay in registers
+		var low, high int64 // of the values' halves, which cannot overflow in a batch
+		for i, value := range args[0].Ints[:len(ids)] {
+			value &= -int64(ids[i])
+			low, high = low+value&math.MaxUint32, high+value>>32
+		}
+		lo, carry := bits.Add64(sums[1].Lo, uint64(high<<32), 0)
+		lo, more := bits.Add64(lo, uint64(low), 0)
+		sums[1] = column.Wide{Lo: lo, Hi: sums[1].Hi + high>>32 + int64(carry+more)}
+		return
+	}
 	if args[0].Held == column.Ints {
 		for i, value := range args[0].Ints[:len(ids)] {
 			sum := &sums[ids[i]]

@@ -54,14 +54,19 @@ type unnest struct {
 	lists *scalar.Program
 	flow.Sink
 
-	rows     []int32 // the input row of each of elements
-	elements *column.Store
+	rows     []int32    // the input row of each output row
+	packed   [][]string // for each list, its element in each of those, or ""
+	elements []*column.Vector
 	repeated column.Batch
 }
 
 func newUnnest(n *logical.Node, input []logical.Column, next flow.Sink) (*unnest, error) {
 	lists, err := scalar.Compile(n.Exprs, input)
-	return &unnest{lists: lists, Sink: next, elements: column.NewStore(logical.Types(n.Columns[len(input):]))}, err
+	u := &unnest{lists: lists, Sink: next, packed: make([][]string, len(n.Exprs))}
+	for _, t := range logical.Types(n.Columns[len(input):]) {
+		u.elements = append(u.elements, &column.Vector{Type: t})
+	}
+	return u, err
 }
 
 func (u *unnest) Push(b *column.Batch) error {
@@ -69,13 +74,17 @@ func (u *unnest) Push(b *column.Batch) error {
 	if err != nil {
 		return err
 	}
-	rests, values := make([]string, len(lists)), make([]column.Value, len(lists))
+	rests := make([]string, len(lists))
 	for row := range b.Len {
+		left := 0
 		for i, list := range lists {
-			rests[i] = list.Value(row).Text
+			if rests[i] = ""; !list.IsNull(row) {
+				rests[i] = list.Text(row)
+			}
+			left += len(rests[i])
 		}
-		for nextElements(lists, rests, values) {
-			u.elements.Add(values...)
+		for left > 0 {
+			left = u.takeElements(rests)
 			if u.rows = append(u.rows, int32(row)); len(u.rows) == column.BatchRows {
 				if err := u.flush(b); err != nil {
 					return err
@@ -86,15 +95,16 @@ func (u *unnest) Push(b *column.Batch) error {
 	return u.flush(b)
 }
 
-// nextElements takes the next element off what is left of each list, or NULL, and reports whether any had one.
-func nextElements(lists []*column.Vector, rests []string, values []column.Value) (found bool) {
+// takeElements takes the next element off what is left of each list, and returns the bytes left then.
+func (u *unnest) takeElements(rests []string) (left int) {
 	for i, rest := range rests {
-		if values[i] = column.NullValue; rest != "" {
-			values[i], rests[i] = column.Unpack(rest, lists[i].Type.Element())
-			found = true
+		if rest != "" {
+			rests[i] = column.Skip(rest, &u.elements[i].Type)
 		}
+		u.packed[i] = append(u.packed[i], rest[:len(rest)-len(rests[i])])
+		left += len(rests[i])
 	}
-	return found
+	return left
 }
 
 func (u *unnest) flush(b *column.Batch) error {
@@ -102,9 +112,12 @@ func (u *unnest) flush(b *column.Batch) error {
 		return nil
 	}
 	u.repeated.Gather(b, u.rows)
+	for i, v := range u.elements {
+		v.UnpackAll(v.Type, u.packed[i], true)
+		u.packed[i] = u.packed[i][:0]
+	}
 	n := len(b.Columns)
-	err := u.Sink.Push(&column.Batch{Len: len(u.rows), Columns: append(u.repeated.Columns[:n:n], u.elements.Columns...)})
+	out := column.Batch{Len: len(u.rows), Columns: append(u.repeated.Columns[:n:n], u.elements...)}
 	u.rows = u.rows[:0]
-	u.elements.Clear()
-	return err
+	return u.Sink.Push(&out)
 }

@@ -65,22 +65,20 @@ func namedMember(call *expr) (int, error) {
 func prepareMember(call *expr) (body, error) {
 	i, err := namedMember(call)
 	fields := call.Args[0].Type.Fields
+	var rests []string
 	return batched(func(f *frame) {
-		structs := cells[string](f, 0)
-		f.reset(f.call.Type.Storage())
-		for row := range f.rows {
-			rest := structs[row]
-			for before := range i {
+		structs, nulls := cells[string](f, 0), f.args[0].Nulls
+		rests = column.Resize(rests, f.n)
+		for row, rest := range structs[:f.n] {
+			if len(nulls) > 0 && nulls[row] {
+				rest = ""
+			}
+			for before := 0; before < i && rest != ""; before++ {
 				rest = column.Skip(rest, &fields[before].Type)
 			}
-			var v value
-			if t := fields[i].Type; t.IsNested() && i == len(fields)-1 {
-				v = column.UnpackWhole(rest, t)
-			} else {
-				v, _ = column.Unpack(rest, t)
-			}
-			f.own.Set(row, v)
+			rests[row] = rest
 		}
+		f.own.UnpackAll(f.call.Type, rests, i == len(fields)-1)
 	}), err
 }
 

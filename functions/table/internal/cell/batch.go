@@ -29,6 +29,7 @@ type Field struct {
 	Copied bool
 
 	coder        coder
+	roomy        bool // the task has memory for a large coder
 	vector, some column.Vector
 	whole        bool // vector has all the rows
 }
@@ -56,6 +57,9 @@ type Batch struct {
 
 // NewBatch returns a batch that hands its rows to fn.
 func NewBatch(fields []Field, r *format.Request, piece Piece, fn func(format.Rows) error) *Batch {
+	for i := range fields {
+		fields[i].roomy = r.Task != nil && int64(len(fields))*maxCoder <= r.Task.Memory/8
+	}
 	return &Batch{Fields: fields, request: r, piece: piece, deliver: fn}
 }
 

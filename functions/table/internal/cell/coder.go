@@ -15,6 +15,7 @@ type coder struct {
 	shift   uint
 	texts   []string
 	dict    *column.Dict
+	rows    int // of earlier batches
 	retired bool
 }
 
@@ -25,7 +26,9 @@ type slot struct {
 }
 
 const (
-	maxCodes, maxCodedBytes = 4096, 15
+	maxCodedBytes = 15
+	// A column gets more than fewCodes only if there is room for maxCoder, and its cells repeat as those of maxCodes would.
+	fewCodes, maxCodes, maxCoder = 1 << 12, 1 << 15, 4 << 20
 	// fewestCoded is the fewest rows of a first batch for which codes are worth it.
 	fewestCoded = 256
 )
@@ -74,7 +77,7 @@ func (c *coder) code(f *Field, rows []int32) bool {
 		} else if n > 0 {
 			low, high := slack.Word(raw, 0)&keepBytes[n][0], slack.Word(raw, 8)&keepBytes[n][1]|uint64(n)<<56
 			if code = c.find(low, high).code; code == 0 {
-				if code = c.add(f, raw, low, high); code == 0 {
+				if code = c.add(f, raw, low, high, c.rows+i); code == 0 {
 					*c = coder{retired: true}
 					return false
 				}
@@ -85,24 +88,24 @@ func (c *coder) code(f *Field, rows []int32) bool {
 			v.SetNull(i)
 		}
 	}
-	if c.dict == nil || len(c.dict.Texts) < len(c.texts) {
+	if c.rows += len(rows); c.dict == nil || len(c.dict.Texts) < len(c.texts) {
 		c.dict = &column.Dict{Texts: slices.Clip(c.texts)}
 	}
 	v.Dict = c.dict
 	return len(c.texts) > 0
 }
 
-// add returns 0 for a cell that cannot have a code, and -1 for NULL.
-func (c *coder) add(f *Field, raw string, low, high uint64) int32 {
+// add returns 0 for a cell that cannot have a code, and -1 for NULL. So many rows have come before it.
+func (c *coder) add(f *Field, raw string, low, high uint64, rows int) int32 {
 	value, err := f.Convert(raw)
-	if err != nil || len(c.texts) == maxCodes {
+	if err != nil || len(c.texts) == maxCodes || len(c.texts) == fewCodes && (!f.roomy || rows-fewCodes < fewCodes*fewCodes/(2*maxCodes)) {
 		return 0
 	}
 	if value.Null {
 		return -1
 	}
 	if c.texts = append(c.texts, strings.Clone(value.Text)); 4*len(c.texts) > len(c.slots) {
-		c.resize(64 - c.shift + 2)
+		c.resize(64 - c.shift + 1)
 	}
 	*c.find(low, high) = slot{low, high, int32(len(c.texts))}
 	return int32(len(c.texts))

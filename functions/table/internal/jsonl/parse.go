@@ -29,6 +29,7 @@ type parser struct {
 	text    string
 	members []member // of the outermost container
 	deep    bool     // that was the fault
+	escaped bool     // set by each escape in a string
 }
 
 // parts appends the members or elements of a container that is known to be sound.
@@ -51,6 +52,17 @@ func (p *parser) space(i int) int {
 		i++
 	}
 	return i
+}
+
+// pass passes any value, which is at some depth.
+func (p *parser) pass(i, depth int) int {
+	switch p.at(i) {
+	case '"':
+		return p.quoted(i)
+	case '{', '[':
+		return p.container(i, depth)
+	}
+	return p.literal(i)
 }
 
 // container passes an object or an array, and at depth 0 notes its members.
@@ -78,15 +90,8 @@ func (p *parser) container(i, depth int) int {
 			}
 			i = p.space(i + 1)
 		}
-		switch start = i; p.at(i) {
-		case '"':
-			i = p.quoted(i)
-		case '{', '[':
-			i = p.container(i, depth+1)
-		default:
-			i = p.literal(i)
-		}
-		if i < 0 {
+		start = i
+		if i = p.pass(i, depth+1); i < 0 {
 			return i
 		}
 		if depth == 0 {
@@ -125,7 +130,7 @@ func (p *parser) quoted(i int) int {
 			if size == 0 {
 				return ^i
 			}
-			i += size - 1
+			i, p.escaped = i+size-1, true
 		}
 	}
 }

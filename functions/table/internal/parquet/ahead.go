@@ -15,12 +15,17 @@ const (
 	maxRequests = 8        // at once
 )
 
-func aheadBytes(t *mr.Task) int64 {
-	const most = 64 << 20
+// aheadBytes has room for a large page of each of a wide table's leaves, or each would be a request of its own.
+func aheadBytes(t *mr.Task, leaves int) int64 {
+	const usual, page = 64 << 20, 1 << 20
 	if t == nil {
-		return most
+		return usual
 	}
-	return min(t.Memory/8, most)
+	return min(usual, t.Memory/8) + min(max(int64(leaves)*page-usual, 0), t.Memory/3)
+}
+
+func countWanted(chunks []*chunk) int {
+	return len(slices.DeleteFunc(slices.Clone(chunks), func(c *chunk) bool { return c == nil }))
 }
 
 // An ahead fetches a remote file's chunks before they are read, several at once and
@@ -66,8 +71,7 @@ func newAhead(file io.ReaderAt, groups []*groupMeta, chunks []*chunk, budget int
 		wanted: make([]bool, len(chunks)), used: make([]bool, len(chunks)),
 		slots: make(chan struct{}, maxRequests), stop: make(chan struct{}),
 	}
-	leaves := int64(len(slices.DeleteFunc(slices.Clone(chunks), func(c *chunk) bool { return c == nil })))
-	size := min(max(budget/(4*leaves+1), leastRead), maxRequest)
+	size := min(max(budget/int64(4*countWanted(chunks)+1), leastRead), maxRequest)
 	var row int64
 	for _, g := range groups {
 		for leaf, c := range chunks {

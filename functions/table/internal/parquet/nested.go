@@ -19,6 +19,7 @@ type nested struct {
 	vector column.Vector
 	packed []byte
 	arena  column.Arena
+	kept   []string // in arena, for each row
 	err    error
 }
 
@@ -101,7 +102,7 @@ func (n *nested) next(e *entries, repetition int32) column.Value {
 }
 
 func (n *nested) read(base int64, rows []int32) (*column.Vector, error) {
-	n.vector.Reset(n.root.typ, column.Texts, len(rows))
+	n.kept = column.Resize(n.kept, len(rows))
 	n.arena.Reset()
 	for i, row := range rows {
 		n.skip(base + int64(row) - n.row)
@@ -109,10 +110,9 @@ func (n *nested) read(base int64, rows []int32) (*column.Vector, error) {
 		if n.pack(n.root, 0); n.err != nil {
 			return nil, n.err
 		}
-		value := column.UnpackWhole(column.Borrow(n.packed), n.root.typ)
-		value.Text = n.arena.Keep(value.Text)
-		n.vector.Set(i, value)
+		n.kept[i] = n.arena.Keep(column.Borrow(n.packed))
 	}
+	n.vector.UnpackAll(n.root.typ, n.kept, true)
 	return &n.vector, nil
 }
 

@@ -48,7 +48,7 @@ func (reader) Scan(p *mr.Piece, r *format.Request, fn func(format.Rows) error) e
 	var fetcher *ahead
 	remote := r.Task.Remote(p.Path)
 	if strings.Contains(p.Path, "://") && !strings.HasPrefix(p.Path, "file://") && (remote == nil || !remote.Holds(s.ranges(groups))) {
-		fetcher = newAhead(file, groups, s.chunks, aheadBytes(r.Task))
+		fetcher = newAhead(file, groups, s.chunks, aheadBytes(r.Task, countWanted(s.chunks)))
 		defer fetcher.close()
 	}
 	var passed int64
