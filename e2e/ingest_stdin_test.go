@@ -7,6 +7,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"example.com/drover/blocks/ingest"
 )
 
 // piped starts an ingest of standard input, and returns both ends of its pipe too.
@@ -130,4 +133,18 @@ func TestATablesHeaderNeedsNoFlag(t *testing.T) {
 	same(t, u.ok("fs", "cat", "dfs:///unsure/.aside").stdout, words+"\n")
 	ingest("dfs:///lines", words, 0, "--header=false")
 	same(t, u.ingested("dfs:///lines"), words+"\n")
+}
+
+func TestAHeaderThatComesAloneWaitsForItsFirstRow(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	c, _, w := u.piped("dfs:///slow", "--roll-size", "4")
+	pour(t, w, "name,km/h", "")
+	time.Sleep(2 * ingest.PollWait) // the pause is the input
+	pour(t, w, "ann,1", "bob,2", "cy,4")
+	must(t, w.Close())
+	if r := c.wait(); r.code != 0 {
+		t.Fatal(r.stderr)
+	}
+	same(t, u.ok("sql", `SELECT sum("km/h") n FROM 'dfs:///slow'`).stdout, "n\n7\n")
 }

@@ -269,7 +269,8 @@ func TestHeadingsAreNoticed(t *testing.T) {
 
 func TestNumbersMakeHeadingsSure(t *testing.T) {
 	for text, want := range map[string]bool{
-		"id, name\n1, a\n": true, "a,b,c\nx,\"y\nz\",2024-01-31\n": true, "Sales\n\na;b\nx;-2,5\ny;1\n": true, "a,b\n3rd,x\n": false, "a,b\nx,y\n1,2\n": false,
+		"id, name\n1, a\n": true, "a,b,c\nx,\"y\nz\",2024-01-31\n": true, "Sales\n\na;b\nx;-2,5\ny;1\n": true, "a,b\n3rd,x\n": false,
+		",km/h,Größe [m]\n0,5,1.8\n": true, "# id;ok?\n1;yes\n": true, "a=b,c=d\n1,2\n": false, "INFO,3\nINFO,4\n": false, "a,b\nx,y\n1,2\n": false,
 	} {
 		if _, sure := hasHeadings([]byte(text)); sure != want {
 			t.Errorf("%q: want %v", text, want)

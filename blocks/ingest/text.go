@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,14 +17,12 @@ import (
 
 	"example.com/drover/blocks/files"
 	"example.com/drover/blocks/files/packing"
-	"example.com/drover/functions/table"
 )
 
 const (
 	readSize = 256 << 10
 	// The start of the input is judged by so many bytes, or those that come at once.
 	sampleSize = 8 << 10
-	maxAbove   = 250 // lines above a header
 	// Once told to stop, a Text empties the pipe with some more reads, and then waits a while for its record's end.
 	drainReads = 3
 	finishTime = time.Second
@@ -153,45 +150,13 @@ func (t *Text) sniff() error {
 	return t.findHeader()
 }
 
-// findHeader keeps a table's later files from losing its header, whose place their first rows would take in a query.
-func (t *Text) findHeader() error {
-	o := t.options
-	if o.Header || o.NoHeader || o.Envelope || o.Columns != "" || t.ended && int64(len(t.buffer)) <= o.RollSize {
-		return nil
-	}
-	switch may, sure := hasHeadings(t.buffer); {
-	case sure:
-		o.Say("the first line is a table's header, and begins each file; --header=false stores it once")
-		t.split, t.looking, t.record.heading = new(rowEnds), atNothing, true
-	case may:
-		return files.Refusef("the first line of standard input may be a table's header: give --header to begin each file with it, or --header=false")
-	}
-	return nil
-}
-
-// hasHeadings reports whether a text begins with several names, above as many cells. It is sure if one of those is a number or a date.
-func hasHeadings(text []byte) (may, sure bool) {
-	for i := 0; i < maxAbove && len(text) > 0 && aboveHeader(text); i++ {
-		_, text, _ = bytes.Cut(text, []byte("\n"))
-	}
-	first, rest, _ := bytes.Cut(text, []byte("\n"))
-	second := rest[:cmp.Or(new(rowEnds).next(rest), len(rest))]
-	may = regexp.MustCompile(`^( *"?[\pL_][\pL\d_ .()%#\p{Sc}-]*"?([,;\t]|\r?$)){2,}$`).Match(first) && slices.ContainsFunc([]string{",", ";", "\t"}, func(separator string) bool {
-		n := bytes.Count(first, []byte(separator))
-		return n > 0 && bytes.Count(second, []byte(separator)) >= n
-	})
-	sure = may && regexp.MustCompile(`(^|[,;\t]) *"?[-+]?\d[\d.:/ TZ+-]*"?([,;\t\r\n]|$)`).Match(second)
-	isProse := bytes.Contains(first, []byte(", ")) || bytes.Contains(first, []byte("; "))
-	return sure || may && !isProse, sure
-}
-
 // deliver passes on the whole records in the buffer.
 func (t *Text) deliver(c *Cursor) error {
 	if !t.sniffed {
 		if len(t.buffer) > 0 {
 			t.began = cmp.Or(t.began, time.Now())
 		}
-		paused := (time.Since(t.began) >= PollWait/2 || t.drained > 0) && bytes.ContainsAny(t.buffer, "\r\n")
+		paused := bytes.ContainsAny(t.buffer, "\r\n") && (t.drained > 0 || time.Since(t.began) >= PollWait/2 && !t.awaitsRow())
 		if !t.ended && !paused && len(t.buffer) < sampleSize {
 			return nil
 		} else if err := t.sniff(); err != nil {
@@ -228,10 +193,4 @@ func (t *Text) give(c *Cursor, n int) error {
 		t.start, t.record.heading = t.start+n, above
 	}
 	return err
-}
-
-// aboveHeader reports whether a query would pass over the first line of a text, on its way to the header.
-func aboveHeader(text []byte) bool {
-	rest := bytes.TrimLeft(text, " \t")
-	return len(rest) == 0 || rest[0] == '\r' || rest[0] == '\n' || bytes.HasPrefix(text, []byte("sep=")) || table.HasTitle(text)
 }
