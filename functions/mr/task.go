@@ -89,6 +89,9 @@ func (t *Task) Count(name string, n int64) { t.engine.Count(name, n) }
 // Log is the attempt's log. Writing to it, even nothing, shows progress.
 func (t *Task) Log() io.Writer { return t.engine.Log() }
 
+// Progress shows that a task which reads and writes nothing is still at work.
+func (t *Task) Progress() { _, _ = t.Log().Write(nil) }
+
 // drain passes each value of next to fn, until io.EOF or an error.
 func drain[T any](next func() (T, error), fn func(T) error) error {
 	for {

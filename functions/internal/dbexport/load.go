@@ -82,7 +82,7 @@ func (s *Sink) Push(b *column.Batch) error {
 		s.batch.Columns = append(s.batch.Columns, b.Columns[i])
 	}
 	s.Rows += int64(b.Len)
-	_, _ = s.to.task.Log().Write(nil)
+	s.to.task.Progress()
 	return s.explain(s.loader.Write(&s.batch))
 }
 

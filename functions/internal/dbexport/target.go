@@ -161,7 +161,7 @@ func showProgress(t *mr.Task) (stop func()) {
 		for tick := time.Tick(max(t.Timeout/4, 10*time.Millisecond)); ctx.Err() == nil; {
 			select {
 			case <-tick:
-				_, _ = t.Log().Write(nil)
+				t.Progress()
 			case <-ctx.Done():
 			}
 		}

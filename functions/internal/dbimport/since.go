@@ -173,7 +173,7 @@ func (n *increment) findSteady() error {
 				gained[value]++
 			}
 		}
-		_, _ = n.task.Log().Write(nil)
+		n.task.Progress()
 		return nil
 	})
 	n.steady = map[uint64]bool{}

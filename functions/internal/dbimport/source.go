@@ -113,7 +113,7 @@ func (s *source) read(ranges []selection, fn func(selection, *column.Batch) erro
 				zeros, err := c.Read(ctx, r.query(), r.args, s.columns, func(b *column.Batch) error {
 					mu.Lock()
 					defer mu.Unlock()
-					_, _ = s.task.Log().Write(nil)
+					s.task.Progress()
 					return fn(r, b)
 				})
 				if err != nil {

@@ -86,7 +86,7 @@ func (m *mapping) start(ctx context.Context, piece *mr.Piece, log io.Writer, con
 
 // feed gives the command lines by send, one of its methods, and reports whether it is still reading.
 func (m *mapping) feed(send func([]byte) bool, l Lines) bool {
-	_, _ = m.t.Log().Write(nil)
+	m.t.Progress()
 	if m.Format == nil {
 		return send(l.Data)
 	}

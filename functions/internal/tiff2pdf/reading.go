@@ -39,7 +39,7 @@ func (c *converter) newReading() (*reading, error) {
 	}
 	t := c.task
 	r := &reading{c: c, known: map[string][]byte{}, Reader: ocr.Reader{
-		Languages: c.languages, Env: t.Env, Slots: t.Slots, Dir: dir, Timeout: t.Timeout, Alive: func() { _, _ = t.Log().Write(nil) },
+		Languages: c.languages, Env: t.Env, Slots: t.Slots, Dir: dir, Timeout: t.Timeout, Alive: t.Progress,
 	}}
 	if !c.doc.HadOCR {
 		return r, nil

@@ -3,6 +3,8 @@ package delimited
 import (
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
@@ -49,7 +51,7 @@ func (c *Column) Cell(row []byte) ([]byte, error) {
 	case len(row) == 0:
 		return nil, nil
 	case len(cells) <= c.at || outline.Extent(cells) > len(l.Names):
-		return nil, mr.Bad("the row has %s, and the header has %d", outline.Count(len(cells), "cell"), len(l.Names))
+		return nil, mr.Bad("the row has %s, and the header has %d", english.Plural(len(cells), "cell", ""), len(l.Names))
 	}
 	return column.Lend(l.unguard(cells[c.at])), nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/internal/cell"
@@ -117,7 +119,7 @@ func (l *layout) fault(cells []string) error {
 	if l.Header < 0 {
 		others = "the others have"
 	}
-	return fmt.Errorf("the row has %s, and %s %d%s", outline.Count(len(cells), "cell"), others, l.Named, hint)
+	return fmt.Errorf("the row has %s, and %s %d%s", english.Plural(len(cells), "cell", ""), others, l.Named, hint)
 }
 
 // repeatsHeader reports whether a row is the header of a file that was appended.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"example.com/drover/functions/internal/quoting"
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
@@ -74,7 +76,7 @@ func (l List) Read(p *mr.Piece, t *source.Text, fn func(*ListRow) error) error {
 		case len(cells) == 0:
 			return nil
 		case len(cells) != r.width && (r.header == "" || len(cells) > r.width):
-			return mr.Bad("a row here has %s, but this line has %d", outline.Count(r.width, "cell"), len(cells))
+			return mr.Bad("a row here has %s, but this line has %d", english.Plural(r.width, "cell", ""), len(cells))
 		}
 		for i, field := range r.fields {
 			if row.Cells[i] = ""; field >= 0 && field < len(cells) {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"example.com/drover/functions/table/format"
 	"example.com/drover/functions/table/internal/cell"
 	"example.com/drover/functions/table/internal/settings"
@@ -59,7 +61,7 @@ func Find(rows []Row, s *settings.Settings) (*Outline, error) {
 		top, o.First = o.Header, o.Header+1
 	}
 	if top > 0 && s.HeaderLine == 0 {
-		o.Notes = append(o.Notes, fmt.Sprintf("skipped %s above the table, such as %.40q", Count(top, "line"), rows[0].Cells[slices.IndexFunc(rows[0].Cells, func(text string) bool { return !IsBlank(text) })]))
+		o.Notes = append(o.Notes, fmt.Sprintf("skipped %s above the table, such as %.40q", english.Plural(top, "line", ""), rows[0].Cells[slices.IndexFunc(rows[0].Cells, func(text string) bool { return !IsBlank(text) })]))
 	}
 	if o.Header >= 0 && o.First < len(rows) && s.HeaderLine == 0 && !s.Verbatim {
 		if text := strings.Join(rows[o.First].Cells, " "); strings.Trim(text, "-:+= ") == "" && strings.Contains(text, "---") {
@@ -110,7 +112,7 @@ func (o *Outline) name(s *settings.Settings) error {
 	case len(given) >= o.Named && len(given) <= len(names) || o.Header < 0 && s.ShortRows && len(given) > len(names):
 		names, o.Named, o.Unsure = append(given, names[min(len(given), len(names)):]...), len(given), ""
 	default:
-		return fmt.Errorf("no column %q, and --columns has %s for %s: name them all, or only some that the header has", missing, Count(len(given), "name"), Count(o.Named, "column"))
+		return fmt.Errorf("no column %q, and --columns has %s for %s: name them all, or only some that the header has", missing, english.Plural(len(given), "name", ""), english.Plural(o.Named, "column", ""))
 	}
 	o.Written, o.Names, o.Named = names, format.Distinct(names), max(o.Named, 1)
 	return nil
@@ -168,12 +170,4 @@ func filled(cells []string) (n int) {
 		}
 	}
 	return n
-}
-
-// Count returns a number of things, in words.
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"example.com/drover/functions/mr"
 	"example.com/drover/functions/table/column"
 	"example.com/drover/functions/table/format"
 	"example.com/drover/functions/table/internal/cell"
-	"example.com/drover/functions/table/internal/outline"
 )
 
 // Reader reads one sheet, by the rules of CSV for its header, totals and types,
@@ -97,7 +98,7 @@ func (reader) Describe(p *mr.Piece, o mr.Options) (*format.File, error) {
 		return nil
 	})
 	if empty > 0 {
-		f.Notes = append(f.Notes, fmt.Sprintf("%s: skipped %s with no data, within the table", p.Path, outline.Count(empty, "row")))
+		f.Notes = append(f.Notes, fmt.Sprintf("%s: skipped %s with no data, within the table", p.Path, english.Plural(empty, "row", "")))
 	}
 	for at := range surveys {
 		s := &surveys[at]
