@@ -17,7 +17,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto
 go-tool = go version -m "$(TOOLS)/bin/$(1)" 2>/dev/null | grep -Eq '^[[:space:]]mod.*[[:space:]]$(lastword $(subst @, ,$(2)))[[:space:]]' \
 	|| { echo "installing $(2)"; GOBIN="$(TOOLS)/bin" go install $(2); }
 
-.PHONY: build test lint lint-js bench dist tools conda
+.PHONY: build test race lint lint-js bench dist tools conda
 
 # A debugger's tables would add a quarter to the binary.
 build:
@@ -30,6 +30,10 @@ test: tools
 	if [ -s "$$skipped" ]; then echo "Skipped, for want of a program or a permission:"; sort -u "$$skipped" | sed 's/^/  /'; \
 	else echo "Nothing was skipped."; fi; \
 	rm -f "$$skipped"; exit $$status
+
+# The end-to-end tests again, on a drover with the race detector, which needs a C compiler.
+race:
+	DROVER_TEST_BUILD=-race $(MAKE) --no-print-directory test PACKAGES=./e2e TESTFLAGS="-race $(TESTFLAGS)"
 
 lint:
 	@$(call go-tool,golangci-lint,$(GOLANGCI))

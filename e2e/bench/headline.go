@@ -40,19 +40,22 @@ var embeddedGroup = group{name: "embedded", title: "One process, local files", c
 	b.faster(label, ours.Wall, spark.name, b.against(spark, h.job, input, ours), h.spark)
 })}
 
-var clusterGroup = group{name: "cluster", title: "The cluster path, against Spark on local files", cases: headlineCases(func(b *bench, h headline) {
-	input, label := b.input(h.input, gib), b.sized(h.function, gib)
-	var ours result
+var clusterGroup = group{name: "cluster", title: "The cluster path, against Spark on local files", cases: append(headlineCases(func(b *bench, h headline) {
 	if h.function == "sort" {
-		c := b.cluster(shape{env: []string{"DROVER_REPLICAS=1"}})
-		c.run("fs", "put", "--replicas", "3", input, "dfs:///records")
-		ours, label = c.dfs(h.job, "dfs:///records"), label+", one output replica"
-	} else {
-		c := shared(b.current, "cluster", func(b *bench) *cluster { return b.cluster(shape{}) })
-		ours = c.dfs(h.job, c.put(input))
+		b.sortOnCluster(", one output replica", h.cluster)
+		return
 	}
-	b.faster(label, ours.Wall, spark.name, b.against(spark, h.job, input, ours), h.cluster)
-})}
+	input, c := b.input(h.input, gib), shared(b.current, "cluster", func(b *bench) *cluster { return b.cluster(shape{}) })
+	ours := c.dfs(h.job, c.put(input))
+	b.faster(b.sized(h.function, gib), ours.Wall, spark.name, b.against(spark, h.job, input, ours), h.cluster)
+}), benchCase{"no-md5", func(b *bench) { b.sortOnCluster(", with MinIO's `--no-compat`", noTarget, "--no-compat") }})}
+
+func (b *bench) sortOnCluster(how string, target float64, minIO ...string) {
+	input, c := b.input(records, gib), b.cluster(shape{env: []string{"DROVER_REPLICAS=1"}, minIO: minIO})
+	c.run("fs", "put", "--replicas", "3", input, "dfs:///records")
+	ours := c.dfs(sorting, "dfs:///records")
+	b.faster(b.sized("sort", gib)+how, ours.Wall, spark.name, b.against(spark, sorting, input, ours), target)
+}
 
 const budget = 256 * mib
 

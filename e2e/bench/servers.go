@@ -117,6 +117,7 @@ type shape struct {
 	far       bool // the stores and NATS lie behind relays
 	noWorkers bool
 	env       []string // of the coordinator and the workers
+	minIO     []string // the stores' settings
 }
 
 // A cluster is separate processes, and a user of them.
@@ -141,7 +142,7 @@ func (b *bench) cluster(s shape) *cluster {
 		if s.folders {
 			stores = append(stores, fmt.Sprintf("file://%s?host=%s&rack=%s", b.TempDir(), host(i), rack))
 		} else {
-			c.stores = append(c.stores, testenv.MinIO(b, 1))
+			c.stores = append(c.stores, testenv.MinIO(b, 1, s.minIO...))
 			stores = append(stores, c.network.far(c.stores[i]).Store(host(i), rack))
 		}
 	}

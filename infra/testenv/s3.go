@@ -3,6 +3,7 @@ package testenv
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,7 +35,7 @@ func S3(t T) *S3Server {
 	return Versity(t)
 }
 
-// MinIO starts a MinIO server with one erasure set of 1 or 4 drives, and more settings.
+// MinIO starts a MinIO server with one erasure set of 1 or 4 drives, and more settings, as K=V or --FLAG.
 func MinIO(t T, drives int, settings ...string) *S3Server {
 	t.Helper()
 	return startMinIO(t, newS3Server(t, t.TempDir(), drives), settings...)
@@ -49,7 +50,14 @@ func MinIOOn(t T, dir string) *S3Server {
 func startMinIO(t T, s *S3Server, settings ...string) *S3Server {
 	t.Helper()
 	env, argv := s.minIO(t)
-	s.Process = Run(t, Answers(s.URL+"/minio/health/cluster"), append(env, settings...), argv...)
+	for _, setting := range settings {
+		if strings.HasPrefix(setting, "--") {
+			argv = slices.Insert(argv, 2, setting)
+		} else {
+			env = append(env, setting)
+		}
+	}
+	s.Process = Run(t, Answers(s.URL+"/minio/health/cluster"), env, argv...)
 	s.makeBucket()
 	return s
 }
