@@ -51,12 +51,15 @@ lint-js:
 bench: tools
 	DROVER_TEST_TOOLS="$(TOOLS)" go run ./e2e/bench $(BENCHFLAGS)
 
+# The source files that the manual links to, such as those that specify formats.
+LINKED := grep -oh '](\.\./[^)]*' docs/*.md | cut -c6- | grep -Ev '^(README|CHANGELOG|examples)' | sort -u
+
 dist:
 	rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=drover-$(VERSION)-$$os-$$arch; \
 		GOOS=$$os GOARCH=$$arch $(BUILD) -ldflags='-s -w -X example.com/drover/cmd/drover/internal/cli.release=$(VERSION)' -o dist/$$name/drover ./cmd/drover; \
-		cp -R LICENSE README.md CHANGELOG.md docs examples dist/$$name; \
+		tar -cf - LICENSE README.md CHANGELOG.md docs examples $$($(LINKED)) | tar -xf - -C dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
 		echo dist/$$name.tar.gz; \
 	done
