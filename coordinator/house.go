@@ -22,7 +22,7 @@ const (
 	// tidyGrace is how long tidying may go on, even once the term is over: an
 	// embedded job's term ends the moment its job does.
 	tidyGrace = time.Minute
-	// sweepBeats is the interval at which jobs expire and leases are renewed.
+	// sweepBeats is the interval at which jobs expire.
 	sweepBeats = 10
 )
 

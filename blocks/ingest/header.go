@@ -18,10 +18,9 @@ func pattern(text string) func() *regexp.Regexp {
 }
 
 var (
-	plainNames = pattern(`^( *"?[\pL_][\pL\d_ .()%#\p{Sc}-]*"?([,;\t]|\r?$)){2,}$`)
-	// anyNames also has signs, and the unnamed index that pandas and R write first. JSON and key=value are not names.
-	anyNames = pattern(`^((""|)[,;\t])?( *"?[\pL_#%@(\p{Sc}][^,;\t"={}\r]*"?([,;\t]|\r?$)){2,}$`)
-	number   = pattern(`(^|[,;\t]) *"?[-+]?\d[\d.:/ TZ+-]*"?([,;\t\r\n]|$)`)
+	// names may follow the unnamed index that pandas and R write. They have no colon, unlike most lines of logs.
+	names  = pattern(`^((""|)[,;\t])?( *"?[\pL_#][\pL\pN\p{Sc}\p{So}_ .()\[\]%#/?'&+-]*"?([,;\t]|\r?$)){2,}$`)
+	number = pattern(`(^|[,;\t]) *"?[-+]?\d[\d.:/ TZ+-]*"?([,;\t\r\n]|$)`)
 )
 
 func (o *Options) leavesHeaderOpen() bool {
@@ -47,20 +46,23 @@ func (t *Text) findHeader() error {
 // awaitsRow reports whether all that has come is names, which only the next row can show to be a header.
 func (t *Text) awaitsRow() bool {
 	first, rest := firstLine(bytes.TrimPrefix(t.buffer, []byte("\ufeff")))
-	return t.options.leavesHeaderOpen() && anyNames().Match(first) && new(rowEnds).next(rest) == 0
+	return t.options.leavesHeaderOpen() && names().Match(first) && !isProse(first) && new(rowEnds).next(rest) == 0
 }
 
 // hasHeadings reports whether a text begins with several names, above as many cells. It is sure if one of those is a number or a date.
 func hasHeadings(text []byte) (may, sure bool) {
 	first, rest := firstLine(text)
 	second := rest[:cmp.Or(new(rowEnds).next(rest), len(rest))]
-	may = anyNames().Match(first) && slices.ContainsFunc([]string{",", ";", "\t"}, func(separator string) bool {
+	may = names().Match(first) && slices.ContainsFunc([]string{",", ";", "\t"}, func(separator string) bool {
 		n := bytes.Count(first, []byte(separator))
 		return n > 0 && bytes.Count(second, []byte(separator)) >= n
 	})
 	sure = may && number().Match(second)
-	isProse := bytes.Contains(first, []byte(", ")) || bytes.Contains(first, []byte("; "))
-	return sure || may && plainNames().Match(first) && !isProse, sure
+	return sure || may && !isProse(first), sure
+}
+
+func isProse(line []byte) bool {
+	return bytes.Contains(line, []byte(", ")) || bytes.Contains(line, []byte("; "))
 }
 
 // firstLine returns the line that a query would take for the header, and the rows that follow it.

@@ -259,7 +259,7 @@ func FuzzSplitters(f *testing.F) {
 
 func TestHeadingsAreNoticed(t *testing.T) {
 	for text, want := range map[string]bool{
-		"id,Unit price\r\n1,2\r\n": true, "\"a\";\"b\"\nx;y": true, "1,2\n3,4\n": false, "Hello, world\nBye, now\n": false, "{\"a\":1,\"b\":2}\n{\"a\":1,\"b\":2}\n": false, "a,b\nc\n": false,
+		"id,Unit price\r\n1,2\r\n": true, "\"a\";\"b\"\nx;y": true, "name,city/town\nal,Rome\n": true, "1,2\n3,4\n": false, "Hello, world\nBye, now\n": false, "{\"a\":1,\"b\":2}\n{\"a\":1,\"b\":2}\n": false, "a,b\nc\n": false,
 	} {
 		if may, _ := hasHeadings([]byte(text)); may != want {
 			t.Errorf("%q: want %v", text, want)
@@ -270,9 +270,21 @@ func TestHeadingsAreNoticed(t *testing.T) {
 func TestNumbersMakeHeadingsSure(t *testing.T) {
 	for text, want := range map[string]bool{
 		"id, name\n1, a\n": true, "a,b,c\nx,\"y\nz\",2024-01-31\n": true, "Sales\n\na;b\nx;-2,5\ny;1\n": true, "a,b\n3rd,x\n": false,
-		",km/h,Größe [m]\n0,5,1.8\n": true, "# id;ok?\n1;yes\n": true, "a=b,c=d\n1,2\n": false, "INFO,3\nINFO,4\n": false, "a,b\nx,y\n1,2\n": false,
+		",km/h,Größe [m]\n0,5,1.8\n": true, "# id;ok?\n1;yes\n": true, "a=b,c=d\n1,2\n": false, "INFO,3\nINFO,4\n": false,
+		"Jan  4 14:39:05 host app[12]: done, ok\nJan  4 14:39:06 host app[12]: retries, 3\n": false, "https://a.example/x,N/A\nhttps://b.example/y,12\n": false,
+		"b@x.example,n/a\na@x.example,33\n": false, "a,b\nx,y\n1,2\n": false,
 	} {
 		if _, sure := hasHeadings([]byte(text)); sure != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}
+
+func TestOnlyNamesWaitForTheNextLine(t *testing.T) {
+	for text, want := range map[string]bool{
+		"id,name\n": true, "id,name\n\n1,": true, "id,name\n1,a\n": false, "started\n": false, "Starting, please wait...\n": false, "INFO: up,ready\n": false,
+	} {
+		if got := (&Text{options: new(Options), buffer: []byte(text)}).awaitsRow(); got != want {
 			t.Errorf("%q: want %v", text, want)
 		}
 	}
