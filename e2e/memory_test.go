@@ -34,8 +34,7 @@ func TestLongLinesAreHeldOnceAndInTurn(t *testing.T) {
 	idle := peakOf(t, worker)
 	check := func(what string) {
 		peak := peakOf(t, worker) - idle
-		// The race detector shadows the heap.
-		if t.Logf("%s takes %d MiB", what, peak>>20); peak > budget+size && os.Getenv("DROVER_TEST_BUILD") == "" {
+		if t.Logf("%s takes %d MiB", what, peak>>20); peak > budget+size {
 			t.Errorf("%s takes more than the budget and a line", what)
 		}
 	}
