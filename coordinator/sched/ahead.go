@@ -27,11 +27,15 @@ const (
 func (s *Scheduler) noteLag(q *queue, t *posting, report *task.Report) {
 	busy := cmp.Or(report.Busy, report.Took)
 	q.busy += busy
-	if t == nil || !t.prompt {
+	if t == nil {
 		return
 	}
-	lag := min(max(s.now.Sub(t.published)-busy, 0), s.beats(maxLagBeats))
-	t.lane.lag = (cmp.Or(t.lane.lag, lag) + lag) / 2
+	// A task that had others before it may have waited in the lane too, so it shows only that the lag
+	// is overrated. Without those, a full lane would keep for good the lag of one slow moment.
+	lag := min(max(s.now.Sub(t.published)-busy-report.Queued, 0), s.beats(maxLagBeats))
+	if t.prompt || lag < t.lane.lag/2 {
+		t.lane.lag = (cmp.Or(t.lane.lag, lag) + lag) / 2
+	}
 }
 
 // ahead returns the [task.Task.Ahead] for a stage's tasks in a lane.

@@ -32,7 +32,7 @@ func (s *Scheduler) Report(report *task.Report) {
 	delete(q.unheard, id.Index)
 	report = q.settleErrand(report)
 	e := job.Ending{Report: *report, Started: job.At(s.now.Add(-report.Took))}
-	e.Report.Build, e.Report.Busy = "", 0 // spares the journal
+	e.Report.Build, e.Report.Busy, e.Report.Queued = "", 0, 0 // spares the journal
 	t := s.postings[report.Attempt.Posting]
 	e.Backup = t != nil && t.backup
 	var from *lane

@@ -42,6 +42,7 @@ type Report struct {
 	Words   string        `json:"words,omitempty"` // the same with its lines, if it is Fatal and the function has OwnErrors
 	Took    time.Duration `json:"took"`
 	Busy    time.Duration `json:"busy,omitempty"`   // the part of it that no other task could overlap
+	Queued  time.Duration `json:"queued,omitempty"` // before it, on its worker, ready but for a slot
 	Waited  time.Duration `json:"waited,omitempty"` // by a stalled attempt, at its end
 	Log     Blob          `json:"log,omitzero"`
 

@@ -34,9 +34,10 @@ type attempt struct {
 	outage   outage
 	stores   []string // that its earlier tries have written their runs to
 
-	early           bool         // it has been taken ahead of its slot, and is not yet announced
-	open            func() *host // that of the present try
-	vacate, reenter func()       // leave the slot, and wait for another
+	queued          time.Duration // ready, but for a slot
+	early           bool          // it has been taken ahead of its slot, and is not yet announced
+	open            func() *host  // that of the present try
+	vacate, reenter func()        // leave the slot, and wait for another
 
 	began      time.Time
 	progressed atomic.Int64 // a time.Duration since began

@@ -127,7 +127,9 @@ func (w *worker) admit(ctx context.Context, a *attempt) (begins bool) {
 		case <-a.ctx.Done():
 		}
 	}
+	ready := time.Now()
 	w.enter(ctx, a, patience)
+	a.queued = time.Since(ready)
 	return !a.early
 }
 

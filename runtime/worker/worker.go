@@ -168,7 +168,7 @@ func (w *worker) finish(ctx context.Context, a *attempt, r *task.Report) {
 		level = slog.LevelWarn
 	}
 	w.Logger.Log(ctx, level, "attempt ended", "task", a.Task, "attempt", a.ID, "outcome", r.Outcome, "took", r.Took, "error", r.Error)
-	r.Build = w.Build
+	r.Build, r.Queued = w.Build, a.queued
 	if err := w.Queue.Report(ctx, r); err != nil {
 		w.Logger.Warn("a report was not stored; the task will be delivered again", "task", a.Task, "error", err)
 	} else {
