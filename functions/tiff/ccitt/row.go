@@ -64,5 +64,5 @@ func (r Row) withoutEmptyRuns() Row {
 }
 
 // fenced adds changes at the row's end, so that the coders can look past the
-// last real one without a test.
+// last real one without a test. The vector code reads up to eleven of them.
 func (r Row) fenced(w int32) Row { return append(r, w, w, w, w, w, w, w, w, w, w, w, w) }

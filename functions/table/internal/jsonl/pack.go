@@ -17,21 +17,16 @@ type packer struct {
 	packed []byte
 	open   []span // for each member of the structs that it is in
 	moved  []byte
-	kept   []byte // results are cut from this, which spares each an allocation
+	kept   column.Arena // never reset, so results last
 }
 
 // A span is where a member is in packed. That of a missing one is empty.
 type span struct{ from, to int }
 
 func (p *packer) value(t *column.Type, raw string) (column.Value, error) {
-	const keptBytes = 32 << 10
 	p.text, p.packed, p.open = raw, p.packed[:0], p.open[:0]
 	_, err := p.addParts(t, 0)
-	if len(p.packed) > cap(p.kept)-len(p.kept) {
-		p.kept = make([]byte, 0, max(keptBytes, len(p.packed)))
-	}
-	p.kept = append(p.kept[len(p.kept):], p.packed...)
-	return column.Value{Text: column.Borrow(p.kept)}, err
+	return column.Value{Text: p.kept.Keep(column.Borrow(p.packed))}, err
 }
 
 func (p *packer) addParts(t *column.Type, i int) (_ int, err error) {
